@@ -1,0 +1,130 @@
+//! Events on their way into or out of an index, column by column.
+
+use crate::Timestamp;
+
+/// What a column says about its events.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Field {
+    /// The user's id.
+    User,
+    /// The device's id.
+    Device,
+    /// The event's name.
+    Event,
+    /// A value that orders events of one instant.
+    Sequence,
+    /// A property with this name.
+    Property(String),
+}
+
+/// Some events: a time for each, and columns of text.
+///
+/// A few thousand to a hundred thousand events make a good batch.
+#[derive(Clone, Debug, Default)]
+pub struct EventBatch {
+    pub(crate) times: Vec<Timestamp>,
+    pub(crate) columns: Vec<(Field, Column)>,
+}
+
+impl EventBatch {
+    /// Starts a batch with one event for each of `times`.
+    pub fn new(times: Vec<Timestamp>) -> EventBatch {
+        EventBatch { times, columns: Vec::new() }
+    }
+
+    /// Adds a column. Events past its last value have none.
+    #[must_use]
+    pub fn with(mut self, field: Field, column: Column) -> EventBatch {
+        self.columns.push((field, column));
+        self
+    }
+
+    /// The events' times.
+    pub fn times(&self) -> &[Timestamp] {
+        &self.times
+    }
+
+    /// The columns, in the order they were added.
+    pub fn columns(&self) -> &[(Field, Column)] {
+        &self.columns
+    }
+}
+
+/// Text for some of a batch's rows. Missing values take no room, and empty text is missing.
+///
+/// Rows may share a text through [`Column::define`] and [`Column::push_code`], which saves the
+/// writer from hashing it again.
+#[derive(Clone, Debug, Default)]
+pub struct Column {
+    text: String,
+    ends: Vec<usize>,
+    pub(crate) rows: Vec<u32>,
+    pub(crate) codes: Vec<u32>,
+}
+
+impl Column {
+    /// A column with no values yet.
+    pub fn new() -> Column {
+        Column::default()
+    }
+
+    /// Gives `row` a value. Rows must rise from call to call.
+    #[inline]
+    pub fn push(&mut self, row: u32, text: &str) {
+        if !text.is_empty() {
+            let code = self.define(text);
+            self.rows.push(row);
+            self.codes.push(code);
+        }
+    }
+
+    /// Adds a text for rows to share, and returns its code. Codes count up from 0.
+    #[inline]
+    pub fn define(&mut self, text: &str) -> u32 {
+        self.text.push_str(text);
+        self.ends.push(self.text.len());
+        (self.ends.len() - 1) as u32
+    }
+
+    /// Gives `row` a text that was defined earlier. Rows must rise from call to call.
+    ///
+    /// # Panics
+    ///
+    /// If [`Column::define`] did not return `code`.
+    #[inline]
+    pub fn push_code(&mut self, row: u32, code: u32) {
+        if !self.text(code).is_empty() {
+            self.rows.push(row);
+            self.codes.push(code);
+        }
+    }
+
+    /// The rows that have a value, rising, each with its text.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (u32, &str)> {
+        self.rows.iter().zip(&self.codes).map(|(&row, &code)| (row, self.text(code)))
+    }
+
+    /// How many texts are defined.
+    pub(crate) fn text_count(&self) -> usize {
+        self.ends.len()
+    }
+
+    #[inline]
+    pub(crate) fn text(&self, code: u32) -> &str {
+        let code = code as usize;
+        let start = code.checked_sub(1).map_or(0, |before| self.ends[before]);
+        &self.text[start..self.ends[code]]
+    }
+}
+
+/// One text for each row from the first, with `""` for a missing value.
+impl<T: AsRef<str>> FromIterator<T> for Column {
+    fn from_iter<I: IntoIterator<Item = T>>(texts: I) -> Column {
+        let mut column = Column::new();
+        for (row, text) in (0..).zip(texts) {
+            column.push(row, text.as_ref());
+        }
+        column
+    }
+}

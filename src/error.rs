@@ -1,0 +1,72 @@
+//! The one error type, split by what the caller does next.
+
+use std::io;
+
+/// The result of any fallible call in this crate.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// Fix the query, or the options of the call.
+    #[error("{0}")]
+    Query(String),
+    /// Fix the input.
+    #[error("{0}")]
+    Input(String),
+    /// Upgrade: a later release wrote this file.
+    #[error("{file}: {detail}; upgrade stepdex to read it")]
+    Unsupported {
+        /// The file's name.
+        file: String,
+        /// The version or feature that this release lacks.
+        detail: String,
+    },
+    /// Restore the file, or name the right one.
+    #[error("{file}: {detail}")]
+    Damaged {
+        /// The file's name.
+        file: String,
+        /// What is wrong, and where.
+        detail: String,
+    },
+    /// Open the index again and retry: another writer changed it meanwhile.
+    #[error("{0}")]
+    Conflict(String),
+    /// Fix the machine or the store.
+    #[error("{path}: {error}")]
+    Io {
+        /// The file or directory in use.
+        path: String,
+        /// What the system said.
+        error: io::Error,
+    },
+    /// The caller stopped the work.
+    #[error("cancelled")]
+    Cancelled,
+    /// The work was not done by its deadline.
+    #[error("the deadline passed before the query finished")]
+    Deadline,
+}
+
+impl Error {
+    /// A stable word for the kind of failure, as JSON errors give it.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Error::Query(_) => "query",
+            Error::Input(_) => "input",
+            Error::Unsupported { .. } => "unsupported",
+            Error::Damaged { .. } => "damaged",
+            Error::Conflict(_) => "conflict",
+            Error::Io { .. } => "io",
+            Error::Cancelled => "cancelled",
+            Error::Deadline => "deadline",
+        }
+    }
+
+    /// An I/O failure on `path`.
+    pub fn io(path: impl ToString, error: io::Error) -> Error {
+        Error::Io { path: path.to_string(), error }
+    }
+}

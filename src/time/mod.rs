@@ -1,0 +1,44 @@
+//! Instants, elapsed time and calendar periods.
+
+use serde::{Deserialize, Serialize};
+
+/// An instant, in nanoseconds since 1970-01-01 UTC. It covers the years 1678 to 2261.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Timestamp(pub(crate) i64);
+
+impl Timestamp {
+    /// The instant `nanos` nanoseconds after the epoch.
+    pub const fn from_nanos(nanos: i64) -> Timestamp {
+        Timestamp(nanos)
+    }
+
+    /// Nanoseconds since the epoch.
+    pub const fn as_nanos(self) -> i64 {
+        self.0
+    }
+
+    /// The time elapsed since `earlier`, which must not be later than `self`.
+    #[inline]
+    pub(crate) fn since(self, earlier: Timestamp) -> Duration {
+        Duration(self.0.wrapping_sub(earlier.0) as u64)
+    }
+}
+
+/// Elapsed time, in nanoseconds. Any two timestamps are at most [`Duration::MAX`] apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Duration(pub(crate) u64);
+
+impl Duration {
+    /// The longest duration, about 584 years.
+    pub const MAX: Duration = Duration(u64::MAX);
+
+    /// A duration of `nanos` nanoseconds.
+    pub const fn from_nanos(nanos: u64) -> Duration {
+        Duration(nanos)
+    }
+
+    /// The length in nanoseconds.
+    pub const fn as_nanos(self) -> u64 {
+        self.0
+    }
+}
