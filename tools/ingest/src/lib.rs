@@ -1,0 +1,1 @@
+//! Reads event logs in their usual formats into stepdex, and writes them back out.
