@@ -11,3 +11,25 @@ pub const MAX_VALUE_BYTES: usize = 1 << 20;
 
 /// Rows in a segment: Roaring bitmaps hold 32-bit numbers, and the row count must be one too.
 pub const MAX_SEGMENT_ROWS: usize = u32::MAX as usize;
+
+/// Bytes in an expression: a list of tens of thousands of ids fits.
+pub const MAX_EXPRESSION_BYTES: usize = 1 << 20;
+
+/// Nested brackets and `not`s in an expression, which is parsed and evaluated by recursion.
+pub const MAX_EXPRESSION_DEPTH: usize = 64;
+
+/// Characters between two `%` of a `like` pattern, if one is `_`: they are the bits of one number.
+pub const MAX_LIKE_PIECE: usize = u128::BITS as usize;
+
+/// Exclusions in a funnel: those that an event matches are the bits of one word.
+pub const MAX_EXCLUSIONS: usize = 64;
+
+/// Keys in one `by`, `hold` or `with`, and columns in a `sum`: each is read for every row.
+pub const MAX_KEYS: usize = 256;
+
+/// Periods of retention: ten years of days fit, and every cohort holds a count for each.
+pub const MAX_PERIODS: usize = 4_000;
+
+/// Events in a path besides its start or end: every prefix is reported, so results grow with the
+/// square of this.
+pub const MAX_PATH_DEPTH: usize = 64;

@@ -1,6 +1,17 @@
 //! Instants, elapsed time and calendar periods.
 
+mod calendar;
+mod duration;
+mod moment;
+mod seconds;
+mod zone;
+
 use serde::{Deserialize, Serialize};
+
+pub use calendar::Period;
+pub(crate) use calendar::{Calendar, Periods};
+pub use moment::Moment;
+pub use zone::Zone;
 
 /// An instant, in nanoseconds since 1970-01-01 UTC. It covers the years 1678 to 2261.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -1,0 +1,76 @@
+//! Keys: what events are grouped by, or hold in common.
+
+use std::fmt;
+use std::str::FromStr;
+
+use winnow::Parser;
+use winnow::combinator::{alt, delimited};
+
+use super::Operand;
+use super::parse::{close, named, operand};
+use super::token::{Parsed, expect, keyword, parse_all, symbol, word};
+use crate::text::serde_as_text;
+use crate::{Error, Period, Result};
+
+/// A parsed key: a column, `url_host(c)`, `url_path(c)`, `tag.NAME`, `hour`, `day`, `week` or
+/// `month`. Sessions also take `exit(KEY)`. It displays as it was written.
+#[derive(Clone, Debug, PartialEq)]
+pub struct KeySpec {
+    source: String,
+    key: Key,
+    exit: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Key {
+    Value(Operand),
+    /// The start of the period that holds the event.
+    Period(Period),
+}
+
+impl KeySpec {
+    /// The text that was parsed.
+    pub fn as_str(&self) -> &str {
+        &self.source
+    }
+
+    pub(crate) fn key(&self) -> &Key {
+        &self.key
+    }
+
+    /// Whether the key is read from a session's last event.
+    pub(crate) fn is_exit(&self) -> bool {
+        self.exit
+    }
+}
+
+fn key(input: &mut &str) -> Parsed<Key> {
+    let period = word.verify_map(|word: &str| word.to_ascii_lowercase().parse().ok());
+    let key = alt((period.map(Key::Period), operand.map(Key::Value)));
+    expect("a column or a period", key).parse_next(input)
+}
+
+impl FromStr for KeySpec {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<KeySpec> {
+        let source = text.trim();
+        // A key stands alone, so a name with spaces is clear without quotes.
+        let (key, exit) = if source.contains(' ') && !source.contains(['(', '"', '\'', ',', '=']) {
+            (Key::Value(named(source)), false)
+        } else {
+            let exit = delimited((keyword("exit"), symbol("(")), key, close);
+            let either = alt((exit.map(|key| (key, true)), key.map(|key| (key, false))));
+            parse_all(source, "expected one key; give each key on its own", either)?
+        };
+        Ok(KeySpec { source: source.to_owned(), key, exit })
+    }
+}
+
+impl fmt::Display for KeySpec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.source)
+    }
+}
+
+serde_as_text!(KeySpec);

@@ -1,0 +1,121 @@
+//! The expression language: SQL's `WHERE` over events, with `did` and tags over users.
+
+mod key;
+mod like;
+mod parse;
+mod test;
+mod token;
+mod url;
+
+use std::fmt;
+use std::str::FromStr;
+
+pub(crate) use key::Key;
+pub use key::KeySpec;
+pub(crate) use test::{Literal, Test};
+pub(crate) use url::{url_host, url_path};
+
+use crate::text::serde_as_text;
+use crate::{Error, Result};
+
+/// A parsed condition, such as `order and price > 100`. It displays as it was written.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Expression {
+    source: String,
+    tree: Expr,
+}
+
+impl Expression {
+    /// Matches the events with exactly this name, whatever characters it has.
+    pub fn event(name: &str) -> Expression {
+        Expression { source: format!("'{}'", name.replace('\'', "''")), tree: Expr::event(name) }
+    }
+
+    /// The text that was parsed.
+    pub fn as_str(&self) -> &str {
+        &self.source
+    }
+
+    pub(crate) fn tree(&self) -> &Expr {
+        &self.tree
+    }
+}
+
+/// `true`, which matches everything.
+impl Default for Expression {
+    fn default() -> Expression {
+        Expression { source: "true".to_owned(), tree: Expr::True }
+    }
+}
+
+impl FromStr for Expression {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Expression> {
+        Ok(Expression { tree: parse::expression(text)?, source: text.trim().to_owned() })
+    }
+}
+
+impl fmt::Display for Expression {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.source)
+    }
+}
+
+serde_as_text!(Expression);
+
+/// A tree of conditions, in three-valued logic.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Expr {
+    True,
+    And(Vec<Expr>),
+    Or(Vec<Expr>),
+    Not(Box<Expr>),
+    Test(Operand, Test),
+    /// Tests how many of a user's events match `expr`.
+    Did {
+        expr: Box<Expr>,
+        span: DidSpan,
+        comparison: Test,
+    },
+}
+
+impl Expr {
+    fn event(name: &str) -> Expr {
+        Expr::Test(Operand::Event, Test::In(vec![Literal::Text(name.to_owned())]))
+    }
+
+    fn negated(self) -> Expr {
+        Expr::Not(Box::new(self))
+    }
+
+    /// Every `Test` and `Did` of the tree, without looking inside a `Did`.
+    pub fn leaves(&self) -> Vec<&Expr> {
+        match self {
+            Expr::True => Vec::new(),
+            Expr::And(parts) | Expr::Or(parts) => parts.iter().flat_map(Expr::leaves).collect(),
+            Expr::Not(inner) => inner.leaves(),
+            Expr::Test(..) | Expr::Did { .. } => vec![self],
+        }
+    }
+}
+
+/// Where a value comes from.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Operand {
+    Event,
+    Column(String),
+    UrlHost(String),
+    UrlPath(String),
+    Tag(String),
+}
+
+/// The events that `did` looks at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum DidSpan {
+    /// Those in the query's range.
+    Range,
+    Ever,
+    /// Those in this many calendar days, ending with the `as_of` day.
+    Days(u32),
+}

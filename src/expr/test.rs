@@ -1,0 +1,99 @@
+//! Comparisons of one value with literals.
+
+use std::cmp::Ordering;
+use std::ops::Bound;
+
+use super::like::Pattern;
+use crate::value::Number;
+
+/// What a value is asked. `=` is `In`; `!=` and `is null` are negations.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Test {
+    /// Unlike the others, this is false for a missing value, not unknown.
+    Present,
+    /// Sorted by [`Test::one_of`]: numbers by value, then text bytewise.
+    In(Vec<Literal>),
+    Range {
+        low: Bound<Literal>,
+        high: Bound<Literal>,
+    },
+    Like(Pattern),
+}
+
+/// The right side of a comparison.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Literal {
+    /// An unquoted decimal number, as written.
+    Number(String),
+    Text(String),
+}
+
+impl Literal {
+    pub fn text(&self) -> &str {
+        match self {
+            Literal::Number(text) | Literal::Text(text) => text,
+        }
+    }
+
+    fn number(&self) -> Option<Number<'_>> {
+        match self {
+            Literal::Number(text) => Number::parse(text.as_bytes()),
+            Literal::Text(_) => None,
+        }
+    }
+
+    /// How `value` compares with this, if it does.
+    fn order_of(&self, value: &str) -> Option<Ordering> {
+        match self.number() {
+            Some(number) => Some(Number::parse(value.as_bytes())?.cmp(&number)),
+            None => Some(value.cmp(self.text())),
+        }
+    }
+}
+
+impl Test {
+    pub fn one_of(mut literals: Vec<Literal>) -> Test {
+        literals.sort_by(|a, b| match (a.number(), b.number()) {
+            (Some(x), Some(y)) => x.cmp(&y),
+            (None, None) => a.text().cmp(b.text()),
+            (x, y) => x.is_none().cmp(&y.is_none()),
+        });
+        Test::In(literals)
+    }
+
+    /// The verdict on a value that is not missing. `None` is SQL's unknown.
+    pub fn judge(&self, value: &str) -> Option<bool> {
+        match self {
+            Test::Present => Some(true),
+            Test::In(literals) => is_among(value, literals),
+            Test::Range { low, high } => {
+                match (lies(value, Ordering::Greater, low), lies(value, Ordering::Less, high)) {
+                    (Some(false), _) | (_, Some(false)) => Some(false),
+                    (above, below) => above.and(below),
+                }
+            }
+            Test::Like(pattern) => Some(pattern.matches(value)),
+        }
+    }
+}
+
+fn is_among(value: &str, literals: &[Literal]) -> Option<bool> {
+    let (numbers, texts) =
+        literals.split_at(literals.partition_point(|it| matches!(it, Literal::Number(_))));
+    if texts.binary_search_by(|text| text.text().cmp(value)).is_ok() {
+        return Some(true);
+    }
+    if numbers.is_empty() {
+        return Some(false);
+    }
+    let value = Some(Number::parse(value.as_bytes())?);
+    Some(numbers.binary_search_by(|number| number.number().cmp(&value)).is_ok())
+}
+
+fn lies(value: &str, side: Ordering, bound: &Bound<Literal>) -> Option<bool> {
+    match bound {
+        Bound::Unbounded => Some(true),
+        Bound::Included(literal) => Some(literal.order_of(value)? != side.reverse()),
+        Bound::Excluded(literal) => Some(literal.order_of(value)? == side),
+    }
+}

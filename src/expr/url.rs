@@ -1,0 +1,46 @@
+//! The parts of URLs as logs hold them: whole, without a scheme, or only a path.
+
+use std::borrow::Cow;
+
+/// The host in lower case, without credentials or port.
+pub(crate) fn url_host(url: &str) -> Option<Cow<'_, str>> {
+    let authority = split(url).0?;
+    let address = authority.rsplit_once('@').map_or(authority, |(_, address)| address);
+    let host = match address.find(']') {
+        Some(close) if address.starts_with('[') => &address[..=close],
+        _ => address.split_once(':').map_or(address, |(host, _)| host),
+    };
+    match host {
+        "" => None,
+        _ if host.chars().any(char::is_uppercase) => Some(host.to_lowercase().into()),
+        _ => Some(host.into()),
+    }
+}
+
+/// The path, without query or fragment. A host alone has the path `/`.
+pub(crate) fn url_path(url: &str) -> Option<Cow<'_, str>> {
+    match split(url) {
+        (Some(_), "") => Some("/".into()),
+        (None, "") => None,
+        (_, path) => Some(path.into()),
+    }
+}
+
+/// The authority and the path. Without `//`, only a first part with a dot inside is an authority.
+fn split(url: &str) -> (Option<&str>, &str) {
+    fn at_slash(text: &str) -> (&str, &str) {
+        text.split_at(text.find('/').unwrap_or(text.len()))
+    }
+
+    let url = url.trim();
+    let url = url.split_once(['?', '#']).map_or(url, |(before, _)| before);
+    let (first, rest) = at_slash(url);
+    match rest.strip_prefix("//") {
+        Some(rest) if first.is_empty() || first.ends_with(':') => {
+            let (authority, path) = at_slash(rest);
+            (Some(authority), path)
+        }
+        _ if first.trim_matches('.').contains('.') && !first.contains(' ') => (Some(first), rest),
+        _ => (None, url),
+    }
+}

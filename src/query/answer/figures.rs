@@ -1,0 +1,235 @@
+//! The figures of each kind of query. Constructors take counts and derive the ratios.
+//!
+//! A ratio or mean of nothing is `None`, never zero.
+
+use std::sync::Arc;
+
+use serde::{Serialize, Serializer};
+
+use super::Decimal;
+
+const NANOS_PER_SECOND: f64 = 1e9;
+
+fn ratio(part: u64, whole: u64) -> Option<f64> {
+    (whole > 0).then(|| part as f64 / whole as f64)
+}
+
+/// The figures of a whole query or of one group.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+#[non_exhaustive]
+pub enum Figures {
+    /// Of a funnel.
+    Funnel {
+        /// One entry for each step.
+        steps: Vec<StepCount>,
+    },
+    /// Of sessions.
+    Sessions(SessionFigures),
+    /// Of retention.
+    Retention {
+        /// The cohorts that have users, in time order.
+        cohorts: Vec<Cohort>,
+    },
+    /// Of paths from a start or to an end.
+    Paths {
+        /// Every prefix, or every suffix.
+        paths: Vec<PathCount>,
+    },
+    /// Of paths with neither start nor end.
+    Transitions {
+        /// Every pair of consecutive nodes.
+        transitions: Vec<Transition>,
+    },
+    /// Of a count.
+    Count(CountFigures),
+    /// Of an audience.
+    Audience {
+        /// The users who match.
+        users: u64,
+    },
+}
+
+impl Figures {
+    /// A funnel with a label and a count for each step. `timings` is empty unless the query asked
+    /// for them, and then has an entry for each step after the first.
+    pub(crate) fn funnel(labels: &[Arc<str>], counts: &[u64], timings: &[Timing]) -> Figures {
+        let step = |(at, (label, &count)): (usize, (&Arc<str>, &u64))| StepCount {
+            label: Arc::clone(label),
+            count,
+            of_previous: ratio(count, counts[at.saturating_sub(1)]),
+            of_first: ratio(count, counts[0]),
+            timing: at.checked_sub(1).and_then(|at| timings.get(at).copied()),
+        };
+        Figures::Funnel { steps: labels.iter().zip(counts).enumerate().map(step).collect() }
+    }
+}
+
+/// How many got as far as one step.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct StepCount {
+    /// The step's label, or else its expression.
+    #[serde(serialize_with = "as_text")]
+    pub label: Arc<str>,
+    /// The users, sessions or attempts that reach the step.
+    pub count: u64,
+    /// Their share of the step before, from 0 to 1.
+    pub of_previous: Option<f64>,
+    /// Their share of the first step, from 0 to 1.
+    pub of_first: Option<f64>,
+    /// With `timing`, for every step but the first.
+    #[serde(flatten)]
+    pub timing: Option<Timing>,
+}
+
+fn as_text<S: Serializer>(text: &str, to: S) -> Result<S::Ok, S::Error> {
+    to.serialize_str(text)
+}
+
+/// The time from the first step to a later one, over the users who reach it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Timing {
+    /// The middle time, or the mean of the middle two.
+    pub median_seconds: Option<f64>,
+    /// The mean.
+    pub mean_seconds: Option<f64>,
+    /// The 90th percentile, by nearest rank.
+    pub p90_seconds: Option<f64>,
+}
+
+impl Timing {
+    /// Summarizes one time for each user, in linear time. The times are left in another order.
+    pub(crate) fn of(nanos: &mut [u64]) -> Timing {
+        let count = nanos.len();
+        if count == 0 {
+            return Timing::default();
+        }
+        let total: u128 = nanos.iter().copied().map(u128::from).sum();
+        let mut ranked = |rank: usize| u128::from(*nanos.select_nth_unstable(rank).1);
+        let seconds = |sum: u128, count: usize| Some(sum as f64 / count as f64 / NANOS_PER_SECOND);
+        Timing {
+            median_seconds: seconds(ranked((count - 1) / 2) + ranked(count / 2), 2),
+            mean_seconds: seconds(total, count),
+            p90_seconds: seconds(ranked(count - count / 10 - 1), 1),
+        }
+    }
+}
+
+/// A summary of some sessions.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct SessionFigures {
+    /// How many there are.
+    pub sessions: u64,
+    /// The distinct users who had them.
+    pub users: u64,
+    /// The events in them.
+    pub events: u64,
+    /// The events in the smallest.
+    pub min_events: Option<u64>,
+    /// The mean number of events.
+    pub mean_events: Option<f64>,
+    /// The events in the largest.
+    pub max_events: Option<u64>,
+    /// The mean time from first event to last.
+    pub mean_seconds: Option<f64>,
+    /// The share that have one event, from 0 to 1.
+    pub bounce_rate: Option<f64>,
+}
+
+impl SessionFigures {
+    /// `nanos` is the length of all sessions together, and `bounces` counts those of one event.
+    pub(crate) fn new(
+        sessions: u64,
+        users: u64,
+        events: u64,
+        (min_events, max_events): (u64, u64),
+        nanos: u128,
+        bounces: u64,
+    ) -> SessionFigures {
+        let any = sessions > 0;
+        SessionFigures {
+            sessions,
+            users,
+            events,
+            min_events: any.then_some(min_events),
+            mean_events: ratio(events, sessions),
+            max_events: any.then_some(max_events),
+            mean_seconds: any.then(|| nanos as f64 / sessions as f64 / NANOS_PER_SECOND),
+            bounce_rate: ratio(bounces, sessions),
+        }
+    }
+}
+
+/// The users who started in one period, and how many came back.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Cohort {
+    /// The period's first date, or for an hour its time.
+    pub start: String,
+    /// The users who started in it.
+    pub users: u64,
+    /// Those who returned in each period, or `None` if it has not begun for all of them.
+    pub returned: Vec<Option<u64>>,
+    /// The same as shares of `users`, from 0 to 1.
+    pub rates: Vec<Option<f64>>,
+    /// For each period, whether it has begun but not ended.
+    pub partial: Vec<bool>,
+}
+
+impl Cohort {
+    /// The first `ended` periods are over, and `returned` is `None` for those that have not begun.
+    pub(crate) fn new(
+        start: String,
+        users: u64,
+        returned: Vec<Option<u64>>,
+        ended: usize,
+    ) -> Cohort {
+        let rates = returned.iter().map(|&count| ratio(count?, users)).collect();
+        let partial = returned.iter().enumerate().map(|(n, it)| it.is_some() && n >= ended);
+        Cohort { start, users, partial: partial.collect(), returned, rates }
+    }
+}
+
+/// The users who took one path.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct PathCount {
+    /// The nodes in time order, with `None` for a missing value.
+    pub path: Vec<Option<String>>,
+    /// The users whose path starts so, or with `end`, ends so.
+    pub users: u64,
+}
+
+/// One node directly after another.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Transition {
+    /// The earlier node.
+    pub from: Option<String>,
+    /// The later node.
+    pub to: Option<String>,
+    /// How often it happened.
+    pub events: u64,
+    /// The distinct users to whom it happened.
+    pub users: u64,
+}
+
+/// A summary of some events.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct CountFigures {
+    /// How many there are.
+    pub events: u64,
+    /// The distinct users who had them.
+    pub users: u64,
+    /// Each column of `sum` with its total, in the query's order.
+    #[serde(serialize_with = "as_object")]
+    pub sums: Vec<(Arc<str>, Decimal)>,
+}
+
+fn as_object<S: Serializer>(sums: &[(Arc<str>, Decimal)], to: S) -> Result<S::Ok, S::Error> {
+    to.collect_map(sums.iter().map(|(column, total)| (&**column, total)))
+}

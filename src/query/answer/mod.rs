@@ -1,0 +1,101 @@
+//! The one result type. It serializes as the JSON result and flattens to one table.
+
+mod figures;
+mod flatten;
+mod table;
+
+use serde::ser::SerializeMap;
+use serde::{Serialize, Serializer};
+
+pub use figures::{
+    Cohort, CountFigures, Figures, PathCount, SessionFigures, StepCount, Timing, Transition,
+};
+pub use table::{Cell, CellKind, Decimal, Heading, Table};
+
+use super::document::{Query, TimeRange};
+
+/// What a query found.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Answer {
+    /// The figures over all groups.
+    #[serde(flatten)]
+    pub total: Figures,
+    /// The keys of the groups, as the query wrote them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub by: Vec<String>,
+    /// With `by`, the figures for each key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub groups: Option<Vec<Group>>,
+    /// How many groups or paths `top` left off.
+    pub left_off: u64,
+    /// For a funnel with `by`, the users who are in more than one group.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub users_in_several_groups: Option<u64>,
+    /// With `list`, the users or sessions, unless they were streamed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rows: Option<Table>,
+    /// The range and zone that the query resolved to.
+    #[serde(flatten)]
+    pub range: TimeRange,
+    /// Reasons why the figures may not mean what was intended.
+    pub warnings: Vec<String>,
+    /// What the query cost.
+    pub stats: Stats,
+}
+
+impl Answer {
+    /// An answer with no groups, rows or warnings yet.
+    pub(crate) fn new(query: &Query, range: TimeRange, total: Figures) -> Answer {
+        let by: Vec<String> = query.by().iter().map(ToString::to_string).collect();
+        Answer {
+            total,
+            groups: (!by.is_empty()).then(Vec::new),
+            by,
+            left_off: 0,
+            users_in_several_groups: None,
+            rows: None,
+            range,
+            warnings: Vec::new(),
+            stats: Stats::default(),
+        }
+    }
+
+    /// The JSON result, on one line. Sums keep every digit.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).expect("an answer is text, numbers and lists")
+    }
+}
+
+/// The figures for one combination of keys.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Group {
+    /// A value for each key of `by`, or `None` where it is missing.
+    pub key: Vec<Option<String>>,
+    /// The same kind of figures as the total.
+    #[serde(flatten)]
+    pub figures: Figures,
+}
+
+/// What a query cost.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Stats {
+    /// Wall-clock milliseconds.
+    pub elapsed_ms: f64,
+    /// Segments that were opened.
+    pub segments_read: u64,
+    /// Segments that lay outside the range.
+    pub segments_skipped: u64,
+}
+
+impl Serialize for TimeRange {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let mut object = to.serialize_map(Some(3))?;
+        object.serialize_entry("from", &self.from.map(|time| self.zone.format(time)))?;
+        object.serialize_entry("before", &self.before.map(|time| self.zone.format(time)))?;
+        object.serialize_entry("tz", &self.zone)?;
+        object.end()
+    }
+}

@@ -1,0 +1,114 @@
+//! The one query type, and its form as a JSON document.
+
+mod funnel;
+mod json;
+mod kinds;
+mod scope;
+mod validate;
+
+use serde::Serialize;
+
+pub use funnel::{Counted, Exclusion, Funnel, Listed, Order, RangeRule, Step, Ties, WindowEnd};
+pub use kinds::{Align, Audience, Count, Paths, Retention, Sessions};
+pub use scope::{Scope, TimeRange};
+
+use crate::{Duration, KeySpec};
+
+/// The pause that ends a session, unless a query sets `gap`.
+pub const DEFAULT_GAP: Duration = Duration::from_secs(30 * 60);
+
+/// A question for an index. Its fields are those of the JSON document.
+///
+/// ```
+/// use stepdex::{Funnel, Query};
+///
+/// let mut funnel = Funnel::new(["home", "order and price > 100"])?;
+/// funnel.window = Some("1h".parse()?);
+/// funnel.scope.filter = Some("os = ios".parse()?);
+///
+/// let document = r#"{"kind": "funnel", "steps": ["home", "order and price > 100"],
+///                    "window": "1h", "where": "os = ios"}"#;
+/// assert_eq!(Query::from(funnel), Query::from_json(document)?);
+/// # Ok::<(), stepdex::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Query {
+    /// How far users get through some steps.
+    Funnel(Funnel),
+    /// Visits, cut at pauses.
+    Sessions(Sessions),
+    /// Who comes back, by cohort.
+    Retention(Retention),
+    /// What users do next, or did before.
+    Paths(Paths),
+    /// Events, users and sums.
+    Count(Count),
+    /// Users chosen by their tags and deeds.
+    Audience(Audience),
+}
+
+macro_rules! kinds {
+    ($($kind:ident),+) => {
+        $(impl From<$kind> for Query {
+            fn from(query: $kind) -> Query {
+                Query::$kind(query)
+            }
+        })+
+
+        impl Query {
+            /// The fields that every kind has.
+            pub fn scope(&self) -> &Scope {
+                match self {
+                    $(Query::$kind(query) => &query.scope,)+
+                }
+            }
+
+            /// The fields that every kind has, to change.
+            pub fn scope_mut(&mut self) -> &mut Scope {
+                match self {
+                    $(Query::$kind(query) => &mut query.scope,)+
+                }
+            }
+
+            /// How many groups, or paths of each length, to keep. 0 keeps all.
+            pub fn top(&self) -> usize {
+                match self {
+                    $(Query::$kind(query) => query.top,)+
+                }
+            }
+        }
+    };
+}
+
+kinds!(Funnel, Sessions, Retention, Paths, Count, Audience);
+
+impl Query {
+    /// The keys that the answer is grouped by.
+    pub fn by(&self) -> &[KeySpec] {
+        match self {
+            Query::Funnel(query) => &query.by,
+            Query::Sessions(query) => &query.by,
+            Query::Retention(query) => &query.by,
+            Query::Paths(_) => &[],
+            Query::Count(query) => &query.by,
+            Query::Audience(query) => &query.by,
+        }
+    }
+
+    /// Whether the answer has rows of users or sessions.
+    pub fn is_list(&self) -> bool {
+        match self {
+            Query::Funnel(query) => query.list.is_some(),
+            Query::Sessions(query) => query.list,
+            Query::Audience(query) => query.list,
+            Query::Retention(_) | Query::Paths(_) | Query::Count(_) => false,
+        }
+    }
+}
+
+/// A document leaves out what goes without saying.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

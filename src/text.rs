@@ -1,0 +1,83 @@
+//! What the types that are written as text have in common.
+
+use crate::Error;
+
+/// The name that `wanted` most likely misspells, if any comes close.
+pub(crate) fn nearest<'a>(
+    wanted: &str,
+    names: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
+    // Comparing is quadratic, and a name's start is enough to recognize it by.
+    let folded = |name: &str| name.chars().take(64).collect::<String>().to_lowercase();
+    let wanted = folded(wanted);
+    names
+        .into_iter()
+        .map(|name| (strsim::jaro_winkler(&wanted, &folded(name)), name))
+        .filter(|&(likeness, _)| likeness > 0.75)
+        .max_by(|a, b| a.0.total_cmp(&b.0).then_with(|| b.1.cmp(a.1)))
+        .map(|(_, name)| name)
+}
+
+pub(crate) fn not_one_of(text: &str, words: &[&str]) -> Error {
+    Error::Query(format!("{text:?} is not one of {}", words.join(", ")))
+}
+
+/// Implements serde's traits through `Display` and `FromStr`.
+macro_rules! serde_as_text {
+    ($name:ty) => {
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+                to.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+                let text = <String as serde::Deserialize>::deserialize(from)?;
+                text.parse().map_err(serde::de::Error::custom)
+            }
+        }
+    };
+}
+
+/// Defines an option whose values are words, so that flags and documents share one spelling.
+macro_rules! words {
+    ($(#[$doc:meta])* pub enum $name:ident {
+        $($(#[$attribute:meta])* $variant:ident = $word:literal,)+
+    }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum $name {
+            $($(#[$attribute])* $variant,)+
+        }
+
+        impl $name {
+            /// Every value, as it is written.
+            pub const WORDS: &[&str] = &[$($word),+];
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str(match self {
+                    $($name::$variant => $word,)+
+                })
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = $crate::Error;
+
+            fn from_str(text: &str) -> $crate::Result<$name> {
+                match text {
+                    $($word => Ok($name::$variant),)+
+                    _ => Err($crate::text::not_one_of(text, $name::WORDS)),
+                }
+            }
+        }
+
+        $crate::text::serde_as_text!($name);
+    };
+}
+
+pub(crate) use {serde_as_text, words};

@@ -1,0 +1,156 @@
+//! Hours, days, weeks and months on the clock of a zone.
+//!
+//! Periods of one kind tile time. A day starts when the clock first reaches its date, which need
+//! not be at midnight. A clock change also starts an hour, so a repeated hour is two periods.
+
+use jiff::Span;
+use jiff::civil::{Date, Time};
+
+use super::{Duration, Timestamp, Zone};
+use crate::text::words;
+
+const HOUR: i128 = Duration::from_secs(3_600).0 as i128;
+
+words! {
+    /// A kind of calendar period.
+    pub enum Period {
+        /// An hour on the local clock.
+        Hour = "hour",
+        /// A local date.
+        #[default]
+        Day = "day",
+        /// Seven dates, from a Monday.
+        Week = "week",
+        /// A calendar month.
+        Month = "month",
+    }
+}
+
+/// Finds the periods of one zone. For many times in a row, use [`Calendar::periods`].
+#[derive(Clone, Debug)]
+pub(crate) struct Calendar {
+    zone: Zone,
+}
+
+impl Calendar {
+    pub fn new(zone: Zone) -> Calendar {
+        Calendar { zone }
+    }
+
+    /// The start of the period that holds `time`.
+    pub fn period_start(&self, period: Period, time: Timestamp) -> Timestamp {
+        match period {
+            Period::Hour => self.hour_bounds(time).0,
+            _ => self.start_of(self.first_date(period, time)),
+        }
+    }
+
+    /// The end of the period that holds `time`, which is the start of the next.
+    pub fn next(&self, period: Period, time: Timestamp) -> Timestamp {
+        let length = match period {
+            Period::Hour => return self.hour_bounds(time).1,
+            Period::Day => Span::new().days(1),
+            Period::Week => Span::new().weeks(1),
+            Period::Month => Span::new().months(1),
+        };
+        self.start_of(self.first_date(period, time).saturating_add(length))
+    }
+
+    /// The period that starts at `start`, as results name it: a date, or for an hour a time.
+    pub fn label(&self, period: Period, start: Timestamp) -> String {
+        match period {
+            Period::Hour => self.zone.format(start),
+            _ => self.first_date(period, start).to_string(),
+        }
+    }
+
+    fn start_of(&self, date: Date) -> Timestamp {
+        self.zone.first_instant(date.to_datetime(Time::midnight()))
+    }
+
+    /// The first date of the day, week or month that holds `time`.
+    fn first_date(&self, period: Period, time: Timestamp) -> Date {
+        let shown = self.zone.rules().to_datetime(time.to_jiff()).date();
+        // A clock that is set back across midnight shows yesterday again, but today has begun.
+        let following = shown.saturating_add(Span::new().days(1));
+        let has_begun = self.start_of(following) <= time && time.0 < i64::MAX;
+        let date = if has_begun { following } else { shown };
+        match period {
+            Period::Hour | Period::Day => date,
+            Period::Week => {
+                date.saturating_sub(Span::new().days(date.weekday().to_monday_zero_offset()))
+            }
+            Period::Month => date.first_of_month(),
+        }
+    }
+
+    fn hour_bounds(&self, time: Timestamp) -> (Timestamp, Timestamp) {
+        let (rules, instant) = (self.zone.rules(), time.to_jiff());
+        let offset = rules.to_offset(instant);
+        let nanos = i128::from(time.0);
+        let local = nanos + i128::from(offset.seconds()) * 1_000_000_000;
+        let floor = nanos - local.rem_euclid(HOUR);
+
+        let (mut start, mut end) = (floor, floor + HOUR);
+        let from = Timestamp::saturating(floor).to_jiff();
+        let mut before = rules.to_offset(from);
+        for change in rules.following(from) {
+            let at = change.timestamp().as_nanosecond();
+            if at >= end {
+                break;
+            }
+            if std::mem::replace(&mut before, change.offset()) != change.offset() {
+                *(if at <= nanos { &mut start } else { &mut end }) = at;
+            }
+        }
+        (Timestamp::saturating(start), Timestamp::saturating(end))
+    }
+
+    /// A cache of this calendar's periods of one kind, for one thread.
+    pub fn periods(&self, period: Period) -> Periods {
+        // Stretches are the longest powers of two that are shorter than the period.
+        let (stretch_bits, slots) = match period {
+            Period::Hour => (41, 8192),
+            Period::Day => (46, 1024),
+            Period::Week => (49, 256),
+            Period::Month => (51, 64),
+        };
+        let slots = vec![[Timestamp(0); 3]; slots];
+        Periods { calendar: self.clone(), period, stretch_bits, slots }
+    }
+}
+
+/// Finds the period of a time with a shift and a few comparisons, whatever order times come in.
+#[derive(Clone, Debug)]
+pub(crate) struct Periods {
+    calendar: Calendar,
+    period: Period,
+    stretch_bits: u32,
+    /// For a stretch of time, the bounds of the two periods that cover it.
+    slots: Vec<[Timestamp; 3]>,
+}
+
+impl Periods {
+    /// The start of the period that holds `time`, and the start of the next.
+    #[inline]
+    pub fn bounds(&mut self, time: Timestamp) -> (Timestamp, Timestamp) {
+        let slot = (time.0 >> self.stretch_bits) as usize & (self.slots.len() - 1);
+        let [start, middle, end] = self.slots[slot];
+        if !(start..end).contains(&time) {
+            return self.look_up(slot, time);
+        }
+        if time < middle { (start, middle) } else { (middle, end) }
+    }
+
+    #[cold]
+    fn look_up(&mut self, slot: usize, time: Timestamp) -> (Timestamp, Timestamp) {
+        let (calendar, period) = (&self.calendar, self.period);
+        let (start, end) = (calendar.period_start(period, time), calendar.next(period, time));
+        self.slots[slot] = if start.0 >> self.stretch_bits == time.0 >> self.stretch_bits {
+            [calendar.period_start(period, Timestamp(start.0.saturating_sub(1))), start, end]
+        } else {
+            [start, end, calendar.next(period, end)]
+        };
+        (start, end)
+    }
+}

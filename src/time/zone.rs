@@ -1,0 +1,106 @@
+//! Time zones, by name or by offset.
+
+use std::fmt;
+use std::str::FromStr;
+
+use jiff::civil::DateTime;
+use jiff::fmt::temporal::DateTimeParser;
+use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
+
+use super::Timestamp;
+use crate::text::{nearest, serde_as_text};
+use crate::{Error, Result};
+
+/// A time zone: `UTC`, a name such as `Asia/Shanghai`, or an offset such as `+05:30`.
+#[derive(Clone, Debug)]
+pub struct Zone {
+    name: String,
+    rules: TimeZone,
+}
+
+impl Zone {
+    /// The zone's name or offset.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// `time` in ISO 8601, on this zone's clock and with its offset.
+    pub fn format(&self, time: Timestamp) -> String {
+        let instant = time.to_jiff();
+        match self.rules.to_offset(instant) {
+            // ISO 8601 cannot write the odd seconds that offsets had before standard time.
+            offset if offset == Offset::UTC || offset.seconds() % 60 != 0 => instant.to_string(),
+            offset => instant.display_with_offset(offset).to_string(),
+        }
+    }
+
+    pub(super) fn rules(&self) -> &TimeZone {
+        &self.rules
+    }
+
+    /// The first instant at which the clock shows `local`, or jumps over it.
+    pub(super) fn first_instant(&self, local: DateTime) -> Timestamp {
+        let instant = match self.rules.to_ambiguous_timestamp(local).offset() {
+            AmbiguousOffset::Unambiguous { offset }
+            | AmbiguousOffset::Fold { before: offset, .. } => offset.to_timestamp(local).ok(),
+            AmbiguousOffset::Gap { after, .. } => after
+                .to_timestamp(local)
+                .ok()
+                .and_then(|early| Some(self.rules.following(early).next()?.timestamp())),
+        };
+        let beyond = Timestamp(if local.year() < 1970 { i64::MIN } else { i64::MAX });
+        instant.map_or(beyond, |instant| Timestamp::saturating(instant.as_nanosecond()))
+    }
+}
+
+/// UTC.
+impl Default for Zone {
+    fn default() -> Zone {
+        Zone { name: "UTC".to_owned(), rules: TimeZone::UTC }
+    }
+}
+
+impl PartialEq for Zone {
+    fn eq(&self, other: &Zone) -> bool {
+        self.name == other.name
+    }
+}
+
+impl Eq for Zone {}
+
+impl FromStr for Zone {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Zone> {
+        let text = text.trim();
+        // The usual zone must not cost a walk through the system's database.
+        if text.eq_ignore_ascii_case("UTC") {
+            return Ok(Zone::default());
+        }
+        let rules = DateTimeParser::new().parse_time_zone(text).map_err(|_| {
+            let names: Vec<String> = jiff::tz::db().available().map(|n| n.to_string()).collect();
+            Error::Query(match nearest(text, names.iter().map(String::as_str)) {
+                Some(name) => format!("{text:?} is not a time zone; did you mean {name}?"),
+                None => format!(
+                    "{text:?} is not a time zone; write one like UTC, Asia/Shanghai or +05:30"
+                ),
+            })
+        })?;
+        if rules.iana_name().is_none() && !text.starts_with(['+', '-']) {
+            // POSIX reads `UTC+8` as eight hours west, and people mean east.
+            return Err(Error::Query(format!(
+                "{text:?} could lie east or west of UTC; write a name like Asia/Shanghai, or an \
+                 offset like +08:00"
+            )));
+        }
+        Ok(Zone { name: rules.iana_name().unwrap_or(text).to_owned(), rules })
+    }
+}
+
+impl fmt::Display for Zone {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
+    }
+}
+
+serde_as_text!(Zone);
