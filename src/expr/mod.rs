@@ -1,18 +1,20 @@
 //! The expression language: SQL's `WHERE` over events, with `did` and tags over users.
 
+mod compare;
 mod key;
 mod like;
 mod parse;
-mod test;
+#[cfg(test)]
+mod tests;
 mod token;
 mod url;
 
 use std::fmt;
 use std::str::FromStr;
 
+pub(crate) use compare::{Literal, Test};
 pub(crate) use key::Key;
 pub use key::KeySpec;
-pub(crate) use test::{Literal, Test};
 pub(crate) use url::{url_host, url_path};
 
 use crate::text::serde_as_text;

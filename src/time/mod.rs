@@ -4,6 +4,8 @@ mod calendar;
 mod duration;
 mod moment;
 mod seconds;
+#[cfg(test)]
+mod tests;
 mod zone;
 
 use serde::{Deserialize, Serialize};

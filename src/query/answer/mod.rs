@@ -3,6 +3,8 @@
 mod figures;
 mod flatten;
 mod table;
+#[cfg(test)]
+mod tests;
 
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};

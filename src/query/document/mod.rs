@@ -4,6 +4,8 @@ mod funnel;
 mod json;
 mod kinds;
 mod scope;
+#[cfg(test)]
+mod tests;
 mod validate;
 
 use serde::Serialize;
