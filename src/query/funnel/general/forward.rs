@@ -1,0 +1,107 @@
+//! The pass in time order, which keeps the latest chain that waits for each step.
+
+use std::hint::select_unpredictable;
+
+use super::chains::Record;
+use super::event::{Event, Steps, has, steps_below, union};
+use super::rules::Rules;
+use super::runs::Runs;
+use crate::Timestamp;
+use crate::limits::MAX_STEPS;
+
+#[derive(Clone, Copy)]
+struct Chain {
+    start: Timestamp,
+    end: Timestamp,
+}
+
+pub(super) struct Forward {
+    /// By the step that they wait for. The chain that waits for step 0 is empty, and always new.
+    chains: [Chain; MAX_STEPS + 1],
+    runs: Runs,
+}
+
+impl Forward {
+    pub fn new() -> Forward {
+        let unused = Chain { start: Timestamp(0), end: Timestamp(0) };
+        Forward { chains: [unused; MAX_STEPS + 1], runs: Runs::new() }
+    }
+
+    #[inline]
+    pub fn run(&mut self, rules: &Rules, events: &[Event], record: &mut impl Record) {
+        let mut waiting = 1;
+        for instant in rules.instants(events) {
+            let now = instant[0].time;
+            if record.is_settled(rules.steps, now) {
+                return;
+            }
+            self.chains[0] = Chain { start: now, end: now };
+            let (steps, blocks) = union(instant);
+            let filled = if rules.shares(instant.len()) && steps & steps >> 1 != 0 {
+                self.take_runs(rules, instant, steps & waiting, record)
+            } else {
+                self.take_steps(rules, now, steps, waiting, record)
+            };
+            // A blocker is not between a step and an event of its own instant.
+            waiting = waiting & !blocks | filled << 1 | 1;
+        }
+    }
+
+    #[inline]
+    fn is_in_time(&self, rules: &Rules, step: usize, now: Timestamp) -> bool {
+        let chain = self.chains[step];
+        (now.since(chain.start) <= rules.window) & (now.since(chain.end) <= rules.within[step])
+    }
+
+    /// Extends each chain by one step at most, and returns the steps filled.
+    #[inline]
+    fn take_steps(
+        &mut self,
+        rules: &Rules,
+        now: Timestamp,
+        steps: u64,
+        waiting: u64,
+        record: &mut impl Record,
+    ) -> u64 {
+        let mut filled = 0;
+        // Last step first, so that no chain is extended twice.
+        for step in Steps(steps).rev() {
+            let found = has(waiting, step) & self.is_in_time(rules, step, now);
+            let start = self.chains[step].start;
+            let next = &mut self.chains[step + 1];
+            next.start = select_unpredictable(found, start, next.start);
+            next.end = select_unpredictable(found, now, next.end);
+            record.chain(found, step, start, now);
+            filled |= u64::from(found) << step;
+        }
+        filled
+    }
+
+    /// Extends the chains that wait for `entries` as far as the instant's events go round.
+    fn take_runs(
+        &mut self,
+        rules: &Rules,
+        instant: &[Event],
+        entries: u64,
+        record: &mut impl Record,
+    ) -> u64 {
+        let now = instant[0].time;
+        self.runs.measure(rules, instant);
+        let timely = Steps(entries).filter(|&step| self.is_in_time(rules, step, now));
+        let entries = timely.fold(0, |set, step| set | 1 << step);
+
+        let mut filled = 0;
+        for entry in Steps(entries).rev() {
+            // A chain that has come less far started no earlier, so it takes the steps it can reach.
+            let rival = Steps(entries & steps_below(entry)).next_back();
+            let first = rival.map_or(entry, |rival| self.runs.end(rival).max(entry));
+            let start = self.chains[entry].start;
+            for step in first..self.runs.end(entry) {
+                self.chains[step + 1] = Chain { start, end: now };
+                record.chain(true, step, start, now);
+                filled |= 1 << step;
+            }
+        }
+        filled
+    }
+}

@@ -1,0 +1,3 @@
+//! Funnels.
+
+mod general;
