@@ -1,0 +1,123 @@
+//! Files in a directory of the local file system.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use super::{Bytes, Storage, map_file};
+
+/// Storage in one directory, which is made when the first file is.
+#[derive(Debug)]
+pub struct Directory {
+    path: PathBuf,
+    mapped: bool,
+    /// The directories that were made for the first file, innermost first.
+    made: OnceLock<Vec<PathBuf>>,
+}
+
+impl Directory {
+    /// A directory whose files are mapped into memory.
+    ///
+    /// If another program truncates a mapped file, reading it kills the process with `SIGBUS`.
+    pub fn new(path: impl Into<PathBuf>) -> Directory {
+        Directory { path: path.into(), mapped: true, made: OnceLock::new() }
+    }
+
+    /// A directory whose files are read whole onto the heap, where nothing can change them.
+    pub fn unmapped(path: impl Into<PathBuf>) -> Directory {
+        Directory { mapped: false, ..Directory::new(path) }
+    }
+
+    fn make(&self) -> io::Result<()> {
+        let path = std::path::absolute(&self.path)?;
+        let missing = || path.ancestors().take_while(|path| !path.exists()).map(Path::to_owned);
+        let made = self.made.get_or_init(|| missing().collect());
+        fs::create_dir_all(&path)?;
+        made.iter().filter_map(|path| path.parent()).try_for_each(sync_directory)
+    }
+
+    /// Removes the directories that were made here, if a failed write has left them empty.
+    fn unmake(&self) {
+        for path in self.made.get().into_iter().flatten() {
+            if fs::remove_dir(path).is_err() {
+                break;
+            }
+        }
+    }
+
+    fn write(&self, name: &str, bytes: &[u8]) -> io::Result<()> {
+        let path = self.path.join(name);
+        if path.exists() {
+            return Err(io::ErrorKind::AlreadyExists.into());
+        }
+        self.make()?;
+        // Opened by hand, because a temporary file would be readable by its owner alone.
+        let mut draft = tempfile::Builder::new()
+            .prefix(&format!("{name}."))
+            .suffix(".tmp")
+            .make_in(&self.path, |path| File::create_new(path))?;
+        draft.as_file_mut().write_all(bytes)?;
+        // Sync first: a name must never lead to bytes that a power cut can lose.
+        draft.as_file().sync_all()?;
+        draft.persist_noclobber(path)?;
+        sync_directory(&self.path)
+    }
+}
+
+impl Storage for Directory {
+    fn location(&self) -> String {
+        self.path.display().to_string()
+    }
+
+    fn list(&self, prefix: &str) -> io::Result<Vec<String>> {
+        let entries = match fs::read_dir(&self.path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            entries => entries?,
+        };
+        let mut names = entries
+            .map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()))
+            .collect::<io::Result<Vec<_>>>()?;
+        names.retain(|name| name.starts_with(prefix));
+        Ok(names)
+    }
+
+    fn read(&self, name: &str) -> io::Result<Bytes> {
+        let path = self.path.join(name);
+        // A pipe or a device in a file's place could block or never end.
+        if !path.metadata()?.is_file() {
+            return Err(io::Error::other("not a regular file"));
+        }
+        if self.mapped { map_file(&path) } else { Ok(Arc::new(fs::read(path)?)) }
+    }
+
+    fn create(&self, name: &str, bytes: &[u8]) -> io::Result<()> {
+        self.write(name, bytes).inspect_err(|_| self.unmake())
+    }
+
+    fn delete(&self, name: &str) -> io::Result<()> {
+        match fs::remove_file(self.path.join(name)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
+            removed => removed?,
+        }
+        // An erased user must not come back with the power.
+        sync_directory(&self.path)?;
+        self.unmake();
+        Ok(())
+    }
+
+    fn reads_copy(&self) -> bool {
+        !self.mapped
+    }
+
+    /// Beside the index, because the system's temporary directory is often small or held in memory.
+    fn scratch(&self) -> io::Result<File> {
+        let path = std::path::absolute(&self.path)?;
+        tempfile::tempfile_in(path.ancestors().find(|path| path.exists()).unwrap_or(&path))
+    }
+}
+
+/// Makes the directory's names durable. Only Unix lets a program open a directory to do so.
+fn sync_directory(path: &Path) -> io::Result<()> {
+    if cfg!(unix) { File::open(path)?.sync_all() } else { Ok(()) }
+}

@@ -1,0 +1,58 @@
+//! The one seam between an index and the place that keeps its files.
+
+mod directory;
+mod map;
+mod memory;
+
+use std::io;
+use std::sync::Arc;
+
+pub use directory::Directory;
+pub(crate) use map::map_file;
+pub use memory::Memory;
+
+/// A whole file, shared by its readers.
+pub type Bytes = Arc<dyn AsRef<[u8]> + Send + Sync>;
+
+/// A flat set of named, immutable files.
+///
+/// There is no rename, no lock and no change in place, so an object store with a conditional
+/// create can implement it.
+pub trait Storage: Send + Sync {
+    /// The path or address of the files, for messages.
+    fn location(&self) -> String;
+
+    /// The names that start with `prefix`, in any order; none if the place does not exist yet.
+    ///
+    /// A file that exists for the whole of the call must be listed.
+    fn list(&self, prefix: &str) -> io::Result<Vec<String>>;
+
+    /// A file's bytes, which stay readable after it is deleted.
+    ///
+    /// A missing file is [`io::ErrorKind::NotFound`].
+    fn read(&self, name: &str) -> io::Result<Bytes>;
+
+    /// Creates a file, whole or not at all, and returns once it would survive a power cut.
+    ///
+    /// A name that is taken is [`io::ErrorKind::AlreadyExists`], and of two calls for one name at
+    /// most one succeeds. After any other error the file may or may not exist.
+    fn create(&self, name: &str, bytes: &[u8]) -> io::Result<()>;
+
+    /// Deletes a file. One that is already gone is no error.
+    fn delete(&self, name: &str) -> io::Result<()>;
+
+    /// Whether [`Storage::read`] copies files to the heap, so that fewer should be kept open.
+    fn reads_copy(&self) -> bool {
+        true
+    }
+
+    /// A local file with no name, for the events of a write that outgrows its memory.
+    fn scratch(&self) -> io::Result<std::fs::File> {
+        tempfile::tempfile()
+    }
+}
+
+/// Where the file `name` is, for messages.
+pub(crate) fn locate(storage: &dyn Storage, name: &str) -> String {
+    format!("{}/{name}", storage.location().trim_end_matches('/'))
+}
