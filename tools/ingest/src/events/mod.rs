@@ -1,0 +1,135 @@
+//! Rows become events: columns get their roles, and times are read.
+
+mod far_times;
+mod lookout;
+mod roles;
+mod sink;
+
+use std::path::Path;
+
+use serde::Serialize;
+use stepdex::{Error, EventBatch, Result, Source};
+use twox_hash::XxHash3_128;
+
+use crate::time::TimeReader;
+use crate::{Input, InputOptions, Progress, Table};
+use roles::Roles;
+use sink::EventSink;
+
+/// Inputs to be read as events.
+pub struct Reader {
+    table: Table,
+    roles: Roles,
+    times: TimeReader,
+    known_columns: Vec<String>,
+}
+
+/// What reading events came to. `rows_read` is `rows_indexed` plus `rows_rejected`.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// Rows read, counted after `explode`. Blank rows, titles and headers are not rows.
+    pub rows_read: u64,
+    /// Rows passed on as events.
+    pub rows_indexed: u64,
+    /// Bad rows skipped.
+    pub rows_rejected: u64,
+    /// The name of the user column, if there was one.
+    pub user: Option<String>,
+    /// The name of the time column, unless the input was empty.
+    pub time: Option<String>,
+    /// The name of the event column, if there was one.
+    pub event: Option<String>,
+    /// The name of the device column, if there was one.
+    pub device: Option<String>,
+    /// The name of the sequence column, if there was one.
+    pub sequence: Option<String>,
+    /// How times were read, such as `epoch milliseconds`. Inputs may differ.
+    pub time_forms: Vec<String>,
+    /// What else was decided about the input, for a summary.
+    pub notes: Vec<String>,
+    /// What may be wrong with it.
+    pub warnings: Vec<String>,
+    /// A hash of the content and of `event_name`, whatever the files' names, order and compression.
+    #[serde(skip)]
+    pub fingerprint: u128,
+    #[serde(skip)]
+    options: InputOptions,
+}
+
+impl Report {
+    /// What an index keeps of its input. Its `settings` are the [`InputOptions`], as JSON.
+    pub fn source(&self) -> Source {
+        let mut source = Source::default();
+        source.user_column.clone_from(&self.user);
+        source.time_column.clone_from(&self.time);
+        source.event_column.clone_from(&self.event);
+        source.settings = serde_json::json!(self.options);
+        source.fingerprint = Some(format!("{:032x}", self.fingerprint));
+        source
+    }
+}
+
+impl Reader {
+    /// Finds the inputs at `paths`, as [`Input::find`] does, and checks the options.
+    pub fn open(paths: &[impl AsRef<Path>], options: InputOptions) -> Result<Reader> {
+        Reader::new(Input::find(paths)?, options)
+    }
+
+    /// Checks the options. Nothing is read yet.
+    pub fn new(inputs: Vec<Input>, options: InputOptions) -> Result<Reader> {
+        if options.event.is_some() && options.event_name.is_some() {
+            return Err(Error::Query("pass --event or --event-name, not both".into()));
+        }
+        let times = TimeReader::new(&options)?;
+        let mut table = Table::new(inputs, options)?;
+        let roles = Roles::new(&mut table.settings);
+        Ok(Reader { table, roles, times, known_columns: Vec::new() })
+    }
+
+    /// Decodes on at most this many threads. The default is one for each core, up to a few.
+    #[must_use]
+    pub fn threads(self, threads: usize) -> Reader {
+        Reader { table: self.table.threads(threads), ..self }
+    }
+
+    /// Names the properties that an index already has, so that a header's `Price` joins its `price`.
+    #[must_use]
+    pub fn known_columns(self, names: impl IntoIterator<Item = impl Into<String>>) -> Reader {
+        Reader { known_columns: names.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// Gives `consume` every event, in input order, on the calling thread. Its error stops the read.
+    ///
+    /// The device and sequence columns are passed twice: under their roles, and as properties.
+    pub fn read(
+        self,
+        consume: impl FnMut(EventBatch) -> Result<()>,
+        progress: impl FnMut(Progress),
+    ) -> Result<Report> {
+        let Reader { table, roles, times, known_columns } = self;
+        let options = table.settings.options.clone();
+        let mut sink = EventSink::new(&options, roles, times, known_columns, consume);
+        let table = table.read(&mut sink, progress)?;
+
+        let mut warnings = table.warnings;
+        warnings.extend(sink.finish()?);
+        let event_name = options.event_name.as_deref().unwrap_or_default();
+        let [user, time, event, device, sequence] = sink.roles.names();
+        Ok(Report {
+            rows_read: table.rows_read,
+            rows_indexed: sink.events,
+            rows_rejected: table.rows_rejected,
+            user,
+            time,
+            event,
+            device,
+            sequence,
+            time_forms: sink.times.forms,
+            notes: table.notes,
+            warnings,
+            fingerprint: table.fingerprint ^ XxHash3_128::oneshot(event_name.as_bytes()),
+            options,
+        })
+    }
+}

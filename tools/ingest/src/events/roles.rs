@@ -1,0 +1,200 @@
+//! Which column is the user, the time, the event, the device and the sequence.
+
+use stepdex::{Error, Result};
+
+use crate::message::{listed, quoted};
+use crate::table::{Rows, Settings, fold};
+
+/// Usual names, in tiers. A lower tier counts only if the input has no name of a higher one.
+type Tiers = &'static [&'static [&'static str]];
+
+const USER_NAMES: Tiers = &[
+    &["user", "user_id", "uid", "user_pseudo_id", "distinct_id", "customer_id", "visitor_id"],
+    &["client_id", "account_id", "member_id", "person_id", "customer", "visitor", "username"],
+    &["anonymous_id", "remote_addr"],
+];
+const TIME_NAMES: Tiers = &[
+    &["time", "timestamp", "ts", "event_time", "event_timestamp", "event_ts", "datetime"],
+    &["occurred_at", "created_at", "time_local", "time_iso8601"],
+    &["date", "event_date"],
+];
+const EVENT_NAMES: Tiers = &[
+    &["event", "event_name"],
+    &["event_type", "action", "activity", "behavior", "behavior_type"],
+    &["type", "page"],
+    &["path"],
+];
+
+pub(super) struct Roles([Role; 5]);
+
+struct Role {
+    noun: &'static str,
+    usual: Tiers,
+    /// The name from the flag.
+    given: Option<String>,
+    /// The name in the first input that had the column.
+    found: Option<String>,
+    is_required: bool,
+}
+
+/// Each role's column in one batch.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Positions {
+    pub user: Option<usize>,
+    pub time: Option<usize>,
+    pub event: Option<usize>,
+    pub device: Option<usize>,
+    pub sequence: Option<usize>,
+}
+
+impl Roles {
+    /// Also tells the selection which names to look out for.
+    pub fn new(settings: &mut Settings) -> Roles {
+        let Settings { options, selection, .. } = settings;
+        let role = |noun, usual: Tiers, given: &Option<String>, is_required| Role {
+            noun,
+            usual: if given.is_some() { &[] } else { usual },
+            given: given.as_deref().map(|name| selection.renamed(name.trim())),
+            found: None,
+            is_required,
+        };
+        let event_names = if options.event_name.is_some() { &[] } else { EVENT_NAMES };
+        let roles = [
+            role("user", USER_NAMES, &options.user, options.device.is_none()),
+            role("time", TIME_NAMES, &options.time, true),
+            role("event", event_names, &options.event, false),
+            role("device", &[], &options.device, false),
+            role("sequence", &[], &options.sequence, false),
+        ];
+        selection.expect(roles.iter().flat_map(Role::possible_names));
+        selection.expect_times(roles[1].possible_names());
+        Roles(roles)
+    }
+
+    pub fn locate(&mut self, rows: &Rows, warnings: &mut Vec<String>) -> Result<Positions> {
+        // A column that a flag claims is not a candidate for another role.
+        let claimed: Vec<usize> =
+            self.0.iter().filter_map(|role| rows.position(role.given.as_ref()?)).collect();
+        let mut positions = [None; 5];
+        for (role, position) in self.0.iter_mut().zip(&mut positions) {
+            *position = role.locate(rows, &claimed)?;
+            if position.is_some() {
+                continue;
+            }
+            let is_new = role.found.is_none();
+            // Rows that could not be parsed have no columns, and their own fault says more.
+            let has_good_rows = rows.faults.len() < rows.len();
+            let is_needed = role.is_required || (is_new && role.given.is_some());
+            if (is_needed && rows.has_all_columns) || (role.is_required && is_new && has_good_rows)
+            {
+                return Err(role.not_found(rows));
+            }
+            if let Some(name) = role.found.as_ref().filter(|_| rows.has_all_columns) {
+                let warning = format!("{} has no {} column {}", rows.file, role.noun, quoted(name));
+                if !warnings.contains(&warning) {
+                    warnings.push(warning);
+                }
+            }
+        }
+        let [user, time, event, device, sequence] = positions;
+        Ok(Positions { user, time, event, device, sequence })
+    }
+
+    /// Fails if a flag names a column that no row had.
+    pub fn check_all_found(&self) -> Result<()> {
+        let missing = self.0.iter().filter(|role| role.found.is_none());
+        match missing.filter_map(|role| Some((role.noun, role.given.as_ref()?))).next() {
+            Some((noun, name)) => Err(Error::Input(format!(
+                "no row has the column {} that --{noun} names",
+                quoted(name)
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// In the order of the fields of [`Positions`].
+    pub fn names(&self) -> [Option<String>; 5] {
+        self.0.each_ref().map(|role| role.found.clone())
+    }
+}
+
+impl Role {
+    fn possible_names(&self) -> impl Iterator<Item = &str> {
+        self.usual.iter().copied().flatten().copied().chain(self.given.as_deref())
+    }
+
+    fn locate(&mut self, rows: &Rows, claimed: &[usize]) -> Result<Option<usize>> {
+        let position = match self.found.as_ref().or(self.given.as_ref()) {
+            Some(name) => rows.position(name),
+            None => self.by_usual_name(rows, claimed)?,
+        };
+        if let Some(position) = position {
+            self.found.get_or_insert_with(|| rows.columns[position].name.clone());
+        }
+        Ok(position)
+    }
+
+    fn by_usual_name(&self, rows: &Rows, claimed: &[usize]) -> Result<Option<usize>> {
+        if self.usual.is_empty() {
+            return Ok(None);
+        }
+        let folded: Vec<String> = rows.columns.iter().map(|column| fold(&column.name)).collect();
+        for tier in self.usual {
+            let tier: Vec<String> = tier.iter().map(|name| fold(name)).collect();
+            let is_candidate = |at: &usize| tier.contains(&folded[*at]) && !claimed.contains(at);
+            match (0..folded.len()).filter(is_candidate).collect::<Vec<_>>()[..] {
+                [] => {}
+                [only] => return Ok(Some(only)),
+                ref several => {
+                    let names: Vec<&str> =
+                        several.iter().map(|&at| rows.columns[at].name.as_str()).collect();
+                    let (file, noun, names) = (&rows.file, self.noun, listed(&names));
+                    return Err(Error::Input(format!(
+                        "{file}: the {noun} column could be any of {names}; choose one with --{noun}"
+                    )));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    fn not_found(&self, rows: &Rows) -> Error {
+        let names: Vec<&str> = rows.columns().map(|(name, _)| name).collect();
+        let (file, noun, all) = (&rows.file, self.noun, listed(&names));
+        let mut message = match self.found.as_ref().or(self.given.as_ref()) {
+            None => format!(
+                "{file}: no column has a usual name for the {noun}; pass --{noun} with one of {all}"
+            ),
+            Some(name) => {
+                let likeness =
+                    |other: &str| strsim::normalized_damerau_levenshtein(&fold(name), &fold(other));
+                let nearest = names.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+                let hint = nearest.filter(|nearest| likeness(nearest) >= 0.5);
+                let hint = hint
+                    .map(|nearest| format!(" (did you mean {}?)", quoted(nearest)))
+                    .unwrap_or_default();
+                format!(
+                    "{file}: there is no {noun} column {}{hint}; pass --{noun} with one of {all}",
+                    quoted(name)
+                )
+            }
+        };
+        if names
+            .iter()
+            .any(|name| name.starts_with(|c: char| c.is_ascii_digit()) || name.starts_with("_col"))
+        {
+            message.push_str("; if the file has no header, name its columns with --columns");
+        }
+        let is_array = |text: &str| text.starts_with("[{");
+        if let Some((name, _)) = rows
+            .columns()
+            .find(|(_, column)| column.iter().take(10).any(|(_, text)| is_array(text)))
+        {
+            message.push_str(&format!(
+                "; if the events are inside {}, pass it to --explode",
+                quoted(name)
+            ));
+        }
+        Error::Input(message)
+    }
+}

@@ -1,0 +1,180 @@
+//! Checks each batch of rows, and passes it on as events.
+
+use foldhash::{HashMap, HashSet};
+use stepdex::{Column, Error, EventBatch, Field, Result};
+
+use super::far_times::FarTimes;
+use super::lookout::Lookout;
+use super::roles::{Positions, Roles};
+use crate::message::quoted;
+use crate::table::NamedColumn;
+use crate::time::TimeReader;
+use crate::{InputOptions, RowSink, Rows, formats};
+
+pub(super) struct EventSink<'a, F> {
+    options: &'a InputOptions,
+    pub roles: Roles,
+    pub times: TimeReader,
+    pub events: u64,
+    consume: F,
+    input: Option<usize>,
+    /// The roles' columns in the batch at hand.
+    positions: Positions,
+    spellings: Spellings,
+    far_times: FarTimes,
+    lookout: Lookout,
+    warnings: Vec<String>,
+}
+
+impl<'a, F> EventSink<'a, F> {
+    pub fn new(
+        options: &'a InputOptions,
+        roles: Roles,
+        times: TimeReader,
+        known_columns: Vec<String>,
+        consume: F,
+    ) -> Self {
+        let mut spellings = Spellings::default();
+        known_columns.into_iter().for_each(|name| spellings.add(name));
+        EventSink {
+            options,
+            roles,
+            times,
+            events: 0,
+            consume,
+            input: None,
+            positions: Positions::default(),
+            spellings,
+            far_times: FarTimes::default(),
+            lookout: Lookout::default(),
+            warnings: Vec::new(),
+        }
+    }
+
+    /// The warnings about the whole input.
+    pub fn finish(&mut self) -> Result<Vec<String>> {
+        if self.events > 0 {
+            self.roles.check_all_found()?;
+        }
+        let mut warnings = std::mem::take(&mut self.warnings);
+        warnings.append(&mut self.times.warnings);
+        warnings.extend(self.far_times.warning());
+        warnings.extend(self.lookout.warnings());
+        Ok(warnings)
+    }
+
+    fn reject_rows_without_owner(&self, rows: &mut Rows) {
+        let owners = [self.positions.user, self.positions.device];
+        let owners: Vec<&NamedColumn> =
+            owners.iter().flatten().map(|&at| &rows.columns[at]).collect();
+        if owners.iter().any(|owner| owner.text.iter().len() == rows.len()) {
+            return;
+        }
+        let mut is_owned = vec![false; rows.len()];
+        owners
+            .iter()
+            .flat_map(|owner| owner.text.iter())
+            .for_each(|(row, _)| is_owned[row as usize] = true);
+        let reason = match (&self.options.device, owners.first()) {
+            (Some(_), _) => "the row has neither a user nor a device".to_owned(),
+            (None, Some(user)) => format!("the row has no user in {}", quoted(&user.name)),
+            (None, None) => "the row has no user".to_owned(),
+        };
+        (0..)
+            .zip(is_owned)
+            .filter(|&(_, is_owned)| !is_owned)
+            .for_each(|(row, _)| rows.reject(row, &reason));
+    }
+}
+
+impl<F: FnMut(EventBatch) -> Result<()>> RowSink for EventSink<'_, F> {
+    fn check(&mut self, rows: &mut Rows) -> Result<()> {
+        if self.input.replace(rows.input) != Some(rows.input) {
+            self.times.start_input();
+        }
+        self.positions = self.roles.locate(rows, &mut self.warnings)?;
+        let Positions { user, time, event, device, sequence } = self.positions;
+        for (at, column) in rows.columns.iter_mut().enumerate() {
+            let is_only_time = Some(at) == time && ![user, event, device, sequence].contains(&time);
+            if let Some(array) = column.typed.as_ref().filter(|_| !is_only_time) {
+                let text = formats::to_text(array, &self.options.null);
+                column.text =
+                    text.map_err(|error| Error::Input(format!("{}: {error}", rows.file)))?.0;
+            }
+        }
+        match time {
+            Some(time) => self.times.read(rows, time)?,
+            None => (0..rows.len() as u32).for_each(|row| rows.reject(row, "the row has no time")),
+        }
+        self.reject_rows_without_owner(rows);
+        Ok(())
+    }
+
+    fn accept(&mut self, mut rows: Rows) -> Result<()> {
+        if rows.is_empty() {
+            return Ok(());
+        }
+        let Positions { user, time, event, device, sequence } = self.positions;
+        self.events += rows.len() as u64;
+        self.far_times.add(&rows);
+        self.lookout.add(&rows, self.positions);
+        self.spellings.respell(&mut rows.columns);
+
+        let mut batch = EventBatch::new(std::mem::take(&mut rows.times));
+        if let Some(name) = &self.options.event_name {
+            let mut column = Column::new();
+            let code = column.define(name);
+            (0..rows.len() as u32).for_each(|row| column.push_code(row, code));
+            batch = batch.with(Field::Event, column);
+        }
+        let roles = [
+            (user, Field::User),
+            (event, Field::Event),
+            (device, Field::Device),
+            (sequence, Field::Sequence),
+        ];
+        for (at, column) in rows.columns.into_iter().enumerate() {
+            let mut fields: Vec<Field> =
+                roles.iter().filter(|role| role.0 == Some(at)).map(|role| role.1.clone()).collect();
+            let exists = column.is_declared || column.text.iter().len() > 0;
+            if column.is_property && exists && ![user, time, event].contains(&Some(at)) {
+                fields.push(Field::Property(column.name));
+            }
+            let copies = std::iter::repeat_n(column.text, fields.len());
+            batch = fields
+                .into_iter()
+                .zip(copies)
+                .fold(batch, |batch, (field, text)| batch.with(field, text));
+        }
+        (self.consume)(batch)
+    }
+}
+
+/// The first spelling of each column's name, so that headers which differ only in case agree.
+#[derive(Default)]
+struct Spellings {
+    known: HashSet<String>,
+    by_lowercase: HashMap<String, String>,
+}
+
+impl Spellings {
+    fn add(&mut self, name: String) {
+        self.by_lowercase.entry(name.to_lowercase()).or_insert_with(|| name.clone());
+        self.known.insert(name);
+    }
+
+    /// Keys inside rows are data, so they keep their case. So do names that one header tells apart.
+    fn respell(&mut self, columns: &mut [NamedColumn]) {
+        for at in 0..columns.len() {
+            if !columns[at].is_declared || self.known.contains(&columns[at].name) {
+                continue;
+            }
+            match self.by_lowercase.get(&columns[at].name.to_lowercase()) {
+                Some(first) if columns.iter().all(|other| other.name != *first) => {
+                    columns[at].name.clone_from(first)
+                }
+                _ => self.add(columns[at].name.clone()),
+            }
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! Writes events as CSV, JSON Lines or Parquet, so that reading them gives the same events.
+
+mod parquet;
+mod text;
+
+use std::io::{self, Write};
+use std::iter::Peekable;
+use std::path::Path;
+
+use foldhash::{HashMap, HashSet};
+use stepdex::{Column, EventBatch, Field, Timestamp, Zone};
+
+use self::parquet::ParquetWriter;
+use text::{CsvWriter, JsonWriter};
+
+/// A format of output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
+#[non_exhaustive]
+pub enum ExportFormat {
+    /// CSV with a header
+    Csv,
+    /// One JSON object on each line, with every value as a string
+    #[cfg_attr(feature = "clap", value(aliases = ["json", "ndjson"]))]
+    Jsonl,
+    /// Apache Parquet, compressed with zstd
+    Parquet,
+}
+
+impl ExportFormat {
+    /// The format that a file's extension names.
+    pub fn of_path(path: &Path) -> Option<ExportFormat> {
+        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+            "csv" => Some(ExportFormat::Csv),
+            "jsonl" | "ndjson" | "json" => Some(ExportFormat::Jsonl),
+            "parquet" => Some(ExportFormat::Parquet),
+            _ => None,
+        }
+    }
+}
+
+/// What every value of a column is, which decides its Parquet type. A value that would not come
+/// back the same from that type is an error.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ValueKind {
+    /// Any text.
+    Text,
+    /// 64-bit integers, with no plus sign and no leading zeros.
+    Integer,
+    /// 64-bit floats, each in its shortest digits.
+    Float,
+    /// Instants in whole microseconds, which every engine reads. A property holds them in ISO 8601.
+    Microseconds,
+    /// Instants of any precision.
+    Nanoseconds,
+}
+
+/// One column of the output.
+#[derive(Clone, Debug)]
+pub struct ExportColumn {
+    name: String,
+    /// `None` for the event's time.
+    field: Option<Field>,
+    kind: ValueKind,
+}
+
+impl ExportColumn {
+    /// A column of the events' values of `field`.
+    pub fn new(name: impl Into<String>, field: Field, kind: ValueKind) -> ExportColumn {
+        ExportColumn { name: name.into(), field: Some(field), kind }
+    }
+
+    /// The column of the events' times. Any `kind` but `Microseconds` means `Nanoseconds`.
+    pub fn time(name: impl Into<String>, kind: ValueKind) -> ExportColumn {
+        let kind = if kind == ValueKind::Microseconds { kind } else { ValueKind::Nanoseconds };
+        ExportColumn { name: name.into(), field: None, kind }
+    }
+}
+
+/// How CSV and JSON Lines are spelled.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ExportStyle {
+    /// Times are written on this zone's clock, with its offset.
+    pub tz: Zone,
+    /// In CSV, put `'` before any value or name that a spreadsheet would run as a formula.
+    pub guard_formulas: bool,
+    /// Spell out control characters, for output that goes to a terminal.
+    pub escape_controls: bool,
+}
+
+/// Writes batches of events to one output. Its memory does not grow with their number.
+pub struct Exporter<W: Write + Send> {
+    columns: Vec<ExportColumn>,
+    writer: Writer<W>,
+}
+
+enum Writer<W: Write + Send> {
+    Csv(Box<CsvWriter<W>>),
+    Jsonl(JsonWriter<W>),
+    Parquet(Box<ParquetWriter<W>>),
+}
+
+impl<W: Write + Send> Exporter<W> {
+    /// Starts the output, which is buffered here. A name that an earlier column has gets a `_` after it.
+    pub fn new(
+        out: W,
+        format: ExportFormat,
+        mut columns: Vec<ExportColumn>,
+        style: ExportStyle,
+    ) -> io::Result<Exporter<W>> {
+        let mut names = HashSet::default();
+        for column in &mut columns {
+            while !names.insert(column.name.clone()) {
+                column.name.push('_');
+            }
+        }
+        let writer = match format {
+            ExportFormat::Csv => Writer::Csv(Box::new(CsvWriter::new(out, &columns, style)?)),
+            ExportFormat::Jsonl => Writer::Jsonl(JsonWriter::new(out, &columns, style)?),
+            ExportFormat::Parquet => Writer::Parquet(Box::new(ParquetWriter::new(out, &columns)?)),
+        };
+        Ok(Exporter { columns, writer })
+    }
+
+    /// Writes a row for each event. The batch's other columns are left out.
+    pub fn write(&mut self, batch: &EventBatch) -> io::Result<()> {
+        let by_field: HashMap<&Field, &Column> =
+            batch.columns().iter().map(|(field, column)| (field, column)).collect();
+        let empty = Column::new();
+        let cursor = |column: &ExportColumn| match &column.field {
+            Some(field) => Cursor::Values(by_field.get(field).unwrap_or(&&empty).iter().peekable()),
+            None => Cursor::Times(batch.times()),
+        };
+        let mut cursors: Vec<_> = self.columns.iter().map(cursor).collect();
+        let rows = batch.times().len() as u32;
+        match &mut self.writer {
+            Writer::Csv(writer) => writer.write(rows, &mut cursors),
+            Writer::Jsonl(writer) => writer.write(rows, &mut cursors),
+            Writer::Parquet(writer) => writer.write(rows, &self.columns, &mut cursors),
+        }
+    }
+
+    /// Ends the output and flushes it.
+    pub fn finish(self) -> io::Result<W> {
+        let mut out = match self.writer {
+            Writer::Csv(writer) => writer.finish()?,
+            Writer::Jsonl(writer) => writer.finish()?,
+            Writer::Parquet(writer) => writer.finish()?,
+        };
+        out.flush()?;
+        Ok(out)
+    }
+}
+
+/// One column of a batch, read a row at a time from the first.
+enum Cursor<'a, I: Iterator<Item = (u32, &'a str)>> {
+    Times(&'a [Timestamp]),
+    Values(Peekable<I>),
+}
+
+enum Cell<'a> {
+    Time(Timestamp),
+    Text(&'a str),
+}
+
+impl<'a, I: Iterator<Item = (u32, &'a str)>> Cursor<'a, I> {
+    #[inline]
+    fn take(&mut self, row: u32) -> Option<Cell<'a>> {
+        match self {
+            Cursor::Times(times) => Some(Cell::Time(times[row as usize])),
+            Cursor::Values(values) => {
+                values.next_if(|&(at, _)| at == row).map(|(_, text)| Cell::Text(text))
+            }
+        }
+    }
+}

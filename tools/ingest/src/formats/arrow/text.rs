@@ -1,0 +1,198 @@
+//! The text of plain Arrow values.
+
+use std::fmt::Write;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::{
+    ArrowPrimitiveType, Float32Type, Float64Type, Int32Type, Int64Type, UInt64Type,
+};
+use arrow_array::{AnyDictionaryArray, Array, ArrayAccessor, ArrayRef};
+use arrow_buffer::ScalarBuffer;
+use arrow_cast::cast;
+use arrow_cast::display::{ArrayFormatter, FormatOptions};
+use arrow_schema::{ArrowError, DataType};
+use stepdex::Column;
+use stepdex::limits::MAX_VALUE_BYTES;
+
+use crate::numbers::shortest;
+use crate::table::is_missing;
+
+/// Appends the text of the value at an index, which must not be null.
+pub(super) type Printer<'a> = Box<dyn Fn(usize, &mut String) + 'a>;
+
+/// A column of text, and the rows whose values were too long for it.
+pub(crate) fn to_text(
+    array: &ArrayRef,
+    nulls: &[String],
+) -> Result<(Column, Vec<u32>), ArrowError> {
+    let mut out = Texts { nulls, column: Column::new(), too_long: Vec::new() };
+    // The commonest types skip the printer's indirect call and its copy.
+    match array.data_type() {
+        DataType::Utf8 => out.push_strings(array.as_string::<i32>()),
+        DataType::LargeUtf8 => out.push_strings(array.as_string::<i64>()),
+        DataType::Utf8View => out.push_strings(array.as_string_view()),
+        DataType::Int32 => out.push_integers::<Int32Type>(array),
+        DataType::Int64 => out.push_integers::<Int64Type>(array),
+        DataType::UInt64 => out.push_integers::<UInt64Type>(array),
+        DataType::Dictionary(..) => out.push_dictionary(array)?,
+        _ => {
+            let (print, mut text) = (printer(array)?, String::new());
+            for_each_valid(array, |row| {
+                text.clear();
+                print(row, &mut text);
+                out.push(row, &text);
+            });
+        }
+    }
+    Ok((out.column, out.too_long))
+}
+
+struct Texts<'a> {
+    nulls: &'a [String],
+    column: Column,
+    too_long: Vec<u32>,
+}
+
+impl Texts<'_> {
+    /// Returns the value's code, if it was kept.
+    #[inline]
+    fn push(&mut self, row: usize, text: &str) -> Option<u32> {
+        if text.len() > MAX_VALUE_BYTES {
+            self.too_long.push(row as u32);
+            return None;
+        }
+        let code = (!is_missing(text, self.nulls)).then(|| self.column.define(text))?;
+        self.column.push_code(row as u32, code);
+        Some(code)
+    }
+
+    fn push_strings<'s>(&mut self, strings: impl ArrayAccessor<Item = &'s str>) {
+        for_each_valid(&strings, |row| {
+            self.push(row, strings.value(row));
+        });
+    }
+
+    fn push_integers<T: ArrowPrimitiveType<Native: itoa::Integer>>(&mut self, array: &ArrayRef) {
+        let (values, mut buffer) = (array.as_primitive::<T>().values(), itoa::Buffer::new());
+        for_each_valid(array, |row| {
+            self.push(row, buffer.format(values[row]));
+        });
+    }
+
+    /// Defines only the entries that these rows use, since a dictionary may serve many batches.
+    fn push_dictionary(&mut self, array: &ArrayRef) -> Result<(), ArrowError> {
+        let dictionary = array.as_any_dictionary();
+        let entries = dictionary.values();
+        let keys = keys(dictionary)?;
+        let (print, mut text) = (printer(entries)?, String::new());
+        let entry_nulls = entries.logical_nulls();
+        // A direct-mapped cache of each key's code. It has no collisions unless the dictionary is huge.
+        let slots = entries.len().min(4 * array.len()).next_power_of_two();
+        let mut codes = vec![(-1, 0); slots];
+        for_each_valid(dictionary.keys(), |row| {
+            let key = keys[row];
+            let slot = &mut codes[key as usize & (slots - 1)];
+            if slot.0 == key {
+                self.column.push_code(row as u32, slot.1);
+            } else if entry_nulls.as_ref().is_none_or(|nulls| nulls.is_valid(key as usize)) {
+                text.clear();
+                print(key as usize, &mut text);
+                if let Some(code) = self.push(row, &text) {
+                    *slot = (key, code);
+                }
+            }
+        });
+        Ok(())
+    }
+}
+
+fn keys(dictionary: &dyn AnyDictionaryArray) -> Result<ScalarBuffer<i32>, ArrowError> {
+    Ok(cast(dictionary.keys(), &DataType::Int32)?.as_primitive::<Int32Type>().values().clone())
+}
+
+#[inline]
+fn for_each_valid(array: &dyn Array, visit: impl FnMut(usize)) {
+    match array.logical_nulls() {
+        Some(nulls) => nulls.valid_indices().for_each(visit),
+        None => (0..array.len()).for_each(visit),
+    }
+}
+
+pub(super) fn printer(array: &dyn Array) -> Result<Printer<'_>, ArrowError> {
+    Ok(match array.data_type() {
+        DataType::Utf8 => strings(array.as_string::<i32>()),
+        DataType::Float32 => floats::<Float32Type>(array),
+        DataType::Float64 => floats::<Float64Type>(array),
+        DataType::Binary => binaries(array.as_binary::<i32>()),
+        DataType::LargeBinary => binaries(array.as_binary::<i64>()),
+        DataType::BinaryView => binaries(array.as_binary_view()),
+        DataType::FixedSizeBinary(16) => {
+            let array = array.as_fixed_size_binary();
+            Box::new(move |index, out| push_uuid(out, array.value(index)))
+        }
+        DataType::FixedSizeBinary(_) => binaries(array.as_fixed_size_binary()),
+        DataType::Timestamp(unit, zone) => {
+            let ticks = cast(array, &DataType::Int64)?.as_primitive::<Int64Type>().clone();
+            let (unit, has_zone) = (crate::time::unit_nanos(*unit), zone.is_some());
+            Box::new(move |index, out| push_time(out, ticks.value(index), unit, has_zone))
+        }
+        DataType::Dictionary(..) => {
+            let dictionary = array.as_any_dictionary();
+            let (keys, print) = (keys(dictionary)?, printer(dictionary.values())?);
+            Box::new(move |index, out| print(keys[index] as usize, out))
+        }
+        other => {
+            let has_fraction = other.is_decimal();
+            let formatter = ArrayFormatter::try_new(array, &FormatOptions::new())?;
+            Box::new(move |index, out| {
+                let start = out.len();
+                let _ = write!(out, "{}", formatter.value(index));
+                if has_fraction && out[start..].contains('.') {
+                    out.truncate(out.trim_end_matches('0').trim_end_matches('.').len());
+                }
+            })
+        }
+    })
+}
+
+fn strings<'a>(array: impl ArrayAccessor<Item = &'a str> + 'a) -> Printer<'a> {
+    Box::new(move |index, out| out.push_str(array.value(index)))
+}
+
+fn floats<T: ArrowPrimitiveType<Native: zmij::Float>>(array: &dyn Array) -> Printer<'_> {
+    let values = array.as_primitive::<T>().values();
+    Box::new(move |index, out| out.push_str(shortest(&mut zmij::Buffer::new(), values[index])))
+}
+
+/// Some writers store text as bytes. Other bytes become `\x` and their hex digits.
+fn binaries<'a>(array: impl ArrayAccessor<Item = &'a [u8]> + 'a) -> Printer<'a> {
+    Box::new(move |index, out| match str::from_utf8(array.value(index)) {
+        Ok(text) => out.push_str(text),
+        Err(_) => {
+            out.push_str("\\x");
+            push_hex(out, array.value(index));
+        }
+    })
+}
+
+fn push_uuid(out: &mut String, bytes: &[u8]) {
+    push_hex(out, &bytes[..4]);
+    for group in [4..6, 6..8, 8..10, 10..16] {
+        out.push('-');
+        push_hex(out, &bytes[group]);
+    }
+}
+
+fn push_hex(out: &mut String, bytes: &[u8]) {
+    let nibbles = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
+    out.extend(nibbles.filter_map(|nibble| char::from_digit(nibble.into(), 16)));
+}
+
+/// ISO 8601, ending in `Z` if the value is an instant.
+fn push_time(out: &mut String, ticks: i64, unit: i64, has_zone: bool) {
+    let since_epoch = jiff::SignedDuration::from_nanos_i128(i128::from(ticks) * i128::from(unit));
+    let _ = match jiff::civil::date(1970, 1, 1).at(0, 0, 0, 0).checked_add(since_epoch) {
+        Ok(time) => write!(out, "{time}{}", if has_zone { "Z" } else { "" }),
+        Err(_) => write!(out, "{ticks}"),
+    };
+}

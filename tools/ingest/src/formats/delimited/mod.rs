@@ -1,0 +1,81 @@
+//! CSV, TSV and their relatives.
+
+mod fields;
+mod hive;
+mod layout;
+
+use stepdex::Result;
+
+pub(super) use hive::read as read_hive;
+
+use super::lines::Lines;
+use super::records::{Quoting, Record, Records};
+use crate::table::{Feed, RowsBuilder};
+use fields::{Fields, Splitter};
+use layout::Layout;
+
+pub(super) fn read<'a>(mut lines: Lines<'a>, feed: &Feed<'a>) -> Result<()> {
+    let Some(layout) = Layout::find(&mut lines)? else { return Ok(()) };
+    lines.decode(layout.framing, feed, move |records, rows| decode(&layout, records, rows))
+}
+
+fn decode(layout: &Layout, records: Records<'_>, rows: &mut RowsBuilder<'_>) {
+    let columns: Vec<Option<usize>> = (layout.names.iter().enumerate())
+        .map(|(index, name)| match name.as_str() {
+            "" => rows.column(&format!("column_{}", index + 1)),
+            name => rows.declare(name),
+        })
+        .collect();
+    let least = layout.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+    let mut splitter = Splitter::new(layout.delimiter, layout.is_padded);
+
+    for Record { line, span, quoting, text } in records {
+        let text = text.and_then(|text| check_quoting(text, quoting));
+        let fields = match text {
+            Ok(text) => splitter.split(text, quoting),
+            Err(reason) => {
+                rows.start_row(line, span);
+                rows.reject(reason);
+                continue;
+            }
+        };
+        if fields.iter().all(str::is_empty) || is_header(&fields, &layout.names) {
+            continue;
+        }
+        rows.start_row(line, span);
+        let has_extra = || fields.iter().skip(columns.len()).any(|field| !field.trim().is_empty());
+        if fields.len() < least || (fields.len() > columns.len() && has_extra()) {
+            let found = fields.counted();
+            rows.reject(format!("the row has {found}, but {} names {least}", layout.named_by));
+            continue;
+        }
+        for (column, field) in columns.iter().zip(fields.iter()) {
+            if let Some(column) = *column {
+                rows.put(column, field);
+            }
+        }
+    }
+}
+
+fn check_quoting(text: &str, quoting: Quoting) -> Result<&str, String> {
+    let fault = match quoting {
+        Quoting::Absent | Quoting::Sound => return Ok(text),
+        Quoting::Stray => "text follows a closing quote",
+        Quoting::Unclosed => "a quote is never closed",
+    };
+    let extent = match text.lines().count() {
+        1 => String::new(),
+        lines => format!(", in a row that runs over {lines} lines"),
+    };
+    Err(format!("{fault}{extent}; pass --quotes none if quotes are ordinary text"))
+}
+
+/// Files that were joined with `cat` repeat their header, byte order mark and all.
+#[inline]
+fn is_header(fields: &Fields<'_>, names: &[String]) -> bool {
+    let is_name = |field: &str, name: &str| {
+        field.trim_start_matches('\u{feff}').trim_ascii().eq_ignore_ascii_case(name)
+    };
+    fields.len() == names.len()
+        && fields.iter().zip(names).all(|(field, name)| is_name(field, name))
+}

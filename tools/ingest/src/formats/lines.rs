@@ -1,0 +1,161 @@
+//! Text input, cut into chunks of whole records for the decoders.
+
+use std::io::Read;
+use std::sync::Arc;
+
+use encoding_rs::{Encoding, UTF_8};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use memchr::{memchr, memchr_iter, memchr2};
+use stepdex::{Error, Result};
+use twox_hash::XxHash3_128;
+
+use super::Context;
+use super::records::{Framing, Records};
+use crate::input::{Content, Stream};
+use crate::limits::{MAX_HEADER_BYTES, MAX_LINE_BYTES};
+use crate::table::{Feed, Origin, RowsBuilder};
+
+const CHUNK_BYTES: usize = 1 << 20;
+
+pub(super) struct Lines<'a> {
+    pub context: Arc<Context<'a>>,
+    stream: Stream<'a>,
+    buffer: Vec<u8>,
+    at_end: bool,
+    /// The number of the buffer's first line.
+    line: u64,
+    /// `\r` in a file that ends its lines with that alone, and otherwise `\n`.
+    newline: u8,
+    /// The encoding that the text was converted from, if it was.
+    converted_from: Option<&'static Encoding>,
+    pub notes: Vec<String>,
+}
+
+impl<'a> Lines<'a> {
+    pub fn new(content: Content<'a>, context: &Arc<Context<'a>>) -> Result<Lines<'a>> {
+        let encoding = context.settings.encoding;
+        let marked = Encoding::for_bom(content.magic()).map(|(encoding, _)| encoding);
+        let converted_from =
+            marked.filter(|&marked| marked != UTF_8 || encoding.is_some()).or(encoding);
+        let stream = DecodeReaderBytesBuilder::new()
+            .encoding(encoding)
+            .utf8_passthru(encoding.is_none())
+            .bom_override(true)
+            .strip_bom(true)
+            .build(content.into_stream());
+        let mut lines = Lines {
+            context: context.clone(),
+            stream: Box::new(stream),
+            buffer: Vec::new(),
+            at_end: false,
+            line: 1,
+            newline: b'\n',
+            converted_from,
+            notes: Vec::new(),
+        };
+        lines.fill(MAX_HEADER_BYTES)?;
+        let breaks = memchr2(b'\r', b'\n', &lines.buffer).map_or(&[][..], |at| &lines.buffer[at..]);
+        if breaks.iter().find(|&&byte| byte != b'\r').is_some_and(|&byte| byte != b'\n') {
+            lines.newline = b'\r';
+        }
+        if lines.first().contains(&0) {
+            return Err(context.error(
+                "the first line has NUL bytes, so this is not text in a known format; if it is \
+                 UTF-16, pass --encoding utf-16le or utf-16be",
+            ));
+        }
+        Ok(lines)
+    }
+
+    /// The records at the start of the text: enough for a header. The last may be cut short.
+    pub fn head(&self, framing: Framing) -> Records<'_> {
+        Records::new(&self.buffer, framing, self.line, self.converted_from)
+    }
+
+    /// The framing of a format that has a record on every line.
+    pub fn one_per_line(&self) -> Framing {
+        Framing { newline: self.newline, quotes_after: None }
+    }
+
+    /// The first line that is not blank, trimmed.
+    pub fn first(&self) -> &[u8] {
+        let text = self.buffer.trim_ascii_start();
+        text[..memchr(self.newline, text).unwrap_or(text.len())].trim_ascii_end()
+    }
+
+    /// Passes over the first `len` bytes of the head.
+    pub fn skip(&mut self, len: usize) {
+        self.line += memchr_iter(self.newline, &self.buffer[..len]).count() as u64;
+        self.buffer.drain(..len);
+    }
+
+    /// Has `decode` make rows of every chunk. There is always at least one.
+    pub fn decode(
+        mut self,
+        framing: Framing,
+        feed: &Feed<'a>,
+        decode: impl Fn(Records<'_>, &mut RowsBuilder<'_>) + Send + Sync + 'a,
+    ) -> Result<()> {
+        let decode = Arc::new(decode);
+        loop {
+            let bytes = self.next_chunk(framing)?;
+            let (line, converted_from) = (self.line, self.converted_from);
+            self.line += memchr_iter(self.newline, &bytes).count() as u64;
+            let (context, decode) = (self.context.clone(), decode.clone());
+            let notes = std::mem::take(&mut self.notes);
+            feed.submit(move || {
+                let mut builder = RowsBuilder::new(&context);
+                decode(Records::new(&bytes, framing, line, converted_from), &mut builder);
+                let digest = XxHash3_128::oneshot_with_seed(context.seed() ^ line, &bytes);
+                let mut rows = builder.finish(|spans| Origin::Text { bytes, spans })?;
+                (rows.digest, rows.notes) = (digest, notes);
+                Ok(rows)
+            })?;
+            if self.at_end && self.buffer.is_empty() {
+                return Ok(());
+            }
+        }
+    }
+
+    fn next_chunk(&mut self, framing: Framing) -> Result<Vec<u8>> {
+        let mut wanted = CHUNK_BYTES;
+        loop {
+            self.fill(wanted)?;
+            let end =
+                if self.at_end { self.buffer.len() } else { framing.whole_records(&self.buffer) };
+            if end > 0 || self.at_end {
+                let rest = self.buffer.split_off(end);
+                return Ok(std::mem::replace(&mut self.buffer, rest));
+            }
+            if wanted > MAX_LINE_BYTES {
+                return Err(self.too_long());
+            }
+            wanted = (2 * wanted).min(MAX_LINE_BYTES + 1);
+        }
+    }
+
+    /// Chunks are cut from full buffers, so they do not depend on how the bytes arrive.
+    fn fill(&mut self, len: usize) -> Result<()> {
+        if !self.at_end {
+            let missing = len.saturating_sub(self.buffer.len());
+            self.buffer.reserve_exact(missing);
+            let read = self.stream.by_ref().take(missing as u64).read_to_end(&mut self.buffer);
+            self.at_end = read.map_err(|error| self.context.io_error(error))? < missing;
+        }
+        Ok(())
+    }
+
+    fn too_long(&self) -> Error {
+        let (file, line, limit) = (&self.context.file, self.line, MAX_LINE_BYTES >> 20);
+        Error::Input(if self.buffer.contains(&self.newline) {
+            format!(
+                "{file} line {line}: a quote is still open after the limit of {limit} MiB for a \
+                 row; close it, or pass --quotes none if quotes are ordinary text"
+            )
+        } else {
+            format!(
+                "{file} line {line}: the line is over the limit of {limit} MiB; put each row on a line of its own"
+            )
+        })
+    }
+}

@@ -1,0 +1,149 @@
+//! The formats. Each cuts its input into pieces, which other threads decode into rows.
+
+mod access_log;
+mod arrow;
+mod delimited;
+mod json;
+mod lines;
+mod orc;
+mod parquet;
+mod records;
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use stepdex::{Error, Result};
+use twox_hash::XxHash3_128;
+
+pub(crate) use arrow::{row_as_json, to_text};
+
+use crate::input::{Content, Source};
+use crate::table::{Feed, Settings};
+use crate::{Input, InputFormat};
+use lines::Lines;
+
+/// What decoding needs to know of the input at hand.
+pub(crate) struct Context<'a> {
+    pub settings: &'a Settings,
+    pub file: Arc<str>,
+    pub input: usize,
+    pub partitions: Vec<(String, String)>,
+}
+
+impl Context<'_> {
+    fn error(&self, fact: impl std::fmt::Display) -> Error {
+        Error::Input(format!("{}: {fact}", self.file))
+    }
+
+    fn io_error(&self, error: io::Error) -> Error {
+        match error.kind() {
+            io::ErrorKind::InvalidData => self.error(error),
+            _ => Error::io(&self.file, error),
+        }
+    }
+
+    /// Where a hash of content starts: the same rows in another partition are other events.
+    fn seed(&self) -> u64 {
+        let parts = self.partitions.iter().flat_map(|(name, value)| [name, value]);
+        parts.fold(0, |seed, part| XxHash3_128::oneshot_with_seed(seed, part.as_bytes()) as u64)
+    }
+}
+
+/// Feeds all of `input` to the decoders.
+pub(crate) fn read(input: Input, feed: &mut Feed<'_>) -> Result<()> {
+    let Input { name, partitions, size, source } = input;
+    let (settings, input) = (feed.settings, feed.inputs_started);
+    let context = Arc::new(Context { settings, file: name.into(), input, partitions });
+    feed.inputs_started += 1;
+
+    let bytes_before = feed.bytes_read.load(Ordering::Relaxed);
+    let content = match source {
+        Source::Arrow(batches) => return arrow::read_stream(batches, &context, feed),
+        Source::File(path) => Content::of_file(&path, feed.bytes_read),
+        Source::Stream(open) => open().and_then(|bytes| Content::of_stream(bytes, feed.bytes_read)),
+    };
+    read_content(content.map_err(|error| context.io_error(error))?, &context, feed)?;
+    feed.bytes_read.fetch_max(bytes_before + size.unwrap_or(0), Ordering::Relaxed);
+    Ok(())
+}
+
+fn read_content<'a>(
+    content: Content<'a>,
+    context: &Arc<Context<'a>>,
+    feed: &Feed<'a>,
+) -> Result<()> {
+    if content.magic().is_empty() {
+        return Ok(());
+    }
+    if let Some((what, remedy)) = foreign_format(content.magic()) {
+        return Err(context.error(format!("this is {what}, which is not read; {remedy}")));
+    }
+    let format = context.settings.options.input_format;
+    let format = format.or(by_magic(content.magic())).or(by_extension(&context.file));
+    let file = |content: Content| content.into_file().map_err(|error| context.io_error(error));
+    match format {
+        Some(InputFormat::Parquet) => return parquet::read(file(content)?, context, feed),
+        Some(InputFormat::Orc) => return orc::read(file(content)?, context, feed),
+        _ => {}
+    }
+    let lines = Lines::new(content, context)?;
+    match format.unwrap_or_else(|| by_first_line(lines.first())) {
+        InputFormat::Jsonl => json::read(lines, feed),
+        InputFormat::AccessLog => access_log::read(lines, feed),
+        InputFormat::HiveText => delimited::read_hive(lines, feed),
+        _ => delimited::read(lines, feed),
+    }
+}
+
+/// Text may begin with these letters too, but not with a control character after them.
+fn by_magic(magic: &[u8]) -> Option<InputFormat> {
+    let is_binary =
+        |rest: &[u8]| rest.iter().any(|&b| !b.is_ascii_graphic() && !b" \t\r\n".contains(&b));
+    match magic {
+        [b'P', b'A', b'R', b'1', rest @ ..] if is_binary(rest) => Some(InputFormat::Parquet),
+        [b'O', b'R', b'C', rest @ ..] if is_binary(rest) => Some(InputFormat::Orc),
+        _ => None,
+    }
+}
+
+fn by_extension(file: &str) -> Option<InputFormat> {
+    let file = file.to_ascii_lowercase();
+    let extension = file.rsplit('.').find(|part| !matches!(*part, "gz" | "zst" | "zstd"))?;
+    match extension {
+        "csv" | "tsv" => Some(InputFormat::Csv),
+        "jsonl" | "ndjson" | "json" => Some(InputFormat::Jsonl),
+        "parquet" => Some(InputFormat::Parquet),
+        "orc" => Some(InputFormat::Orc),
+        _ => None,
+    }
+}
+
+fn by_first_line(line: &[u8]) -> InputFormat {
+    if line.starts_with(b"{") || line.starts_with(b"[{") || line == b"[" {
+        InputFormat::Jsonl
+    } else if line.contains(&1) {
+        InputFormat::HiveText
+    } else if str::from_utf8(line).is_ok_and(access_log::is_entry) {
+        InputFormat::AccessLog
+    } else {
+        InputFormat::Csv
+    }
+}
+
+fn foreign_format(magic: &[u8]) -> Option<(&'static str, &'static str)> {
+    const UNPACK: &str = "unpack it, or use gzip or zstd";
+    match magic {
+        [b'P', b'K', 3, 4, ..] => {
+            Some(("a workbook or a zip archive", "save it as CSV, or unpack it"))
+        }
+        [0xd0, 0xcf, 0x11, 0xe0, ..] => Some(("an Excel workbook", "save it as CSV")),
+        [b'B', b'Z', b'h', b'1'..=b'9', b'1', b'A', b'Y', ..] => Some(("bzip2", UNPACK)),
+        [0xfd, b'7', b'z', b'X', b'Z', ..] => Some(("xz", UNPACK)),
+        [b'O', b'b', b'j', 1, ..] => Some(("Avro", "write it as Parquet")),
+        [b'A', b'R', b'R', b'O', b'W', b'1', 0, ..] => {
+            Some(("an Arrow file", "write it as Parquet"))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,44 @@
+//! Numbers as text: the shortest text of typed ones, and the spellings of spreadsheets.
+
+/// The shortest text that reads back as `value`: `5`, not `5.0`.
+pub(crate) fn shortest(buffer: &mut zmij::Buffer, value: impl zmij::Float) -> &str {
+    let text = buffer.format(value);
+    text.strip_suffix(".0").unwrap_or(text)
+}
+
+/// `1234.5` for `1234,5`, `1.234,5` or `1 234,5`. `None` for text that is no such number.
+pub(crate) fn from_decimal_comma(text: &str) -> Option<String> {
+    ungroup(text, &['.', ' ', '\u{a0}', '\u{202f}', '\''], ',')
+}
+
+/// `1234.5` for `1,234.5`. `None` for text that is no such number.
+pub(crate) fn from_grouped(text: &str) -> Option<String> {
+    ungroup(text, &[','], '.')
+}
+
+fn ungroup(text: &str, separators: &[char], point: char) -> Option<String> {
+    let unsigned = text.strip_prefix('-').unwrap_or(text);
+    let (whole, fraction) = match unsigned.split_once(point) {
+        Some((whole, fraction)) => (whole, Some(fraction)),
+        None => (unsigned, None),
+    };
+    let mut groups = whole.split(separators);
+    let first = groups.next()?;
+    let is_number = is_digits(first)
+        && fraction.is_none_or(is_digits)
+        && groups.all(|group| first.len() <= 3 && group.len() == 3 && is_digits(group));
+    let plain = text.chars().filter(|c| !separators.contains(c));
+    is_number.then(|| plain.map(|c| if c == point { '.' } else { c }).collect())
+}
+
+/// Whether `text` is like `1.23457E+18`, which is all that a spreadsheet keeps of a long number.
+pub(crate) fn is_rounded_by_spreadsheet(text: &str) -> bool {
+    text.split_once("E+").is_some_and(|(mantissa, exponent)| {
+        let digits = mantissa.replacen(['.', ','], "", 1);
+        is_digits(&digits) && digits.len() <= 6 && is_digits(exponent) && exponent.len() == 2
+    })
+}
+
+pub(crate) fn is_digits(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
+}

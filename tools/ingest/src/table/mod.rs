@@ -1,0 +1,140 @@
+//! Any input as rows of named text, each with its place.
+
+mod builder;
+mod pipeline;
+mod rejects;
+mod rows;
+mod selection;
+mod settings;
+
+use std::collections::BTreeSet;
+use std::num::NonZeroUsize;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use stepdex::{Error, Result};
+
+pub(crate) use builder::{RowsBuilder, too_many_columns, value_too_long};
+pub(crate) use pipeline::Feed;
+pub(crate) use rows::{NamedColumn, Origin};
+pub use rows::{Place, Rows};
+pub(crate) use selection::{Selection, fold};
+pub(crate) use settings::{Settings, is_missing};
+
+use crate::{Input, InputOptions, formats};
+use rejects::Rejects;
+
+/// Inputs to be read as rows, whatever their format and without regard to roles or times.
+#[derive(Debug)]
+pub struct Table {
+    inputs: Vec<Input>,
+    pub(crate) settings: Settings,
+    threads: usize,
+}
+
+/// What takes a [`Table`]'s rows. Its methods run on the caller's thread, and an error stops the read.
+pub trait RowSink {
+    /// Looks at a batch, and marks the rows that it cannot use with [`Rows::reject`].
+    fn check(&mut self, _rows: &mut Rows) -> Result<()> {
+        Ok(())
+    }
+
+    /// Takes the batch that was just checked, now without its bad rows.
+    fn accept(&mut self, rows: Rows) -> Result<()>;
+}
+
+/// How far a read has come.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Progress {
+    /// Rows read, good and bad.
+    pub rows: u64,
+    /// Bytes read, before decompression.
+    pub bytes: u64,
+    /// Bytes in all the inputs, if each one's size is known.
+    pub total_bytes: Option<u64>,
+}
+
+/// What reading a [`Table`] came to.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct TableReport {
+    /// Rows read, good and bad. Blank rows, titles and headers are not rows.
+    pub rows_read: u64,
+    /// Bad rows skipped.
+    pub rows_rejected: u64,
+    /// What was decided about the input, for a summary.
+    pub notes: Vec<String>,
+    /// What may be wrong with it.
+    pub warnings: Vec<String>,
+    /// A hash of the content, whatever the names, order and compression of the files.
+    pub fingerprint: u128,
+}
+
+impl Table {
+    /// Checks the options. Those about roles and times have no effect here, except that the
+    /// columns they name survive `keep` and `drop`.
+    pub fn new(inputs: Vec<Input>, options: InputOptions) -> Result<Table> {
+        let threads = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        Ok(Table { inputs, settings: Settings::new(options)?, threads })
+    }
+
+    /// Decodes on at most this many threads. The default is one for each core, up to a few.
+    #[must_use]
+    pub fn threads(self, threads: usize) -> Table {
+        Table { threads, ..self }
+    }
+
+    /// Gives every row to `sink`, in input order, and deals with bad rows as the options say.
+    pub fn read(
+        self,
+        sink: &mut impl RowSink,
+        mut progress: impl FnMut(Progress),
+    ) -> Result<TableReport> {
+        let Table { inputs, settings, threads } = self;
+        let total_bytes: Option<u64> = inputs.iter().map(|input| input.size).sum();
+        let mut rejects = Rejects::new(&settings.options, &inputs)?;
+        let bytes_read = AtomicU64::new(0);
+        let mut report = TableReport::default();
+        let mut names = BTreeSet::new();
+
+        let produce =
+            |feed: &mut Feed<'_>| inputs.into_iter().try_for_each(|i| formats::read(i, feed));
+        pipeline::run(&settings, &bytes_read, threads, produce, |mut rows: Rows| {
+            report.rows_read += rows.len() as u64;
+            report.fingerprint = report.fingerprint.wrapping_add(rows.digest);
+            report.notes.append(&mut rows.notes);
+            count_columns(&mut names, &rows)?;
+            sink.check(&mut rows)?;
+            rejects.take_from(&mut rows)?;
+            sink.accept(rows)?;
+            let bytes = bytes_read.load(Ordering::Relaxed).min(total_bytes.unwrap_or(u64::MAX));
+            progress(Progress { rows: report.rows_read, bytes, total_bytes });
+            Ok(())
+        })?;
+
+        report.rows_rejected = rejects.count();
+        report.warnings.extend(rejects.finish(report.rows_read)?);
+        if report.rows_read == 0 {
+            report.warnings.push("the input has no rows".into());
+        } else {
+            report.warnings.extend(settings.selection.unused_names());
+        }
+        Ok(report)
+    }
+}
+
+fn count_columns(names: &mut BTreeSet<String>, rows: &Rows) -> Result<()> {
+    for column in &rows.columns {
+        if !names.contains(&column.name) {
+            if names.len() == stepdex::limits::MAX_COLUMNS {
+                return Err(Error::Input(format!(
+                    "{}: {}",
+                    rows.file,
+                    too_many_columns(&column.name)
+                )));
+            }
+            names.insert(column.name.clone());
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,301 @@
+//! Reads the time column. What a value alone cannot tell is settled once for each input.
+
+mod number;
+mod text;
+mod zone;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int64Type;
+use arrow_array::{ArrayRef, Int64Array};
+use arrow_schema::{DataType, TimeUnit};
+use stepdex::{Column, Error, Result, Timestamp};
+
+use crate::InputOptions;
+use crate::message::quoted;
+use crate::table::{Rows, Settings};
+use number::{Number, NumberForm};
+use text::DayOrder;
+use zone::Zone;
+
+const SECOND: i64 = 1_000_000_000;
+const DAY: i64 = 86_400 * SECOND;
+
+/// Numbers that are looked at to settle their unit.
+const SAMPLED_NUMBERS: usize = 1000;
+
+/// Why a value is not a time.
+#[derive(Debug, PartialEq, Eq)]
+enum Fault {
+    Unreadable,
+    OutOfRange,
+    /// This is the whole input's fault, not one row's.
+    EitherWayRound,
+    TwoDigitYear,
+    Rounded,
+}
+
+pub(crate) struct TimeReader {
+    zone: Zone,
+    given: Given,
+    numbers: Option<NumberForm>,
+    order: Option<DayOrder>,
+    /// The order of the input before, for one whose dates do not tell.
+    earlier_order: Option<DayOrder>,
+    /// How times were read, in words, each way once.
+    pub forms: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+/// What `--time-format` says.
+enum Given {
+    Nothing,
+    Numbers(NumberForm),
+    Order(DayOrder),
+    Pattern(String),
+}
+
+impl TimeReader {
+    pub fn new(options: &InputOptions) -> Result<TimeReader> {
+        let given = match options.time_format.as_deref() {
+            None => Given::Nothing,
+            Some("dmy") => Given::Order(DayOrder::DayFirst),
+            Some("mdy") => Given::Order(DayOrder::MonthFirst),
+            Some(pattern) if pattern.contains('%') => Given::Pattern(pattern.into()),
+            Some(name) => Given::Numbers(NumberForm::named(name).ok_or_else(|| {
+                Error::Query(format!(
+                    "--time-format {} is not known; use s, ms, us, ns, excel, dmy, mdy, or a \
+                     pattern such as '%d/%m/%Y %H:%M:%S'",
+                    quoted(name)
+                ))
+            })?),
+        };
+        Ok(TimeReader {
+            zone: Zone::given(options.tz.as_ref())?,
+            given,
+            numbers: None,
+            order: None,
+            earlier_order: None,
+            forms: Vec::new(),
+            warnings: Vec::new(),
+        })
+    }
+
+    pub fn start_input(&mut self) {
+        self.earlier_order = self.order.or(self.earlier_order);
+        (self.numbers, self.order) = match self.given {
+            Given::Numbers(form) => (Some(form), None),
+            Given::Order(order) => (None, Some(order)),
+            Given::Nothing | Given::Pattern(_) => (None, None),
+        };
+    }
+
+    /// Fills `rows.times` from `column`, and rejects the rows that have no readable time.
+    pub fn read(&mut self, rows: &mut Rows, column: usize) -> Result<()> {
+        let name = quoted(&rows.columns[column].name);
+        let mut out = Times { times: Vec::with_capacity(rows.len()), faults: Vec::new(), name };
+        let source = &rows.columns[column];
+        match &source.typed {
+            Some(array) => self.read_typed(array, &mut out, rows)?,
+            None => self.read_text(&source.text, &mut out, rows)?,
+        }
+        out.skip_to(rows.len() as u32);
+        rows.faults.append(&mut out.faults);
+        rows.times = out.times;
+        Ok(())
+    }
+
+    fn read_typed(&mut self, array: &ArrayRef, out: &mut Times, rows: &Rows) -> Result<()> {
+        let Some(ticks) = as_integers(array) else { return Ok(()) };
+        // The length of a tick, and whether ticks count from the epoch in UTC or on the wall clock.
+        let clock = match array.data_type() {
+            DataType::Timestamp(unit, zone) => Some((unit_nanos(*unit), zone.is_some())),
+            DataType::Date32 => Some((DAY, false)),
+            DataType::Date64 => Some((SECOND / 1000, false)),
+            _ => None,
+        };
+        if clock.is_none() && self.numbers.is_none() {
+            self.settle_numbers(ticks.iter().flatten().map(Number::from), true, rows)?;
+        }
+        for (row, ticks) in (0..).zip(&ticks) {
+            let Some(ticks) = ticks else { continue };
+            let time = match clock {
+                Some((unit, true)) => ticks.checked_mul(unit).ok_or(Fault::OutOfRange),
+                Some((unit, false)) => self.zone.instant(ticks.checked_mul(unit)),
+                None => self.read_number(ticks.into()),
+            };
+            out.push(row, time.map_err(|fault| self.explain(&fault, &ticks.to_string())));
+        }
+        if !ticks.is_empty() {
+            self.note_form(clock.map_or_else(|| self.number_form(), |_| "typed times"));
+        }
+        Ok(())
+    }
+
+    fn read_text(&mut self, column: &Column, out: &mut Times, rows: &Rows) -> Result<()> {
+        let texts = || column.iter().map(|(_, text)| text.trim());
+        let (mut has_text, mut has_numbers) = (false, false);
+        let (mut sought_numbers, mut sought_order) = (self.numbers.is_some(), self.order.is_some());
+        for (row, text) in column.iter() {
+            let text = if text.starts_with(|c: char| c.is_ascii_digit()) {
+                text.trim_ascii_end()
+            } else {
+                text.trim()
+            };
+            let time = if let Given::Pattern(pattern) = &self.given {
+                has_text = true;
+                text::parse_with(pattern, text, &mut self.zone)
+            } else if let Some(number) = Number::parse(text) {
+                if !std::mem::replace(&mut sought_numbers, true) {
+                    let numbers = || texts().filter_map(Number::parse).flatten();
+                    let are_most = 2 * numbers().count() >= column.iter().len();
+                    self.settle_numbers(numbers(), are_most, rows)?;
+                }
+                has_numbers |= self.numbers.is_some();
+                number.and_then(|number| self.read_number(number))
+            } else {
+                let mut time = text::parse(text, self.order, &mut self.zone);
+                if time == Err(Fault::EitherWayRound) && !std::mem::replace(&mut sought_order, true)
+                {
+                    self.order = text::settle_order(texts());
+                }
+                if time == Err(Fault::EitherWayRound) {
+                    let order = self.order.or(self.earlier_order).or(text::any_order(text));
+                    time = text::parse(text, order, &mut self.zone);
+                }
+                has_text |= time.is_ok();
+                time
+            };
+            if time == Err(Fault::EitherWayRound) {
+                let fact = self.explain(&Fault::EitherWayRound, text);
+                return Err(Error::Input(format!("{}: {fact}", rows.place(row))));
+            }
+            out.push(row, time.map_err(|fault| self.explain(&fault, text)));
+        }
+        if has_numbers {
+            self.note_form(self.number_form());
+        }
+        if has_text {
+            self.note_form(self.order.map_or("dates as text", DayOrder::describe));
+        }
+        Ok(())
+    }
+
+    fn settle_numbers(
+        &mut self,
+        numbers: impl Iterator<Item = Number>,
+        are_most: bool,
+        rows: &Rows,
+    ) -> Result<()> {
+        let sample: Vec<Number> = numbers.take(SAMPLED_NUMBERS).collect();
+        let file = &rows.file;
+        self.numbers = NumberForm::settle(&sample, are_most)
+            .map_err(|doubt| Error::Input(format!("{file}: {doubt}")))?;
+        if self.warnings.is_empty()
+            && self.numbers.is_some()
+            && number::may_be_spreadsheet_days(&sample)
+        {
+            self.warnings.push(format!(
+                "{file}: times were read as seconds since 1970, which puts them all on its first \
+                 day; if they are a spreadsheet's day numbers, pass --time-format excel"
+            ));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn read_number(&mut self, number: Number) -> Result<i64, Fault> {
+        self.numbers.ok_or(Fault::Unreadable)?.read(number, &mut self.zone)
+    }
+
+    fn number_form(&self) -> &'static str {
+        self.numbers.map_or("numbers", NumberForm::describe)
+    }
+
+    fn note_form(&mut self, form: &str) {
+        if !self.forms.iter().any(|known| known == form) {
+            self.forms.push(form.into());
+        }
+    }
+
+    #[cold]
+    fn explain(&self, fault: &Fault, text: &str) -> String {
+        let read_as = match self.numbers.filter(|_| Number::parse(text).is_some()) {
+            Some(form) => format!(" when read as {}, like the rest", form.describe()),
+            None => String::new(),
+        };
+        let text = quoted(text);
+        match (fault, &self.given) {
+            (Fault::Unreadable, Given::Pattern(pattern)) => {
+                format!("{text} is not a time in the --time-format {}", quoted(pattern))
+            }
+            (Fault::Unreadable, _) => {
+                format!("{text} is not a time{read_as}; --time-format can describe an unusual form")
+            }
+            (Fault::OutOfRange, _) => {
+                format!("the time {text} is outside the years 1678 to 2261{read_as}")
+            }
+            (Fault::EitherWayRound, _) => format!(
+                "the day and month of {text} could be either way round; pass --time-format dmy or --time-format mdy"
+            ),
+            (Fault::TwoDigitYear, _) => format!(
+                "any part of {text} could be the year; pass --time-format dmy, mdy, or a pattern such as '%y/%m/%d'"
+            ),
+            (Fault::Rounded, _) => format!(
+                "the time {text} was rounded by a spreadsheet; export the column again as text or whole numbers"
+            ),
+        }
+    }
+}
+
+/// A time for every row, with a stand-in for each bad one.
+struct Times {
+    times: Vec<Timestamp>,
+    faults: Vec<(u32, String)>,
+    name: String,
+}
+
+impl Times {
+    #[inline]
+    fn push(&mut self, row: u32, time: Result<i64, String>) {
+        self.skip_to(row);
+        self.times.push(Timestamp::from_nanos(time.unwrap_or_else(|reason| {
+            self.faults.push((row, reason));
+            0
+        })));
+    }
+
+    #[inline]
+    fn skip_to(&mut self, row: u32) {
+        for missing in self.times.len() as u32..row {
+            self.faults.push((missing, format!("the row has no time in {}", self.name)));
+            self.times.push(Timestamp::from_nanos(0));
+        }
+    }
+}
+
+/// Whether times can be read from `array` without going through text.
+pub(crate) fn is_typed(array: &ArrayRef, settings: &Settings) -> bool {
+    let InputOptions { time_format, null, .. } = &settings.options;
+    match array.data_type() {
+        DataType::Timestamp(..) | DataType::Date32 | DataType::Date64 => true,
+        DataType::Int64 => {
+            null.is_empty() && time_format.as_ref().is_none_or(|format| !format.contains('%'))
+        }
+        _ => false,
+    }
+}
+
+pub(crate) fn as_integers(array: &ArrayRef) -> Option<Int64Array> {
+    arrow_cast::cast(array, &DataType::Int64)
+        .ok()
+        .map(|array| array.as_primitive::<Int64Type>().clone())
+}
+
+pub(crate) fn unit_nanos(unit: TimeUnit) -> i64 {
+    match unit {
+        TimeUnit::Second => SECOND,
+        TimeUnit::Millisecond => 1_000_000,
+        TimeUnit::Microsecond => 1000,
+        TimeUnit::Nanosecond => 1,
+    }
+}
