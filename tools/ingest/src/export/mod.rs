@@ -11,6 +11,7 @@ use foldhash::{HashMap, HashSet};
 use stepdex::{Column, EventBatch, Field, Timestamp, Zone};
 
 use self::parquet::ParquetWriter;
+pub use text::may_be_formula;
 use text::{CsvWriter, JsonWriter};
 
 /// A format of output.

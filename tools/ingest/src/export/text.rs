@@ -63,8 +63,8 @@ impl<W: Write> CsvWriter<W> {
     }
 }
 
-/// A signed number is safe, and would turn into text if it were guarded.
-fn may_be_formula(text: &str) -> bool {
+/// Whether a spreadsheet might run `text`. A signed number is safe, and guarding would spoil it.
+pub fn may_be_formula(text: &str) -> bool {
     let is_number = || text.parse::<f64>().is_ok_and(f64::is_finite);
     let starts = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
     text.starts_with(['\t', '\r', '\n']) || (text.trim_start().starts_with(starts) && !is_number())
