@@ -1,0 +1,300 @@
+//! Portable Roaring bitmaps: written by the `roaring` crate, and read here in place.
+//!
+//! ```text
+//! u32 12346, u32 containers           or   u16 12347, u16 containers - 1, a run flag for each
+//! for each: u16 high bits, u16 members - 1
+//! for each: u32 offset                     (left out with run flags and under four containers)
+//! for each: u16 members, or 8 KiB of bits, or u16 runs and (u16 first, u16 length - 1) for each
+//! ```
+
+use std::ops::Range;
+
+use roaring::RoaringBitmap;
+
+use super::Region;
+use super::region::load;
+use crate::Result;
+use crate::kernels::{accelerated, set_range};
+
+const COOKIE_WITHOUT_RUNS: u32 = 12346;
+const COOKIE_WITH_RUNS: u16 = 12347;
+const MAX_ARRAY_LEN: usize = 4096;
+const CONTAINER_SPAN: usize = 1 << 16;
+
+/// Appends the bitmap of `members`, which must rise.
+pub(super) fn encode(out: &mut Vec<u8>, members: &[u32]) {
+    let mut bitmap = RoaringBitmap::new();
+    let mut rest = members;
+    // The crate takes a dense container much faster as bytes than member by member.
+    while let Some(&first) = rest.first() {
+        let (group, later) = rest.split_at(rest.partition_point(|m| m >> 16 == first >> 16));
+        if group.len() > MAX_ARRAY_LEN {
+            let mut bytes = [0u8; CONTAINER_SPAN / 8];
+            group.iter().for_each(|&m| bytes[usize::from(m as u16) / 8] |= 1 << (m % 8));
+            bitmap |= RoaringBitmap::from_lsb0_bytes(first & !0xffff, &bytes);
+        } else {
+            bitmap.append(group.iter().copied()).expect("members rise");
+        }
+        rest = later;
+    }
+    encode_owned(out, bitmap);
+}
+
+pub(crate) fn encode_owned(out: &mut Vec<u8>, mut bitmap: RoaringBitmap) {
+    bitmap.optimize();
+    bitmap.serialize_into(out).expect("a Vec takes any write");
+}
+
+/// A serialized bitmap. Its methods stay in bounds whatever the bytes are.
+#[derive(Clone, Copy)]
+pub(crate) struct Bitmap<'a> {
+    region: Region<'a>,
+    bytes: &'a [u8],
+    run_flags: &'a [u8],
+    descriptions: &'a [[u8; 4]],
+    offsets: &'a [[u8; 4]],
+    data: usize,
+}
+
+enum Container<'a> {
+    Array(&'a [[u8; 2]]),
+    Words(&'a [[u8; 8]]),
+    Runs(&'a [[u8; 4]]),
+}
+
+impl<'a> Bitmap<'a> {
+    pub fn open(region: Region<'a>) -> Result<Bitmap<'a>> {
+        let bytes = region.read()?;
+        let parse = || {
+            let head = load(bytes, 0);
+            let (count, run_flags, rest) = if head as u32 == COOKIE_WITHOUT_RUNS {
+                ((head >> 32) as usize, &[][..], bytes.get(8..)?)
+            } else if head as u16 == COOKIE_WITH_RUNS {
+                let count = usize::from((head >> 16) as u16) + 1;
+                let (flags, rest) = bytes.get(4..)?.split_at_checked(count.div_ceil(8))?;
+                (count, flags, rest)
+            } else {
+                return None;
+            };
+            let (descriptions, rest) = rest.as_chunks().0.split_at_checked(count)?;
+            let offsets = rest.get(..if run_flags.is_empty() || count >= 4 { count } else { 0 })?;
+            let data = 4 + run_flags.len() + 4 * (count + offsets.len());
+            Some(Bitmap { region, bytes, run_flags, descriptions, offsets, data })
+        };
+        parse().ok_or_else(|| region.malformed("a bitmap"))
+    }
+
+    /// An owned copy, checked against every rule of the Roaring format.
+    pub fn to_owned(self) -> Result<RoaringBitmap> {
+        RoaringBitmap::deserialize_from(self.bytes).map_err(|_| self.region.malformed("a bitmap"))
+    }
+
+    pub fn len(&self) -> u64 {
+        (0..self.descriptions.len()).map(|index| self.describe(index).1 as u64).sum()
+    }
+
+    /// Sets the bit in `words` of each member, where bit 0 stands for `base`, a multiple of 64.
+    pub fn fill(&self, base: usize, words: &mut [u64]) {
+        let end = base + words.len() * 64;
+        for index in self.position(base)..self.descriptions.len() {
+            let start = self.describe(index).0;
+            if start >= end {
+                break;
+            }
+            let (low, high) = (base.max(start), end.min(start + CONTAINER_SPAN));
+            if low < high {
+                let words = &mut words[(low - base) / 64..(high - base) / 64];
+                self.container(index).fill(low - start..high - start, words);
+            }
+        }
+    }
+
+    /// The first container that could hold `member` or anything greater.
+    fn position(&self, member: usize) -> usize {
+        self.descriptions.partition_point(|bytes| halves(bytes).0 < member / CONTAINER_SPAN)
+    }
+
+    /// The least number that a container could hold, and how many it does.
+    fn describe(&self, index: usize) -> (usize, usize) {
+        let (key, len) = halves(&self.descriptions[index]);
+        (key * CONTAINER_SPAN, len + 1)
+    }
+
+    fn container(&self, index: usize) -> Container<'a> {
+        let offset = match self.offsets.get(index) {
+            Some(offset) => u32::from_le_bytes(*offset) as usize,
+            None => (0..index).fold(self.data, |at, before| at + self.container_at(before, at).1),
+        };
+        self.container_at(index, offset).0
+    }
+
+    /// A container and its size in bytes.
+    fn container_at(&self, index: usize, offset: usize) -> (Container<'a>, usize) {
+        let part = |start: usize, len: usize| {
+            self.bytes.get(start..start.saturating_add(len)).unwrap_or_default()
+        };
+        let len = self.describe(index).1;
+        if self.run_flags.get(index / 8).is_some_and(|flags| flags >> (index % 8) & 1 == 1) {
+            let size = usize::from(load(self.bytes, offset) as u16) * 4;
+            (Container::Runs(part(offset.saturating_add(2), size).as_chunks().0), size + 2)
+        } else if len <= MAX_ARRAY_LEN {
+            (Container::Array(part(offset, len * 2).as_chunks().0), len * 2)
+        } else {
+            (Container::Words(part(offset, CONTAINER_SPAN / 8).as_chunks().0), CONTAINER_SPAN / 8)
+        }
+    }
+}
+
+fn halves(bytes: &[u8; 4]) -> (usize, usize) {
+    let both = u32::from_le_bytes(*bytes) as usize;
+    (both & 0xffff, both >> 16)
+}
+
+fn member(bytes: &[u8; 2]) -> usize {
+    u16::from_le_bytes(*bytes).into()
+}
+
+fn run(bytes: &[u8; 4]) -> Range<usize> {
+    let (first, more) = halves(bytes);
+    first..first + more + 1
+}
+
+impl Container<'_> {
+    /// `words` covers exactly `range`.
+    fn fill(&self, range: Range<usize>, words: &mut [u64]) {
+        accelerated!(|_| match *self {
+            Container::Array(members) => {
+                for bytes in &members[members.partition_point(|m| member(m) < range.start)..] {
+                    let bit = member(bytes).wrapping_sub(range.start);
+                    let Some(word) = words.get_mut(bit / 64) else { break };
+                    *word |= 1 << (bit % 64);
+                }
+            }
+            Container::Words(stored) => {
+                let stored = stored.get(range.start / 64..).unwrap_or_default();
+                for (word, bytes) in words.iter_mut().zip(stored) {
+                    *word |= u64::from_le_bytes(*bytes);
+                }
+            }
+            Container::Runs(runs) => {
+                let runs = &runs[runs.partition_point(|r| run(r).end <= range.start)..];
+                for run in runs.iter().map(run).take_while(|run| run.start < range.end) {
+                    let place = |bit: usize| bit.saturating_sub(range.start);
+                    set_range(words, place(run.start)..place(run.end));
+                }
+            }
+        });
+    }
+
+    fn count_below(&self, limit: usize) -> usize {
+        accelerated!(|_| match *self {
+            Container::Array(members) => members.partition_point(|m| member(m) < limit),
+            Container::Words(stored) => {
+                let ones = |bytes: &[u8; 8], mask: u64| {
+                    (u64::from_le_bytes(*bytes) & mask).count_ones() as usize
+                };
+                let whole: usize = stored.iter().take(limit / 64).map(|w| ones(w, !0)).sum();
+                whole + stored.get(limit / 64).map_or(0, |w| ones(w, (1 << (limit % 64)) - 1))
+            }
+            Container::Runs(runs) => {
+                let runs = runs.iter().map(run).take_while(|run| run.start < limit);
+                runs.map(|run| run.end.min(limit) - run.start).sum()
+            }
+        })
+    }
+
+    fn nth(&self, mut n: usize) -> Option<usize> {
+        accelerated!(|cpu| match *self {
+            Container::Array(members) => members.get(n).map(member),
+            Container::Words(stored) => {
+                for (index, bytes) in stored.iter().enumerate() {
+                    let word = u64::from_le_bytes(*bytes);
+                    match n.checked_sub(word.count_ones() as usize) {
+                        Some(left) => n = left,
+                        None => {
+                            return Some(
+                                index * 64 + cpu.deposit(1 << n, word).trailing_zeros() as usize,
+                            );
+                        }
+                    }
+                }
+                None
+            }
+            Container::Runs(runs) => runs.iter().flat_map(run).nth(n),
+        })
+    }
+}
+
+/// A bitmap with running totals, to turn members into their positions and back.
+pub(crate) struct RankedBitmap<'a> {
+    pub bitmap: Bitmap<'a>,
+    before: Vec<usize>,
+}
+
+impl<'a> RankedBitmap<'a> {
+    pub fn new(bitmap: Bitmap<'a>) -> RankedBitmap<'a> {
+        let mut before = vec![0];
+        for index in 0..bitmap.descriptions.len() {
+            before.push(before[index] + bitmap.describe(index).1);
+        }
+        RankedBitmap { bitmap, before }
+    }
+
+    pub fn count_below(&self, limit: usize) -> usize {
+        let index = self.bitmap.position(limit);
+        let partly = index < self.bitmap.descriptions.len() && self.bitmap.describe(index).0 < limit;
+        let within = partly.then(|| self.bitmap.container(index).count_below(limit % CONTAINER_SPAN));
+        self.before[index] + within.unwrap_or(0)
+    }
+
+    /// The member that has `n` members below it.
+    pub fn nth(&self, n: usize) -> Option<u32> {
+        let index = self.before.partition_point(|&before| before <= n) - 1;
+        self.bitmap.descriptions.get(index)?;
+        let low = self.bitmap.container(index).nth(n - self.before[index])?;
+        u32::try_from(self.bitmap.describe(index).0 + low).ok()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::tests::with_region;
+    use super::*;
+    use crate::kernels::Bits;
+    use proptest::prelude::*;
+
+    /// Strided stretches give every kind of container, in headers of both kinds.
+    fn bitmaps() -> impl Strategy<Value = RoaringBitmap> {
+        let stretch = (0..400_000u32, 0..20_000u32, prop::sample::select(vec![1, 2, 3, 50]));
+        prop::collection::vec(stretch, 0..6).prop_map(|stretches| {
+            let members = |(first, len, step)| (first..first + len).step_by(step);
+            stretches.into_iter().flat_map(members).collect()
+        })
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(48))]
+
+        #[test]
+        fn the_view_agrees_with_the_crate(set in bitmaps(), base in 0..6000u32, len in 1..2000u32) {
+            let mut bytes = Vec::new();
+            encode(&mut bytes, &set.iter().collect::<Vec<_>>());
+            let (base, end) = (base * 64, (base + len) * 64);
+            with_region(bytes, |region| {
+                let view = Bitmap::open(region).unwrap();
+                assert_eq!((view.len(), &view.to_owned().unwrap()), (set.len(), &set));
+
+                let mut bits = Bits::none(len as usize * 64);
+                view.fill(base as usize, &mut bits.words);
+                assert!(bits.iter().map(|bit| bit as u32 + base).eq(set.range(base..end)));
+
+                let ranked = RankedBitmap::new(view);
+                for limit in (0..430_000).step_by(9973).chain([65_536]) {
+                    let below = set.range_cardinality(..limit);
+                    assert_eq!(ranked.count_below(limit as usize) as u64, below);
+                    assert_eq!(ranked.nth(below as usize), set.select(below as u32));
+                }
+            });
+        }
+    }
+}

@@ -1,0 +1,185 @@
+//! A column: its keys, the rows of each key, and the key of each row.
+//!
+//! ```text
+//! column header   u32 rows with a value   u32 keys that are numbers   u8 role   the name
+//! keys            a dictionary, in key order
+//! key offsets     see `postings`
+//! values          see `values`
+//! ```
+
+mod postings;
+mod values;
+
+use std::ops::Range;
+
+use postings::KeyOffsets;
+pub(crate) use postings::{Postings, RowUsers};
+pub(crate) use values::{ValueSlice, Values};
+
+use super::dictionary::DictionaryEncoder;
+use super::{Bitmap, Dictionary, File, Region, SectionKind};
+use crate::Result;
+use crate::value::{self, Number};
+
+/// Columns are numbered in this order within a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum ColumnName<'a> {
+    Event,
+    Property(&'a str),
+    Sequence,
+    /// The number of the batch that brought the row.
+    Batch,
+    Device,
+    /// Has a value on the rows that named no user.
+    Anonymous,
+    /// Input order among the rows of one device, instant and batch.
+    Position,
+}
+
+impl<'a> ColumnName<'a> {
+    fn encode(self) -> Vec<u8> {
+        match self {
+            ColumnName::Event => vec![0],
+            ColumnName::Property(name) => [&[1], name.as_bytes()].concat(),
+            ColumnName::Sequence => vec![2],
+            ColumnName::Batch => vec![3],
+            ColumnName::Device => vec![4],
+            ColumnName::Anonymous => vec![5],
+            ColumnName::Position => vec![6],
+        }
+    }
+
+    fn decode(bytes: &'a [u8]) -> Option<ColumnName<'a>> {
+        Some(match bytes {
+            [0] => ColumnName::Event,
+            [1, name @ ..] => ColumnName::Property(str::from_utf8(name).ok()?),
+            [2] => ColumnName::Sequence,
+            [3] => ColumnName::Batch,
+            [4] => ColumnName::Device,
+            [5] => ColumnName::Anonymous,
+            [6] => ColumnName::Position,
+            _ => return None,
+        })
+    }
+}
+
+/// A column to be written.
+#[derive(Clone, Copy)]
+pub(crate) struct ColumnData<'a> {
+    pub name: ColumnName<'a>,
+    /// Every text that some row has, in the order of [`value::compare`].
+    pub keys: &'a [&'a str],
+    /// The rows that have a value, rising. `None` means all of them.
+    pub rows: Option<&'a [u32]>,
+    /// For each of those rows, its key's index.
+    pub values: &'a [u32],
+}
+
+impl ColumnData<'_> {
+    #[inline(always)]
+    fn row(&self, index: usize) -> u32 {
+        self.rows.map_or(index as u32, |rows| rows[index])
+    }
+}
+
+pub(crate) struct EncodedColumn {
+    pub(super) name: Vec<u8>,
+    pub(super) sections: Vec<(SectionKind, Vec<u8>)>,
+}
+
+impl EncodedColumn {
+    /// Encodes a column of a file with `rows` rows. Frequent keys get user bitmaps if the rows have
+    /// `users`.
+    pub fn new(data: ColumnData<'_>, rows: u32, users: Option<&RowUsers>) -> EncodedColumn {
+        let name = data.name.encode();
+        let data = ColumnData { rows: data.rows.filter(|some| some.len() < rows as usize), ..data };
+        let numbers = data.keys.partition_point(|key| Number::parse(key.as_bytes()).is_some());
+
+        let counts = [data.values.len() as u32, numbers as u32].map(u32::to_le_bytes);
+        let mut keys = DictionaryEncoder::default();
+        data.keys.iter().for_each(|key| keys.push(key.as_bytes()));
+        let mut sections = vec![
+            (SectionKind::ColumnHeader, [counts.as_flattened(), &name].concat()),
+            (SectionKind::Keys, keys.finish()),
+        ];
+        sections.extend(postings::encode(&data, numbers, users));
+        sections.extend(values::encode(&data));
+        EncodedColumn { name, sections }
+    }
+}
+
+/// A column of an open file.
+#[derive(Clone, Copy)]
+pub(crate) struct StoredColumn<'a> {
+    file: &'a File,
+    /// The column's place among the file's, as its directory entries give it.
+    pub number: u32,
+    pub name: ColumnName<'a>,
+    /// How many rows have a value.
+    pub filled: u32,
+    /// How many keys are numbers. They come first.
+    pub numbers: u32,
+    pub keys: Dictionary<'a>,
+    offsets: KeyOffsets<'a>,
+}
+
+impl File {
+    pub fn columns(&self) -> impl Iterator<Item = Result<StoredColumn<'_>>> {
+        (0..self.column_count()).map(|number| StoredColumn::open(self, number))
+    }
+
+    pub fn column(&self, name: ColumnName<'_>) -> Result<Option<StoredColumn<'_>>> {
+        let (mut low, mut high) = (0, self.column_count());
+        while low < high {
+            let middle = low.midpoint(high);
+            match read_header(self, middle)?.0.cmp(&name) {
+                std::cmp::Ordering::Less => low = middle + 1,
+                std::cmp::Ordering::Equal => return StoredColumn::open(self, middle).map(Some),
+                std::cmp::Ordering::Greater => high = middle,
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn read_header(file: &File, number: u32) -> Result<(ColumnName<'_>, u32, u32)> {
+    let mut header = file.column_section(number, SectionKind::ColumnHeader)?;
+    let (filled, numbers) = (header.take_u32()?, header.take_u32()?);
+    let name = ColumnName::decode(header.read()?);
+    Ok((name.ok_or_else(|| header.malformed("a column's name"))?, filled, numbers))
+}
+
+impl<'a> StoredColumn<'a> {
+    fn open(file: &'a File, number: u32) -> Result<StoredColumn<'a>> {
+        let (name, filled, numbers) = read_header(file, number)?;
+        let keys = Dictionary::open(file.column_section(number, SectionKind::Keys)?)?;
+        let offsets = file.column_section(number, SectionKind::KeyOffsets)?;
+        let offsets = KeyOffsets::open(offsets, keys.len())?;
+        let numbers = numbers.min(keys.len());
+        Ok(StoredColumn { file, number, name, filled, numbers, keys, offsets })
+    }
+
+    /// The index of the key with exactly this text.
+    pub fn find(&self, text: &str) -> Result<Option<u32>> {
+        self.keys.find(text.as_bytes(), value::compare)
+    }
+
+    /// How many rows have one of `keys`.
+    pub fn count(&self, keys: Range<u32>) -> Result<u64> {
+        let before = |key: u32| self.offsets.rows.get(key.into());
+        Ok(before(keys.end)?.saturating_sub(before(keys.start)?))
+    }
+
+    /// The rows that have a value, or `None` if all do.
+    pub fn present(&self) -> Result<Option<Bitmap<'a>>> {
+        optional_bitmap(self.section(SectionKind::Present)?)
+    }
+
+    fn section(&self, kind: SectionKind) -> Result<Region<'a>> {
+        self.file.column_section(self.number, kind)
+    }
+}
+
+fn optional_bitmap(region: Region<'_>) -> Result<Option<Bitmap<'_>>> {
+    (!region.is_empty()).then(|| Bitmap::open(region)).transpose()
+}

@@ -1,0 +1,141 @@
+//! The key of each row.
+//!
+//! ```text
+//! present      a bitmap of the rows that have a value; left out if all do
+//! run starts   a bitmap of those whose key differs from the one before; left out unless it pays
+//! values       packed key indexes: one for each run, or else for each present row
+//! ```
+
+use std::ops::Range;
+
+use super::{ColumnData, StoredColumn, optional_bitmap};
+use crate::Result;
+use crate::format::packed::{Packed, pack, width_for};
+use crate::format::{Bitmap, RankedBitmap, Region, SectionKind, bitmap};
+use crate::kernels::{Bits, RankedBits};
+
+fn width(keys: usize) -> u32 {
+    width_for(keys.saturating_sub(1) as u64)
+}
+
+pub(super) fn encode(data: &ColumnData<'_>) -> [(SectionKind, Vec<u8>); 3] {
+    let (mut present, mut run_starts, mut values) = (Vec::new(), Vec::new(), Vec::new());
+    data.rows.inspect(|rows| bitmap::encode(&mut present, rows));
+
+    let width = width(data.keys.len());
+    let runs = 1 + data.values.windows(2).filter(|pair| pair[0] != pair[1]).count();
+    let rows = data.values.len().checked_sub(1).map_or(0, |last| data.row(last) as usize + 1);
+    // A run's start costs two bytes, or a bit for each row once starts are dense.
+    let bits_as_runs = runs * width as usize + (runs * 16).min(rows) + 128;
+    // Runs are slower to read, so they must save a quarter.
+    if bits_as_runs * 4 < data.values.len() * width as usize * 3 {
+        let starts = || {
+            let all = data.values;
+            (0..all.len()).filter(move |&index| index == 0 || all[index] != all[index - 1])
+        };
+        bitmap::encode(&mut run_starts, &starts().map(|index| data.row(index)).collect::<Vec<_>>());
+        pack(&mut values, width, starts().map(|index| data.values[index].into()));
+    } else {
+        pack(&mut values, width, data.values.iter().map(|&key| key.into()));
+    }
+    [
+        (SectionKind::Present, present),
+        (SectionKind::RunStarts, run_starts),
+        (SectionKind::Values, values),
+    ]
+}
+
+impl<'a> StoredColumn<'a> {
+    /// Prepares to read values, in time that grows with the column's bitmaps.
+    pub fn values(&self) -> Result<Values<'a>> {
+        let present = self.present()?;
+        let run_starts = optional_bitmap(self.section(SectionKind::RunStarts)?)?;
+        Ok(Values {
+            present,
+            in_runs: run_starts.is_some(),
+            anchors: run_starts.or(present).map(RankedBitmap::new),
+            packed: self.section(SectionKind::Values)?,
+            width: width(self.keys.len() as usize),
+        })
+    }
+}
+
+pub(crate) struct Values<'a> {
+    present: Option<Bitmap<'a>>,
+    in_runs: bool,
+    /// The rows that have a packed value, or `None` if all do.
+    anchors: Option<RankedBitmap<'a>>,
+    packed: Region<'a>,
+    width: u32,
+}
+
+impl<'a> Values<'a> {
+    pub(in crate::format) fn bitmaps(&self) -> impl Iterator<Item = Bitmap<'a>> {
+        self.present.into_iter().chain(self.anchors.as_ref().map(|anchors| anchors.bitmap))
+    }
+
+    /// The values of `rows`. In the slice, position 0 is `rows.start` rounded down to a multiple of 64.
+    pub fn slice(&self, rows: Range<usize>) -> Result<ValueSlice<'a>> {
+        let base = rows.start / 64 * 64;
+        let expand = |bitmap: &Bitmap<'_>| {
+            let mut bits = Bits::none(rows.end - base);
+            bitmap.fill(base, &mut bits.words);
+            bits
+        };
+        let anchors = self.anchors.as_ref().map(|all| RankedBits::new(expand(&all.bitmap)));
+        let before = self.anchors.as_ref().map_or(base, |all| all.count_below(base));
+        let count = anchors.as_ref().map_or(rows.end - base, |anchors| anchors.count());
+        // The first rows may be in a run that began earlier.
+        let indexes = before.saturating_sub(1) as u64..(before + count) as u64;
+        let layout = match (anchors, self.in_runs) {
+            (None, _) => Layout::Dense,
+            (Some(present), false) => Layout::Sparse(present),
+            (Some(starts), true) => Layout::Runs(starts, self.present.as_ref().map(expand)),
+        };
+        Ok(ValueSlice { layout, before, packed: Packed::read(&self.packed, self.width, indexes)? })
+    }
+}
+
+enum Layout {
+    Dense,
+    Sparse(RankedBits),
+    Runs(RankedBits, Option<Bits>),
+}
+
+/// The values of some consecutive rows. A malformed file can give an index that no key has.
+pub(crate) struct ValueSlice<'a> {
+    layout: Layout,
+    before: usize,
+    packed: Packed<'a>,
+}
+
+impl ValueSlice<'_> {
+    /// The positions that have a value, or `None` if all do.
+    #[inline(always)]
+    pub fn present(&self) -> Option<&Bits> {
+        match &self.layout {
+            Layout::Dense => None,
+            Layout::Sparse(present) => Some(present),
+            Layout::Runs(_, present) => present.as_ref(),
+        }
+    }
+
+    /// The key's index at a position within the slice.
+    #[inline(always)]
+    pub fn get(&self, position: usize) -> Option<u32> {
+        let present = self.present().is_none_or(|present| present.contains(position));
+        present.then(|| self.get_present(position))
+    }
+
+    /// [`ValueSlice::get`], for a position that is known to have a value.
+    #[inline(always)]
+    pub fn get_present(&self, position: usize) -> u32 {
+        let offset = match &self.layout {
+            Layout::Dense => position,
+            Layout::Sparse(anchors) | Layout::Runs(anchors, _) => {
+                anchors.rank(position).wrapping_sub(1)
+            }
+        };
+        self.packed.get(self.before.wrapping_add(offset)) as u32
+    }
+}

@@ -1,0 +1,180 @@
+//! Reads the container that every kind of file shares. See `builder` for its layout.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use byteorder::{ByteOrder, LE};
+use serde::{Deserialize, Serialize};
+
+use super::blocks::{self, CheckedBlocks};
+use super::footer::{FOOTER_LEN, Footer, MAGIC};
+use super::section::{ENTRY_LEN, NO_COLUMN};
+use super::{FileKind, Region, SectionEntry, SectionKind};
+use crate::{Error, Result};
+
+/// A whole file's bytes, wherever they live.
+pub type Bytes = Arc<dyn AsRef<[u8]> + Send + Sync>;
+
+/// What tells one file from another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct FileSummary {
+    pub len: u64,
+    /// The footer's CRC, which depends on every byte.
+    pub checksum: u32,
+}
+
+/// An open file. Its blocks are checked the first time they are read.
+pub(crate) struct File {
+    name: String,
+    bytes: Bytes,
+    footer: Footer,
+    checked: CheckedBlocks,
+}
+
+impl File {
+    /// Checks the footer and the directory, and nothing else.
+    pub fn open(name: impl Into<String>, bytes: Bytes, kind: FileKind) -> Result<File> {
+        let name = name.into();
+        let footer = Footer::decode(&name, (*bytes).as_ref())?;
+        let file = File { name, bytes, footer, checked: CheckedBlocks::new() };
+        if !file.parts_fit() {
+            return Err(file.damaged("the footer's offsets do not fit the file"));
+        }
+        if file.footer.kind != kind as u16 {
+            return Err(file.damaged(format!("not a {kind:?} file").to_lowercase()));
+        }
+        file.check(file.directory_range())?;
+        Ok(file)
+    }
+
+    fn parts_fit(&self) -> bool {
+        let Footer { directory, checksums, file_len, block_shift, .. } = self.footer;
+        if !blocks::SHIFTS.contains(&block_shift) || u32::from(block_shift) >= usize::BITS {
+            return false;
+        }
+        let blocks = checksums.div_ceil(1 << block_shift);
+        blocks <= blocks::MAX_BLOCKS as u64
+            && (MAGIC.len() as u64..=checksums).contains(&directory)
+            && (checksums - directory).is_multiple_of(ENTRY_LEN as u64)
+            && checksums + blocks * 4 + FOOTER_LEN as u64 == file_len
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn summary(&self) -> FileSummary {
+        let footer = &self.all()[self.all().len() - FOOTER_LEN..];
+        FileSummary { len: self.footer.file_len, checksum: Footer::crc(footer) }
+    }
+
+    /// The size of the blocks that have been read since the file was opened.
+    pub fn bytes_checked(&self) -> u64 {
+        (self.checked.count() << self.footer.block_shift).min(self.footer.file_len)
+    }
+
+    #[cold]
+    pub fn damaged(&self, detail: impl Into<String>) -> Error {
+        Error::Damaged { file: self.name.clone(), detail: detail.into() }
+    }
+
+    /// A section that belongs to no column. One that the file lacks is empty.
+    pub fn section(&self, kind: SectionKind) -> Result<Region<'_>> {
+        self.column_section(NO_COLUMN, kind)
+    }
+
+    pub(super) fn column_section(&self, column: u32, kind: SectionKind) -> Result<Region<'_>> {
+        let directory = self.directory();
+        let sections = Region::new(self, &self.all()[..self.footer.directory as usize]);
+        let found = directory.binary_search_by_key(&(column, kind as u32), |bytes| {
+            SectionEntry::decode(bytes).sort_key()
+        });
+        match found.map(|index| SectionEntry::decode(&directory[index])) {
+            Ok(entry) => sections.part(entry.offset..entry.offset.saturating_add(entry.len)),
+            Err(_) => sections.part(0..0),
+        }
+    }
+
+    /// Every section, by column and then kind.
+    pub fn entries(&self) -> impl Iterator<Item = SectionEntry> {
+        self.directory().iter().map(SectionEntry::decode)
+    }
+
+    pub(super) fn column_count(&self) -> u32 {
+        let directory = self.directory();
+        let of_columns = directory.partition_point(|e| SectionEntry::decode(e).column != NO_COLUMN);
+        let last = directory[..of_columns].last().map(SectionEntry::decode);
+        last.map_or(0, |entry| entry.column.saturating_add(1))
+    }
+
+    /// The directory, the checksums and the footer, each with its bytes' range.
+    pub fn tail(&self) -> [(&'static str, Range<u64>); 3] {
+        let Footer { directory, checksums, file_len, .. } = self.footer;
+        let footer = file_len - FOOTER_LEN as u64;
+        [
+            ("directory", directory..checksums),
+            ("block checksums", checksums..footer),
+            ("footer", footer..file_len),
+        ]
+    }
+
+    /// Checks every byte against its checksum, and the directory against its rules.
+    pub fn verify_blocks(&self) -> Result<()> {
+        self.check(0..self.footer.checksums as usize)?;
+        if crc32fast::hash(self.checksums()) != self.footer.checksums_crc {
+            return Err(self.damaged("the block checksums fail their own checksum"));
+        }
+        let inside = |entry: SectionEntry| {
+            entry.offset >= MAGIC.len() as u64
+                && entry.offset.saturating_add(entry.len) <= self.footer.directory
+        };
+        let sorted = self.entries().map(|entry| entry.sort_key()).is_sorted_by(|a, b| a < b);
+        if !sorted || !self.entries().all(inside) {
+            return Err(self.damaged("the directory is out of order or points outside the file"));
+        }
+        Ok(())
+    }
+
+    /// Makes sure that every block under `range` has passed its checksum.
+    #[inline(always)]
+    pub(super) fn check(&self, range: Range<usize>) -> Result<()> {
+        if !range.is_empty() {
+            let shift = self.footer.block_shift;
+            for block in range.start >> shift..((range.end - 1) >> shift) + 1 {
+                if !self.checked.contains(block) {
+                    self.check_block(block)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn check_block(&self, block: usize) -> Result<()> {
+        let start = block << self.footer.block_shift;
+        let end = (start + (1 << self.footer.block_shift)).min(self.footer.checksums as usize);
+        let expected = LE::read_u32(&self.checksums()[block * 4..]);
+        if blocks::checksum(block, &self.all()[start..end]) != expected {
+            let detail = format!("block {block} (bytes {start} to {end}) fails its checksum");
+            return Err(self.damaged(detail));
+        }
+        self.checked.insert(block);
+        Ok(())
+    }
+
+    fn all(&self) -> &[u8] {
+        (*self.bytes).as_ref()
+    }
+
+    fn directory_range(&self) -> Range<usize> {
+        self.footer.directory as usize..self.footer.checksums as usize
+    }
+
+    fn directory(&self) -> &[[u8; ENTRY_LEN]] {
+        self.all()[self.directory_range()].as_chunks().0
+    }
+
+    fn checksums(&self) -> &[u8] {
+        &self.all()[self.footer.checksums as usize..self.all().len() - FOOTER_LEN]
+    }
+}

@@ -1,0 +1,116 @@
+//! One bit for each row, with running totals, for the marks that every query needs.
+//!
+//! ```text
+//! u64 words, low bit first | for each 512 rows: u32 marks before them
+//! ```
+
+use std::ops::Range;
+
+use super::Region;
+use super::region::load;
+use crate::Result;
+use crate::kernels::{Bits, accelerated};
+
+const GROUP_WORDS: usize = 8;
+
+pub(super) fn encode(marks: &Bits) -> Vec<u8> {
+    let mut bytes: Vec<u8> = marks.words.iter().flat_map(|word| word.to_le_bytes()).collect();
+    let mut before = 0u32;
+    for group in marks.words.chunks(GROUP_WORDS) {
+        bytes.extend(before.to_le_bytes());
+        before += group.iter().map(|word| word.count_ones()).sum::<u32>();
+    }
+    bytes
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Marks<'a> {
+    words: Region<'a>,
+    totals: Region<'a>,
+}
+
+impl<'a> Marks<'a> {
+    pub(super) fn open(mut region: Region<'a>, rows: u32) -> Result<Marks<'a>> {
+        let count = u64::from(rows.div_ceil(64));
+        let words = region.take(count * 8)?;
+        Ok(Marks { words, totals: region.take(count.div_ceil(GROUP_WORDS as u64) * 4)? })
+    }
+
+    /// The marks on `rows`, where bit 0 is the first row of the first word.
+    pub fn read(&self, rows: Range<usize>) -> Result<Bits> {
+        let words = self.word_bytes(rows.start / 64..rows.end.div_ceil(64))?;
+        let mut words: Vec<u64> = words.iter().map(|word| u64::from_le_bytes(*word)).collect();
+        if let Some(first) = words.first_mut() {
+            *first &= u64::MAX << (rows.start % 64);
+        }
+        if let Some(last) = words.last_mut() {
+            *last &= u64::MAX >> (rows.end.wrapping_neg() % 64);
+        }
+        Ok(Bits { words })
+    }
+
+    /// How many marks lie before `row`, which must be a row of the segment.
+    pub fn count_before(&self, row: usize) -> Result<usize> {
+        let group = row / 64 / GROUP_WORDS;
+        let words = self.word_bytes(group * GROUP_WORDS..row / 64 + 1)?;
+        let ones: u32 = words.iter().map(|word| u64::from_le_bytes(*word).count_ones()).sum();
+        let beyond = u64::from_le_bytes(words[words.len() - 1]) >> (row % 64);
+        Ok(self.total(group)? + (ones - beyond.count_ones()) as usize)
+    }
+
+    /// The row of the mark that has `n` marks before it.
+    pub fn nth(&self, n: usize) -> Result<usize> {
+        let (mut low, mut high) = (0, self.totals.len() as usize / 4);
+        while high - low > 1 {
+            let middle = low.midpoint(high);
+            if self.total(middle)? <= n { low = middle } else { high = middle }
+        }
+        let first = low * GROUP_WORDS;
+        let words = self.word_bytes(first..(first + GROUP_WORDS).min(self.words.len() as usize / 8))?;
+        let mut left = n.wrapping_sub(self.total(low)?);
+        for (index, word) in (first..).zip(words.iter().map(|word| u64::from_le_bytes(*word))) {
+            match left.checked_sub(word.count_ones() as usize) {
+                Some(rest) => left = rest,
+                None => {
+                    let mark = accelerated!(|cpu| cpu.deposit(1 << left, word));
+                    return Ok(index * 64 + mark.trailing_zeros() as usize);
+                }
+            }
+        }
+        Err(self.totals.malformed("a count of marks"))
+    }
+
+    fn word_bytes(&self, words: Range<usize>) -> Result<&'a [[u8; 8]]> {
+        Ok(self.words.part(words.start as u64 * 8..words.end as u64 * 8)?.read()?.as_chunks().0)
+    }
+
+    fn total(&self, group: usize) -> Result<usize> {
+        let start = group as u64 * 4;
+        Ok(load(self.totals.part(start..start + 4)?.read()?, 0) as usize)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::tests::with_region;
+    use super::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(64))]
+
+        #[test]
+        fn marks_are_counted_and_found(rows in prop::collection::btree_set(0..3000usize, 0..40)) {
+            let mut bits = Bits::none(3000);
+            rows.iter().for_each(|&row| bits.insert(row));
+            with_region(encode(&bits), |region| {
+                let marks = Marks::open(region, 3000).unwrap();
+                assert_eq!(marks.read(0..3000).unwrap(), bits);
+                for (n, &row) in rows.iter().enumerate() {
+                    assert_eq!((marks.nth(n).unwrap(), marks.count_before(row).unwrap()), (row, n));
+                }
+                assert!(marks.nth(rows.len()).is_err());
+            });
+        }
+    }
+}

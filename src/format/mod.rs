@@ -1,0 +1,39 @@
+//! The bytes on disk, as `format-spec.md` describes them. Each structure's encoder lies beside its
+//! decoder.
+
+pub(crate) mod bitmap;
+mod blocks;
+mod builder;
+mod column;
+mod dictionary;
+mod file;
+mod footer;
+mod ids;
+mod marks;
+mod packed;
+mod region;
+mod rising;
+mod section;
+mod segment;
+#[cfg(test)]
+mod tests;
+mod times;
+mod varint;
+mod verify;
+
+pub(crate) use bitmap::{Bitmap, RankedBitmap};
+pub(crate) use builder::FileBuilder;
+pub(crate) use column::{
+    ColumnData, ColumnName, EncodedColumn, Postings, StoredColumn, ValueSlice, Values,
+};
+pub(crate) use dictionary::Dictionary;
+pub use file::Bytes;
+pub(crate) use file::{File, FileSummary};
+pub(crate) use footer::VERSION;
+pub(crate) use ids::{EncodedIds, IdRun, IdRunEncoder, UserNumber};
+pub use ids::{IdKind, UserId};
+pub(crate) use marks::Marks;
+pub(crate) use region::Region;
+pub(crate) use section::{FileKind, SectionEntry, SectionKind};
+pub(crate) use segment::{Segment, SegmentEncoder};
+pub(crate) use times::{BURST_GAP, Bursts, MAX_BURST_ROWS, Times};

@@ -1,0 +1,55 @@
+//! Numbers of one width in bits, laid end to end from the low bit of the first byte.
+
+use std::ops::Range;
+
+use super::Region;
+use super::region::load;
+use crate::Result;
+
+/// A number this wide lies within the eight bytes from its first.
+pub(super) const MAX_WIDTH: u32 = 56;
+
+/// The bits needed for numbers up to `greatest`.
+pub(super) fn width_for(greatest: u64) -> u32 {
+    u64::BITS - greatest.leading_zeros()
+}
+
+/// Appends `values`, and zeros up to the next byte.
+pub(super) fn pack(out: &mut Vec<u8>, width: u32, values: impl IntoIterator<Item = u64>) {
+    let (mut pending, mut used) = (0u64, 0);
+    for value in values {
+        pending |= value << used;
+        used += width;
+        if used >= 64 {
+            out.extend(pending.to_le_bytes());
+            used -= 64;
+            pending = value >> (width - used);
+        }
+    }
+    out.extend(&pending.to_le_bytes()[..used.div_ceil(8) as usize]);
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Packed<'a> {
+    bytes: &'a [u8],
+    width: usize,
+}
+
+impl<'a> Packed<'a> {
+    /// Reads the numbers at `indexes`. Only those may be asked for.
+    #[inline(always)]
+    pub(super) fn read(region: &Region<'a>, width: u32, indexes: Range<u64>) -> Result<Packed<'a>> {
+        if width > MAX_WIDTH {
+            return Err(region.malformed("a bit width"));
+        }
+        let bits = |index: u64| index.saturating_mul(width.into());
+        let bytes = region.read_around(bits(indexes.start) / 8..bits(indexes.end).div_ceil(8))?;
+        Ok(Packed { bytes, width: width as usize })
+    }
+
+    #[inline(always)]
+    pub fn get(&self, index: usize) -> u64 {
+        let bit = index.wrapping_mul(self.width);
+        load(self.bytes, bit / 8) >> (bit % 8) & ((1 << self.width) - 1)
+    }
+}

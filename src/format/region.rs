@@ -1,0 +1,89 @@
+//! The one way to reach a file's bytes: within bounds, and past their checksums.
+
+use std::ops::Range;
+
+use byteorder::{ByteOrder, LE};
+
+use super::File;
+use crate::{Error, Result};
+
+/// Some bytes of a file that have not been read yet.
+#[derive(Clone, Copy)]
+pub(crate) struct Region<'a> {
+    file: &'a File,
+    offset: usize,
+    bytes: &'a [u8],
+}
+
+impl<'a> Region<'a> {
+    /// `bytes` must start where `file` does.
+    pub(super) fn new(file: &'a File, bytes: &'a [u8]) -> Region<'a> {
+        Region { file, offset: 0, bytes }
+    }
+
+    pub fn len(&self) -> u64 {
+        self.bytes.len() as u64
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.bytes.is_empty()
+    }
+
+    /// A range from a file is a claim, and this is where it is checked.
+    #[inline(always)]
+    pub fn part(&self, range: Range<u64>) -> Result<Region<'a>> {
+        if range.start > range.end || range.end > self.len() {
+            return Err(self.malformed("an offset"));
+        }
+        let (start, end) = (range.start as usize, range.end as usize);
+        Ok(Region { file: self.file, offset: self.offset + start, bytes: &self.bytes[start..end] })
+    }
+
+    /// Splits off the first `len` bytes.
+    pub fn take(&mut self, len: u64) -> Result<Region<'a>> {
+        let taken = self.part(0..len)?;
+        *self = self.part(len..self.len())?;
+        Ok(taken)
+    }
+
+    pub fn take_u32(&mut self) -> Result<u32> {
+        Ok(LE::read_u32(self.take(4)?.read()?))
+    }
+
+    pub fn take_u64(&mut self) -> Result<u64> {
+        Ok(LE::read_u64(self.take(8)?.read()?))
+    }
+
+    #[inline(always)]
+    pub fn read(&self) -> Result<&'a [u8]> {
+        self.file.check(self.offset..self.offset + self.bytes.len())?;
+        Ok(self.bytes)
+    }
+
+    /// Checks `range` alone, but returns the whole region, so that a caller can load eight bytes
+    /// at a time and mask off those outside `range`.
+    #[inline(always)]
+    pub(super) fn read_around(&self, range: Range<u64>) -> Result<&'a [u8]> {
+        self.part(range)?.read()?;
+        Ok(self.bytes)
+    }
+
+    /// The error for bytes that pass their checksum but break the format's rules.
+    #[cold]
+    pub fn malformed(&self, what: &str) -> Error {
+        self.file.damaged(format!("{what} near byte {} is malformed", self.offset))
+    }
+}
+
+/// The eight bytes at `offset`, with zeros for any past the end.
+#[inline(always)]
+pub(super) fn load(bytes: &[u8], offset: usize) -> u64 {
+    #[cold]
+    fn load_tail(bytes: &[u8], offset: usize) -> u64 {
+        bytes.iter().skip(offset).rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
+    }
+    match bytes.get(offset..offset.wrapping_add(8)) {
+        Some(word) => LE::read_u64(word),
+        None => load_tail(bytes, offset),
+    }
+}

@@ -1,0 +1,88 @@
+//! Numbers that never fall, such as offsets, with any one of them found in constant time.
+//!
+//! ```text
+//! u64 length of the data
+//! for each group of 64: u64 its first number   u64 (offset of its data << 8 | width in bits)
+//! data: each group's numbers less its first, packed
+//! ```
+
+use std::ops::Range;
+
+use super::Region;
+use super::packed::{Packed, pack, width_for};
+use super::region::load;
+use crate::Result;
+
+const GROUP: u64 = 64;
+const HEADER_LEN: u64 = 16;
+
+pub(super) fn encode(out: &mut Vec<u8>, numbers: &[u64]) {
+    let (mut headers, mut data) = (Vec::new(), Vec::new());
+    for group in numbers.chunks(GROUP as usize) {
+        let first = group[0];
+        let width = width_for(group[group.len() - 1] - first);
+        headers.extend(first.to_le_bytes());
+        headers.extend(((data.len() as u64) << 8 | u64::from(width)).to_le_bytes());
+        pack(&mut data, width, group.iter().map(|number| number - first));
+    }
+    out.extend((data.len() as u64).to_le_bytes());
+    out.extend(headers);
+    out.extend(data);
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Rising<'a> {
+    headers: Region<'a>,
+    data: Region<'a>,
+}
+
+impl<'a> Rising<'a> {
+    /// Splits `count` numbers off the front of `region`.
+    pub fn take(region: &mut Region<'a>, count: u64) -> Result<Rising<'a>> {
+        let data_len = region.take_u64()?;
+        let headers = region.take(count.div_ceil(GROUP) * HEADER_LEN)?;
+        Ok(Rising { headers, data: region.take(data_len)? })
+    }
+
+    #[inline(always)]
+    pub fn get(&self, index: u64) -> Result<u64> {
+        let start = index / GROUP * HEADER_LEN;
+        let header = self.headers.part(start..start + HEADER_LEN)?.read()?;
+        let (first, layout) = (load(header, 0), load(header, 8));
+        let data = self.data.part(layout >> 8..self.data.len())?;
+        let place = index % GROUP;
+        let packed = Packed::read(&data, layout as u32 & 0xff, place..place + 1)?;
+        Ok(first.wrapping_add(packed.get(place as usize)))
+    }
+
+    /// From the number at `index` to the next.
+    #[inline]
+    pub fn span(&self, index: u64) -> Result<Range<u64>> {
+        Ok(self.get(index)?..self.get(index + 1)?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::tests::with_region;
+    use super::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(128))]
+
+        #[test]
+        fn numbers_of_any_width_round_trip(mut numbers: Vec<u64>, shift in 8..=64u32) {
+            numbers.iter_mut().for_each(|number| *number = number.unbounded_shr(shift));
+            numbers.sort();
+            let mut bytes = Vec::new();
+            encode(&mut bytes, &numbers);
+            let count = numbers.len() as u64;
+            let back: Vec<u64> = with_region(bytes, |mut region| {
+                let rising = Rising::take(&mut region, count).unwrap();
+                (0..count).map(|index| rising.get(index).unwrap()).collect()
+            });
+            prop_assert_eq!(back, numbers);
+        }
+    }
+}

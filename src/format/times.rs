@@ -1,0 +1,225 @@
+//! Times, in bursts: runs of one user's rows, cut at a gap of 30 minutes or at 64 rows.
+//!
+//! ```text
+//! burst starts, ties   marks
+//! bursts               for each: its first time less the segment's, then its span, in ticks
+//! gap offsets          rising: where each burst's gaps begin
+//! gaps                 for each burst: a varint for each row but its first and its last
+//! ```
+
+use std::ops::Range;
+
+use super::marks::{self, Marks};
+use super::packed::width_for;
+use super::region::load;
+use super::rising::{self, Rising};
+use super::{File, FileBuilder, Region, SectionKind, varint};
+use crate::kernels::Bits;
+use crate::{Duration, Result, Timestamp};
+
+pub(crate) const MAX_BURST_ROWS: usize = 64;
+
+/// Every gap inside a burst is shorter than this.
+pub(crate) const BURST_GAP: Duration = Duration(30 * 60 * 1_000_000_000);
+
+/// The lengths that a tick may have, in nanoseconds, coarsest first.
+pub(super) const TICKS: [u32; 4] = [1_000_000_000, 1_000_000, 1_000, 1];
+
+/// What the segment's header says about its times.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Clock {
+    pub first: Timestamp,
+    pub last: Timestamp,
+    pub tick_nanos: u32,
+    pub bursts: u32,
+    pub(super) start_bytes: u8,
+    pub(super) span_bytes: u8,
+}
+
+impl Clock {
+    #[inline(always)]
+    fn time(&self, ticks: u64) -> Timestamp {
+        Timestamp(self.first.0.wrapping_add_unsigned(ticks.wrapping_mul(self.tick_nanos.into())))
+    }
+
+    /// The whole ticks in `duration`.
+    pub fn ticks(&self, duration: Duration) -> u64 {
+        duration.0 / u64::from(self.tick_nanos)
+    }
+
+    /// The first tick that is not before `time`.
+    pub fn tick_at(&self, time: Timestamp) -> u64 {
+        time.max(self.first).since(self.first).0.div_ceil(self.tick_nanos.into())
+    }
+}
+
+/// Adds the sections for `times`, which are sorted within each user's rows.
+pub(super) fn encode(file: &mut FileBuilder, times: &[Timestamp], user_starts: &Bits) -> Clock {
+    // A divisor known when compiling makes each division a multiplication.
+    fn whole<const TICK: u32>(times: &[Timestamp]) -> bool {
+        times.iter().all(|time| time.0 % i64::from(TICK) == 0)
+    }
+    if whole::<{ TICKS[0] }>(times) {
+        encode_in::<{ TICKS[0] }>(file, times, user_starts)
+    } else if whole::<{ TICKS[1] }>(times) {
+        encode_in::<{ TICKS[1] }>(file, times, user_starts)
+    } else if whole::<{ TICKS[2] }>(times) {
+        encode_in::<{ TICKS[2] }>(file, times, user_starts)
+    } else {
+        encode_in::<{ TICKS[3] }>(file, times, user_starts)
+    }
+}
+
+fn encode_in<const TICK: u32>(
+    file: &mut FileBuilder,
+    times: &[Timestamp],
+    user_starts: &Bits,
+) -> Clock {
+    let ticks = |from: Timestamp, to: Timestamp| to.since(from).0 / u64::from(TICK);
+    let first = times.iter().copied().min().expect("a segment has rows");
+    let last = times.iter().copied().max().expect("a segment has rows");
+
+    let (mut starts, mut ties) = (user_starts.cleared(), user_starts.cleared());
+    let (mut gaps, mut offsets, mut longest) = (Vec::new(), Vec::new(), 0);
+    let mut start = 0;
+    while start < times.len() {
+        starts.insert(start);
+        offsets.push(gaps.len() as u64);
+        let mut end = start + 1;
+        while end < times.len() && !user_starts.contains(end) {
+            let gap = times[end].since(times[end - 1]);
+            if gap.0 == 0 {
+                ties.insert(end);
+            }
+            if gap >= BURST_GAP || end - start == MAX_BURST_ROWS {
+                break;
+            }
+            end += 1;
+        }
+        for pair in times[start..end - 1].windows(2) {
+            varint::push(&mut gaps, ticks(pair[0], pair[1]));
+        }
+        longest = longest.max(ticks(times[start], times[end - 1]));
+        start = end;
+    }
+    let bursts = offsets.len() as u32;
+    offsets.push(gaps.len() as u64);
+    let mut gap_offsets = Vec::new();
+    rising::encode(&mut gap_offsets, &offsets);
+    drop(offsets);
+
+    let bytes_for = |greatest: u64| width_for(greatest).div_ceil(8).max(1) as u8;
+    let (start_bytes, span_bytes) = (bytes_for(ticks(first, last)), bytes_for(longest));
+    let mut table = Vec::with_capacity(bursts as usize * usize::from(start_bytes + span_bytes));
+    for (start, end) in starts.iter().zip(starts.iter().skip(1).chain([times.len()])) {
+        table.extend(&ticks(first, times[start]).to_le_bytes()[..start_bytes.into()]);
+        table.extend(&ticks(times[start], times[end - 1]).to_le_bytes()[..span_bytes.into()]);
+    }
+
+    file.add(SectionKind::BurstStarts, marks::encode(&starts));
+    file.add(SectionKind::Ties, marks::encode(&ties));
+    file.add(SectionKind::Bursts, table);
+    file.add(SectionKind::GapOffsets, gap_offsets);
+    file.add(SectionKind::Gaps, gaps);
+    Clock { first, last, tick_nanos: TICK, bursts, start_bytes, span_bytes }
+}
+
+/// A segment's times.
+#[derive(Clone, Copy)]
+pub(crate) struct Times<'a> {
+    pub clock: Clock,
+    pub burst_starts: Marks<'a>,
+    /// The rows that have the same user and time as the row before.
+    pub ties: Marks<'a>,
+    table: Region<'a>,
+    gap_offsets: Rising<'a>,
+    gaps: Region<'a>,
+}
+
+impl<'a> Times<'a> {
+    pub(super) fn open(file: &'a File, clock: Clock, rows: u32) -> Result<Times<'a>> {
+        let mut gap_offsets = file.section(SectionKind::GapOffsets)?;
+        Ok(Times {
+            clock,
+            burst_starts: Marks::open(file.section(SectionKind::BurstStarts)?, rows)?,
+            ties: Marks::open(file.section(SectionKind::Ties)?, rows)?,
+            table: file.section(SectionKind::Bursts)?,
+            gap_offsets: Rising::take(&mut gap_offsets, u64::from(clock.bursts) + 1)?,
+            gaps: file.section(SectionKind::Gaps)?,
+        })
+    }
+
+    /// The table's lines for `bursts`, numbered from 0.
+    pub fn bursts(&self, bursts: Range<usize>) -> Result<Bursts<'a>> {
+        let start_bytes = usize::from(self.clock.start_bytes);
+        let stride = start_bytes + usize::from(self.clock.span_bytes);
+        let offset = |burst: usize| burst as u64 * stride as u64;
+        let lines = self.table.part(offset(bursts.start)..self.table.len())?;
+        let mask = |bytes: u8| u64::MAX >> (64 - 8 * bytes);
+        Ok(Bursts {
+            clock: self.clock,
+            first: bursts.start,
+            len: bursts.len(),
+            lines: lines.read_around(0..offset(bursts.len()))?,
+            stride,
+            start_bytes,
+            start_mask: mask(self.clock.start_bytes),
+            span_mask: mask(self.clock.span_bytes),
+        })
+    }
+
+    /// Fills `times` with those of a burst that has as many rows.
+    #[inline]
+    pub fn decode(&self, bursts: &Bursts<'_>, burst: usize, times: &mut [Timestamp]) -> Result<()> {
+        let (mut ticks, end) = bursts.ticks(burst);
+        let [first, inner @ .., last] = times else {
+            times.fill(self.clock.time(ticks));
+            return Ok(());
+        };
+        (*first, *last) = (self.clock.time(ticks), self.clock.time(end));
+        if inner.is_empty() {
+            return Ok(());
+        }
+        // The gaps' true end is not needed: this is as far as they could reach.
+        let start = self.gap_offsets.get((bursts.first + burst) as u64)?;
+        let reach = start.saturating_add(inner.len() as u64 * 10).min(self.gaps.len());
+        let (bytes, mut offset) = (self.gaps.part(start..reach)?.read()?, 0);
+        for time in inner {
+            let gap = varint::read(bytes, &mut offset).ok_or_else(|| self.gaps.malformed("a gap"))?;
+            ticks = ticks.wrapping_add(gap);
+            *time = self.clock.time(ticks);
+        }
+        Ok(())
+    }
+}
+
+/// Some consecutive lines of the burst table.
+#[derive(Clone, Copy)]
+pub(crate) struct Bursts<'a> {
+    pub clock: Clock,
+    pub len: usize,
+    first: usize,
+    lines: &'a [u8],
+    stride: usize,
+    start_bytes: usize,
+    start_mask: u64,
+    span_mask: u64,
+}
+
+impl Bursts<'_> {
+    /// A burst's first and last times, in ticks since the segment's first.
+    #[inline(always)]
+    pub fn ticks(&self, burst: usize) -> (u64, u64) {
+        let line = burst.wrapping_mul(self.stride);
+        let start = load(self.lines, line) & self.start_mask;
+        let span = load(self.lines, line.wrapping_add(self.start_bytes)) & self.span_mask;
+        (start, start.wrapping_add(span))
+    }
+
+    /// A burst's first and last times.
+    #[inline(always)]
+    pub fn bounds(&self, burst: usize) -> (Timestamp, Timestamp) {
+        let (start, end) = self.ticks(burst);
+        (self.clock.time(start), self.clock.time(end))
+    }
+}

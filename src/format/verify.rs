@@ -1,0 +1,190 @@
+//! The rules that checksums cannot see: that each structure is sound and agrees with the others.
+
+use std::ops::Range;
+
+use super::marks::Marks;
+use super::times::{BURST_GAP, TICKS};
+use super::{Bitmap, File, IdRun, Postings, Segment, StoredColumn, UserId, UserNumber};
+use crate::kernels::Bits;
+use crate::value::{self, Number};
+use crate::{Result, Timestamp};
+
+/// Users or rows to decode at once, which bounds the memory that checking needs.
+const STRIDE: usize = 1 << 16;
+
+fn strides(len: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..len).step_by(STRIDE).map(move |start| start..len.min(start + STRIDE))
+}
+
+fn require(file: &File, holds: bool, rule: &str) -> Result<()> {
+    if holds { Ok(()) } else { Err(file.damaged(format!("breaks the rule that {rule}"))) }
+}
+
+impl Segment {
+    /// Checks every byte, and every rule that concerns this file alone.
+    pub fn verify(&self) -> Result<()> {
+        self.file.verify_blocks()?;
+        let users = self.users()?.to_owned()?;
+        let counted = users.len() == u64::from(self.user_count);
+        require(&self.file, counted, "the header counts the users")?;
+
+        let times = self.times()?;
+        let user_starts = self.verify_marks(self.user_starts()?, Some(self.user_count))?;
+        let burst_starts = self.verify_marks(times.burst_starts, Some(self.clock.bursts))?;
+        let ties = self.verify_marks(times.ties, None)?;
+        let aligned = user_starts.contains(0) && user_starts.iter().all(|row| burst_starts.contains(row));
+        require(&self.file, aligned, "the first row starts a user, and each user a burst")?;
+        self.verify_times(&user_starts, &burst_starts, &ties)?;
+
+        IdRun::open(&self.file)?.map_or(Ok(()), |run| run.verify(&self.file))?;
+        self.file.verify_columns(self.rows)?;
+        let users: Vec<u32> = users.iter().collect();
+        let user_starts = crate::kernels::RankedBits::new(user_starts);
+        for column in self.file.columns() {
+            let column = column?;
+            for key in 0..column.keys.len() {
+                if let Some(stored) = column.users(key)? {
+                    let owner = |&row: &u32| users[user_starts.rank(row as usize) - 1];
+                    let mut owners: Vec<u32> = posted_rows(&column, key)?.iter().map(owner).collect();
+                    owners.dedup();
+                    let agree = stored.to_owned()?.iter().eq(owners);
+                    require(&self.file, agree, "a key's users are those of its rows")?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn verify_marks(&self, marks: Marks<'_>, expected: Option<u32>) -> Result<Bits> {
+        let rows = self.rows as usize;
+        let bits = marks.read(0..rows.next_multiple_of(64))?;
+        let mut total = 0;
+        for row in (0..rows).step_by(512) {
+            require(&self.file, marks.count_before(row)? == total, "totals count their marks")?;
+            total += bits.count_in(row..rows.min(row + 512));
+        }
+        let counted = total == bits.count() && expected.is_none_or(|count| count as usize == total);
+        require(&self.file, counted, "the header counts the marks, which are all on rows")?;
+        Ok(bits)
+    }
+
+    fn verify_times(&self, user_starts: &Bits, burst_starts: &Bits, ties: &Bits) -> Result<()> {
+        let (mut first, mut last) = (Timestamp(i64::MAX), Timestamp(i64::MIN));
+        let coarser = TICKS.into_iter().rfind(|&tick| tick > self.clock.tick_nanos);
+        let mut tick_needed = coarser.is_none();
+        let table = self.times()?.bursts(0..self.clock.bursts as usize)?;
+        let mut bursts = 0;
+        for users in strides(self.user_count as usize) {
+            let rows = self.rows_of(users)?;
+            let mut previous = None;
+            for (row, time) in rows.clone().zip(self.read_times(rows)?) {
+                let before = previous.replace(time).filter(|_| !user_starts.contains(row));
+                let near = before.is_some_and(|before| time.since(before) < BURST_GAP);
+                bursts += usize::from(burst_starts.contains(row));
+                let ends_burst = burst_starts.contains(row + 1) || row + 1 == self.rows as usize;
+                let sound = before.is_none_or(|before| before <= time)
+                    && ties.contains(row) == (before == Some(time))
+                    && (near || burst_starts.contains(row))
+                    && (!ends_burst || table.bounds(bursts - 1).1 == time);
+                require(&self.file, sound, "times rise, and match the ties and bursts")?;
+                (first, last) = (first.min(time), last.max(time));
+                tick_needed |= coarser.is_some_and(|tick| time.0 % i64::from(tick) != 0);
+            }
+        }
+        let bounded = (first, last) == (self.clock.first, self.clock.last) && tick_needed;
+        require(&self.file, bounded, "the header has the times' bounds and coarsest unit")
+    }
+}
+
+impl File {
+    /// Checks the columns of a file with `rows` rows.
+    pub fn verify_columns(&self, rows: u32) -> Result<()> {
+        let mut previous = None;
+        for column in self.columns() {
+            let column = column?;
+            require(self, previous < Some(column.name), "columns are in order of name")?;
+            previous = Some(column.name);
+            self.verify_keys(&column)?;
+            self.verify_values(&column, rows as usize)?;
+        }
+        Ok(())
+    }
+
+    fn verify_keys(&self, column: &StoredColumn<'_>) -> Result<()> {
+        let (mut keys, mut previous) = (column.keys.entries(0..column.keys.len()), String::new());
+        while let Some((index, key)) = keys.next_text()? {
+            let sound = !key.is_empty()
+                && (index == 0 || value::compare(previous.as_bytes(), key.as_bytes()).is_lt())
+                && Number::parse(key.as_bytes()).is_some() == (index < column.numbers);
+            require(self, sound, "keys rise, numbers first")?;
+            key.clone_into(&mut previous);
+        }
+        Ok(())
+    }
+
+    fn verify_values(&self, column: &StoredColumn<'_>, rows: usize) -> Result<()> {
+        let values = column.values()?;
+        for bitmap in values.bitmaps() {
+            let inside = bitmap.to_owned()?.max().is_some_and(|row| (row as usize) < rows);
+            require(self, inside, "a column's bitmaps hold rows of the file")?;
+        }
+        // Sums of hashes compare the two directions without holding either in memory.
+        let hash = |row: usize| (row as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29);
+        let mut tallies = vec![(0u64, 0u64); column.keys.len() as usize];
+        for stride in strides(rows) {
+            let slice = values.slice(stride.clone())?;
+            for (position, row) in stride.enumerate() {
+                let Some(key) = slice.get(position) else { continue };
+                require(self, key < column.keys.len(), "each value is a key")?;
+                let (count, sum) = &mut tallies[key as usize];
+                (*count, *sum) = (*count + 1, sum.wrapping_add(hash(row)));
+            }
+        }
+        let filled = tallies.iter().map(|tally| tally.0).sum::<u64>() == u64::from(column.filled);
+        require(self, filled, "a column's header counts its values")?;
+        for (key, (count, sum)) in (0..).zip(tallies) {
+            require(self, count > 0 && column.count(key..key + 1)? == count, "keys count their rows")?;
+            if column.has_postings() {
+                let posted = posted_rows(column, key)?;
+                let hashes = posted.iter().map(|&row| hash(row as usize));
+                let agree = posted.len() as u64 == count
+                    && posted.last().is_some_and(|&row| (row as usize) < rows)
+                    && hashes.fold(0, u64::wrapping_add) == sum;
+                require(self, agree, "a key's rows are those with its value")?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A key's postings, cut off just past its stated count.
+fn posted_rows(column: &StoredColumn<'_>, key: u32) -> Result<Vec<u32>> {
+    let mut rows = Vec::new();
+    match column.postings(key)? {
+        Some(Postings::Bitmap(bitmap)) => {
+            let stated = column.count(key..key + 1)? as usize;
+            rows.extend(Bitmap::to_owned(bitmap)?.iter().take(stated.saturating_add(1)));
+        }
+        Some(Postings::List(list)) => list.append_to(&mut rows)?,
+        None => {}
+    }
+    Ok(rows)
+}
+
+impl IdRun<'_> {
+    /// Checks the run, which is in `file`.
+    pub fn verify(&self, file: &File) -> Result<()> {
+        let (mut ids, mut previous) = (self.ids(), None);
+        while let Some((kind, text, number)) = ids.next()? {
+            let id = Some(UserId { kind, text: text.into() });
+            let sound = previous < id && self.id(number)? == id;
+            require(file, sound, "ids rise, and each number leads back to its id")?;
+            previous = id;
+        }
+        let mut named = 0;
+        for number in self.covered() {
+            named += u32::from(self.id(UserNumber(number))?.is_some());
+        }
+        require(file, named == self.len(), "each id has one number")
+    }
+}
