@@ -3,7 +3,9 @@
 mod batch;
 mod error;
 mod expr;
+mod format;
 mod index;
+mod kernels;
 pub mod limits;
 mod query;
 mod storage;
@@ -15,6 +17,7 @@ mod writer;
 pub use batch::{Column, EventBatch, Field};
 pub use error::{Error, Result};
 pub use expr::{Expression, KeySpec};
+pub use format::{IdKind, UserId};
 pub use index::Index;
 pub use index::report::*;
 pub use query::answer::*;
@@ -23,3 +26,15 @@ pub use storage::{Bytes, Directory, Memory, Storage};
 pub use time::{Duration, Moment, Period, Timestamp, Zone};
 pub use writer::options::*;
 pub use writer::{Writer, compact, delete};
+
+/// Property tests run the same cases every time, so that a failure can be repeated.
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config {
+        cases,
+        rng_seed,
+        failure_persistence: None,
+        ..Default::default()
+    }
+}

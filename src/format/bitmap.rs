@@ -242,8 +242,10 @@ impl<'a> RankedBitmap<'a> {
 
     pub fn count_below(&self, limit: usize) -> usize {
         let index = self.bitmap.position(limit);
-        let partly = index < self.bitmap.descriptions.len() && self.bitmap.describe(index).0 < limit;
-        let within = partly.then(|| self.bitmap.container(index).count_below(limit % CONTAINER_SPAN));
+        let partly =
+            index < self.bitmap.descriptions.len() && self.bitmap.describe(index).0 < limit;
+        let within =
+            partly.then(|| self.bitmap.container(index).count_below(limit % CONTAINER_SPAN));
         self.before[index] + within.unwrap_or(0)
     }
 

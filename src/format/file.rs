@@ -1,7 +1,6 @@
 //! Reads the container that every kind of file shares. See `builder` for its layout.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use byteorder::{ByteOrder, LE};
 use serde::{Deserialize, Serialize};
@@ -10,10 +9,7 @@ use super::blocks::{self, CheckedBlocks};
 use super::footer::{FOOTER_LEN, Footer, MAGIC};
 use super::section::{ENTRY_LEN, NO_COLUMN};
 use super::{FileKind, Region, SectionEntry, SectionKind};
-use crate::{Error, Result};
-
-/// A whole file's bytes, wherever they live.
-pub type Bytes = Arc<dyn AsRef<[u8]> + Send + Sync>;
+use crate::{Bytes, Error, Result};
 
 /// What tells one file from another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -50,7 +50,9 @@ impl Footer {
 
         let bytes = match (file.starts_with(MAGIC), file.last_chunk::<FOOTER_LEN>()) {
             (true, Some(bytes)) if bytes.ends_with(MAGIC) => bytes,
-            (true, _) => return Err(damaged("the footer is missing: the file is cut short".into())),
+            (true, _) => {
+                return Err(damaged("the footer is missing: the file is cut short".into()));
+            }
             (false, _) if file.ends_with(MAGIC) => {
                 return Err(damaged("block 0 does not start with the magic bytes".into()));
             }

@@ -94,7 +94,8 @@ impl<'a> IdRun<'a> {
         }
         let ids = Dictionary::open(file.section(SectionKind::Ids)?)?;
         let (first, covered) = (numbers.take_u32()?, numbers.take_u32()?);
-        let packed_len = |count: u32| (u64::from(count) * u64::from(width_for(covered.into()))).div_ceil(8);
+        let packed_len =
+            |count: u32| (u64::from(count) * u64::from(width_for(covered.into()))).div_ceil(8);
         let in_order = numbers.is_empty() && ids.len() == covered;
         let places = numbers.take(if in_order { 0 } else { packed_len(ids.len()) })?;
         let indexes = numbers.take(if in_order { 0 } else { packed_len(covered) })?;

@@ -66,7 +66,8 @@ impl<'a> Marks<'a> {
             if self.total(middle)? <= n { low = middle } else { high = middle }
         }
         let first = low * GROUP_WORDS;
-        let words = self.word_bytes(first..(first + GROUP_WORDS).min(self.words.len() as usize / 8))?;
+        let words =
+            self.word_bytes(first..(first + GROUP_WORDS).min(self.words.len() as usize / 8))?;
         let mut left = n.wrapping_sub(self.total(low)?);
         for (index, word) in (first..).zip(words.iter().map(|word| u64::from_le_bytes(*word))) {
             match left.checked_sub(word.count_ones() as usize) {

@@ -27,7 +27,6 @@ pub(crate) use column::{
     ColumnData, ColumnName, EncodedColumn, Postings, StoredColumn, ValueSlice, Values,
 };
 pub(crate) use dictionary::Dictionary;
-pub use file::Bytes;
 pub(crate) use file::{File, FileSummary};
 pub(crate) use footer::VERSION;
 pub(crate) use ids::{EncodedIds, IdRun, IdRunEncoder, UserNumber};

@@ -118,7 +118,8 @@ impl Segment {
     /// The rows of some users, given by their positions in [`Segment::users`].
     pub fn rows_of(&self, users: Range<usize>) -> Result<Range<usize>> {
         let (starts, rows) = (self.user_starts()?, self.rows as usize);
-        let start_of = |user| if user == self.user_count as usize { Ok(rows) } else { starts.nth(user) };
+        let start_of =
+            |user| if user == self.user_count as usize { Ok(rows) } else { starts.nth(user) };
         let range = start_of(users.start)?..start_of(users.end)?;
         if range.end > rows || range.start > range.end || range.len() < users.len() {
             return Err(self.file.damaged("the user starts do not match the users"));
@@ -141,7 +142,8 @@ impl Segment {
         let first = times.burst_starts.count_before(rows.start)?;
         let bursts = times.bursts(first..first + starts.count())?;
         let starts = || starts.iter().map(|position| position - rows.start % 64);
-        for (burst, (start, end)) in starts().zip(starts().skip(1).chain([rows.len()])).enumerate() {
+        for (burst, (start, end)) in starts().zip(starts().skip(1).chain([rows.len()])).enumerate()
+        {
             if end - start > MAX_BURST_ROWS {
                 return Err(self.file.damaged("a burst has too many rows"));
             }

@@ -185,7 +185,8 @@ impl<'a> Times<'a> {
         let reach = start.saturating_add(inner.len() as u64 * 10).min(self.gaps.len());
         let (bytes, mut offset) = (self.gaps.part(start..reach)?.read()?, 0);
         for time in inner {
-            let gap = varint::read(bytes, &mut offset).ok_or_else(|| self.gaps.malformed("a gap"))?;
+            let gap =
+                varint::read(bytes, &mut offset).ok_or_else(|| self.gaps.malformed("a gap"))?;
             ticks = ticks.wrapping_add(gap);
             *time = self.clock.time(ticks);
         }

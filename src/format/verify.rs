@@ -32,7 +32,8 @@ impl Segment {
         let user_starts = self.verify_marks(self.user_starts()?, Some(self.user_count))?;
         let burst_starts = self.verify_marks(times.burst_starts, Some(self.clock.bursts))?;
         let ties = self.verify_marks(times.ties, None)?;
-        let aligned = user_starts.contains(0) && user_starts.iter().all(|row| burst_starts.contains(row));
+        let aligned =
+            user_starts.contains(0) && user_starts.iter().all(|row| burst_starts.contains(row));
         require(&self.file, aligned, "the first row starts a user, and each user a burst")?;
         self.verify_times(&user_starts, &burst_starts, &ties)?;
 
@@ -45,7 +46,8 @@ impl Segment {
             for key in 0..column.keys.len() {
                 if let Some(stored) = column.users(key)? {
                     let owner = |&row: &u32| users[user_starts.rank(row as usize) - 1];
-                    let mut owners: Vec<u32> = posted_rows(&column, key)?.iter().map(owner).collect();
+                    let mut owners: Vec<u32> =
+                        posted_rows(&column, key)?.iter().map(owner).collect();
                     owners.dedup();
                     let agree = stored.to_owned()?.iter().eq(owners);
                     require(&self.file, agree, "a key's users are those of its rows")?;
@@ -129,7 +131,8 @@ impl File {
             require(self, inside, "a column's bitmaps hold rows of the file")?;
         }
         // Sums of hashes compare the two directions without holding either in memory.
-        let hash = |row: usize| (row as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29);
+        let hash =
+            |row: usize| (row as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29);
         let mut tallies = vec![(0u64, 0u64); column.keys.len() as usize];
         for stride in strides(rows) {
             let slice = values.slice(stride.clone())?;
@@ -143,7 +146,11 @@ impl File {
         let filled = tallies.iter().map(|tally| tally.0).sum::<u64>() == u64::from(column.filled);
         require(self, filled, "a column's header counts its values")?;
         for (key, (count, sum)) in (0..).zip(tallies) {
-            require(self, count > 0 && column.count(key..key + 1)? == count, "keys count their rows")?;
+            require(
+                self,
+                count > 0 && column.count(key..key + 1)? == count,
+                "keys count their rows",
+            )?;
             if column.has_postings() {
                 let posted = posted_rows(column, key)?;
                 let hashes = posted.iter().map(|&row| hash(row as usize));
