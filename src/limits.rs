@@ -33,3 +33,9 @@ pub const MAX_PERIODS: usize = 4_000;
 /// Events in a path besides its start or end: every prefix is reported, so results grow with the
 /// square of this.
 pub const MAX_PATH_DEPTH: usize = 64;
+
+/// Shards in an index: a billion users make shards of thousands, and each needs its own files.
+pub const MAX_SHARDS: usize = 1 << 16;
+
+/// Bytes in the name of a batch or a column: every manifest repeats them.
+pub const MAX_NAME_BYTES: usize = 4096;

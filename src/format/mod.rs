@@ -9,7 +9,9 @@ mod dictionary;
 mod file;
 mod footer;
 mod ids;
+pub(crate) mod manifest;
 mod marks;
+pub(crate) mod names;
 mod packed;
 mod region;
 mod rising;
@@ -18,6 +20,7 @@ mod segment;
 #[cfg(test)]
 mod tests;
 mod times;
+pub(crate) mod tombstones;
 mod varint;
 mod verify;
 

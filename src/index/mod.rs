@@ -1,84 +1,145 @@
 //! A snapshot of an index, open for reading.
 
-mod manifest;
+mod cache;
+pub(crate) mod files;
+pub(crate) mod history;
+mod ids;
+mod inspect;
+mod keys;
+pub(crate) mod live;
+mod lone;
 pub(crate) mod report;
+mod verify;
 
+use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-pub(crate) use manifest::{Manifest, SegmentEntry, ShardEntry};
-use report::{FileLayout, Inspection, KeyReport, KeyUser, Verification};
+use roaring::RoaringBitmap;
 
-use crate::{Expression, Result, Storage};
+use crate::format::manifest::{Manifest, SegmentEntry, shard_of};
+use crate::format::{File, FileKind, Segment, UserId, UserNumber};
+use crate::storage::map_file;
+use crate::{Bytes, Directory, Error, Result, Storage, Zone};
+use files::{Files, Origin};
 
 /// One generation of an index. Later writes do not change what it answers.
+///
+/// Opening reads the manifest alone. Other files are opened when a query first needs them, and
+/// clones share them. If a compaction has removed one by then, the query fails with
+/// [`Error::Conflict`].
 #[derive(Clone)]
 pub struct Index {
     manifest: Arc<Manifest>,
+    files: Arc<Files>,
 }
 
 impl Index {
-    /// Opens a directory, or one segment file alone.
-    pub fn open(_path: impl AsRef<Path>) -> Result<Index> {
-        todo!()
+    /// Opens a directory, or one segment file alone, by mapping.
+    ///
+    /// To read files without mapping them, give [`Directory::unmapped`] to [`Index::open_storage`].
+    pub fn open(path: impl AsRef<Path>) -> Result<Index> {
+        let path = path.as_ref();
+        let failed = |error| Error::io(path.display(), error);
+        if path.metadata().map_err(failed)?.is_file() {
+            Index::open_lone(path.display().to_string(), map_file(path).map_err(failed)?)
+        } else {
+            Index::open_storage(Arc::new(Directory::new(path)))
+        }
     }
 
     /// Opens the newest generation in `storage`.
-    pub fn open_storage(_storage: Arc<dyn Storage>) -> Result<Index> {
-        todo!()
+    pub fn open_storage(storage: Arc<dyn Storage>) -> Result<Index> {
+        let manifest = history::newest(&*storage)?.manifest;
+        let origin = Origin::Stored { storage, generation: manifest.generation };
+        Ok(Index { manifest: Arc::new(manifest), files: Arc::new(Files::new(origin)) })
     }
 
-    /// Opens the bytes of one segment file.
-    pub fn from_bytes(_bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Index> {
-        todo!()
+    /// Opens the bytes of one segment file, without copying them.
+    ///
+    /// A build that makes one segment puts everything in it. A segment from a larger index has
+    /// neither its deletions nor the ids of the users whom earlier segments brought.
+    pub fn from_bytes(bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Index> {
+        Index::open_lone("segment".to_owned(), Arc::new(bytes))
     }
 
-    /// The number of this snapshot.
+    fn open_lone(path: String, bytes: Bytes) -> Result<Index> {
+        let segment = Segment::open(File::open(&path, bytes.clone(), FileKind::Segment)?)?;
+        let manifest = Arc::new(lone::manifest_of(&segment)?);
+        Ok(Index { manifest, files: Arc::new(Files::new(Origin::Lone { path, bytes })) })
+    }
+
+    /// The number of this snapshot, which every commit raises by one; 0 for a lone segment.
     pub fn generation(&self) -> u64 {
         self.manifest.generation
     }
 
-    /// Whether no write has landed since this snapshot.
+    /// Whether no write has landed since this snapshot. It lists the storage.
     pub fn is_current(&self) -> Result<bool> {
-        todo!()
+        self.files.are_current()
     }
 
-    /// The time zone of the build.
-    pub fn zone(&self) -> Result<crate::Zone> {
-        todo!()
+    /// The time zone of the build. It fails on a machine that does not know the zone.
+    pub fn zone(&self) -> Result<Zone> {
+        self.manifest.schema.tz.parse()
     }
 
-    /// The settings that the first batch was read with.
+    /// The [`Source::settings`](crate::Source::settings) of the first batch.
     pub fn settings(&self) -> &serde_json::Value {
         &self.manifest.settings
     }
 
-    /// Counts what the index holds.
-    pub fn inspect(&self) -> Result<Inspection> {
-        todo!()
-    }
-
-    /// A column's values, those with the most events first; the first `top`, or all if it is 0.
-    pub fn keys(&self, _column: &str, _top: usize) -> Result<Vec<KeyReport>> {
-        todo!()
-    }
-
-    /// The users and times of a key, such as `page = home`.
-    pub fn key_users(&self, _key: &Expression) -> Result<Vec<KeyUser>> {
-        todo!()
-    }
-
-    /// The byte ranges of every file.
-    pub fn layout(&self) -> Result<Vec<FileLayout>> {
-        todo!()
-    }
-
-    /// Checks every byte and every rule of the format.
-    pub fn verify(&self) -> Result<Verification> {
-        todo!()
-    }
-
     pub(crate) fn manifest(&self) -> &Manifest {
         &self.manifest
+    }
+
+    pub(crate) fn segment(&self, entry: &SegmentEntry) -> Result<Arc<Segment>> {
+        self.files.segment(entry)
+    }
+
+    pub(crate) fn dead_rows(&self, entry: &SegmentEntry) -> Result<Option<Arc<RoaringBitmap>>> {
+        self.files.dead_rows(entry)
+    }
+
+    /// The id of a user who has a live row.
+    pub(crate) fn user_id(&self, shard: usize, number: UserNumber) -> Result<UserId> {
+        let id = self.files.id_of(&self.manifest.shards[shard].id_runs, number)?;
+        id.ok_or_else(|| match &self.files.origin {
+            Origin::Lone { path, .. } => Error::Query(format!(
+                "{path}: the ids of its users are in other files; open its directory instead"
+            )),
+            Origin::Stored { .. } => {
+                self.damaged(format!("user {} of shard {shard} has no id", number.0))
+            }
+        })
+    }
+
+    /// A user's shard and number. One who was deleted keeps them until a compaction.
+    pub(crate) fn find_user(&self, id: &UserId) -> Result<Option<(usize, UserNumber)>> {
+        let shard = shard_of(id.kind, &id.text, self.manifest.shards.len());
+        let runs = &self.manifest.shards[shard].id_runs;
+        let numbers = self.files.numbers_of(runs, &[(id.kind, &id.text)])?;
+        Ok(numbers[0].map(|number| (shard, number)))
+    }
+
+    fn location(&self) -> String {
+        match &self.files.origin {
+            Origin::Lone { path, .. } => path.clone(),
+            Origin::Stored { storage, .. } => storage.location(),
+        }
+    }
+
+    /// The error for files that are sound alone, but disagree.
+    fn damaged(&self, detail: String) -> Error {
+        Error::Damaged { file: self.location(), detail }
+    }
+}
+
+impl fmt::Debug for Index {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Index")
+            .field("location", &self.location())
+            .field("generation", &self.generation())
+            .finish()
     }
 }

@@ -1,0 +1,230 @@
+//! The manifest: one generation of an index, as a JSON section in a file of its own.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::names::FileName;
+use super::{File, FileBuilder, FileKind, IdKind, SectionKind};
+use crate::limits::MAX_SHARDS;
+use crate::{Result, Timestamp};
+
+/// Everything that a reader needs to know before it opens another file.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Manifest {
+    pub generation: u64,
+    /// The checksums of the manifests before this one, newest first.
+    pub ancestors: Vec<u32>,
+    pub schema: Schema,
+    /// How the first batch's input was read. Only the tools look inside.
+    pub settings: serde_json::Value,
+    pub shards: Vec<ShardEntry>,
+    /// In order of number.
+    pub batches: Vec<BatchEntry>,
+    pub next_batch: u32,
+    /// Files that only earlier generations name, kept for their readers until a compaction.
+    pub retired: Vec<String>,
+}
+
+/// The zone and the names that queries are resolved against.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Schema {
+    pub tz: String,
+    pub user_column: Option<String>,
+    pub time_column: Option<String>,
+    pub event_column: Option<String>,
+    /// Every property that any batch has declared, in order of first appearance.
+    pub properties: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct ShardEntry {
+    /// In order of creation. Those that are not patches are disjoint in time.
+    pub segments: Vec<SegmentEntry>,
+    /// In order of user number.
+    pub id_runs: Vec<IdRunEntry>,
+    /// Every user number so far is less than this.
+    pub next_user: u32,
+}
+
+/// A file's name, with enough to tell it from any other file of that name.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct FileEntry {
+    pub name: String,
+    pub len: u64,
+    pub checksum: u32,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct SegmentEntry {
+    pub file: FileEntry,
+    /// Dead rows included.
+    pub rows: u32,
+    /// The time of the earliest live row.
+    pub first: Timestamp,
+    /// The time of the latest live row.
+    pub last: Timestamp,
+    pub patch: bool,
+    pub tombstones: Option<FileEntry>,
+    /// The live rows of each batch that has any.
+    pub batches: BTreeMap<u32, u32>,
+    /// The bytes of memory that it took to make, which tell a compaction what it can merge.
+    pub cost: u64,
+}
+
+/// The ids of the user numbers `start..end`, in an ids file or in the segment that brought them.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct IdRunEntry {
+    pub file: FileEntry,
+    pub start: u32,
+    pub end: u32,
+    /// Fewer than the numbers, once a compaction has dropped some.
+    pub ids: u32,
+    pub text_bytes: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct BatchEntry {
+    pub number: u32,
+    pub name: Option<String>,
+    pub fingerprint: Option<String>,
+    /// A checksum of the settings that its input was read with.
+    pub settings: u32,
+    /// The events that it brought, whether or not they are still live.
+    pub events: u64,
+}
+
+/// The shard of the user with this id. Spark, Python and ClickHouse all have the hash built in.
+pub(crate) fn shard_of(kind: IdKind, text: &str, shards: usize) -> usize {
+    let mut hasher = crc32fast::Hasher::new();
+    hasher.update(&[kind as u8]);
+    hasher.update(text.as_bytes());
+    hasher.finalize() as usize % shards
+}
+
+/// The bytes of an info section.
+pub(crate) fn to_json(info: &impl Serialize) -> Vec<u8> {
+    serde_json::to_vec(info).expect("the keys of every map are text or numbers")
+}
+
+pub(crate) fn from_json<T: serde::de::DeserializeOwned>(file: &File) -> Result<T> {
+    serde_json::from_slice(file.section(SectionKind::Info)?.read()?)
+        .map_err(|error| file.damaged(format!("the info section is malformed: {error}")))
+}
+
+impl Manifest {
+    pub fn encode(&self) -> FileBuilder {
+        let mut file = FileBuilder::new(FileKind::Manifest);
+        file.add(SectionKind::Info, to_json(self));
+        file
+    }
+
+    /// Reads the manifest that is named for `generation`.
+    pub fn decode(file: &File, generation: u64) -> Result<Manifest> {
+        file.verify_blocks()?;
+        let manifest: Manifest = from_json(file)?;
+        let numbers = manifest.batches.iter().map(|batch| batch.number);
+        let rules = [
+            (manifest.generation == generation, "its name gives its generation"),
+            ((1..=MAX_SHARDS).contains(&manifest.shards.len()), "it has a shard, or not too many"),
+            (numbers.chain([manifest.next_batch]).is_sorted_by(|a, b| a < b), "batches rise"),
+        ];
+        let mut rules = rules.into_iter().chain(manifest.shards.iter().flat_map(ShardEntry::rules));
+        match rules.find(|(holds, _)| !holds) {
+            Some((_, rule)) => Err(file.damaged(format!("breaks the rule that {rule}"))),
+            None => Ok(manifest),
+        }
+    }
+
+    pub fn segments(&self) -> impl Iterator<Item = &SegmentEntry> {
+        self.shards.iter().flat_map(|shard| &shard.segments)
+    }
+
+    /// The files that this generation reads, by name.
+    pub fn files(&self) -> BTreeMap<&str, &FileEntry> {
+        let of_segments = self.segments().flat_map(|s| [Some(&s.file), s.tombstones.as_ref()]);
+        let of_ids = self.shards.iter().flat_map(|shard| &shard.id_runs).map(|run| &run.file);
+        of_segments.flatten().chain(of_ids).map(|file| (file.name.as_str(), file)).collect()
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.files().values().fold(0, |sum, file| sum.saturating_add(file.len))
+    }
+
+    pub fn events(&self) -> u64 {
+        self.segments().map(SegmentEntry::live_rows).sum()
+    }
+
+    /// The live events of each batch that has any.
+    pub fn events_by_batch(&self) -> BTreeMap<u32, u64> {
+        let mut events = BTreeMap::new();
+        for (&batch, &rows) in self.segments().flat_map(|segment| &segment.batches) {
+            *events.entry(batch).or_default() += u64::from(rows);
+        }
+        events
+    }
+}
+
+impl ShardEntry {
+    /// The segments that are not patches, in order of time, each with its place in the list.
+    pub fn bases(&self) -> Vec<(usize, &SegmentEntry)> {
+        let mut bases: Vec<_> = self.segments.iter().enumerate().filter(|s| !s.1.patch).collect();
+        bases.sort_by_key(|(_, base)| base.first);
+        bases
+    }
+
+    fn rules(&self) -> [(bool, &'static str); 4] {
+        let named = |s: &SegmentEntry| {
+            s.file.kind() == Some(FileKind::Segment)
+                && s.tombstones.iter().all(|file| file.kind() == Some(FileKind::Tombstones))
+        };
+        let holds_ids =
+            |run: &IdRunEntry| matches!(run.file.kind(), Some(FileKind::Segment | FileKind::Ids));
+        let counted = |s: &SegmentEntry| {
+            s.first <= s.last
+                && (1..=s.rows.into()).contains(&s.live_rows())
+                && s.tombstones.is_some() == (s.live_rows() < u64::from(s.rows))
+        };
+        let bounds = self.id_runs.iter().flat_map(|run| [run.start, run.end]);
+        [
+            (
+                self.segments.iter().all(named) && self.id_runs.iter().all(holds_ids),
+                "each file has a name of its kind",
+            ),
+            (self.segments.iter().all(counted), "a segment's bounds and live rows are possible"),
+            (self.bases().is_sorted_by(|a, b| a.1.last < b.1.first), "base segments are disjoint"),
+            (bounds.chain([self.next_user]).is_sorted(), "id runs rise"),
+        ]
+    }
+}
+
+impl FileEntry {
+    pub fn kind(&self) -> Option<FileKind> {
+        FileName::parse(&self.name).map(FileName::kind)
+    }
+}
+
+impl SegmentEntry {
+    pub fn live_rows(&self) -> u64 {
+        self.batches.values().copied().map(u64::from).sum()
+    }
+}
+
+impl BatchEntry {
+    /// Its name or, without one, its number.
+    pub fn label(&self) -> String {
+        self.name.clone().unwrap_or_else(|| self.number.to_string())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The expected values are Python's `zlib.crc32(kind + id) % 1000`.
+    #[test]
+    fn the_shard_hash_is_the_crc32_of_kind_and_id() {
+        assert_eq!(shard_of(IdKind::User, "42", 1000), 597);
+        assert_eq!(shard_of(IdKind::Device, "42", 1000), 426);
+    }
+}

@@ -1,0 +1,141 @@
+//! Opens the files that a manifest names, when they are first needed.
+
+use std::io;
+use std::sync::Arc;
+
+use roaring::RoaringBitmap;
+
+use super::cache::Cache;
+use super::history;
+use crate::format::manifest::{FileEntry, IdRunEntry, SegmentEntry};
+use crate::format::{File, FileKind, FileSummary, IdRun, Segment, tombstones};
+use crate::storage::{Storage, locate};
+use crate::{Bytes, Error, Result};
+
+#[derive(Clone)]
+pub(crate) enum Origin {
+    Stored { storage: Arc<dyn Storage>, generation: u64 },
+    Lone { path: String, bytes: Bytes },
+}
+
+pub(crate) struct Files {
+    pub origin: Origin,
+    segments: Cache<Arc<Segment>>,
+    ids: Cache<Arc<File>>,
+    tombstones: Cache<Arc<RoaringBitmap>>,
+}
+
+impl Files {
+    pub fn new(origin: Origin) -> Files {
+        Files { origin, segments: Cache::new(), ids: Cache::new(), tombstones: Cache::new() }
+    }
+
+    /// The same files with none open, for a pass that should keep nothing mapped once it is done.
+    pub fn unopened(&self) -> Files {
+        Files::new(self.origin.clone())
+    }
+
+    pub fn segment(&self, entry: &SegmentEntry) -> Result<Arc<Segment>> {
+        let segment = self.segment_file(&entry.file)?;
+        let clock = segment.clock;
+        if segment.rows != entry.rows || entry.first < clock.first || entry.last > clock.last {
+            return Err(segment.file.damaged("its rows or times are not what the manifest says"));
+        }
+        Ok(segment)
+    }
+
+    pub fn dead_rows(&self, entry: &SegmentEntry) -> Result<Option<Arc<RoaringBitmap>>> {
+        let Some(named) = &entry.tombstones else { return Ok(None) };
+        let dead = self.tombstones.get(&named.name, named.len, || {
+            let file = self.open(named, FileKind::Tombstones)?;
+            let dead = tombstones::decode(&file)?;
+            let inside = dead.max().is_some_and(|last| last < entry.rows);
+            if !inside || dead.len() + entry.live_rows() != u64::from(entry.rows) {
+                return Err(file.damaged("its rows are not what the manifest says"));
+            }
+            Ok(Arc::new(dead))
+        })?;
+        Ok(Some(dead))
+    }
+
+    pub fn id_file(&self, entry: &IdRunEntry) -> Result<IdFile> {
+        let named = &entry.file;
+        if named.kind() != Some(FileKind::Ids) {
+            return self.segment_file(named).map(IdFile::Segment);
+        }
+        let open = || self.open(named, FileKind::Ids).map(Arc::new);
+        self.ids.get(&named.name, self.heap_bytes(named), open).map(IdFile::Own)
+    }
+
+    fn segment_file(&self, named: &FileEntry) -> Result<Arc<Segment>> {
+        let open = || Segment::open(self.open(named, FileKind::Segment)?).map(Arc::new);
+        self.segments.get(&named.name, self.heap_bytes(named), open)
+    }
+
+    /// Opens a file afresh, and checks that it is the one that the manifest means.
+    pub fn open(&self, named: &FileEntry, kind: FileKind) -> Result<File> {
+        let storage = match &self.origin {
+            Origin::Lone { path, bytes } => return File::open(path, bytes.clone(), kind),
+            Origin::Stored { storage, .. } => &**storage,
+        };
+        let path = locate(storage, &named.name);
+        let bytes = storage.read(&named.name).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => self.lost(&path, "the manifest names it, but it is missing"),
+            _ => Error::io(&path, error),
+        })?;
+        let file = File::open(&path, bytes, kind)?;
+        if file.summary() != (FileSummary { len: named.len, checksum: named.checksum }) {
+            return Err(self.lost(&path, "it is not the file that the manifest means by this name"));
+        }
+        Ok(file)
+    }
+
+    /// Whether no write has landed since the manifest that names these files.
+    pub fn are_current(&self) -> Result<bool> {
+        match &self.origin {
+            Origin::Lone { .. } => Ok(true),
+            Origin::Stored { storage, generation } => {
+                Ok(history::newest_number(&**storage)?.unwrap_or(0) == *generation)
+            }
+        }
+    }
+
+    fn lost(&self, path: &str, fact: &str) -> Error {
+        match self.are_current() {
+            Ok(false) => Error::Conflict(format!(
+                "{path} was removed by a write that landed after the index was opened; try again"
+            )),
+            _ => Error::Damaged { file: path.to_owned(), detail: format!("{fact}; restore it") },
+        }
+    }
+
+    fn heap_bytes(&self, named: &FileEntry) -> u64 {
+        match &self.origin {
+            Origin::Stored { storage, .. } if storage.reads_copy() => named.len,
+            _ => 0,
+        }
+    }
+}
+
+/// An open file that holds a run of ids.
+pub(crate) enum IdFile {
+    Segment(Arc<Segment>),
+    Own(Arc<File>),
+}
+
+impl IdFile {
+    pub fn file(&self) -> &File {
+        match self {
+            IdFile::Segment(segment) => &segment.file,
+            IdFile::Own(file) => file,
+        }
+    }
+
+    /// The run, which must be the one that `entry` describes.
+    pub fn run(&self, entry: &IdRunEntry) -> Result<IdRun<'_>> {
+        let agrees =
+            |run: &IdRun| run.covered() == (entry.start..entry.end) && run.len() == entry.ids;
+        let run = IdRun::open(self.file())?.filter(agrees);
+        run.ok_or_else(|| self.file().damaged("its ids are not what the manifest says"))
+    }
+}

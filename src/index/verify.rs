@@ -1,0 +1,117 @@
+//! Checks every file, and the rules that tie them to the manifest and to each other.
+
+use rayon::prelude::*;
+use roaring::RoaringBitmap;
+
+use super::Index;
+use super::files::{Files, Origin};
+use super::report::Verification;
+use crate::Result;
+use crate::format::manifest::{self, Schema, SegmentEntry, ShardEntry, shard_of};
+use crate::format::{ColumnName, File, FileKind, IdRun, Segment, UserId};
+
+fn require(file: &File, holds: bool, rule: &str) -> Result<()> {
+    if holds { Ok(()) } else { Err(file.damaged(format!("breaks the rule that {rule}"))) }
+}
+
+impl Index {
+    /// Checks every byte and every rule of the format, reading each file afresh.
+    pub fn verify(&self) -> Result<Verification> {
+        for (number, shard) in self.manifest.shards.iter().enumerate() {
+            let named = self.verify_ids(number, shard)?;
+            let segments = shard.segments.par_iter();
+            let failures =
+                segments.filter_map(|entry| self.verify_segment(entry, shard, &named).err());
+            if let Some(error) = failures.find_first(|_| true) {
+                return Err(error);
+            }
+        }
+        Ok(Verification {
+            files: self.manifest.files().len(),
+            bytes: self.manifest.bytes(),
+            events: self.manifest.events(),
+        })
+    }
+
+    /// Returns the numbers that have an id.
+    fn verify_ids(&self, number: usize, shard: &ShardEntry) -> Result<RoaringBitmap> {
+        let files = self.files.unopened();
+        for entry in &shard.id_runs {
+            let host = files.id_file(entry)?;
+            if !shard.segments.iter().any(|segment| segment.file == entry.file) {
+                host.file().verify_blocks()?;
+            }
+            host.run(entry)?.verify(host.file())?;
+        }
+        let (mut named, mut previous) = (RoaringBitmap::new(), None::<UserId>);
+        files.merge_ids(&shard.id_runs, |id, user| {
+            let at_home = shard_of(id.kind, &id.text, self.manifest.shards.len()) == number;
+            if !at_home || previous.replace(id.clone()).as_ref() == Some(id) {
+                let text = &id.text;
+                return Err(self.damaged(format!("shard {number} repeats or misplaces {text:?}")));
+            }
+            named.insert(user.0);
+            Ok(())
+        })?;
+        Ok(named)
+    }
+
+    fn verify_segment(
+        &self,
+        entry: &SegmentEntry,
+        shard: &ShardEntry,
+        named: &RoaringBitmap,
+    ) -> Result<()> {
+        let files = self.files.unopened();
+        let live = files.live(entry)?;
+        let (segment, file, rows) = (&*live.segment, &live.segment.file, live.rows());
+        segment.verify()?;
+        manifest::from_json::<Schema>(file)?;
+        if let Some(tombstones) = &entry.tombstones {
+            files.open(tombstones, FileKind::Tombstones)?.verify_blocks()?;
+        }
+
+        let bounded = segment.bounds_of(&rows)? == (entry.first, entry.last);
+        require(file, bounded, "the manifest has the bounds of its live rows")?;
+        let known = |number: &u32| {
+            self.manifest.batches.binary_search_by_key(number, |batch| batch.number).is_ok()
+        };
+        let counted = segment.count_by_batch(&rows)? == entry.batches;
+        let listed = counted && entry.batches.keys().all(known);
+        require(file, listed, "the manifest counts the live rows of each batch")?;
+        let properties: foldhash::HashSet<&str> =
+            self.manifest.schema.properties.iter().map(String::as_str).collect();
+        for column in file.columns() {
+            if let ColumnName::Property(name) = column?.name {
+                require(file, properties.contains(name), "the manifest lists every property")?;
+            }
+        }
+
+        if let Origin::Stored { .. } = files.origin {
+            let users = segment.users()?.to_owned()?;
+            require(file, users.is_subset(named), "every user has an id")?;
+            verify_embedded_ids(&files, segment, &users, shard)?;
+        }
+        Ok(())
+    }
+}
+
+/// Erasure rests on this: a segment that spells a user's id also has rows of theirs, so deleting
+/// the user marks it for rewriting.
+fn verify_embedded_ids(
+    files: &Files,
+    segment: &Segment,
+    users: &RoaringBitmap,
+    shard: &ShardEntry,
+) -> Result<()> {
+    let Some(run) = IdRun::open(&segment.file)? else { return Ok(()) };
+    let (mut embedded, mut ids) = (Vec::new(), run.ids());
+    while let Some((kind, text, number)) = ids.next()? {
+        require(&segment.file, users.contains(number.0), "its ids are those of its own users")?;
+        embedded.push((kind, text.to_owned(), number));
+    }
+    let ids: Vec<_> = embedded.iter().map(|(kind, text, _)| (*kind, text.as_str())).collect();
+    let numbers = files.numbers_of(&shard.id_runs, &ids)?;
+    let agree = numbers.into_iter().eq(embedded.iter().map(|id| Some(id.2)));
+    require(&segment.file, agree, "its ids have the numbers that the shard gives them")
+}

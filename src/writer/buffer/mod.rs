@@ -1,0 +1,92 @@
+//! Rows waiting in memory for their segment, as interned columns.
+
+mod column;
+mod narrow;
+mod texts;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+pub(crate) use column::{BufferColumn, Cursor};
+pub(crate) use texts::{Texts, ranks};
+
+use super::rows::{Name, Rows};
+use crate::Timestamp;
+use crate::limits::MAX_SEGMENT_ROWS;
+
+// What a row, a value and a key cost at the peak of making a segment, in bytes. They are counted
+// and not measured, so that segments are cut alike on every machine.
+const ROW_COST: u64 = 20;
+const VALUE_COST: u64 = 4;
+const KEY_COST: u64 = 56;
+/// A key's text is held twice: in the buffer and its section, then in its section and the file.
+const TEXT_COST: u64 = 2;
+
+const MAX_CHUNK_ROWS: u64 = 1 << 16;
+
+/// Fewer rows than this are done before another thread could wake.
+pub(crate) const PARALLEL_ROWS: usize = 2048;
+
+#[derive(Default)]
+pub(crate) struct Buffer {
+    pub times: Vec<Timestamp>,
+    /// Only columns that have a value. Every row has a [`Name::User`].
+    pub columns: BTreeMap<Name, BufferColumn>,
+}
+
+impl Buffer {
+    pub fn len(&self) -> usize {
+        self.times.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.times.is_empty()
+    }
+
+    /// The memory that it takes to hold these rows and make a segment of them.
+    pub fn cost(&self) -> u64 {
+        let of_column = |column: &BufferColumn| {
+            column.len() as u64 * VALUE_COST
+                + column.texts.len() as u64 * KEY_COST
+                + column.texts.text_bytes() as u64 * TEXT_COST
+        };
+        self.len() as u64 * ROW_COST + self.columns.values().map(of_column).sum::<u64>()
+    }
+
+    pub fn exceeds(&self, memory: u64) -> bool {
+        self.cost() > memory || self.len() > MAX_SEGMENT_ROWS - MAX_CHUNK_ROWS as usize
+    }
+
+    /// Cuts `range` into chunks that cannot take a buffer far past `memory`.
+    pub fn chunks(range: Range<u32>, memory: u64) -> impl Iterator<Item = Range<u32>> {
+        let rows = (memory / 8192).clamp(1, MAX_CHUNK_ROWS) as u32;
+        let end = range.end;
+        range.step_by(rows as usize).map(move |start| start..end.min(start.saturating_add(rows)))
+    }
+
+    pub fn extend(&mut self, rows: &Rows, range: Range<u32>) {
+        let first_row = self.len() as u32;
+        self.times.extend_from_slice(&rows.times[range.start as usize..range.end as usize]);
+        for (name, source) in &rows.columns {
+            let first = source.rows.partition_point(|&row| row < range.start);
+            let has_value = source.rows.get(first).is_some_and(|&row| row < range.end);
+            if has_value && !self.columns.contains_key(name) {
+                self.columns.insert(name.clone(), BufferColumn::default());
+            }
+        }
+        let columns = self.columns.iter_mut();
+        let pairs: Vec<_> =
+            columns.filter_map(|(name, column)| Some((column, rows.columns.get(name)?))).collect();
+        let columns_per_task = if range.len() < PARALLEL_ROWS { usize::MAX } else { 1 };
+        pairs.into_par_iter().with_min_len(columns_per_task).for_each(|(column, source)| {
+            column.extend(source, range.clone(), first_row);
+        });
+    }
+
+    /// Frees the memory that only [`Buffer::extend`] needs.
+    pub fn seal(&mut self) {
+        self.columns.values_mut().for_each(|column| column.texts.seal());
+    }
+}

@@ -1,0 +1,46 @@
+//! Which of a shard's segments a compaction rewrites.
+
+use crate::Result;
+use crate::format::manifest::{SegmentEntry, ShardEntry};
+use crate::writer::draft::Draft;
+use crate::writer::pipeline::allowance;
+
+/// For each segment, whether to rewrite it.
+pub(super) fn segments(draft: &Draft, shard: &ShardEntry) -> Result<Vec<bool>> {
+    let mut chosen: Vec<bool> =
+        shard.segments.iter().map(|entry| entry.patch || entry.tombstones.is_some()).collect();
+    let bases = shard.bases();
+
+    // A patch may span months and touch two days, so it is its rows that choose.
+    for patch in shard.segments.iter().filter(|entry| entry.patch) {
+        draft.check_cancel()?;
+        let live = draft.files().live(patch)?;
+        live.segment.for_each_time(&live.rows(), |_, time| {
+            let started = bases.partition_point(|(_, base)| base.first <= time);
+            if let Some(&(index, _)) = bases.get(started.saturating_sub(1)) {
+                chosen[index] = true;
+            }
+        })?;
+    }
+
+    for pair in bases.windows(2) {
+        let [(a, first), (b, second)] = [pair[0], pair[1]];
+        let rows = first.live_rows() + second.live_rows();
+        let cost = live_cost(first).saturating_add(live_cost(second));
+        if rows <= draft.options.segment_rows.into() && cost <= allowance(draft.options.memory) {
+            (chosen[a], chosen[b]) = (true, true);
+        }
+    }
+
+    // An index of one segment becomes one file that can be queried alone.
+    if let ([_], [only]) = (&draft.manifest.shards[..], &shard.segments[..]) {
+        let has_all_ids = matches!(&shard.id_runs[..], [run] if run.file == only.file);
+        let fits = only.cost <= draft.options.memory && draft.can_hold(&shard.id_runs);
+        chosen[0] |= !has_all_ids && fits;
+    }
+    Ok(chosen)
+}
+
+fn live_cost(entry: &SegmentEntry) -> u64 {
+    (u128::from(entry.cost) * u128::from(entry.live_rows()) / u128::from(entry.rows)) as u64
+}

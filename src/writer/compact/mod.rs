@@ -1,0 +1,78 @@
+//! Rewrites the segments that have dead rows, late rows or room to spare.
+
+mod choose;
+mod feed;
+
+use std::sync::Arc;
+
+use super::draft::{Draft, empty_shards};
+use super::ids::Embed;
+use super::options::{Summary, WriteOptions, WriteStage};
+use super::pipeline::Pipeline;
+use super::threads::Threads;
+use crate::format::manifest::{SegmentEntry, ShardEntry};
+use crate::{Duration, Result, Storage};
+
+/// Folds patches in, merges small segments, and deletes every byte of what was deleted.
+///
+/// It leaves alone the segments that need none of that, unless [`WriteOptions::shards`] changes the
+/// number of shards. Readers of earlier generations lose the files that they have not yet opened.
+pub fn compact(storage: Arc<dyn Storage>, options: WriteOptions) -> Result<Summary> {
+    Threads::new(&options)?.run(|| {
+        let mut draft = Draft::change(storage, options)?;
+        match draft.options.shards {
+            Some(count) if count as usize != draft.manifest.shards.len() => {
+                let old = std::mem::replace(&mut draft.manifest.shards, empty_shards(count)?);
+                draft.rewrite(&old)?;
+            }
+            _ => {
+                let chosen = (0..draft.manifest.shards.len()).map(|shard| draft.take_chosen(shard));
+                let chosen = chosen.collect::<Result<Vec<_>>>()?;
+                draft.rewrite(&chosen)?;
+            }
+        }
+        for shard in 0..draft.manifest.shards.len() {
+            draft.prune_ids(shard)?;
+        }
+
+        // A batch with a name keeps its place in logged order, for whatever replaces it.
+        let live = draft.manifest.events_by_batch();
+        draft.manifest.batches.retain(|b| b.name.is_some() || live.contains_key(&b.number));
+        (draft.summary.users_added, draft.summary.events_late) = (0, 0);
+        // Even with nothing else to do, the commit's sweep finishes a compaction that was killed.
+        draft.manifest.retired.clear();
+        draft.commit()
+    })
+}
+
+impl Draft {
+    /// Takes the segments that need rewriting out of a shard, with the ids to read them by.
+    fn take_chosen(&mut self, shard: usize) -> Result<ShardEntry> {
+        let mut chosen = choose::segments(self, &self.manifest.shards[shard])?.into_iter();
+        let entry = &mut self.manifest.shards[shard];
+        let segments = entry.segments.extract_if(.., |_| chosen.next() == Some(true)).collect();
+        Ok(ShardEntry { segments, id_runs: entry.id_runs.clone(), next_user: entry.next_user })
+    }
+
+    /// Adds the live rows of segments that have left the draft.
+    fn rewrite(&mut self, old: &[ShardEntry]) -> Result<()> {
+        let segments = old.iter().flat_map(|shard| &shard.segments);
+        let total = segments.map(SegmentEntry::live_rows).sum();
+        let mut pipeline = Pipeline::new(self, Duration(0))?;
+        for shard in old {
+            // In the manifest's order, which is the last word on rows that tie.
+            for entry in &shard.segments {
+                feed::live_rows(self, &shard.id_runs, entry, |rows| {
+                    pipeline.push(self, rows)?;
+                    self.report(WriteStage::Reading, pipeline.rows_taken(), total);
+                    Ok(())
+                })?;
+            }
+        }
+        let alone = match &self.manifest.shards[..] {
+            [shard] => shard.segments.is_empty() && self.can_hold(&shard.id_runs),
+            _ => false,
+        };
+        pipeline.finish(self, if alone { Embed::AllIds } else { Embed::NewIds })
+    }
+}

@@ -1,0 +1,190 @@
+//! The next generation of an index, until it is committed or abandoned.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use foldhash::HashMap;
+use roaring::RoaringBitmap;
+
+use super::options::{Summary, WriteOptions, WriteProgress, WriteStage};
+use crate::format::manifest::{FileEntry, Manifest, Schema, ShardEntry};
+use crate::format::names::FileName;
+use crate::format::{FileKind, FileSummary};
+use crate::index::files::{Files, Origin};
+use crate::index::history::{self, Generation};
+use crate::limits::MAX_SHARDS;
+use crate::storage::{Storage, locate};
+use crate::{Error, Result};
+
+/// A writer that is overtaken by more commits than this cannot tell whether its own landed.
+const MAX_ANCESTORS: usize = 64;
+
+/// Dropping a draft that was not committed deletes the files that it made.
+pub(crate) struct Draft {
+    pub storage: Arc<dyn Storage>,
+    pub options: WriteOptions,
+    pub manifest: Manifest,
+    pub summary: Summary,
+    /// All the dead rows of each segment that has gained some, by its file's name.
+    pub tombstones: BTreeMap<String, RoaringBitmap>,
+    /// The files that this draft made, and that no other writer can be relying on.
+    pub(super) created: Vec<String>,
+    /// The next `n` to try in the name of each shard's files.
+    next_names: HashMap<usize, u64>,
+}
+
+impl Draft {
+    /// Starts from the index that is in `storage`.
+    pub fn change(storage: Arc<dyn Storage>, options: WriteOptions) -> Result<Draft> {
+        let Generation { mut manifest, checksum } = history::newest(&*storage)?;
+        manifest.generation = following(&*storage, manifest.generation)?;
+        manifest.ancestors.insert(0, checksum);
+        manifest.ancestors.truncate(MAX_ANCESTORS);
+        // The commit takes those that are still live off the list again.
+        let live: Vec<String> = manifest.files().into_keys().map(str::to_owned).collect();
+        manifest.retired.extend(live);
+        Ok(Draft::new(storage, options, manifest))
+    }
+
+    /// Starts an empty index.
+    pub fn create(storage: Arc<dyn Storage>, options: WriteOptions) -> Result<Draft> {
+        let shards = empty_shards(options.shards.unwrap_or(1))?;
+        let replaced = generation_to_replace(&*storage, options.overwrite)?;
+        // A damaged index can be overwritten too.
+        let parent = replaced.and_then(|generation| history::read(&*storage, generation).ok());
+        let lineage =
+            parent.iter().flat_map(|p| [&p.checksum].into_iter().chain(&p.manifest.ancestors));
+        let tz = options.tz.clone().unwrap_or_default().name().to_owned();
+        let manifest = Manifest {
+            generation: following(&*storage, replaced.unwrap_or(0))?,
+            ancestors: lineage.copied().take(MAX_ANCESTORS).collect(),
+            schema: Schema { tz, ..Schema::default() },
+            shards,
+            next_batch: 1,
+            ..Manifest::default()
+        };
+        Ok(Draft::new(storage, options, manifest))
+    }
+
+    fn new(storage: Arc<dyn Storage>, options: WriteOptions, manifest: Manifest) -> Draft {
+        let (summary, tombstones, created, next_names) = Default::default();
+        Draft { storage, options, manifest, summary, tombstones, created, next_names }
+    }
+
+    /// A reader of the files so far. What it maps counts as memory, so keep it briefly.
+    pub fn files(&self) -> Files {
+        let (storage, generation) = (self.storage.clone(), self.manifest.generation - 1);
+        Files::new(Origin::Stored { storage, generation })
+    }
+
+    /// Stores what `finish` writes, under the first free name.
+    pub fn add_file(
+        &mut self,
+        shard: usize,
+        kind: FileKind,
+        finish: impl FnOnce(&mut Vec<u8>) -> io::Result<FileSummary>,
+    ) -> Result<FileEntry> {
+        self.check_cancel()?;
+        let (bytes, FileSummary { len, checksum }) = self.encode(finish)?;
+        let generation = self.manifest.generation;
+        loop {
+            let next = self.next_names.entry(shard).or_default();
+            let n = std::mem::replace(next, *next + 1);
+            let name = FileName::Data { generation, shard, n, kind }.to_string();
+            match self.storage.create(&name, &bytes) {
+                Ok(()) => {
+                    self.created.push(name.clone());
+                    self.summary.bytes_written += len;
+                    return Ok(FileEntry { name, len, checksum });
+                }
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+                // A winner's sweep takes this generation's unfinished files too.
+                Err(_) if self.is_overtaken().unwrap_or(false) => return Err(self.conflict()),
+                Err(error) => return Err(Error::io(locate(&*self.storage, &name), error)),
+            }
+        }
+    }
+
+    pub(super) fn encode(
+        &self,
+        finish: impl FnOnce(&mut Vec<u8>) -> io::Result<FileSummary>,
+    ) -> Result<(Vec<u8>, FileSummary)> {
+        let mut bytes = Vec::new();
+        let summary = finish(&mut bytes).map_err(|e| Error::io(self.storage.location(), e))?;
+        Ok((bytes, summary))
+    }
+
+    pub(super) fn is_overtaken(&self) -> Result<bool> {
+        Ok(history::newest_number(&*self.storage)? >= Some(self.manifest.generation))
+    }
+
+    pub(super) fn conflict(&self) -> Error {
+        Error::Conflict(format!(
+            "{}: another writer committed first, so this one changed nothing; run it again",
+            self.storage.location()
+        ))
+    }
+
+    pub fn check_cancel(&self) -> Result<()> {
+        match &self.options.cancel {
+            Some(flag) if flag.load(Ordering::Relaxed) => Err(Error::Cancelled),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn report(&self, stage: WriteStage, done: u64, total: u64) {
+        if let Some(progress) = &self.options.progress {
+            progress(WriteProgress { stage, done, total });
+        }
+    }
+}
+
+impl Drop for Draft {
+    fn drop(&mut self) {
+        for name in self.created.iter().rev() {
+            // What cannot be deleted now is swept by the next commit.
+            let _ = self.storage.delete(name);
+        }
+    }
+}
+
+pub(super) fn empty_shards(count: u32) -> Result<Vec<ShardEntry>> {
+    if !(1..=MAX_SHARDS).contains(&(count as usize)) {
+        return Err(Error::Query(format!("shards must be from 1 to {MAX_SHARDS}, not {count}")));
+    }
+    Ok(vec![ShardEntry::default(); count as usize])
+}
+
+fn following(storage: &dyn Storage, generation: u64) -> Result<u64> {
+    generation.checked_add(1).ok_or_else(|| Error::Damaged {
+        file: storage.location(),
+        detail: "its generation cannot be raised; build in an empty directory".to_owned(),
+    })
+}
+
+/// The generation of the index that a build would replace, if it may build here at all.
+fn generation_to_replace(storage: &dyn Storage, overwrite: bool) -> Result<Option<u64>> {
+    let place = storage.location();
+    let names = history::list(storage, "")?;
+    let newest = history::newest_number(storage)?;
+    if newest.is_none() {
+        // File managers and file systems put these in directories that their users see as empty.
+        let is_litter = |name: &str| name.starts_with('.') || name == "lost+found";
+        let is_foreign = |name: &&String| FileName::parse_any(name).is_none() && !is_litter(name);
+        if let Some(name) = names.iter().filter(is_foreign).min() {
+            return Err(Error::Query(format!(
+                "{place} is not an index, and holds {name:?}; name a new or empty directory"
+            )));
+        }
+    }
+    // Files of generation 1 are a killed build's. Later ones are an index that lost its manifest.
+    let orphans = names.iter().filter_map(|name| FileName::parse_any(name));
+    match newest.or(orphans.map(FileName::generation).max().filter(|&generation| generation > 1)) {
+        Some(_) if !overwrite => Err(Error::Query(format!(
+            "{place} already holds an index; append to it, or pass --overwrite to replace it"
+        ))),
+        replaced => Ok(replaced),
+    }
+}

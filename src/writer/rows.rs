@@ -1,0 +1,171 @@
+//! Events as the writer takes them: checked, with an owner and a batch on every row.
+
+use std::collections::BTreeMap;
+
+use crate::format::{ColumnName, IdKind};
+use crate::limits::{MAX_NAME_BYTES, MAX_VALUE_BYTES};
+use crate::{Column, Error, EventBatch, Field, Result, Timestamp};
+
+/// A [`ColumnName`] that owns its text, or the column of owners, which no segment stores as one.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Name {
+    /// Ids, as [`tag`] spells them.
+    User,
+    Event,
+    Property(String),
+    Sequence,
+    Batch,
+    Device,
+    Anonymous,
+    Position,
+}
+
+impl Name {
+    pub fn stored(&self) -> Option<ColumnName<'_>> {
+        Some(match self {
+            Name::User => return None,
+            Name::Event => ColumnName::Event,
+            Name::Property(name) => ColumnName::Property(name),
+            Name::Sequence => ColumnName::Sequence,
+            Name::Batch => ColumnName::Batch,
+            Name::Device => ColumnName::Device,
+            Name::Anonymous => ColumnName::Anonymous,
+            Name::Position => ColumnName::Position,
+        })
+    }
+}
+
+impl From<ColumnName<'_>> for Name {
+    fn from(name: ColumnName<'_>) -> Name {
+        match name {
+            ColumnName::Event => Name::Event,
+            ColumnName::Property(name) => Name::Property(name.to_owned()),
+            ColumnName::Sequence => Name::Sequence,
+            ColumnName::Batch => Name::Batch,
+            ColumnName::Device => Name::Device,
+            ColumnName::Anonymous => Name::Anonymous,
+            ColumnName::Position => Name::Position,
+        }
+    }
+}
+
+/// Spells an id as one text in `spelling`: its kind as a character, and then its own text.
+pub(crate) fn tag<'a>(spelling: &'a mut String, kind: IdKind, text: &str) -> &'a str {
+    spelling.clear();
+    spelling.push(char::from(kind as u8));
+    spelling.push_str(text);
+    spelling
+}
+
+pub(crate) fn untag(spelling: &str) -> (IdKind, &str) {
+    let is_user = spelling.as_bytes()[0] == IdKind::User as u8;
+    (if is_user { IdKind::User } else { IdKind::Device }, &spelling[1..])
+}
+
+#[derive(Default)]
+pub(crate) struct Rows {
+    pub times: Vec<Timestamp>,
+    pub columns: BTreeMap<Name, Column>,
+}
+
+impl Rows {
+    pub fn len(&self) -> u32 {
+        self.times.len() as u32
+    }
+
+    /// Checks `events`, which follow `before` others in batch number `batch`.
+    pub fn new(events: EventBatch, batch: u32, before: u64) -> Result<Rows> {
+        if u32::try_from(events.times.len()).is_err() {
+            return Err(Error::Input("a batch has over 2^32 events; push smaller ones".into()));
+        }
+        let mut rows = Rows { times: events.times, columns: BTreeMap::new() };
+        for (field, column) in events.columns {
+            check(&field, &column, rows.len(), before)?;
+            let twice = Error::Input(format!("a batch has {} twice; drop one", describe(&field)));
+            let name = match field {
+                Field::User => Name::User,
+                Field::Device => Name::Device,
+                Field::Event => Name::Event,
+                Field::Sequence => Name::Sequence,
+                Field::Property(name) => Name::Property(name),
+            };
+            if rows.columns.insert(name, column).is_some() {
+                return Err(twice);
+            }
+        }
+        rows.name_owners(before)?;
+        rows.columns.insert(Name::Batch, constant(&batch.to_string(), (0..rows.len()).collect()));
+        Ok(rows)
+    }
+
+    /// Gives each row to its user, or if it names none to its device.
+    fn name_owners(&mut self, before: u64) -> Result<()> {
+        let users = self.columns.remove(&Name::User).unwrap_or_default();
+        let (mut owners, mut spelling) = (Column::new(), String::new());
+        for code in 0..users.text_count() as u32 {
+            owners.define(tag(&mut spelling, IdKind::User, users.text(code)));
+        }
+        owners.rows = (0..self.len()).collect();
+        if users.rows.len() == self.times.len() {
+            owners.codes = users.codes;
+            self.columns.insert(Name::User, owners);
+            return Ok(());
+        }
+
+        let mut named = users.rows.iter().zip(&users.codes).peekable();
+        let mut devices = self.columns.get(&Name::Device).into_iter().flat_map(Column::iter);
+        let mut anonymous = Vec::new();
+        for row in 0..self.len() {
+            let code = if let Some((_, &code)) = named.next_if(|(other, _)| **other == row) {
+                code
+            } else if let Some((_, device)) = devices.find(|d| d.0 >= row).filter(|d| d.0 == row) {
+                anonymous.push(row);
+                owners.define(tag(&mut spelling, IdKind::Device, device))
+            } else {
+                let event = before + u64::from(row) + 1;
+                let problem = "has neither a user nor a device; give it one, or leave it out";
+                return Err(Error::Input(format!("event {event} {problem}")));
+            };
+            owners.codes.push(code);
+        }
+        drop(devices);
+        self.columns.extend([(Name::User, owners), (Name::Anonymous, constant("1", anonymous))]);
+        Ok(())
+    }
+}
+
+fn constant(text: &str, rows: Vec<u32>) -> Column {
+    let mut column = Column::new();
+    column.codes = vec![column.define(text); rows.len()];
+    column.rows = rows;
+    column
+}
+
+fn check(field: &Field, column: &Column, rows: u32, before: u64) -> Result<()> {
+    let refuse = |problem: String| Err(Error::Input(format!("{} {problem}", describe(field))));
+    if matches!(field, Field::Property(name) if name.len() > MAX_NAME_BYTES) {
+        return refuse(format!("has a name of over {MAX_NAME_BYTES} bytes; rename or drop it"));
+    }
+    if !column.rows.is_sorted_by(|a, b| a < b) || column.rows.last().is_some_and(|&r| r >= rows) {
+        return refuse(format!("must have rising rows, each below the batch's {rows} times"));
+    }
+    let too_long = |text: &str| text.len() > MAX_VALUE_BYTES;
+    if (0..column.text_count() as u32).any(|code| too_long(column.text(code)))
+        && let Some((row, _)) = column.iter().find(|(_, text)| too_long(text))
+    {
+        let event = before + u64::from(row) + 1;
+        return refuse(format!(
+            "of event {event} is over {MAX_VALUE_BYTES} bytes; shorten or drop it"
+        ));
+    }
+    Ok(())
+}
+
+fn describe(field: &Field) -> String {
+    match field {
+        Field::Property(name) => {
+            format!("the property {:?}", &name[..name.floor_char_boundary(80)])
+        }
+        role => format!("the {role:?} column").to_lowercase(),
+    }
+}

@@ -1,0 +1,129 @@
+//! Sorts rows by group and then time, keeping the order of rows that tie.
+//!
+//! A counting sort gathers each group. Logs mostly arrive in time order, so that is usually all.
+
+use std::cmp::Ordering;
+
+use rayon::prelude::*;
+
+use crate::Timestamp;
+
+pub(crate) struct Sorted {
+    /// Where each row went.
+    pub places: Vec<u32>,
+    pub times: Vec<Timestamp>,
+    /// The number of rows in each group.
+    pub sizes: Vec<u32>,
+}
+
+/// Packed, because one group may hold every row.
+#[derive(Clone, Copy)]
+#[repr(C, packed(4))]
+struct Entry {
+    time: Timestamp,
+    place: u32,
+}
+
+/// Sorts rows that each have one of `groups` and one of `times`.
+///
+/// `tie_ranks` is given each row's place, and returns lists of ranks by place. Rows of one instant
+/// are ordered by the first list, then by the next.
+pub(crate) fn sort_rows(
+    groups: Vec<u32>,
+    group_count: usize,
+    times: Vec<Timestamp>,
+    tie_ranks: impl FnOnce(&[u32]) -> Vec<Vec<u32>>,
+) -> Sorted {
+    let mut sorted = gather(groups, group_count, times);
+    let ranks = tie_ranks(&sorted.places);
+    let compare = |a: &Entry, b: &Entry| {
+        let by_rank = |ranks: &Vec<u32>| ranks[a.place as usize].cmp(&ranks[b.place as usize]);
+        let by_ranks = || ranks.iter().map(by_rank).find(|order| order.is_ne());
+        { a.time }.cmp(&{ b.time }).then_with(|| by_ranks().unwrap_or(a.place.cmp(&b.place)))
+    };
+    sort_groups(&mut sorted, compare);
+    sorted
+}
+
+fn gather(mut places: Vec<u32>, group_count: usize, unsorted: Vec<Timestamp>) -> Sorted {
+    let mut sizes = vec![0u32; group_count];
+    places.iter().for_each(|&group| sizes[group as usize] += 1);
+    let start = |end: &mut u32, size: &u32| Some(std::mem::replace(end, *end + size));
+    let mut next: Vec<u32> = sizes.iter().scan(0, start).collect();
+
+    let mut times = vec![Timestamp(0); unsorted.len()];
+    for (slot, time) in places.iter_mut().zip(unsorted) {
+        let next = &mut next[*slot as usize];
+        *slot = *next;
+        times[*next as usize] = time;
+        *next += 1;
+    }
+    Sorted { places, times, sizes }
+}
+
+fn sort_groups(sorted: &mut Sorted, compare: impl Fn(&Entry, &Entry) -> Ordering + Sync) {
+    fn entries(times: &[Timestamp], start: u32) -> impl Iterator<Item = Entry> {
+        times.iter().zip(start..).map(|(&time, place)| Entry { time, place })
+    }
+
+    // One more than the new place of each row that moves again, so that zero can mean "stays".
+    let mut moves = vec![0u32; sorted.times.len()];
+    let (mut times_left, mut moves_left) = (&mut sorted.times[..], &mut moves[..]);
+    let mut unsorted = Vec::new();
+    let mut start = 0;
+    for &size in &sorted.sizes {
+        let (times, moves);
+        (times, times_left) = times_left.split_at_mut(size as usize);
+        (moves, moves_left) = moves_left.split_at_mut(size as usize);
+        if !entries(times, start).is_sorted_by(|a, b| compare(a, b).is_lt()) {
+            unsorted.push((start, times, moves));
+        }
+        start += size;
+    }
+    if unsorted.is_empty() {
+        return;
+    }
+
+    unsorted.into_par_iter().for_each(|(start, times, moves)| {
+        let mut group: Vec<Entry> = entries(times, start).collect();
+        group.par_sort_unstable_by(&compare);
+        for ((entry, time), place) in group.iter().zip(times).zip(start..) {
+            *time = entry.time;
+            moves[(entry.place - start) as usize] = place + 1;
+        }
+    });
+    sorted.places.par_iter_mut().with_min_len(1 << 16).for_each(|place| {
+        *place = moves[*place as usize].checked_sub(1).unwrap_or(*place);
+    });
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(256))]
+
+        #[test]
+        fn rows_go_where_a_stable_sort_puts_them(
+            rows in prop::collection::vec((0..4u32, -2..3i64, 0..3u32), 0..60),
+        ) {
+            let groups = rows.iter().map(|row| row.0).collect();
+            let times = rows.iter().map(|row| Timestamp(row.1)).collect();
+            let sorted = sort_rows(groups, 4, times, |places| {
+                let mut ranks = vec![0; rows.len()];
+                places.iter().zip(&rows).for_each(|(&place, row)| ranks[place as usize] = row.2);
+                vec![ranks]
+            });
+
+            let mut expected: Vec<usize> = (0..rows.len()).collect();
+            expected.sort_by_key(|&row| rows[row]);
+            for (place, row) in expected.into_iter().enumerate() {
+                prop_assert_eq!(sorted.places[row] as usize, place);
+                prop_assert_eq!(sorted.times[place].0, rows[row].1);
+            }
+        }
+    }
+}
