@@ -20,6 +20,7 @@ pub use expr::{Expression, KeySpec};
 pub use format::{IdKind, UserId};
 pub use index::Index;
 pub use index::report::*;
+pub use query::Control;
 pub use query::answer::*;
 pub use query::document::*;
 pub use storage::{Bytes, Directory, Memory, Storage};

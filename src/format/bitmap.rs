@@ -93,6 +93,15 @@ impl<'a> Bitmap<'a> {
         (0..self.descriptions.len()).map(|index| self.describe(index).1 as u64).sum()
     }
 
+    /// For each container, a range that holds its members.
+    pub fn stretches(&self) -> impl Iterator<Item = Range<usize>> {
+        (0..self.descriptions.len()).map(|index| {
+            let start = self.describe(index).0;
+            let within = self.container(index).stretch().unwrap_or_default();
+            start + within.start..start + within.end.min(CONTAINER_SPAN)
+        })
+    }
+
     /// Sets the bit in `words` of each member, where bit 0 stands for `base`, a multiple of 64.
     pub fn fill(&self, base: usize, words: &mut [u64]) {
         let end = base + words.len() * 64;
@@ -184,6 +193,17 @@ impl Container<'_> {
                 }
             }
         });
+    }
+
+    fn stretch(&self) -> Option<Range<usize>> {
+        let used = |word: &[u8; 8]| *word != [0; 8];
+        Some(match *self {
+            Container::Array(members) => member(members.first()?)..member(members.last()?) + 1,
+            Container::Words(words) => {
+                words.iter().position(used)? * 64..words.iter().rposition(used)? * 64 + 64
+            }
+            Container::Runs(runs) => run(runs.first()?).start..run(runs.last()?).end,
+        })
     }
 
     fn count_below(&self, limit: usize) -> usize {

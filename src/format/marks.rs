@@ -58,6 +58,12 @@ impl<'a> Marks<'a> {
         Ok(self.total(group)? + (ones - beyond.count_ones()) as usize)
     }
 
+    /// How many marks lie on `row` or before it.
+    pub fn rank(&self, row: usize) -> Result<usize> {
+        let word = u64::from_le_bytes(self.word_bytes(row / 64..row / 64 + 1)?[0]);
+        Ok(self.count_before(row)? + (word >> (row % 64) & 1) as usize)
+    }
+
     /// The row of the mark that has `n` marks before it.
     pub fn nth(&self, n: usize) -> Result<usize> {
         let (mut low, mut high) = (0, self.totals.len() as usize / 4);

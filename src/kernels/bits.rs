@@ -107,6 +107,33 @@ impl Bits {
         Members { words: &self.words, index, word, end: range.end }
     }
 
+    /// The members, rising. This is quicker than collecting them from [`Bits::iter`].
+    pub fn to_vec(&self) -> Vec<u32> {
+        const UNROLLED: usize = 4;
+        let count = self.count();
+        let mut members = vec![0; count + UNROLLED];
+        accelerated!(|_| {
+            let mut len = 0;
+            for (base, mut word) in (0u32..).step_by(64).zip(self.words.iter().copied()) {
+                // Writing a few too many saves a branch on how many each word has.
+                let end = len + word.count_ones() as usize;
+                loop {
+                    for member in &mut members[len..len + UNROLLED] {
+                        *member = base.wrapping_add(word.trailing_zeros());
+                        word &= word.wrapping_sub(1);
+                    }
+                    len += UNROLLED;
+                    if word == 0 {
+                        break;
+                    }
+                }
+                len = end;
+            }
+        });
+        members.truncate(count);
+        members
+    }
+
     /// Keeps the members that pass `test`.
     #[inline(always)]
     pub fn retain(&mut self, mut test: impl FnMut(usize) -> bool) {
@@ -320,6 +347,7 @@ pub(super) mod tests {
             prop_assert_eq!(bits.count_in(start..end), members.len());
             prop_assert_eq!(bits.first_in(start..end), members.first().copied());
             prop_assert_eq!(bits.last_in(start..end), members.last().copied());
+            prop_assert!(bits.to_vec().into_iter().eq(bits.iter().map(|bit| bit as u32)));
             let below = bits.count_in(0..start % 256 + 1);
             prop_assert_eq!(RankedBits::new(bits).rank(start % 256), below);
         }

@@ -1,5 +1,14 @@
 //! Queries: what is asked, how it is evaluated, and what comes back.
 
 pub(crate) mod answer;
+mod control;
 pub(crate) mod document;
+mod evaluator;
 mod funnel;
+mod run;
+mod scan;
+mod sessions;
+mod unknown_names;
+
+pub use control::Control;
+use evaluator::{Context, Evaluator, Found, Merge};

@@ -90,6 +90,8 @@ pub struct Stats {
     pub segments_read: u64,
     /// Segments that lay outside the range.
     pub segments_skipped: u64,
+    /// The size of the blocks of the opened segments that have been read since the index was opened.
+    pub bytes_read: u64,
 }
 
 impl Serialize for TimeRange {

@@ -1,0 +1,182 @@
+//! The bitmap matcher: who reaches each step of an ordered funnel, 64 rows at a time.
+//!
+//! In each slab, the rows that can fill a step are those that match it and come after a row that
+//! fills the step before, with no pause longer than the window between them. That settles order.
+//! Most such rows lie so early in their stretch that they must be in the window too, and only for
+//! the users left in doubt is a chain traced back and timed.
+//!
+//! Segments are visited in time order, carrying the latest start that reaches each step.
+
+mod carry;
+mod pauses;
+mod trace;
+
+use carry::Carry;
+use pauses::Pauses;
+use trace::Trace;
+
+use crate::Duration;
+use crate::Ties;
+use crate::kernels::{Bits, Stretches};
+use crate::query::scan::{Chunk, Selection, Slab};
+
+pub(super) struct BitmapMatcher {
+    pub steps: Vec<Selection>,
+    pub ties: Ties,
+    /// The longest a chain may last, inclusive.
+    pub window: Duration,
+}
+
+/// Sets of a chunk's users.
+pub(super) struct Reach {
+    /// For each step, the users who reach it, of those who were decided.
+    pub steps: Vec<Bits>,
+    /// Users in patches, and users with a tied event that could fill either of two steps.
+    pub undecided: Bits,
+}
+
+impl BitmapMatcher {
+    pub fn reach(&self, chunk: &Chunk<'_>) -> Reach {
+        let slabs = &chunk.slabs[..chunk.slabs.partition_point(|slab| !slab.is_patch())];
+        let mut reach = Reach {
+            steps: vec![chunk.nobody(); self.steps.len()],
+            undecided: chunk.patched_users(),
+        };
+        let (Some(first), Some(last)) = (slabs.first(), slabs.last()) else { return reach };
+        let binding = last.live_bounds().1.since(first.live_bounds().0) > self.window;
+        let mut carry =
+            Carry::new(self.steps.len(), chunk.nobody(), binding.then_some(self.window));
+        for (n, slab) in slabs.iter().enumerate() {
+            self.visit(slab, slabs.get(n + 1), &mut carry, &mut reach);
+        }
+        reach.steps.iter_mut().for_each(|users| *users -= &reach.undecided);
+        reach
+    }
+
+    fn visit(
+        &self,
+        slab: &Slab<'_>,
+        next: Option<&Slab<'_>>,
+        carry: &mut Carry,
+        reach: &mut Reach,
+    ) {
+        let carried = carry.entering(slab, &reach.steps);
+        let entries = slab.selection(self.steps[0]);
+        if entries.is_empty() && carried.is_empty() {
+            return;
+        }
+        let pauses = Pauses::new(slab, carry.window.filter(|_| self.steps.len() > 1), entries);
+        let stretches = Stretches { joined: pauses.joined(slab) };
+        let order = Order::new(slab, self.ties);
+
+        // A carried user's first stretch continues a chain from an earlier segment.
+        let continued: Vec<Bits> = carried
+            .iter()
+            .map(|ranks| stretches.onward(&ranks.deposit(&slab.user_starts)))
+            .collect();
+        let mut filled = vec![entries.clone()];
+        for (before, &step) in self.steps[1..].iter().enumerate() {
+            let mut rows = order.following(&filled[before], stretches);
+            continued.get(before).inspect(|&continued| rows |= continued);
+            slab.narrow(step, &mut rows);
+            if rows.is_empty() && before + 1 >= continued.len() {
+                break;
+            }
+            filled.push(rows);
+        }
+        if let Some(contested) = order.contested(&filled) {
+            reach.undecided |= &slab.users_with(&contested).deposit(&slab.users);
+        }
+
+        let trace = Trace { slab, order: &order, filled: &filled, window: self.window };
+        let mut reached = Bits::none(slab.user_count);
+        for (step, rows) in filled.iter().enumerate().rev() {
+            if step == 0 || carry.window.is_none() {
+                reached |= &slab.users_with(rows);
+            } else {
+                let (certain, doubtful) =
+                    pauses.split(rows, continued.get(..step).unwrap_or(&continued));
+                certain.inspect(|certain| reached |= &slab.users_with(certain));
+                trace.settle(step, &doubtful, carry, &mut reached);
+            }
+            reach.steps[step] |= &reached.deposit(&slab.users);
+        }
+        if let Some(next) = next {
+            carry.leaving(&trace, next.live_bounds().0, &reach.steps[self.steps.len() - 1]);
+        }
+    }
+}
+
+/// The tie rule, applied to a slab.
+struct Order<'a> {
+    rule: Ties,
+    /// The rows that share their instant with the row before.
+    ties: &'a Bits,
+    /// The rows that share their instant with any other.
+    tied: Bits,
+    /// The rows that begin an instant.
+    instants: Bits,
+}
+
+impl<'a> Order<'a> {
+    fn new(slab: &'a Slab<'_>, rule: Ties) -> Order<'a> {
+        let ties = slab.times.ties();
+        let (mut tied, mut instants) = (ties.shifted_down(), Bits::filled(slab.rows.clone()));
+        tied |= ties;
+        instants -= ties;
+        instants |= &slab.user_starts;
+        Order { rule, ties, tied, instants }
+    }
+
+    /// The rows that may come next after one of `rows`.
+    fn following(&self, rows: &Bits, stretches: Stretches<'_>) -> Bits {
+        let mut later = stretches.after(rows);
+        match self.rule {
+            Ties::Logged => later,
+            Ties::Strict => {
+                later &= &self.instants;
+                stretches.onward(&later)
+            }
+            Ties::Any => {
+                // This lets a tied row follow itself, which matters only if it is contested.
+                let mut same_instant = Stretches { joined: self.ties }.backward(rows);
+                same_instant &= &self.tied;
+                later |= &same_instant;
+                later
+            }
+        }
+    }
+
+    /// The tied rows that were taken to fill two steps, if there are any.
+    fn contested(&self, filled: &[Bits]) -> Option<Bits> {
+        if self.rule != Ties::Any {
+            return None;
+        }
+        let (mut once, mut twice) = (self.tied.cleared(), self.tied.cleared());
+        for rows in filled {
+            for ((once, twice), row) in once.words.iter_mut().zip(&mut twice.words).zip(&rows.words)
+            {
+                *twice |= *once & row;
+                *once |= row;
+            }
+        }
+        twice &= &self.tied;
+        (!twice.is_empty()).then_some(twice)
+    }
+
+    /// The row after the last of `row`'s instant, among a user's rows up to `end`.
+    #[inline(always)]
+    fn instant_end(&self, row: usize, end: usize) -> usize {
+        self.instants.first_in(row + 1..end).unwrap_or(end)
+    }
+
+    /// The rows of `user` below this may come before `row`.
+    #[inline(always)]
+    fn limit(&self, row: usize, user: &std::ops::Range<usize>) -> usize {
+        match self.rule {
+            Ties::Any if self.tied.contains(row) => self.instant_end(row, user.end),
+            Ties::Strict => self.instants.last_in(user.start..row + 1).unwrap_or(row),
+            _ => row,
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! From a query to its answer.
+
+use std::time::Instant;
+
+use super::evaluator::{Context, Evaluator, Merge, ShardRun};
+use super::funnel::FunnelEvaluator;
+use super::sessions::SessionsEvaluator;
+use super::unknown_names;
+use crate::{Answer, Cell, Control, Error, Index, Query, Result, Stats, Table};
+
+/// Something to do with a query's evaluator, whichever kind it is.
+pub(super) trait Job {
+    type Output;
+
+    fn run(self, context: Context<'_>, evaluator: &impl Evaluator) -> Result<Self::Output>;
+}
+
+pub(super) fn dispatch<J: Job>(index: &Index, query: &Query, job: J) -> Result<J::Output> {
+    query.validate()?;
+    let range = query.scope().range(&index.manifest().schema.tz)?;
+    let context = Context { index, query, range: &range };
+    match query {
+        Query::Funnel(funnel) => job.run(context, &FunnelEvaluator::new(context, funnel)?),
+        Query::Sessions(sessions) => job.run(context, &SessionsEvaluator::new(context, sessions)?),
+        _ => Err(Error::Query("this kind of query is not supported".into())),
+    }
+}
+
+impl Index {
+    /// Answers a query, on the threads of the current `rayon` pool.
+    ///
+    /// It reads only the segments in the query's range, and of those only the keys that it names.
+    pub fn query(&self, query: &Query) -> Result<Answer> {
+        self.query_with(query, &Control::new())
+    }
+
+    /// [`Index::query`], which `control` can stop. A list is held whole, sorted by user id.
+    pub fn query_with(&self, query: &Query, control: &Control) -> Result<Answer> {
+        let mut rows = Vec::new();
+        let mut answer = self.stream(query, control, |part| {
+            rows.extend(part.rows);
+            Ok(())
+        })?;
+        if let Some(list) = &mut answer.rows {
+            sort_by_user(&mut rows);
+            list.rows = rows;
+        }
+        Ok(answer)
+    }
+
+    /// [`Index::query_with`], but a list goes to `sink` part by part, in bounded memory.
+    ///
+    /// Each user's rows come together, and the users in no stated order. The answer's own list has
+    /// the columns and no rows.
+    pub fn stream(
+        &self,
+        query: &Query,
+        control: &Control,
+        mut sink: impl FnMut(Table) -> Result<()>,
+    ) -> Result<Answer> {
+        let started = Instant::now();
+        let mut answer = dispatch(self, query, EveryShard { control, sink: &mut sink })?;
+        answer.stats.elapsed_ms = started.elapsed().as_secs_f64() * 1e3;
+        Ok(answer)
+    }
+}
+
+/// A list's first column is its user.
+pub(super) fn sort_by_user(rows: &mut [Vec<Cell>]) {
+    fn user(row: &[Cell]) -> Option<&str> {
+        if let [Cell::Text(id), ..] = row { Some(id) } else { None }
+    }
+    rows.sort_by(|a, b| user(a).cmp(&user(b)));
+}
+
+struct EveryShard<'a> {
+    control: &'a Control,
+    sink: &'a mut dyn FnMut(Table) -> Result<()>,
+}
+
+impl Job for EveryShard<'_> {
+    type Output = Answer;
+
+    fn run(self, context: Context<'_>, evaluator: &impl Evaluator) -> Result<Answer> {
+        let (list, mut stats) = (evaluator.list(), Stats::default());
+        let mut emit =
+            |rows| list.clone().map_or(Ok(()), |list| (self.sink)(Table { rows, ..list }));
+        let mut run =
+            ShardRun { evaluator, control: self.control, emit: &mut emit, stats: &mut stats };
+        let mut tally = Default::default();
+        for shard in 0..context.index.manifest().shards.len() {
+            Merge::merge(&mut tally, run.run(context.index, shard, None)?);
+        }
+        let mut answer = evaluator.answer(tally)?;
+        answer.warnings.extend(unknown_names::warnings(context.index, evaluator.plan())?);
+        Ok(Answer { rows: list, stats, ..answer })
+    }
+}

@@ -1,0 +1,197 @@
+//! Sessions.
+
+mod cut;
+mod tally;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use cut::{Cutter, Session};
+use tally::Totals;
+
+use super::scan::{Chunk, Grouped, Groups, KeyId, Plan, Scan, Selection, Span, Timeline};
+use super::{Context, Evaluator, Found, Merge};
+use crate::expr::{Key, Operand};
+use crate::format::UserNumber;
+use crate::kernels::accelerated;
+use crate::{
+    Answer, Cell, CellKind, DEFAULT_GAP, Duration, Period, Result, Sessions, Table, Timestamp,
+};
+
+/// How far past the range to look at first. Users with longer sessions are visited again.
+const LOOK_AHEAD: Duration = Duration::from_secs(12 * 3600);
+
+pub(super) struct SessionsEvaluator<'a> {
+    context: Context<'a>,
+    query: &'a Sessions,
+    plan: Plan,
+    cutter: Cutter,
+    /// When a session must start, and the rows that it may start with.
+    starts: Span,
+    entry: Selection,
+    by: Vec<KeyId>,
+    /// The columns of a listed session's first event.
+    listed: Vec<(&'a str, KeyId)>,
+}
+
+pub(super) struct Worker {
+    cutter: Cutter,
+    total: Totals,
+    /// With each group, the last user who was counted in it.
+    groups: Groups<(Totals, Option<UserNumber>)>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Tally {
+    total: Totals,
+    groups: Grouped<Totals>,
+}
+
+impl Merge for Tally {
+    fn merge(&mut self, other: Tally) {
+        self.total.merge(other.total);
+        self.groups.merge(other.groups);
+    }
+}
+
+impl<'a> SessionsEvaluator<'a> {
+    pub fn new(context: Context<'a>, query: &'a Sessions) -> Result<SessionsEvaluator<'a>> {
+        let mut plan = context.plan();
+        let cutter = Cutter {
+            rows: plan.select(Selection::ALL, query.scope.filter.as_ref())?,
+            gap: query.session_key.is_none().then(|| query.gap.unwrap_or(DEFAULT_GAP)),
+            days: query.split_at_midnight.then(|| plan.calendar.periods(Period::Day)),
+            session_key: plan.keys(&query.session_key)?.pop(),
+            split_on: plan.keys(&query.split_on)?.into_iter().map(|key| (key, None)).collect(),
+        };
+        let entry = plan.select(cutter.rows, query.entry.as_ref())?;
+        plan.anchor = Some(entry);
+
+        // Whether an event starts a session can depend on the gap before it, or on any past value.
+        let starts = plan.span;
+        let look_back = cutter.gap.filter(|_| query.split_on.is_empty()).unwrap_or(Duration::MAX);
+        plan.span = starts.widened(look_back, cutter.gap.map_or(Duration::MAX, |_| LOOK_AHEAD));
+
+        let properties = context.index.manifest().schema.properties.iter();
+        let properties = properties.map(|name| (name.as_str(), Operand::Column(name.clone())));
+        let columns = [("event", Operand::Event)].into_iter().chain(properties);
+        let listed =
+            columns.filter(|_| query.list).map(|(name, it)| Ok((name, plan.key(&Key::Value(it))?)));
+        let listed = listed.collect::<Result<_>>()?;
+        let by = plan.keys(&query.by)?;
+        Ok(SessionsEvaluator { context, query, plan, cutter, starts, entry, by, listed })
+    }
+
+    #[inline(always)]
+    fn counts(&self, session: &Session<'_>) -> bool {
+        self.starts.contains(session.start)
+            && (self.entry == self.cutter.rows || session.first.is_in(self.entry))
+    }
+
+    /// Whether a session that starts in the range could have rows at `horizon` or later.
+    fn may_run_on(&self, cutter: &mut Cutter, timeline: &Timeline<'_>, horizon: Timestamp) -> bool {
+        let gap = cutter.gap.unwrap_or(Duration::MAX);
+        let mut runs_on = false;
+        cutter.sessions(timeline, |session| {
+            runs_on |= self.counts(session)
+                && (session.end >= horizon || horizon.since(session.end) < gap);
+        });
+        runs_on
+    }
+
+    fn list_row(&self, user: &str, session: &Session<'_>) -> Vec<Cell> {
+        let own = [user.into(), session.start.into(), session.end.into(), session.events.into()];
+        own.into_iter()
+            .chain(self.listed.iter().map(|&(_, key)| session.first.text(key).into()))
+            .collect()
+    }
+}
+
+impl Evaluator for SessionsEvaluator<'_> {
+    type Worker = Worker;
+    type Tally = Tally;
+
+    fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    fn list(&self) -> Option<Table> {
+        use CellKind::{Count, Text, Time};
+        let own = [("user", Text), ("start", Time), ("end", Time), ("events", Count)];
+        let columns = own.into_iter().chain(self.listed.iter().map(|&(name, _)| (name, Text)));
+        self.query.list.then(|| Table::new(columns, self.context.range.zone.clone()))
+    }
+
+    fn worker(&self) -> Worker {
+        let groups = Groups::new(&self.plan, &self.by);
+        Worker { cutter: self.cutter.clone(), total: Totals::default(), groups }
+    }
+
+    fn visit(&self, worker: &mut Worker, chunk: &Chunk<'_>, found: &mut Found) -> Result<()> {
+        let Worker { cutter, total, groups } = worker;
+        let mut users = chunk.users_with(self.entry);
+        if let Some(horizon) = chunk.scan.horizon() {
+            chunk.timelines(&users.clone(), |timeline| {
+                if self.may_run_on(cutter, timeline, horizon) {
+                    users.remove(timeline.user);
+                    found.deferred.push(timeline.number);
+                }
+            });
+        }
+
+        accelerated!(|_| chunk.timelines(
+            &users,
+            #[inline(always)]
+            |timeline| {
+                let mut own = Totals::default();
+                cutter.sessions(
+                    timeline,
+                    #[inline(always)]
+                    |session| {
+                        if !self.counts(session) {
+                            return;
+                        }
+                        own.add(session);
+                        if !self.by.is_empty() {
+                            let is_exit = |key: usize| self.query.by[key].is_exit();
+                            let row = |key| if is_exit(key) { session.last } else { session.first };
+                            let number = groups.tuples.number_from(row);
+                            let (group, last_user) = groups.get(number);
+                            group.add(session);
+                            group.users += u64::from(
+                                last_user.replace(timeline.number) != Some(timeline.number),
+                            );
+                        }
+                    },
+                );
+                own.users = u64::from(own.sessions > 0);
+                total.merge(own);
+            }
+        ));
+
+        let mut listing = Ok(());
+        if self.query.list {
+            chunk.timelines(&users, |timeline| match chunk.scan.user_id(timeline.number) {
+                Ok(user) => cutter.sessions(timeline, |session| {
+                    found
+                        .rows
+                        .extend(self.counts(session).then(|| self.list_row(&user.text, session)));
+                }),
+                Err(error) => listing = Err(error),
+            });
+        }
+        listing
+    }
+
+    fn tally(&self, worker: Worker, scan: &Scan<'_>) -> Result<Tally> {
+        let groups = worker.groups.finish(scan, |(totals, _)| Some(totals))?;
+        Ok(Tally { total: worker.total, groups })
+    }
+
+    fn answer(&self, tally: Tally) -> Result<Answer> {
+        let mut answer =
+            Answer::new(self.context.query, self.context.range.clone(), tally.total.figures());
+        let by = (&self.plan, &self.by[..], self.query.top);
+        tally.groups.report(&mut answer, by, |totals| totals.sessions, Totals::figures);
+        Ok(answer)
+    }
+}
