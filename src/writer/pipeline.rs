@@ -15,11 +15,6 @@ use super::spill::{Planner, Spill, SpilledLane, Stretch};
 use crate::time::Calendar;
 use crate::{Duration, Error, Period, Result, Timestamp};
 
-/// The cost that a segment is planned to have. The rest of `memory` is for the plan's errors.
-pub(super) fn allowance(memory: u64) -> u64 {
-    memory / 16 * 15
-}
-
 pub(super) struct Pipeline {
     lanes: Lanes,
     calendar: Calendar,
@@ -116,7 +111,8 @@ impl Pipeline {
         let calendar = self.calendar.clone();
         let (samples, segment_rows) = (&reader.spilled.samples, draft.options.segment_rows);
         let planner = Planner { samples, calendar: &calendar, segment_rows };
-        let full = allowance(reader.memory);
+        // The rest is for the errors of the samples.
+        let full = reader.memory / 16 * 15;
         let (mut from, mut allowed) = (Timestamp(i64::MIN), full);
         loop {
             let stretch = planner.stretch(from, allowed);

@@ -3,7 +3,6 @@
 use crate::Result;
 use crate::format::manifest::{SegmentEntry, ShardEntry};
 use crate::writer::draft::Draft;
-use crate::writer::pipeline::allowance;
 
 /// For each segment, whether to rewrite it.
 pub(super) fn segments(draft: &Draft, shard: &ShardEntry) -> Result<Vec<bool>> {
@@ -23,11 +22,13 @@ pub(super) fn segments(draft: &Draft, shard: &ShardEntry) -> Result<Vec<bool>> {
         })?;
     }
 
+    // Well short of what the pipeline plans for, or it could cut them apart again every night.
+    let max_cost = draft.options.memory / 4 * 3;
     for pair in bases.windows(2) {
         let [(a, first), (b, second)] = [pair[0], pair[1]];
         let rows = first.live_rows() + second.live_rows();
         let cost = live_cost(first).saturating_add(live_cost(second));
-        if rows <= draft.options.segment_rows.into() && cost <= allowance(draft.options.memory) {
+        if rows <= draft.options.segment_rows.into() && cost <= max_cost {
             (chosen[a], chosen[b]) = (true, true);
         }
     }

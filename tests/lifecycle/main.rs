@@ -1,0 +1,12 @@
+//! An index through its life: built, appended to, deleted from, compacted, raced and killed.
+
+mod append;
+mod build;
+mod compact;
+mod delete;
+mod faults;
+mod kills;
+mod large;
+mod open;
+mod races;
+mod support;
