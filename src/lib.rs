@@ -23,6 +23,7 @@ pub use index::report::*;
 pub use query::Control;
 pub use query::answer::*;
 pub use query::document::*;
+pub use query::export::{EventColumn, Export, Profile, ProfileEvent, ValueKind};
 pub use storage::{Bytes, Directory, Memory, Storage};
 pub use time::{Duration, Moment, Period, Timestamp, Zone};
 pub use writer::options::*;

@@ -20,7 +20,7 @@ use roaring::RoaringBitmap;
 use crate::format::manifest::{Manifest, SegmentEntry, shard_of};
 use crate::format::{File, FileKind, Segment, UserId, UserNumber};
 use crate::storage::map_file;
-use crate::{Bytes, Directory, Error, Result, Storage, Zone};
+use crate::{Bytes, Directory, Error, IdKind, Result, Storage, Zone};
 use files::{Files, Origin};
 
 /// One generation of an index. Later writes do not change what it answers.
@@ -115,6 +115,19 @@ impl Index {
     }
 
     /// A user's shard and number. One who was deleted keeps them until a compaction.
+    pub(crate) fn each_id(
+        &self,
+        shard: usize,
+        mut wants_more: impl FnMut(IdKind, &str) -> bool,
+    ) -> Result<()> {
+        for entry in &self.manifest.shards[shard].id_runs {
+            let file = self.files.id_file(entry)?;
+            let mut ids = file.run(entry)?.ids();
+            while ids.next()?.is_some_and(|(kind, text, _)| wants_more(kind, text)) {}
+        }
+        Ok(())
+    }
+
     pub(crate) fn find_user(&self, id: &UserId) -> Result<Option<(usize, UserNumber)>> {
         let shard = shard_of(id.kind, &id.text, self.manifest.shards.len());
         let runs = &self.manifest.shards[shard].id_runs;

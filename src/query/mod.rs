@@ -4,6 +4,7 @@ pub(crate) mod answer;
 mod control;
 pub(crate) mod document;
 mod evaluator;
+pub(crate) mod export;
 mod funnel;
 mod run;
 mod scan;

@@ -67,6 +67,21 @@ impl Chunk<'_> {
         users
     }
 
+    /// [`Chunk::timelines`], for a visit that can fail.
+    pub fn try_timelines(
+        &self,
+        users: &Bits,
+        mut visit: impl FnMut(&Timeline<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let mut outcome = Ok(());
+        self.timelines(users, |timeline| {
+            if outcome.is_ok() {
+                outcome = visit(timeline);
+            }
+        });
+        outcome
+    }
+
     /// Visits the timelines of `users`, in order of number.
     #[inline(always)]
     pub fn timelines(&self, users: &Bits, mut visit: impl FnMut(&Timeline<'_>)) {

@@ -125,6 +125,13 @@ impl Row<'_> {
         self.slab.value(key, self.row)
     }
 
+    /// Names the row's entry in a key's column. Rows with the same one have the same text.
+    #[inline]
+    pub fn stored(self, key: KeyId) -> Option<u64> {
+        let index = self.slab.values[key.0].as_ref()?.get(self.row)?;
+        Some((self.slab.part.age as u64) << 32 | u64::from(index))
+    }
+
     /// The text in a key's column, for a row that is shown and not counted.
     pub fn text(self, key: KeyId) -> Option<String> {
         self.slab.text(key.0, self.row)

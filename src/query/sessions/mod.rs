@@ -168,18 +168,16 @@ impl Evaluator for SessionsEvaluator<'_> {
             }
         ));
 
-        let mut listing = Ok(());
-        if self.query.list {
-            chunk.timelines(&users, |timeline| match chunk.scan.user_id(timeline.number) {
-                Ok(user) => cutter.sessions(timeline, |session| {
-                    found
-                        .rows
-                        .extend(self.counts(session).then(|| self.list_row(&user.text, session)));
-                }),
-                Err(error) => listing = Err(error),
-            });
+        if !self.query.list {
+            return Ok(());
         }
-        listing
+        chunk.try_timelines(&users, |timeline| {
+            let user = chunk.scan.user_id(timeline.number)?;
+            cutter.sessions(timeline, |session| {
+                found.rows.extend(self.counts(session).then(|| self.list_row(&user.text, session)));
+            });
+            Ok(())
+        })
     }
 
     fn tally(&self, worker: Worker, scan: &Scan<'_>) -> Result<Tally> {

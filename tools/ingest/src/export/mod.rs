@@ -8,7 +8,8 @@ use std::iter::Peekable;
 use std::path::Path;
 
 use foldhash::{HashMap, HashSet};
-use stepdex::{Column, EventBatch, Field, Timestamp, Zone};
+pub use stepdex::ValueKind;
+use stepdex::{Column, EventBatch, EventColumn, Field, Timestamp, Zone};
 
 use self::parquet::ParquetWriter;
 pub use text::may_be_formula;
@@ -40,23 +41,6 @@ impl ExportFormat {
     }
 }
 
-/// What every value of a column is, which decides its Parquet type. A value that would not come
-/// back the same from that type is an error.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum ValueKind {
-    /// Any text.
-    Text,
-    /// 64-bit integers, with no plus sign and no leading zeros.
-    Integer,
-    /// 64-bit floats, each in its shortest digits.
-    Float,
-    /// Instants in whole microseconds, which every engine reads. A property holds them in ISO 8601.
-    Microseconds,
-    /// Instants of any precision.
-    Nanoseconds,
-}
-
 /// One column of the output.
 #[derive(Clone, Debug)]
 pub struct ExportColumn {
@@ -76,6 +60,12 @@ impl ExportColumn {
     pub fn time(name: impl Into<String>, kind: ValueKind) -> ExportColumn {
         let kind = if kind == ValueKind::Microseconds { kind } else { ValueKind::Nanoseconds };
         ExportColumn { name: name.into(), field: None, kind }
+    }
+}
+
+impl From<EventColumn> for ExportColumn {
+    fn from(column: EventColumn) -> ExportColumn {
+        ExportColumn { name: column.name, field: column.field, kind: column.kind }
     }
 }
 

@@ -160,26 +160,6 @@ fn float(text: &str) -> Option<f64> {
     text.parse().ok().filter(|&value| shortest(&mut zmij::Buffer::new(), value) == text)
 }
 
-impl ValueKind {
-    /// The narrowest of `Integer`, `Float` and `Text` from which all of `values` come back the same.
-    pub fn of<'a>(values: impl IntoIterator<Item = &'a str>) -> ValueKind {
-        let (mut are_integers, mut are_floats, mut is_empty) = (true, true, true);
-        for text in values {
-            is_empty = false;
-            are_integers = are_integers && integer(text).is_some();
-            are_floats = are_floats && float(text).is_some_and(f64::is_finite);
-            if !are_integers && !are_floats {
-                break;
-            }
-        }
-        match (is_empty, are_integers, are_floats) {
-            (false, true, _) => ValueKind::Integer,
-            (false, _, true) => ValueKind::Float,
-            _ => ValueKind::Text,
-        }
-    }
-}
-
 /// Keeps the kind of error, so that a caller can tell a closed pipe.
 fn into_io(error: ParquetError) -> io::Error {
     match error {

@@ -1,0 +1,75 @@
+//! Events back out of an index, user by user and in logged order.
+
+mod batches;
+mod columns;
+mod profile;
+
+use rayon::prelude::*;
+use roaring::RoaringBitmap;
+
+use batches::Exporter;
+pub use columns::{EventColumn, ValueKind};
+pub use profile::{Profile, ProfileEvent};
+
+use super::scan::{Scan, Shard};
+use crate::{Control, Duration, EventBatch, Index, Result, Scope, UserId};
+
+/// Which events to export, and what to say of each.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Export {
+    /// The range, the condition and the audience.
+    pub scope: Scope,
+    /// Only these users' events. By default, everyone's.
+    pub users: Option<Vec<UserId>>,
+    /// Only these properties. By default, all of them.
+    pub properties: Option<Vec<String>>,
+    /// Adds each event's `session`, counted from 1 for each user, and its `session_start`.
+    pub sessions: bool,
+    /// The pause that ends a session; by default [`DEFAULT_GAP`](crate::DEFAULT_GAP).
+    pub gap: Option<Duration>,
+    /// For each of these columns, adds as `entry_NAME` its value in the session's first event.
+    pub entry: Vec<String>,
+}
+
+impl Index {
+    /// Passes events to `sink` a batch at a time. Each user's come together, in logged order.
+    ///
+    /// Its memory grows with the largest user, not with the index. Sessions are cut from all of a
+    /// user's events, so asking for them opens the segments before the range too.
+    pub fn export(
+        &self,
+        export: &Export,
+        control: &Control,
+        mut sink: impl FnMut(EventBatch) -> Result<()>,
+    ) -> Result<()> {
+        let exporter = Exporter::new(self, export)?;
+        let shards = self.manifest().shards.len();
+        let mut chosen = export.users.as_ref().map(|_| vec![RoaringBitmap::new(); shards]);
+        for id in export.users.iter().flatten() {
+            if let Some((chosen, (shard, number))) = chosen.as_mut().zip(self.find_user(id)?) {
+                chosen[shard].insert(number.0);
+            }
+        }
+        for number in 0..shards {
+            let only = chosen.as_ref().map(|chosen| &chosen[number]);
+            if only.is_some_and(RoaringBitmap::is_empty) {
+                continue;
+            }
+            let shard = Shard::open(self, number, exporter.plan.span)?;
+            let scan = Scan::new(&shard, &exporter.plan, only)?;
+            for ranges in scan.user_ranges()?.chunks(rayon::current_num_threads()) {
+                control.check()?;
+                let batches = ranges
+                    .par_iter()
+                    .map(|users| scan.with_chunk(users, |it| exporter.batches(it)));
+                batches
+                    .collect::<Result<Vec<_>>>()?
+                    .into_iter()
+                    .flatten()
+                    .try_for_each(&mut sink)?;
+            }
+        }
+        Ok(())
+    }
+}

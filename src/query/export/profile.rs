@@ -1,0 +1,114 @@
+//! Everything that an index knows about one user.
+
+use std::collections::BTreeMap;
+
+use serde::ser::SerializeStruct;
+use serde::{Serialize, Serializer};
+
+use super::Export;
+use crate::{
+    Control, DEFAULT_GAP, Duration, Field, IdKind, Index, Result, Timestamp, UserId, Zone,
+};
+
+/// One user's tags, devices and timeline. It serializes with times in its zone.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Profile {
+    /// Whose it is.
+    pub id: UserId,
+    /// The newest value of each tag.
+    pub tags: BTreeMap<String, String>,
+    /// The devices that have been linked to the user.
+    pub devices: Vec<String>,
+    /// Every event, in logged order.
+    pub events: Vec<ProfileEvent>,
+    /// The zone in which to show times; at first the index's.
+    pub zone: Zone,
+}
+
+/// An event on a user's timeline.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ProfileEvent {
+    /// When it happened.
+    pub time: Timestamp,
+    /// Its session, counted from 1.
+    pub session: u64,
+    /// Its name, if it has one.
+    pub event: Option<String>,
+    /// The properties that it has a value for.
+    pub properties: BTreeMap<String, String>,
+}
+
+impl Index {
+    /// The profile of the user with this id or, failing that, of the unclaimed device with it.
+    ///
+    /// Sessions end at pauses of `gap`, by default [`DEFAULT_GAP`]. It opens every segment of the
+    /// user's shard, and reads only that user's rows.
+    pub fn user(&self, id: &str, gap: Option<Duration>) -> Result<Option<Profile>> {
+        for kind in [IdKind::User, IdKind::Device] {
+            let id = UserId { kind, text: id.to_owned() };
+            let events = self.events_of(&id, gap.unwrap_or(DEFAULT_GAP))?;
+            if !events.is_empty() {
+                let (tags, devices) = Default::default();
+                return Ok(Some(Profile { id, tags, devices, events, zone: self.zone()? }));
+            }
+        }
+        Ok(None)
+    }
+
+    fn events_of(&self, id: &UserId, gap: Duration) -> Result<Vec<ProfileEvent>> {
+        let export = Export { users: Some(vec![id.clone()]), ..Export::default() };
+        let mut events: Vec<ProfileEvent> = Vec::new();
+        self.export(&export, &Control::new(), |batch| {
+            let first = events.len();
+            for &time in batch.times() {
+                let after =
+                    |last: &ProfileEvent| last.session + u64::from(time.since(last.time) >= gap);
+                let session = events.last().map_or(1, after);
+                events.push(ProfileEvent {
+                    time,
+                    session,
+                    event: None,
+                    properties: BTreeMap::new(),
+                });
+            }
+            for (field, column) in batch.columns() {
+                for (row, text) in column.iter() {
+                    let event = &mut events[first + row as usize];
+                    match field {
+                        Field::Event => event.event = Some(text.into()),
+                        Field::Property(name) => {
+                            drop(event.properties.insert(name.clone(), text.into()))
+                        }
+                        _ => {}
+                    }
+                }
+            }
+            Ok(())
+        })?;
+        Ok(events)
+    }
+}
+
+impl Serialize for Profile {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Shown<'a> {
+            time: String,
+            session: u64,
+            event: &'a Option<String>,
+            properties: &'a BTreeMap<String, String>,
+        }
+        let shown = self.events.iter().map(|ProfileEvent { time, session, event, properties }| {
+            Shown { time: self.zone.format(*time), session: *session, event, properties }
+        });
+        let mut object = to.serialize_struct("Profile", 5)?;
+        object.serialize_field("user", &self.id.text)?;
+        object.serialize_field("anonymous", &(self.id.kind == IdKind::Device))?;
+        object.serialize_field("tags", &self.tags)?;
+        object.serialize_field("devices", &self.devices)?;
+        object.serialize_field("events", &shown.collect::<Vec<_>>())?;
+        object.end()
+    }
+}
