@@ -10,7 +10,7 @@ use byteorder::{ByteOrder, LE};
 
 use crate::{Error, Result};
 
-pub(super) const MAGIC: &[u8; 8] = b"STEPDEX\x1a";
+pub(crate) const MAGIC: &[u8; 8] = b"STEPDEX\x1a";
 pub(super) const FOOTER_LEN: usize = 56;
 const CHECKED_LEN: usize = 44;
 

@@ -31,7 +31,7 @@ pub(crate) use column::{
 };
 pub(crate) use dictionary::Dictionary;
 pub(crate) use file::{File, FileSummary};
-pub(crate) use footer::VERSION;
+pub(crate) use footer::{MAGIC, VERSION};
 pub(crate) use ids::{EncodedIds, IdRun, IdRunEncoder, UserNumber};
 pub use ids::{IdKind, UserId};
 pub(crate) use marks::Marks;

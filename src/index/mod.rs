@@ -35,6 +35,9 @@ pub struct Index {
 }
 
 impl Index {
+    /// The first bytes of every file of an index, which tell a lone segment from other files.
+    pub const MAGIC: &[u8] = crate::format::MAGIC;
+
     /// Opens a directory, or one segment file alone, by mapping.
     ///
     /// To read files without mapping them, give [`Directory::unmapped`] to [`Index::open_storage`].
@@ -82,6 +85,11 @@ impl Index {
     /// The time zone of the build. It fails on a machine that does not know the zone.
     pub fn zone(&self) -> Result<Zone> {
         self.manifest.schema.tz.parse()
+    }
+
+    /// The names of the properties, in order of first appearance.
+    pub fn properties(&self) -> &[String] {
+        &self.manifest.schema.properties
     }
 
     /// The [`Source::settings`](crate::Source::settings) of the first batch.

@@ -1,0 +1,64 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use clap::Args;
+use stepdex::{Directory, Writer};
+use stepdex_ingest::InputOptions;
+
+use crate::failure::Result;
+use crate::flags::WriteFlags;
+use crate::load::{self, Log};
+use crate::output::{Messages, OutputFlags};
+
+const EXAMPLES: &str = "\
+Examples:
+  stepdex build events.parquet -o shop.idx
+  stepdex build logs/*.csv.gz -o shop.idx --user uid --time ts --event page --tz Asia/Shanghai";
+
+/// Index event logs: CSV, JSON Lines, Parquet, ORC, Hive tables or access logs
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Flags {
+    /// Files or directories, or - for standard input
+    #[arg(required = true, value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+
+    /// The directory to make the index in
+    #[arg(long = "output", short = 'o', value_name = "INDEX")]
+    index: PathBuf,
+
+    /// Replace an index that is already there
+    #[arg(long)]
+    overwrite: bool,
+
+    /// Name these events, so that `append` can replace them and `delete` remove them
+    #[arg(long, value_name = "NAME")]
+    batch: Option<String>,
+
+    /// Spread the users over this many shards [default: 1]
+    #[arg(long, value_name = "N")]
+    shards: Option<u32>,
+
+    #[command(flatten)]
+    write: WriteFlags,
+
+    #[command(flatten, next_help_heading = "Input")]
+    input: InputOptions,
+
+    #[command(flatten)]
+    output: OutputFlags,
+}
+
+pub fn run(flags: Flags, messages: Messages) -> Result {
+    let bar = messages.progress("Reading", Some(0));
+    let mut options = flags.write.options(&bar);
+    options.tz = flags.input.tz.clone();
+    options.overwrite = flags.overwrite;
+    options.batch = flags.batch;
+    options.shards = flags.shards;
+
+    let log = Log::open(&flags.inputs, flags.input, &[])?;
+    let writer = Writer::create(Arc::new(Directory::new(flags.index)), options)?;
+    let loaded = load::run(log, writer, &bar, messages)?;
+    loaded.print(flags.output, "users_added segments bytes", messages)
+}

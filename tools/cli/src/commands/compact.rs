@@ -1,0 +1,44 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use clap::Args;
+use stepdex::Directory;
+
+use crate::failure::Result;
+use crate::flags::WriteFlags;
+use crate::output::{Messages, OutputFlags};
+use crate::{interrupt, render};
+
+const EXAMPLES: &str = "\
+Examples:
+  stepdex compact shop.idx
+  stepdex compact shop.idx --shards 8";
+
+/// Merge small segments, and drop the bytes of deleted events
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Flags {
+    /// The index
+    index: PathBuf,
+
+    /// Spread the users over this many shards [default: as many as now]
+    #[arg(long, value_name = "N")]
+    shards: Option<u32>,
+
+    #[command(flatten)]
+    write: WriteFlags,
+
+    #[command(flatten)]
+    output: OutputFlags,
+}
+
+pub fn run(flags: Flags, messages: Messages) -> Result {
+    let bar = messages.progress("Reading", Some(0));
+    let mut options = flags.write.options(&bar);
+    options.shards = flags.shards;
+    let storage = Arc::new(Directory::new(flags.index));
+    let summary = interrupt::deferred(|| stepdex::compact(storage, options))?;
+    bar.finish_and_clear();
+    render::facts(flags.output, &summary, "segments_written bytes_written events segments bytes")?;
+    messages.warn(&summary.warnings)
+}

@@ -1,0 +1,104 @@
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fs, io};
+
+use clap::{ArgGroup, Args};
+use stepdex::{Deletion, Directory, Error, Index, Moment, Scope, Zone};
+
+use crate::failure::Result;
+use crate::flags::WriteFlags;
+use crate::output::{Messages, OutputFlags};
+use crate::{interrupt, render};
+
+const EXAMPLES: &str = "\
+Examples:
+  stepdex delete shop.idx --user 1042 1043 && stepdex compact shop.idx
+  stepdex delete shop.idx --before 2025-07-01 --dry-run";
+
+/// Delete users, a batch or a range of time
+///
+/// Queries stop seeing the events at once. Their bytes stay on disk until `stepdex compact`.
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+#[command(group = ArgGroup::new("what").required(true).multiple(true))]
+#[command(group = ArgGroup::new("users").multiple(true).conflicts_with_all(["batch", "range"]))]
+#[command(group = ArgGroup::new("range").multiple(true).conflicts_with("batch"))]
+pub struct Flags {
+    /// The index
+    index: PathBuf,
+
+    /// Delete every event of these users
+    #[arg(long, value_name = "ID", num_args = 1.., allow_negative_numbers = true)]
+    #[arg(groups = ["what", "users"])]
+    user: Vec<String>,
+
+    /// Delete the users in this file, which has an id on each line; - is standard input
+    #[arg(long, value_name = "FILE", groups = ["what", "users"])]
+    users_from: Option<PathBuf>,
+
+    /// Delete the batch with this name or number
+    #[arg(long, value_name = "NAME", group = "what")]
+    batch: Option<String>,
+
+    /// Delete the events from this time on
+    #[arg(long, value_name = "TIME", groups = ["what", "range"])]
+    from: Option<Moment>,
+
+    /// Delete the events before this time
+    #[arg(long, value_name = "TIME", groups = ["what", "range"])]
+    before: Option<Moment>,
+
+    /// The time zone of --from and --before [default: the index's]
+    #[arg(long, value_name = "ZONE", requires = "range")]
+    tz: Option<Zone>,
+
+    /// Count what would be deleted, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+
+    #[command(flatten)]
+    output: OutputFlags,
+}
+
+pub fn run(flags: Flags, messages: Messages) -> Result {
+    let deletion = if let Some(batch) = flags.batch {
+        Deletion::Batch(batch)
+    } else if flags.from.or(flags.before).is_some() {
+        let mut scope = Scope::default();
+        (scope.from, scope.before, scope.tz) = (flags.from, flags.before, flags.tz);
+        let range = scope.range(Index::open(&flags.index)?.zone()?.name())?;
+        Deletion::Range { from: range.from, before: range.before }
+    } else {
+        let listed = flags.users_from.as_deref().map(read_ids).transpose()?;
+        Deletion::Users(flags.user.into_iter().chain(listed.into_iter().flatten()).collect())
+    };
+
+    let bar = messages.progress("Deleting", Some(0));
+    let mut options = WriteFlags::default().options(&bar);
+    let storage = Arc::new(Directory::new(flags.index));
+    if messages.strict {
+        // A warning must stop the deletion, not follow it.
+        let mut rehearsal = options.clone();
+        rehearsal.dry_run = true;
+        messages
+            .refuse_if_strict(&stepdex::delete(storage.clone(), &deletion, rehearsal)?.warnings)?;
+    }
+    options.dry_run = flags.dry_run;
+    let summary = interrupt::deferred(|| stepdex::delete(storage, &deletion, options))?;
+    bar.finish_and_clear();
+
+    render::facts(flags.output, &summary, "events_deleted users_affected")?;
+    if flags.dry_run {
+        messages.note("this was a dry run, so nothing has changed");
+    } else if summary.events_deleted > 0 {
+        messages.note("`stepdex compact` removes the deleted bytes from the disk");
+    }
+    messages.warn(&summary.warnings)
+}
+
+fn read_ids(path: &Path) -> Result<Vec<String>> {
+    let text = if path == "-" { io::read_to_string(io::stdin()) } else { fs::read_to_string(path) };
+    let text = text.map_err(|error| Error::io(path.display(), error))?;
+    let ids = text.trim_start_matches('\u{feff}').lines().map(str::trim);
+    Ok(ids.filter(|id| !id.is_empty()).map(str::to_owned).collect())
+}

@@ -1,0 +1,98 @@
+use std::path::PathBuf;
+
+use clap::{ArgGroup, Args};
+use stepdex::{Control, Duration, Error, EventColumn, Export};
+use stepdex_ingest::{ExportColumn, ExportFormat, ExportStyle, Exporter};
+
+use crate::failure::{Failure, Result};
+use crate::flags::{ScopeFlags, Source};
+use crate::output::{Messages, is_terminal, write_file};
+use crate::render::number::counted;
+
+const EXAMPLES: &str = "\
+Examples:
+  stepdex export shop.idx -o events.parquet
+  stepdex export shop.idx --where pay --sessions --entry referrer > payments.csv";
+
+/// Write events back out, user by user and in logged order
+#[derive(Args)]
+#[command(after_help = EXAMPLES, group = ArgGroup::new("by_session").multiple(true))]
+pub struct Flags {
+    #[command(flatten)]
+    source: Source,
+
+    /// The file to write; - is standard output
+    #[arg(long, short, value_name = "FILE", default_value = "-")]
+    output: PathBuf,
+
+    /// The file's format [default: what its extension says, or CSV for standard output]
+    #[arg(long, value_enum)]
+    format: Option<ExportFormat>,
+
+    /// In CSV, put ' before text that a spreadsheet would run as a formula
+    #[arg(long)]
+    guard_formulas: bool,
+
+    /// Write only these properties [default: all]
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    properties: Option<Vec<String>>,
+
+    /// Add each event's session number, counted for each user, and the session's start
+    #[arg(long, group = "by_session")]
+    sessions: bool,
+
+    /// Add this column's value in the first event of the session; repeatable
+    #[arg(long, value_name = "COLUMN", group = "by_session")]
+    entry: Vec<String>,
+
+    /// The pause that ends a session [default: 30m]
+    #[arg(long, value_name = "DURATION", requires = "by_session")]
+    gap: Option<Duration>,
+
+    #[command(flatten)]
+    scope: ScopeFlags,
+}
+
+pub fn run(flags: Flags, messages: Messages) -> Result {
+    let named = match flags.output.as_os_str() == "-" {
+        true => Some(ExportFormat::Csv),
+        false => ExportFormat::of_path(&flags.output),
+    };
+    let format = flags.format.or(named).ok_or_else(|| {
+        Failure::Usage("name the file .csv, .jsonl or .parquet, or pass --format".to_owned())
+    })?;
+    let on_terminal = is_terminal(&flags.output);
+    if format == ExportFormat::Parquet && on_terminal {
+        return Err(Failure::Usage("Parquet is not text; write it to a file with -o".to_owned()));
+    }
+
+    let mut export = Export::default();
+    export.scope = flags.scope.scope(&flags.source);
+    export.properties = flags.properties;
+    (export.sessions, export.entry, export.gap) = (flags.sessions, flags.entry, flags.gap);
+    let index = flags.source.open(messages)?;
+    let columns = index.export_columns(&export)?.into_iter().map(column).collect();
+    let mut style = ExportStyle::default();
+    style.tz = flags.source.zone().map_or_else(|| index.zone(), Ok)?;
+    (style.guard_formulas, style.escape_controls) = (flags.guard_formulas, on_terminal);
+
+    let bar =
+        Messages { quiet: messages.quiet || on_terminal, ..messages }.progress("Exporting", None);
+    let name = flags.output.display();
+    write_file(&flags.output, |out| {
+        let mut exporter = Exporter::new(out, format, columns, style)?;
+        index.export(&export, &Control::new(), |batch| {
+            bar.inc(batch.times().len() as u64);
+            bar.set_message(counted(bar.position(), "event"));
+            exporter.write(&batch).map_err(|error| Error::io(&name, error))
+        })?;
+        Ok(exporter.finish().map(drop)?)
+    })
+}
+
+fn column(EventColumn { name, field, kind, .. }: EventColumn) -> ExportColumn {
+    match field {
+        Some(field) => ExportColumn::new(name, field, kind),
+        None => ExportColumn::time(name, kind),
+    }
+}

@@ -1,0 +1,160 @@
+use std::io::Write;
+use std::path::PathBuf;
+
+use clap::Args;
+use serde_json::json;
+use stepdex::{Expression, Index};
+
+use crate::failure::Result;
+use crate::output::{Format, Messages, Output, OutputFlags};
+use crate::render::number::{bytes, count, counted};
+use crate::render::{self, Bar, Grid, Text};
+
+const EXAMPLES: &str = "\
+Examples:
+  stepdex inspect shop.idx
+  stepdex inspect shop.idx --keys city --top 10
+  stepdex inspect shop.idx --key 'keyword = tea'";
+
+/// Show what an index holds, from its totals down to its bytes
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Flags {
+    /// An index, or one of its segment files
+    index: PathBuf,
+
+    /// List this column's values, the most frequent first
+    #[arg(long, value_name = "COLUMN", group = "view")]
+    keys: Option<String>,
+
+    /// List only the first N values; 0 lists all
+    #[arg(long, value_name = "N", requires = "keys", default_value_t = 0)]
+    top: usize,
+
+    /// List the users and times of the events that match, as in "page = home"
+    #[arg(long, value_name = "EXPR", group = "view")]
+    key: Option<Expression>,
+
+    /// List the byte ranges of every file
+    #[arg(long, group = "view")]
+    layout: bool,
+
+    #[command(flatten)]
+    output: OutputFlags,
+}
+
+pub fn run(flags: Flags, messages: Messages) -> Result {
+    let index = Index::open(&flags.index)?;
+    let mut out = Output::new(flags.output);
+    match (&flags.keys, &flags.key) {
+        (Some(column), _) => keys(&mut out, &index, column, flags.top)?,
+        (_, Some(key)) => key_users(&mut out, &index, key)?,
+        _ if flags.layout => layout(&mut out, &index)?,
+        _ => overview(&mut out, &index, messages)?,
+    }
+    Ok(out.flush()?)
+}
+
+fn overview(out: &mut Output, index: &Index, messages: Messages) -> Result {
+    let (found, zone) = (messages.while_busy("Counting", || index.inspect())?, index.zone()?);
+    if out.flags.format == Format::Json {
+        let mut report = json!(found);
+        report["first"] = json!(found.first.map(|time| zone.format(time)));
+        report["last"] = json!(found.last.map(|time| zone.format(time)));
+        for (at, segment) in found.segments.iter().enumerate() {
+            report["segments"][at]["first"] = json!(zone.format(segment.first));
+            report["segments"][at]["last"] = json!(zone.format(segment.last));
+        }
+        return Ok(out.json_line(&report)?);
+    }
+
+    let mut columns = Grid::new(["column", "events", "values", "bytes", "most frequent"]);
+    for column in &found.columns {
+        let top: Vec<&str> = column.top.iter().map(|key| key.value.as_str()).collect();
+        let sizes = [count(column.events), count(column.keys), bytes(column.bytes)];
+        columns.push(
+            [Text::left(&column.name)].into_iter().chain(sizes).chain([Text::left(top.join(", "))]),
+        );
+    }
+    if out.flags.format == Format::Csv {
+        return Ok(columns.write(out)?);
+    }
+
+    render::title(
+        out,
+        &format!("{} of {}", counted(found.events, "event"), counted(found.users, "user")),
+    )?;
+    if let Some((first, last)) = found.first.zip(found.last) {
+        writeln!(out, "From {} to {} ({zone})", zone.format(first), zone.format(last))?;
+    }
+    writeln!(
+        out,
+        "{}, {:.1} for each event; {} in {}; generation {}\n",
+        counted(found.bytes, "byte"),
+        found.bytes as f64 / found.events.max(1) as f64,
+        counted(found.segments.len() as u64, "segment"),
+        counted(found.shards as u64, "shard"),
+        found.generation,
+    )?;
+    columns.write(out)?;
+
+    if !found.batches.is_empty() {
+        let mut batches = Grid::new(["batch", "events", "name"]);
+        for batch in &found.batches {
+            let name = Text::value(batch.name.as_deref());
+            batches.push([count(batch.number.into()), count(batch.events), name]);
+        }
+        writeln!(out)?;
+        batches.write(out)?;
+    }
+    if found.deleted_events > 0 || found.retired_files > 0 {
+        let events = counted(found.deleted_events, "deleted event");
+        let files = counted(found.retired_files as u64, "old file");
+        render::footnote(out, &format!("`stepdex compact` would drop {events} and {files}."))?;
+    }
+    Ok(())
+}
+
+fn keys(out: &mut Output, index: &Index, column: &str, top: usize) -> Result {
+    let keys = index.keys(column, top)?;
+    if out.flags.format == Format::Json {
+        return Ok(out.json_line(&json!({"keys": keys}))?);
+    }
+    let mut grid = Grid::new(["value", "events", "users"]);
+    for key in &keys {
+        grid.push([Text::left(&key.value), count(key.events), count(key.users)]);
+    }
+    grid.add_bars(out, keys.iter().map(|key| Bar::share(key.events, keys[0].events)));
+    Ok(grid.write(out)?)
+}
+
+fn key_users(out: &mut Output, index: &Index, key: &Expression) -> Result {
+    let (users, zone) = (index.key_users(key)?, index.zone()?);
+    let users = users.iter().map(|it| (&it.user, it.times.iter().map(|&time| zone.format(time))));
+    if out.flags.format == Format::Json {
+        let users =
+            users.map(|(user, times)| json!({"user": user, "times": Vec::from_iter(times)}));
+        return Ok(out.json_line(&json!({"users": Vec::from_iter(users)}))?);
+    }
+    let mut grid = Grid::new(["user", "time"]);
+    for (user, times) in users {
+        times.for_each(|time| grid.push([Text::left(user), Text::left(time)]));
+    }
+    Ok(grid.write(out)?)
+}
+
+fn layout(out: &mut Output, index: &Index) -> Result {
+    let files = index.layout()?;
+    if out.flags.format == Format::Json {
+        return Ok(out.json_line(&json!({"files": files}))?);
+    }
+    let mut grid = Grid::new(["file", "offset", "length", "region", "section", "column"]);
+    for file in &files {
+        for part in &file.parts {
+            let names = [part.region, part.section, part.column.as_deref().unwrap_or("")];
+            let place = [Text::left(&file.file), count(part.offset), count(part.len)];
+            grid.push(place.into_iter().chain(names.map(Text::left)));
+        }
+    }
+    Ok(grid.write(out)?)
+}

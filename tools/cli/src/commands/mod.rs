@@ -1,0 +1,62 @@
+//! One module for each command.
+
+use clap::Subcommand;
+
+use crate::failure::Result;
+use crate::output::Messages;
+
+/// Lists the commands in the order of `--help`. Each module has `Flags` and `run`.
+macro_rules! commands {
+    ($($name:ident => $module:ident,)+) => {
+        #[derive(Subcommand)]
+        pub enum Command {
+            $($name(Box<$module::Flags>),)+
+        }
+
+        impl Command {
+            pub fn run(self, messages: Messages) -> Result {
+                match self {
+                    $(Command::$name(flags) => $module::run(*flags, messages),)+
+                }
+            }
+        }
+    };
+}
+
+mod append;
+mod build;
+mod compact;
+mod completions;
+mod count;
+mod delete;
+mod export;
+mod funnel;
+mod generate;
+mod inspect;
+mod man;
+mod paths;
+mod query;
+mod retention;
+mod sessions;
+mod user;
+mod verify;
+
+commands! {
+    Build => build,
+    Append => append,
+    Compact => compact,
+    Delete => delete,
+    Funnel => funnel,
+    Sessions => sessions,
+    Retention => retention,
+    Paths => paths,
+    Count => count,
+    Query => query,
+    User => user,
+    Export => export,
+    Inspect => inspect,
+    Verify => verify,
+    Generate => generate,
+    Completions => completions,
+    Man => man,
+}

@@ -1,0 +1,95 @@
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+
+use clap::Args;
+use stepdex::{Duration, Profile};
+
+use crate::failure::{Failure, Result};
+use crate::flags::Source;
+use crate::output::{Format, Messages, Output, OutputFlags};
+use crate::render::number::{counted, elapsed};
+use crate::render::{self, Grid, Text};
+
+const EXAMPLES: &str = "\
+Example:
+  stepdex user shop.idx 1042 --tz Asia/Shanghai";
+
+/// Show one user's timeline, session by session
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Flags {
+    #[command(flatten)]
+    source: Source,
+
+    /// The user's id, exactly as the log has it
+    #[arg(allow_negative_numbers = true)]
+    id: String,
+
+    /// The pause that ends a session [default: 30m]
+    #[arg(long, value_name = "DURATION")]
+    gap: Option<Duration>,
+
+    #[command(flatten)]
+    output: OutputFlags,
+}
+
+pub fn run(flags: Flags, messages: Messages) -> Result {
+    let found = flags.source.open(messages)?.user(&flags.id, flags.gap)?;
+    let mut profile = found.ok_or_else(|| {
+        Failure::Other(format!("{} has no user {:?}", flags.source.path.display(), flags.id))
+    })?;
+    profile.zone = flags.source.zone().unwrap_or(profile.zone);
+
+    let mut out = Output::new(flags.output);
+    match flags.output.format {
+        Format::Table => timeline(&mut out, &profile)?,
+        Format::Json => out.json_line(&profile)?,
+        Format::Csv => csv(&mut out, &profile)?,
+    }
+    Ok(out.flush()?)
+}
+
+fn timeline(out: &mut Output, profile: &Profile) -> io::Result<()> {
+    let sessions: Vec<_> = profile.events.chunk_by(|a, b| a.session == b.session).collect();
+    let events = counted(profile.events.len() as u64, "event");
+    let visits = counted(sessions.len() as u64, "session");
+    render::title(out, &format!("{}: {events} in {visits} ({})", profile.id.text, profile.zone))?;
+
+    let mut about = Grid::default();
+    for (name, value) in &profile.tags {
+        about.push([Text::left(format!("tag.{name}")).dim(), Text::left(value)]);
+    }
+    for device in &profile.devices {
+        about.push([Text::left("device").dim(), Text::left(device)]);
+    }
+    about.write(out)?;
+
+    for session in sessions {
+        let first = &session[0];
+        writeln!(out, "\nSession {}, from {}", first.session, profile.zone.format(first.time))?;
+        let mut grid = Grid::default();
+        for event in session {
+            let seconds = event.time.as_nanos().abs_diff(first.time.as_nanos()) as f64 / 1e9;
+            let properties = event.properties.iter().map(|(name, value)| format!("{name}={value}"));
+            grid.push([
+                Text::right(format!("{:>10}", format!("+{}", elapsed(seconds)))).dim(),
+                Text::value(event.event.as_deref()),
+                Text::left(Vec::from_iter(properties).join("  ")).dim(),
+            ]);
+        }
+        grid.continue_from(out, &mut Vec::new())?;
+    }
+    Ok(())
+}
+
+fn csv(out: &mut Output, profile: &Profile) -> io::Result<()> {
+    let names: BTreeSet<_> = profile.events.iter().flat_map(|it| it.properties.keys()).collect();
+    out.csv([["session", "time", "event"].into_iter().chain(names.iter().map(|it| it.as_str()))])?;
+    out.csv(profile.events.iter().map(|event| {
+        let values = names.iter().map(|&name| event.properties.get(name));
+        let texts = [event.event.as_ref()].into_iter().chain(values);
+        [event.session.to_string(), profile.zone.format(event.time)]
+            .into_iter()
+            .chain(texts.map(|text| text.cloned().unwrap_or_default()))
+    }))
+}

@@ -1,0 +1,87 @@
+//! What a query reads: an index, or a log that is indexed on the fly.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use clap::Args;
+use stepdex::{Index, Memory, WriteOptions, Writer, Zone};
+use stepdex_ingest::InputOptions;
+
+use crate::failure::{Failure, Result};
+use crate::load::{self, Log};
+use crate::output::Messages;
+
+#[derive(Args)]
+#[command(mut_args = tidy_help)]
+pub struct Source {
+    /// An index, or a log file to index on the fly; - is standard input
+    #[arg(value_name = "INDEX")]
+    pub path: PathBuf,
+
+    #[command(flatten)]
+    input: InputOptions,
+}
+
+/// Keeps the many input flags out of the way of a query's own.
+fn tidy_help(flag: clap::Arg) -> clap::Arg {
+    match flag.get_long() {
+        None => flag,
+        Some("tz") => flag.display_order(100).help(
+            "The time zone of dates and periods, such as Asia/Shanghai or +08:00 [default: the \
+             index's, or UTC for a log]",
+        ),
+        Some(_) => flag.help_heading("Input, if INDEX is a log").hide_short_help(true),
+    }
+}
+
+impl Source {
+    pub fn zone(&self) -> Option<Zone> {
+        self.input.tz.clone()
+    }
+
+    pub fn open(&self, messages: Messages) -> Result<Index> {
+        if is_log(&self.path) {
+            return self.index_log(messages);
+        }
+        let index = Index::open(&self.path)?;
+        let mut input = self.input.clone();
+        input.tz = None;
+        if input != InputOptions::default() {
+            return Err(Failure::Usage(format!(
+                "{} is already an index, so flags that say how to read a log do not apply; to \
+                 choose events, use --where",
+                self.path.display()
+            )));
+        }
+        Ok(index)
+    }
+
+    fn index_log(&self, messages: Messages) -> Result<Index> {
+        let log = Log::open(std::slice::from_ref(&self.path), self.input.clone(), &[])?;
+        let storage = Arc::new(Memory::new());
+        let bar = messages.progress("Reading", Some(0));
+        let mut options = WriteOptions::default();
+        options.tz = self.zone();
+        load::show_progress(&mut options, &bar);
+        let mut writer = Writer::create(storage.clone(), options)?;
+        let report = load::read(log, &mut writer, &bar, messages)?;
+        let summary = writer.commit_with(report.source())?;
+        bar.finish_and_clear();
+        messages.warn(&summary.warnings)?;
+        Ok(Index::open_storage(storage)?)
+    }
+}
+
+/// A path that cannot be read counts as an index, whose opening will say why.
+fn is_log(path: &Path) -> bool {
+    let starts_otherwise = || {
+        let mut start = Vec::new();
+        let read = File::open(path).and_then(|file| file.take(8).read_to_end(&mut start));
+        read.is_ok() && start != Index::MAGIC
+    };
+    // A pipe must not be read twice.
+    path == "-"
+        || path.metadata().is_ok_and(|it| !it.is_dir() && (!it.is_file() || starts_otherwise()))
+}

@@ -1,0 +1,97 @@
+//! Moving events from a log into a writer, as `build`, `append` and queries on a log all do.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use indicatif::ProgressBar;
+use serde_json::json;
+use stepdex::{Summary, WriteOptions, WriteProgress, WriteStage, Writer};
+use stepdex_ingest::{InputOptions, Progress, Reader, Report};
+
+use crate::failure::Result;
+use crate::interrupt::Unfinished;
+use crate::output::{Messages, OutputFlags};
+use crate::render::number::counted;
+use crate::{interrupt, render};
+
+/// Input that is about to be read.
+pub struct Log {
+    reader: Reader,
+    _new_rejects: Option<Unfinished>,
+}
+
+impl Log {
+    /// `known_columns` are the properties of the index that the events will join.
+    pub fn open(paths: &[PathBuf], options: InputOptions, known_columns: &[String]) -> Result<Log> {
+        let rejects = options.rejects.as_deref().filter(|path| path.symlink_metadata().is_err());
+        let _new_rejects = rejects.map(Unfinished::new);
+        let reader = Reader::open(paths, options)?.known_columns(known_columns);
+        Ok(Log { reader: reader.threads(rayon::current_num_threads()), _new_rejects })
+    }
+}
+
+/// What a build or an append did.
+pub struct Loaded {
+    pub input: Report,
+    pub index: Summary,
+}
+
+impl Loaded {
+    /// Prints both reports as one, and then the writer's warnings.
+    pub fn print(&self, output: OutputFlags, fields: &str, messages: Messages) -> Result {
+        let mut report = json!(self.input);
+        for (name, value) in json!(self.index).as_object().into_iter().flatten() {
+            report[name] = value.clone();
+        }
+        report["warnings"] = json!([&self.input.warnings[..], &self.index.warnings].concat());
+        render::facts(output, &report, &format!("rows_read rows_indexed rows_rejected {fields}"))?;
+        messages.warn(&self.index.warnings)
+    }
+}
+
+pub fn show_progress(options: &mut WriteOptions, bar: &ProgressBar) {
+    let bar = bar.clone();
+    options.progress = Some(Arc::new(move |progress: WriteProgress| {
+        bar.set_prefix(if progress.stage == WriteStage::Reading { "Reading" } else { "Writing" });
+        bar.set_length(progress.total);
+        bar.set_position(progress.done);
+    }));
+}
+
+/// Pushes every event, then deals with the input's warnings while nothing is committed yet.
+pub fn read(
+    log: Log,
+    writer: &mut Writer,
+    bar: &ProgressBar,
+    messages: Messages,
+) -> Result<Report> {
+    let show = |progress: Progress| {
+        bar.set_message(counted(progress.rows, "row"));
+        match progress.total_bytes {
+            Some(total) => bar.set_length(total),
+            None => bar.unset_length(),
+        }
+        bar.set_position(progress.bytes);
+    };
+    let report = log.reader.read(|events| writer.push(events), show)?;
+    bar.suspend(|| messages.warn(&report.warnings))?;
+    bar.reset();
+    Ok(report)
+}
+
+/// Reads and commits.
+pub fn run(log: Log, mut writer: Writer, bar: &ProgressBar, messages: Messages) -> Result<Loaded> {
+    let input = read(log, &mut writer, bar, messages)?;
+    let index = interrupt::deferred(|| writer.commit_with(input.source()))?;
+    bar.finish_and_clear();
+
+    let roles = [("user", &input.user), ("time", &input.time), ("event", &input.event)];
+    let found =
+        roles.iter().filter_map(|(role, name)| Some(format!("{role} = {}", name.as_ref()?)));
+    if input.rows_read > 0 {
+        let (found, forms) = (found.collect::<Vec<_>>().join(", "), input.time_forms.join(", "));
+        messages.note(&format!("{found}; times read as {forms}"));
+    }
+    input.notes.iter().for_each(|note| messages.note(note));
+    Ok(Loaded { input, index })
+}

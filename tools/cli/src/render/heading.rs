@@ -1,0 +1,114 @@
+//! What a table counted, over which range, and under which rules.
+
+use std::io::{self, Write};
+
+use stepdex::{
+    Align, Counted, DEFAULT_GAP, Duration, Funnel, KeySpec, Order, Paths, Query, RangeRule,
+    Retention, Sessions, Ties, TimeRange, WindowEnd,
+};
+
+use crate::output::{Output, printable};
+
+pub fn write(out: &mut Output, query: &Query, range: &TimeRange) -> io::Result<()> {
+    let mut terms = Terms(vec![span(range)]);
+    let title = match query {
+        Query::Funnel(query) => funnel(query, &mut terms),
+        Query::Sessions(query) => sessions(query, &mut terms),
+        Query::Retention(query) => retention(query, &mut terms),
+        Query::Paths(query) => paths(query, &mut terms),
+        Query::Audience(query) => format!("Users who match {}", query.expr),
+        _ => "Events and distinct users".to_owned(),
+    };
+    terms.add_some("where", query.scope().filter.as_ref());
+    terms.add_some("audience", query.scope().audience.as_ref());
+    terms.add_some("tags as of", query.scope().as_of);
+    super::title(out, &title)?;
+    writeln!(out, "{}\n", printable(&terms.0.join("; ")))
+}
+
+struct Terms(Vec<String>);
+
+impl Terms {
+    fn add_if(&mut self, applies: bool, term: impl Into<String>) {
+        self.0.extend(applies.then(|| term.into()));
+    }
+
+    fn add_some(&mut self, name: &str, value: Option<impl std::fmt::Display>) {
+        self.0.extend(value.map(|value| format!("{name} {value}")));
+    }
+
+    fn add_keys(&mut self, name: &str, keys: &[KeySpec]) {
+        let names: Vec<&str> = keys.iter().map(KeySpec::as_str).collect();
+        self.add_if(!keys.is_empty(), format!("{name} {}", names.join(", ")));
+    }
+}
+
+fn span(TimeRange { from, before, zone, .. }: &TimeRange) -> String {
+    match [from, before].map(|end| end.map(|time| zone.format(time))) {
+        [None, None] => format!("All time ({zone})"),
+        [Some(from), None] => format!("From {from} ({zone})"),
+        [None, Some(before)] => format!("Before {before} ({zone})"),
+        [Some(from), Some(before)] => format!("From {from}, before {before} ({zone})"),
+    }
+}
+
+fn gap(gap: Option<Duration>) -> String {
+    format!("gap {}", gap.unwrap_or(DEFAULT_GAP))
+}
+
+fn funnel(query: &Funnel, terms: &mut Terms) -> String {
+    terms.add_if(query.window.is_none(), "no window");
+    let is_open = query.window_end == WindowEnd::Open;
+    terms.add_some(if is_open { "window under" } else { "window" }, query.window);
+    terms.add_if(query.range == RangeRule::Entry, "range limits step 1 only");
+    terms.add_if(query.ties != Ties::Any, format!("{} ties", query.ties));
+    terms.add_if(query.order != Order::Ordered, query.order.to_string());
+    for (number, step) in (1..).zip(&query.steps) {
+        terms.add_some(&format!("step {number} within"), step.within);
+    }
+    for exclusion in &query.exclude {
+        let from = exclusion.from_step.unwrap_or(1);
+        let to = exclusion.to_step.unwrap_or(query.steps.len());
+        terms.add_some(&format!("from step {from} to {to} without"), Some(&exclusion.expr));
+    }
+    terms.add_keys("same", &query.hold);
+    terms.add_if(!query.hold_steps.is_empty(), format!("held on steps {:?}", query.hold_steps));
+    terms.add_if(query.within_session, "within a session");
+    terms.add_if(query.within_session || query.count == Counted::Sessions, gap(query.gap));
+    match query.count {
+        Counted::Sessions => "Sessions that reach each step",
+        Counted::Attempts => "Attempts that reach each step",
+        _ if query.order == Order::Unordered => "Users by how many of the steps they take",
+        _ => "Users who reach each step",
+    }
+    .to_owned()
+}
+
+fn sessions(query: &Sessions, terms: &mut Terms) -> String {
+    terms.add_if(query.session_key.is_none(), gap(query.gap));
+    terms.add_some("cut by", query.session_key.as_ref());
+    terms.add_if(query.split_at_midnight, "split at midnight");
+    terms.add_keys("split on", &query.split_on);
+    terms.add_some("entry", query.entry.as_ref());
+    "Sessions".to_owned()
+}
+
+fn retention(query: &Retention, terms: &mut Terms) -> String {
+    terms.add_some("start", Some(&query.start));
+    terms.add_if(query.first_ever, "first ever");
+    terms.add_some("return", Some(&query.returning));
+    terms.add_if(query.align == Align::User, "periods from each user's start");
+    let when = if query.on_or_after { "in or after" } else { "in" };
+    format!("Users of each cohort who return {when} each {}", query.period)
+}
+
+fn paths(query: &Paths, terms: &mut Terms) -> String {
+    terms.add_some("nodes are", query.node.as_ref());
+    terms.add_if(query.within_session, format!("within a session; {}", gap(query.gap)));
+    terms.add_if(query.collapse, "repeats collapsed");
+    match (&query.start, &query.end) {
+        (Some(start), _) => format!("Users by their path from their first {start}"),
+        (_, Some(end)) => format!("Users by their path to their first {end}, read backwards"),
+        _ => "Pairs of consecutive events".to_owned(),
+    }
+}

@@ -1,0 +1,70 @@
+//! Results as tables for people. Bars and shades appear only on a terminal.
+
+mod facts;
+mod funnel;
+mod grid;
+mod heading;
+pub mod number;
+mod paths;
+mod retention;
+mod summary;
+
+use std::io::{self, Write};
+
+use console::style;
+use stepdex::{Answer, Cell, CellKind, Figures, Group, Query, Table};
+
+pub use facts::facts;
+pub use grid::{Bar, Grid, Text};
+
+use crate::output::{Output, printable};
+
+pub fn answer(out: &mut Output, query: &Query, answer: &Answer) -> io::Result<()> {
+    heading::write(out, query, &answer.range)?;
+    match (query, &answer.total) {
+        (Query::Funnel(query), Figures::Funnel { steps }) => {
+            funnel::write(out, query, steps, answer)?;
+        }
+        (Query::Retention(query), _) => retention::write(out, query, answer)?,
+        (Query::Paths(query), Figures::Paths { paths }) => paths::tree(out, query, paths)?,
+        (_, Figures::Transitions { transitions }) => paths::transitions(out, transitions)?,
+        _ => summary::write(out, answer)?,
+    }
+    if answer.left_off > 0 {
+        let noun = if answer.groups.is_some() { "smaller group" } else { "rarer path" };
+        let left_off = number::counted(answer.left_off, noun);
+        footnote(out, &format!("{left_off} left off; --top 0 shows all."))?;
+    }
+    Ok(())
+}
+
+/// A chunk of a list, with the columns' names if it is the first.
+pub fn rows(chunk: &Table, is_first: bool) -> Grid {
+    let names = chunk.columns.iter().filter(|_| is_first).map(|column| column.name.as_str());
+    let mut grid = Grid::new(names);
+    for row in &chunk.rows {
+        grid.push(row.iter().zip(&chunk.columns).map(|(cell, column)| match cell {
+            Cell::Text(text) => Text::left(text),
+            Cell::Count(count) => number::count(*count),
+            Cell::Float(float) => Text::right(format!("{float:.3}")),
+            Cell::Decimal(decimal) => Text::right(decimal.as_str()),
+            Cell::Time(time) => Text::left(chunk.zone.format(*time)),
+            Cell::Flag(flag) => Text::left(flag.to_string()),
+            _ if column.kind == CellKind::Text => Text::left(""),
+            _ => Text::right(""),
+        }));
+    }
+    grid
+}
+
+pub fn title(out: &mut Output, text: &str) -> io::Result<()> {
+    writeln!(out, "{}", style(printable(text)).bold())
+}
+
+pub fn footnote(out: &mut Output, text: &str) -> io::Result<()> {
+    writeln!(out, "\n{}", style(printable(text)).dim())
+}
+
+fn key_cells(group: &Group) -> impl Iterator<Item = Text> {
+    group.key.iter().map(|value| Text::value(value.as_deref()))
+}

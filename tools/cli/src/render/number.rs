@@ -1,0 +1,52 @@
+//! Figures as people read them.
+
+use indicatif::{HumanBytes, HumanCount};
+
+use super::Text;
+
+pub fn count(count: u64) -> Text {
+    Text::figure(HumanCount(count), count)
+}
+
+pub fn bytes(bytes: u64) -> Text {
+    Text::figure(HumanBytes(bytes), bytes)
+}
+
+/// `1 user`, `2,000 users`.
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
+}
+
+/// A figure, or a dash if there is none.
+pub fn or_dash<T>(figure: Option<T>, show: impl FnOnce(T) -> Text) -> Text {
+    figure.map_or_else(|| Text::right("-").dim(), show)
+}
+
+pub fn percent(share: Option<f64>) -> Text {
+    or_dash(share, |share| Text::right(percentage(share)))
+}
+
+/// Rounding never turns some into none, or most into all.
+pub fn percentage(share: f64) -> String {
+    match share * 100.0 {
+        percent if percent > 0.0 && percent < 0.05 => "<0.1%".to_owned(),
+        percent if (99.95..100.0).contains(&percent) => ">99.9%".to_owned(),
+        percent => format!("{percent:.1}%"),
+    }
+}
+
+/// A length of time in its two largest units.
+pub fn elapsed(seconds: f64) -> String {
+    let whole = seconds.round() as u64;
+    match whole {
+        _ if seconds > 0.0 && seconds < 0.9995 => format!("{:.0}ms", seconds * 1e3),
+        0..60 => format!("{seconds:.1}s"),
+        60..3_600 => format!("{}m {:02}s", whole / 60, whole % 60),
+        3_600..86_400 => format!("{}h {:02}m", whole / 3_600, whole / 60 % 60),
+        _ => format!("{}d {:02}h", whole / 86_400, whole / 3_600 % 24),
+    }
+}
+
+pub fn seconds(seconds: Option<f64>) -> Text {
+    or_dash(seconds, |seconds| Text::right(elapsed(seconds)))
+}

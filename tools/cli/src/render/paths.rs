@@ -1,0 +1,78 @@
+//! Paths as a tree, and transitions as a table.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::io;
+
+use stepdex::{PathCount, Paths, Transition};
+
+use super::number::{count, or_dash, percent};
+use super::{Bar, Grid, Text};
+use crate::output::Output;
+
+#[derive(Default)]
+struct Node<'a> {
+    /// Unknown if `top` kept a longer path but not this one.
+    users: Option<u64>,
+    children: BTreeMap<Option<&'a str>, Node<'a>>,
+}
+
+struct Line {
+    text: String,
+    users: Option<u64>,
+    parent_users: Option<u64>,
+}
+
+pub fn tree(out: &mut Output, query: &Paths, paths: &[PathCount]) -> io::Result<()> {
+    let mut root = Node::default();
+    for PathCount { path, users, .. } in paths {
+        let mut names: Vec<_> = path.iter().map(Option::as_deref).collect();
+        if query.end.is_some() {
+            names.reverse();
+        }
+        let node =
+            names.into_iter().fold(&mut root, |at, name| at.children.entry(name).or_default());
+        node.users = Some(*users);
+    }
+    let mut lines = Vec::new();
+    root.draw(None, &mut lines);
+
+    let mut grid = Grid::new(["path", "users", "of parent"]);
+    for Line { text, users, parent_users } in &lines {
+        let share = users.zip(*parent_users).map(|(part, whole)| part as f64 / whole as f64);
+        grid.push([Text::left(text), or_dash(*users, count), percent(share)]);
+    }
+    let most = paths.iter().map(|path| path.users).max().unwrap_or(0);
+    grid.add_bars(out, lines.iter().map(|line| Bar::share(line.users.unwrap_or(0), most)));
+    grid.write(out)
+}
+
+impl Node<'_> {
+    /// Adds a line for every descendant. The root's children have no `indent` and no branches.
+    fn draw(&self, indent: Option<&str>, lines: &mut Vec<Line>) {
+        let mut children: Vec<_> = self.children.iter().collect();
+        children.sort_by_key(|(_, child)| Reverse(child.users));
+        for (at, (name, child)) in children.iter().enumerate() {
+            let (branch, below) = match indent {
+                None => ("", ""),
+                Some(_) if at + 1 == children.len() => ("└─ ", "   "),
+                Some(_) => ("├─ ", "│  "),
+            };
+            let indent = indent.unwrap_or("");
+            let text = format!("{indent}{branch}{}", name.unwrap_or("(none)"));
+            lines.push(Line { text, users: child.users, parent_users: self.users });
+            child.draw(Some(&format!("{indent}{below}")), lines);
+        }
+    }
+}
+
+pub fn transitions(out: &mut Output, transitions: &[Transition]) -> io::Result<()> {
+    let mut grid = Grid::new(["from", "to", "events", "users"]);
+    for it in transitions {
+        let [from, to] = [&it.from, &it.to].map(|node| Text::value(node.as_deref()));
+        grid.push([from, to, count(it.events), count(it.users)]);
+    }
+    let most = transitions.iter().map(|it| it.events).max().unwrap_or(0);
+    grid.add_bars(out, transitions.iter().map(|it| Bar::share(it.events, most)));
+    grid.write(out)
+}

@@ -1,0 +1,41 @@
+use crate::sandbox::Sandbox;
+
+#[test]
+fn every_command_has_an_example_a_manual_page_and_completions() {
+    let sandbox = Sandbox::new();
+    let overview = sandbox.ok("--help");
+    let listed = overview.lines().skip_while(|line| *line != "Commands:").skip(1);
+    let names = listed.take_while(|line| !line.is_empty()).filter(|line| !line.starts_with("   "));
+    let commands: Vec<_> = names.filter_map(|line| line.split_whitespace().next()).collect();
+    assert!(commands.contains(&"funnel"), "{overview}");
+
+    sandbox.ok("man -o man");
+    let completions = sandbox.ok("completions bash");
+    for command in commands.into_iter().filter(|&command| command != "help") {
+        let help = sandbox.ok(&format!("{command} --help"));
+        let (_, examples) = help.split_once("\nExample").expect(command);
+        assert!(examples.contains(&format!("stepdex {command} ")), "{command}");
+        assert!(sandbox.files("man").contains(&format!("stepdex-{command}.1")), "{command}");
+        assert!(completions.contains(&format!("stepdex,{command})")), "{command}");
+    }
+    assert!(sandbox.ok("man funnel").contains(r"\-\-window\-end"));
+}
+
+#[test]
+fn the_walkthrough_shows_real_output() {
+    let sandbox = Sandbox::new();
+    std::fs::create_dir(sandbox.path("examples")).unwrap();
+    sandbox.write("examples/shop.csv", include_str!("../../../../examples/shop.csv"));
+    let page = include_str!("../../../../docs/walkthrough.md");
+    let blocks: Vec<_> = page.split("```console\n$ stepdex ").skip(1).collect();
+    assert!(!blocks.is_empty());
+    for block in blocks {
+        let (line, shown) = block.split_once("```").unwrap().0.split_once('\n').unwrap();
+        let printed = sandbox.ok(line);
+        // `…` stands for the rest, and for sizes, which change with the encoder.
+        match shown.split_once('…') {
+            Some((start, _)) => assert!(printed.starts_with(start), "{line}\n{printed}"),
+            None => assert_eq!(printed, shown, "{line}"),
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! Runs the real binary, as a user or a script would.
+
+mod help;
+mod indexes;
+mod process;
+mod queries;
+mod sandbox;
+#[cfg(unix)]
+mod terminal;

@@ -1,0 +1,90 @@
+//! Pipes and signals.
+
+use std::io::{BufRead, BufReader, Write};
+
+use crate::sandbox::{Sandbox, finish};
+
+#[test]
+fn each_answer_comes_before_the_next_document_is_sent() {
+    let sandbox = Sandbox::with_index();
+    let mut child = sandbox.spawn("query idx");
+    let mut answers = BufReader::new(child.stdout.take().unwrap()).lines();
+    for ending in ["\n", ""] {
+        write!(child.stdin.as_ref().unwrap(), "{{\"kind\": \"count\"}}{ending}").unwrap();
+        assert!(answers.next().unwrap().unwrap().starts_with(r#"{"events":7,"users":3"#));
+    }
+    assert_eq!(finish(child).code, Some(0));
+}
+
+#[test]
+fn a_closed_pipe_is_silent() {
+    let sandbox = Sandbox::with_index();
+    for line in [
+        "funnel idx home pay",
+        "sessions idx --list --format csv",
+        "sessions idx --list --format json",
+        "inspect idx",
+        "export idx",
+        "generate --users 100 -o -",
+        "generate --users 100 -o - --format jsonl",
+        "generate --users 100 -o - --format parquet",
+        "completions zsh",
+        "man",
+    ] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let outcome = finish(sandbox.command(line).stdout(writer).spawn().unwrap());
+        assert_eq!((outcome.code, &*outcome.stderr), (Some(0), ""), "{line}");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_disk_is_an_error() {
+    let sandbox = Sandbox::with_index();
+    let full = std::fs::File::options().write(true).open("/dev/full").unwrap();
+    let outcome = finish(sandbox.command("count idx").stdout(full).spawn().unwrap());
+    assert!(outcome.code == Some(1) && outcome.stderr.contains("cannot write the output"));
+}
+
+#[cfg(unix)]
+mod ctrl_c {
+    use std::process::Child;
+
+    use rustix::process::{Pid, Signal, kill_process};
+
+    use super::*;
+
+    fn interrupt(mut child: Child) {
+        // Standard input stays open, so that only the signal can end the command.
+        let _stdin = child.stdin.take();
+        kill_process(Pid::from_child(&child), Signal::INT).unwrap();
+        let outcome = finish(child);
+        assert_eq!((outcome.code, &*outcome.stderr), (Some(130), ""));
+    }
+
+    #[test]
+    fn a_build_that_waits_for_input_stops_and_leaves_nothing() {
+        let sandbox = Sandbox::new();
+        let child = sandbox.spawn("build - -o idx --rejects rejects.csv");
+        // This is more than a pipe holds, so the build is reading by the time it is written.
+        let log = format!("user,time\nann,never\n{}", "ann,2026-01-01\n".repeat(50_000));
+        child.stdin.as_ref().unwrap().write_all(log.as_bytes()).unwrap();
+        interrupt(child);
+        assert_eq!(sandbox.files(""), ["log.csv"]);
+    }
+
+    #[test]
+    fn a_file_being_replaced_stays_as_it_was() {
+        let sandbox = Sandbox::new();
+        let mut child = sandbox.spawn("generate --users 10000 --days 100000 -o log.csv");
+        let is_filling = |name: &String| sandbox.path(name).metadata().unwrap().len() > 1000;
+        while !sandbox.files("").iter().any(is_filling) {
+            assert!(child.try_wait().unwrap().is_none());
+            std::thread::sleep(std::time::Duration::from_millis(5));
+        }
+        interrupt(child);
+        assert_eq!(sandbox.files(""), ["log.csv"]);
+        assert_eq!(std::fs::read_to_string(sandbox.path("log.csv")).unwrap(), crate::sandbox::LOG);
+    }
+}

@@ -1,0 +1,87 @@
+//! What is printed when standard output is a terminal.
+
+use std::fs::File;
+use std::io::Read;
+use std::process::Command;
+
+use console::measure_text_width;
+use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
+
+use crate::sandbox::{Sandbox, finish};
+
+fn on_terminal(mut command: Command) -> String {
+    let screen = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
+    grantpt(&screen).and_then(|()| unlockpt(&screen)).unwrap();
+    let name = ptsname(&screen, Vec::new()).unwrap().into_string().unwrap();
+    let child = command.stdout(File::options().write(true).open(name).unwrap()).spawn().unwrap();
+    drop(command);
+
+    let mut shown = Vec::new();
+    // Linux reports the end of a terminal's output as an error.
+    let _ = File::from(screen).read_to_end(&mut shown);
+    let outcome = finish(child);
+    assert_eq!(outcome.code, Some(0), "{}", outcome.stderr);
+    String::from_utf8(shown).unwrap().replace("\r\n", "\n")
+}
+
+fn without_colour(sandbox: &Sandbox, line: &str) -> String {
+    let mut command = sandbox.command(line);
+    command.env("NO_COLOR", "1");
+    on_terminal(command)
+}
+
+#[test]
+fn bars_and_shades_need_a_terminal_but_not_colour() {
+    let sandbox = Sandbox::with_index();
+    for line in ["funnel idx home item pay", "retention idx", "paths idx --start home"] {
+        assert!(on_terminal(sandbox.command(line)).contains("\u{1b}["), "{line}");
+        let plain = without_colour(&sandbox, line);
+        assert!(plain.contains('█') && !plain.contains('\u{1b}'), "{plain}");
+        assert!(!sandbox.ok(line).contains(['█', '\u{1b}']), "{line}");
+    }
+}
+
+#[test]
+fn only_a_table_on_a_terminal_stops_at_twenty_groups() {
+    let sandbox = Sandbox::new();
+    let rows: String = (0..25).map(|n| format!("ann,2026-01-01,page{n}\n")).collect();
+    sandbox.write("log.csv", &format!("user,time,event\n{rows}"));
+    let line = "count log.csv --by event";
+    let shown = without_colour(&sandbox, line);
+    assert!(shown.matches("page").count() == 20 && shown.contains("5 smaller groups left off"));
+    for all in [sandbox.ok(line), without_colour(&sandbox, &format!("{line} --format csv"))] {
+        assert_eq!(all.matches("page").count(), 25);
+    }
+}
+
+#[test]
+fn wide_characters_line_up() {
+    let sandbox = Sandbox::new();
+    sandbox.write("log.csv", "user,time,event\na,2026-01-01,加入购物车\nb,2026-01-01,pay\n");
+    let table = sandbox.ok("count log.csv --by event");
+    let widths: Vec<_> = table.lines().skip(3).map(measure_text_width).collect();
+    assert_eq!(widths, [25; 4], "{table}");
+}
+
+#[test]
+fn control_characters_in_a_log_never_reach_the_terminal() {
+    let sandbox = Sandbox::new();
+    let odd = "x\u{1b}[2J\u{9b}\u{7}\u{7f}";
+    sandbox.write("log.csv", &format!("user,time,event,c{odd}\n{odd},2026-01-01,{odd},{odd}\n"));
+    sandbox.ok("build log.csv -o idx");
+    for line in [
+        "count idx --by event",
+        "sessions idx --list",
+        "retention idx --by event",
+        "paths idx --start true",
+        "inspect idx",
+        "inspect idx --layout",
+    ] {
+        for format in ["table", "csv", "json"] {
+            let shown = without_colour(&sandbox, &format!("{line} --format {format}"));
+            assert!(shown.contains("[2J"), "{line} as {format}: {shown}");
+            assert!(!shown.replace('\n', "").contains(char::is_control), "{line} as {format}");
+        }
+    }
+    assert!(sandbox.ok("count idx --by event --format csv").contains(odd));
+}
