@@ -85,12 +85,12 @@ pub fn run(log: Log, mut writer: Writer, bar: &ProgressBar, messages: Messages) 
     let index = interrupt::deferred(|| writer.commit_with(input.source()))?;
     bar.finish_and_clear();
 
-    let roles = [("user", &input.user), ("time", &input.time), ("event", &input.event)];
+    let roles = [("user", &input.user), ("event", &input.event), ("time", &input.time)];
     let found =
         roles.iter().filter_map(|(role, name)| Some(format!("{role} = {}", name.as_ref()?)));
     if input.rows_read > 0 {
         let (found, forms) = (found.collect::<Vec<_>>().join(", "), input.time_forms.join(", "));
-        messages.note(&format!("{found}; times read as {forms}"));
+        messages.note(&format!("{found} ({forms})"));
     }
     input.notes.iter().for_each(|note| messages.note(note));
     Ok(Loaded { input, index })
