@@ -17,6 +17,9 @@ mod writer;
 pub use batch::{Column, EventBatch, Field};
 pub use error::{Error, Result};
 pub use expr::{Expression, KeySpec};
+#[cfg(feature = "specimens")]
+#[doc(hidden)]
+pub use format::specimens;
 pub use format::{IdKind, UserId};
 pub use index::Index;
 pub use index::report::*;

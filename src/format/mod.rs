@@ -17,6 +17,8 @@ mod region;
 mod rising;
 mod section;
 mod segment;
+#[cfg(feature = "specimens")]
+pub mod specimens;
 #[cfg(test)]
 mod tests;
 mod times;

@@ -80,9 +80,9 @@ proptest! {
         segment.verify().unwrap();
         prop_assert!(segment.column(ColumnName::Property("y")).unwrap().is_none());
         let values = segment.column(ColumnName::Property("x")).unwrap().unwrap().values().unwrap();
-        for user in 0..users.len() {
+        for (user, given) in users.iter().enumerate() {
             let rows = segment.rows_of(user..user + 1).unwrap();
-            prop_assert_eq!(rows.len(), users[user].len());
+            prop_assert_eq!(rows.len(), given.len());
             prop_assert_eq!(&segment.read_times(rows.clone()).unwrap(), &times[rows.clone()]);
             let (slice, base) = (values.slice(rows.clone()).unwrap(), rows.start / 64 * 64);
             let read: Vec<_> = rows.clone().map(|row| slice.get(row - base)).collect();
@@ -108,4 +108,40 @@ fn a_block_is_checked_when_it_is_first_read_and_only_in_its_place() {
     assert_eq!(section.part(0..3).unwrap().read().unwrap(), [0, 1, 2]);
     let error = section.part(5000..5001).unwrap().read().unwrap_err();
     assert_eq!(error.to_string(), "test: block 1 (bytes 4096 to 8192) fails its checksum");
+}
+
+/// The bytes allocated to open a segment of `rows` rows, find a key among `rows / 2` and read it.
+fn allocated_to_read_a_key(rows: u32) -> u64 {
+    let users: Vec<_> = (0..rows / 10).map(|user| (UserNumber(user), 10)).collect();
+    let times: Vec<_> = (0..rows).map(|row| Timestamp(row.into())).collect();
+    let keys: Vec<_> = (0..=rows / 2).map(|key| format!("k{key:07}")).collect();
+    let keys: Vec<_> = keys.iter().map(String::as_str).collect();
+    let values: Vec<_> = (0..rows).map(|row| row % 2 * row.div_ceil(2)).collect();
+    let mut encoder = SegmentEncoder::new(&users, &times);
+    let data = ColumnData { name: ColumnName::Event, keys: &keys, rows: None, values: &values };
+    encoder.add(encoder.encode_column(data));
+    let mut bytes = Vec::new();
+    encoder.finish(&mut bytes).unwrap();
+    let bytes: crate::Bytes = Arc::new(bytes);
+
+    let read = || {
+        let file = File::open("test", bytes, FileKind::Segment).unwrap();
+        let segment = Segment::open(file).unwrap();
+        let column = segment.column(ColumnName::Event).unwrap().unwrap();
+        let key = column.find("k0000000").unwrap().unwrap();
+        let Some(Postings::Bitmap(even_rows)) = column.postings(key).unwrap() else {
+            panic!("a frequent key has a bitmap");
+        };
+        let mut word = [0];
+        even_rows.fill(6400, &mut word);
+        assert_eq!((even_rows.len(), word), (u64::from(rows / 2), [0x5555_5555_5555_5555]));
+    };
+    allocation_counter::measure(read).bytes_total
+}
+
+#[test]
+fn opening_a_segment_and_reading_a_key_allocate_the_same_at_any_size() {
+    let (small, large) = (allocated_to_read_a_key(40_000), allocated_to_read_a_key(800_000));
+    assert_eq!(small, large);
+    assert!((1..10_000).contains(&large), "{large} bytes");
 }

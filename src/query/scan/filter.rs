@@ -22,7 +22,7 @@ pub(super) enum Filter<'a> {
     Or(Vec<Filter<'a>>),
     Without(Box<Filter<'a>>),
     Posted(Posted<'a>),
-    Scanned(Values<'a>, Wanted),
+    Scanned(Box<Values<'a>>, Wanted),
 }
 
 /// The rows of some keys.
@@ -100,7 +100,7 @@ impl<'a> Filter<'a> {
                 Wanted::Set(set)
             }
         };
-        Ok(Filter::Scanned(column.values()?, wanted))
+        Ok(Filter::Scanned(Box::new(column.values()?), wanted))
     }
 
     /// Clears the bits of `kept` that fail the filter. They all stand for rows in `rows`, counted

@@ -44,12 +44,14 @@ const MAX_CHUNK_ROWS: u64 = 1 << 20;
 /// A chunk of its own costs about as much as this many rows in a larger one.
 const CHUNK_COST_IN_ROWS: u64 = 1 << 13;
 
+type DeadRows = Option<Arc<RoaringBitmap>>;
+
 /// The segments of one shard that a plan needs, held open.
 pub(crate) struct Shard<'a> {
     index: &'a Index,
     number: usize,
     /// In order of creation.
-    segments: Vec<(&'a SegmentEntry, Arc<Segment>, Option<Arc<RoaringBitmap>>)>,
+    segments: Vec<(&'a SegmentEntry, Arc<Segment>, DeadRows)>,
     horizon: Option<Timestamp>,
 }
 
