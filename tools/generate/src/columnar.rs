@@ -11,6 +11,7 @@ use arrow_array::builder::{
 use arrow_schema::{Field, Schema, SchemaRef};
 use parquet::arrow::ArrowWriter;
 use parquet::basic::{Compression, Encoding, ZstdLevel};
+use parquet::errors::ParquetError;
 use parquet::file::properties::WriterProperties;
 use parquet::schema::types::ColumnPath;
 
@@ -39,7 +40,8 @@ impl<W: Write + Send> ParquetSink<W> {
             .set_column_dictionary_enabled(time.clone(), false)
             .set_column_encoding(time, Encoding::DELTA_BINARY_PACKED)
             .build();
-        let writer = ArrowWriter::try_new(out, schema.clone(), Some(properties))?;
+        let writer =
+            ArrowWriter::try_new(out, schema.clone(), Some(properties)).map_err(into_io)?;
         Ok(ParquetSink { writer, schema, builders, rows: 0 })
     }
 
@@ -50,7 +52,7 @@ impl<W: Write + Send> ParquetSink<W> {
             builder.array().finish()
         });
         let batch = RecordBatch::try_new(self.schema.clone(), arrays.collect());
-        Ok(self.writer.write(&batch.map_err(io::Error::other)?)?)
+        self.writer.write(&batch.map_err(io::Error::other)?).map_err(into_io)
     }
 }
 
@@ -66,7 +68,7 @@ impl<W: Write + Send> Sink for ParquetSink<W> {
 
     fn finish(mut self) -> io::Result<()> {
         self.write_batch()?;
-        self.writer.close()?;
+        self.writer.close().map_err(into_io)?;
         Ok(())
     }
 }
@@ -121,5 +123,13 @@ impl Builder {
             }
             _ => unreachable!("every cell has its column's type"),
         }
+    }
+}
+
+/// Keeps the kind of error, so that a caller can tell a closed pipe.
+fn into_io(error: ParquetError) -> io::Error {
+    match error {
+        ParquetError::External(cause) => cause.downcast().map_or_else(io::Error::other, |io| *io),
+        other => io::Error::other(other),
     }
 }

@@ -25,6 +25,8 @@ fn a_closed_pipe_is_silent() {
         "sessions idx --list --format json",
         "inspect idx",
         "export idx",
+        "export idx --format jsonl",
+        "export idx --format parquet",
         "generate --users 100 -o -",
         "generate --users 100 -o - --format jsonl",
         "generate --users 100 -o - --format parquet",
