@@ -1,0 +1,93 @@
+//! Comparing the product's results with the reference's.
+
+use proptest::prop_assert_eq;
+use proptest::test_runner::{Config, RngSeed, TestCaseError, TestCaseResult};
+use serde_json::Value;
+use stepdex::Index;
+
+use crate::model::{COLUMNS, Export, Query};
+use crate::product;
+use crate::reference::Reference;
+
+/// Settings for a suite that is the same on every run.
+pub fn seeded(cases: u32) -> Config {
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        max_shrink_iters: 4000,
+        max_shrink_time: 20_000,
+        ..Config::default()
+    }
+}
+
+/// Fails at the first query that `index` answers otherwise than `reference`.
+pub fn agree(index: &Index, reference: &Reference, queries: &[Query]) -> TestCaseResult {
+    for query in queries {
+        let outcome = match product::ask(index, &query.document()) {
+            Ok(found) => compare(&in_order(found), &in_order(reference.answer(query)), "result"),
+            Err(error) if names_an_absent_column(&error, reference) => Ok(()),
+            Err(error) => Err(format!("the product failed: {error}")),
+        };
+        outcome.map_err(|difference| TestCaseError::fail(format!("{difference}\nin {query:?}")))?;
+    }
+    Ok(())
+}
+
+/// Fails if `index` exports other lines than `reference`.
+pub fn export_alike(index: &Index, reference: &Reference, export: &Export) -> TestCaseResult {
+    match product::export(index, export) {
+        Err(error) if names_an_absent_column(&error, reference) => {}
+        found => prop_assert_eq!(found?, reference.export(export)),
+    }
+    Ok(())
+}
+
+/// A short log may lack a column, and asking for one that no event has is rightly an error.
+fn names_an_absent_column(error: &stepdex::Error, reference: &Reference) -> bool {
+    let is_absent = |column| reference.events().all(|event| event.property(column).is_none());
+    let is_named = |column| error.to_string().contains(&format!("{column:?}"));
+    error.code() == "query" && COLUMNS.into_iter().any(|it| is_named(it) && is_absent(it))
+}
+
+/// Sorts the lists whose order the definitions leave open, or that named tests pin.
+fn in_order(mut result: Value) -> Value {
+    let identities: [(&str, &[&str]); 4] = [
+        ("groups", &["key"]),
+        ("paths", &["path"]),
+        ("transitions", &["from", "to"]),
+        ("rows", &["user"]),
+    ];
+    for (list, fields) in identities {
+        if let Some(Value::Array(items)) = result.get_mut(list) {
+            items.sort_by_cached_key(|item| {
+                fields.iter().map(|&field| item[field].to_string()).collect::<Vec<_>>()
+            });
+        }
+    }
+    result
+}
+
+/// Checks that `found` has all that `wanted` has. Only rounding may differ.
+pub fn compare(found: &Value, wanted: &Value, path: &str) -> Result<(), String> {
+    match (found, wanted) {
+        (Value::Object(_), Value::Object(fields)) => {
+            fields.iter().try_for_each(|(name, wanted)| {
+                compare(&found[name], wanted, &format!("{path}.{name}"))
+            })
+        }
+        (Value::Array(found), Value::Array(wanted)) if found.len() == wanted.len() => (0..)
+            .zip(found.iter().zip(wanted))
+            .try_for_each(|(at, (found, wanted))| compare(found, wanted, &format!("{path}[{at}]"))),
+        _ if found == wanted || is_rounding(found, wanted) => Ok(()),
+        _ => {
+            let (found, wanted) = (found.to_string(), wanted.to_string());
+            Err(format!("{path} is {found:.1500}\nbut should be {wanted:.1500}"))
+        }
+    }
+}
+
+fn is_rounding(found: &Value, wanted: &Value) -> bool {
+    let floats = found.as_f64().zip(wanted.as_f64()).filter(|_| wanted.is_f64());
+    floats.is_some_and(|(found, wanted)| (found - wanted).abs() <= wanted.abs() * 1e-11)
+}

@@ -1,0 +1,95 @@
+//! The product, through its public API and in memory.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+use stepdex::{
+    Column, Control, EventBatch, Field, IdKind, Index, Memory, Storage, Timestamp, UserId,
+    WriteOptions, Writer,
+};
+
+use crate::model::{COLUMNS, Event, Export, Line, instant};
+
+pub fn options(zone: &str) -> WriteOptions {
+    let mut options = WriteOptions::default();
+    options.tz = Some(zone.parse().unwrap());
+    options
+}
+
+/// An index of `log` in one batch.
+pub fn build(log: &[Event], options: WriteOptions) -> Index {
+    let storage: Arc<dyn Storage> = Arc::new(Memory::new());
+    commit(Writer::create(storage.clone(), options).unwrap(), log);
+    Index::open_storage(storage).unwrap()
+}
+
+pub fn commit(mut writer: Writer, log: &[Event]) {
+    // Several pushes, so that input order has to hold across them.
+    for events in log.chunks(log.len() / 3 + 1) {
+        writer.push(batch(events)).unwrap();
+    }
+    writer.commit().unwrap();
+}
+
+fn batch(events: &[Event]) -> EventBatch {
+    let column = |text: &dyn Fn(&Event) -> Option<String>| -> Column {
+        events.iter().map(|event| text(event).unwrap_or_default()).collect()
+    };
+    let times = events.iter().map(|event| Timestamp::from_nanos(event.time));
+    let mut batch = EventBatch::new(times.collect())
+        .with(Field::User, column(&|event| Some(event.user.clone())))
+        .with(Field::Event, column(&|event| event.name.clone()));
+    if events.iter().any(|event| event.sequence.is_some()) {
+        batch = batch.with(Field::Sequence, column(&|event| Some(event.sequence?.to_string())));
+    }
+    for name in COLUMNS {
+        if events.iter().any(|event| event.property(name).is_some()) {
+            let values = column(&|event| event.property(name).map(str::to_owned));
+            batch = batch.with(Field::Property(name.to_owned()), values);
+        }
+    }
+    batch
+}
+
+/// The JSON result of a query document.
+pub fn ask(index: &Index, document: &str) -> stepdex::Result<Value> {
+    let answer = index.query(&stepdex::Query::from_json(document)?)?;
+    Ok(answer.to_json().parse().unwrap())
+}
+
+/// Each user's exported lines, in the order they came.
+pub fn export(index: &Index, wanted: &Export) -> stepdex::Result<BTreeMap<String, Vec<Line>>> {
+    let mut export = stepdex::Export::default();
+    let (scope, given) = (&mut export.scope, &wanted.scope);
+    [scope.from, scope.before] =
+        [given.from, given.before].map(|end| Some(instant(end?.0).to_string().parse().unwrap()));
+    scope.tz = given.tz.map(|zone| zone.parse().unwrap());
+    scope.filter = given.filter.as_ref().map(|filter| filter.to_string().parse().unwrap());
+    let user = |id: &&str| UserId { kind: IdKind::User, text: id.to_string() };
+    export.users = wanted.users.as_ref().map(|ids| ids.iter().map(user).collect());
+    if let Some(gap) = wanted.gap {
+        export.gap = Some(format!("{}ns", gap.0).parse()?);
+        (export.sessions, export.entry) = (true, vec!["event".to_owned()]);
+    }
+
+    let mut by_user = BTreeMap::<String, Vec<Line>>::new();
+    index.export(&export, &Control::new(), |batch| {
+        let mut cells = vec![BTreeMap::new(); batch.times().len()];
+        for (field, column) in batch.columns() {
+            let name = match field {
+                Field::Property(name) => name.clone(),
+                role => format!("{role:?}").to_lowercase(),
+            };
+            for (row, text) in column.iter() {
+                cells[row as usize].insert(name.clone(), text.to_owned());
+            }
+        }
+        for (time, mut cells) in batch.times().iter().zip(cells) {
+            let user = cells.remove("user").unwrap();
+            by_user.entry(user).or_default().push((time.as_nanos(), cells));
+        }
+        Ok(())
+    })?;
+    Ok(by_user)
+}

@@ -1,0 +1,60 @@
+//! Periods, found by reading the local clock.
+
+use jiff::ToSpan;
+use jiff::civil::{Date, Weekday};
+use jiff::tz::TimeZone;
+
+use crate::model::{HOUR, Period, SECOND, instant};
+
+pub struct Calendar(TimeZone);
+
+impl Calendar {
+    pub fn new(zone: &str) -> Calendar {
+        Calendar(TimeZone::get(zone).unwrap())
+    }
+
+    /// A time as results write it.
+    pub fn format(&self, time: i64) -> String {
+        match self.0.to_offset(instant(time)) {
+            offset if offset.is_zero() => instant(time).to_string(),
+            offset => instant(time).display_with_offset(offset).to_string(),
+        }
+    }
+
+    /// The name of the period that holds `time`.
+    pub fn label(&self, period: Period, time: i64) -> String {
+        match period {
+            Period::Hour => self.format(self.hour_start(time)),
+            _ => self.first_date(period, time).to_string(),
+        }
+    }
+
+    /// The start of the `n`-th period after the one that holds `time`.
+    pub fn start(&self, period: Period, time: i64, n: usize) -> i64 {
+        let n = n as i64;
+        let later = match period {
+            // The zones under test move their clocks by whole hours.
+            Period::Hour => return self.hour_start(time) + n * HOUR,
+            Period::Day => n.days(),
+            Period::Week => n.weeks(),
+            Period::Month => n.months(),
+        };
+        let date = self.first_date(period, time) + later;
+        date.to_zoned_datetime(self.0.clone()).unwrap().timestamp().as_nanosecond() as i64
+    }
+
+    fn hour_start(&self, time: i64) -> i64 {
+        let offset = i64::from(self.0.to_offset(instant(time)).seconds()) * SECOND;
+        time - (time + offset).rem_euclid(HOUR)
+    }
+
+    fn first_date(&self, period: Period, time: i64) -> Date {
+        let mut date = self.0.to_datetime(instant(time)).date();
+        while (period == Period::Week && date.weekday() != Weekday::Monday)
+            || (period == Period::Month && date.day() != 1)
+        {
+            date = date.yesterday().unwrap();
+        }
+        date
+    }
+}

@@ -1,0 +1,125 @@
+//! Answers worked out from the definitions, as slowly as it takes to be plainly right.
+//!
+//! An answer is the part of the JSON result that the definitions fix.
+
+mod calendar;
+mod chains;
+mod count;
+mod export;
+mod expr;
+mod funnel;
+mod groups;
+mod paths;
+mod retention;
+mod sessions;
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use crate::model::{Event, Key, Kind, Query, Scope};
+use calendar::Calendar;
+
+/// A log, sorted out by user.
+pub struct Reference<'a> {
+    users: Vec<User<'a>>,
+    /// The zone of the build.
+    zone: &'static str,
+}
+
+struct User<'a> {
+    id: &'a str,
+    /// In logged order.
+    events: Vec<&'a Event>,
+}
+
+impl<'a> Reference<'a> {
+    pub fn new(log: &'a [Event], zone: &'static str) -> Reference<'a> {
+        let mut by_user = BTreeMap::<&str, Vec<&Event>>::new();
+        for event in log {
+            by_user.entry(&event.user).or_default().push(event);
+        }
+        let users = by_user.into_iter().map(|(id, mut events)| {
+            // The sort is stable, so input order settles what is left.
+            events.sort_by_key(|event| (event.time, event.sequence.is_none(), event.sequence));
+            User { id, events }
+        });
+        Reference { users: users.collect(), zone }
+    }
+
+    pub fn events(&self) -> impl Iterator<Item = &'a Event> {
+        self.users.iter().flat_map(|user| user.events.iter().copied())
+    }
+
+    fn view<'v>(&'v self, scope: &'v Scope) -> View<'v> {
+        View {
+            users: self.users.iter().collect(),
+            scope,
+            calendar: Calendar::new(scope.tz.unwrap_or(self.zone)),
+            newest: self.events().map(|event| event.time).max(),
+        }
+    }
+
+    pub fn answer(&self, query: &Query) -> Value {
+        let view = self.view(&query.scope);
+        match &query.kind {
+            Kind::Funnel(query) => funnel::answer(&view, query),
+            Kind::Sessions(query) => sessions::answer(&view, query),
+            Kind::Retention(query) => retention::answer(&view, query),
+            Kind::Paths(query) => paths::answer(&view, query),
+            Kind::Count(query) => count::answer(&view, query),
+        }
+    }
+}
+
+/// The log as one query sees it.
+struct View<'a> {
+    /// The users who count.
+    users: Vec<&'a User<'a>>,
+    scope: &'a Scope,
+    calendar: Calendar,
+    /// The time of the log's last event, whoever had it.
+    newest: Option<i64>,
+}
+
+/// The values of some keys for one event.
+type Values = Vec<Option<String>>;
+
+impl View<'_> {
+    fn is_early(&self, event: &Event) -> bool {
+        self.scope.from.is_some_and(|from| event.time < from.0)
+    }
+
+    fn in_range(&self, event: &Event) -> bool {
+        !self.is_early(event) && self.scope.before.is_none_or(|before| event.time < before.0)
+    }
+
+    fn passes_where(&self, event: &Event) -> bool {
+        self.scope.filter.as_ref().is_none_or(|filter| filter.matches(event))
+    }
+
+    fn is_visible(&self, event: &Event) -> bool {
+        self.in_range(event) && self.passes_where(event)
+    }
+
+    fn value(&self, key: &Key, event: &Event) -> Option<String> {
+        match key {
+            Key::Value(operand) => operand.read(event).map(str::to_owned),
+            Key::Period(period) => Some(self.calendar.label(*period, event.time)),
+            Key::Exit(key) => self.value(key, event),
+        }
+    }
+
+    fn values(&self, keys: &[Key], event: &Event) -> Values {
+        keys.iter().map(|key| self.value(key, event)).collect()
+    }
+}
+
+/// `null` if there is nothing to divide by.
+fn ratio(part: f64, whole: usize) -> Option<f64> {
+    (whole > 0).then(|| part / whole as f64)
+}
+
+fn seconds(nanos: i64) -> f64 {
+    nanos as f64 / 1e9
+}

@@ -1,0 +1,113 @@
+//! Sessions.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::groups::grouped;
+use super::{View, ratio, seconds};
+use crate::model::{COLUMNS, Event, Key, MINUTE, Period, Sessions, Span};
+
+const DEFAULT_GAP: Span = Span(30 * MINUTE);
+
+fn is_a_pause(before: &Event, after: &Event, gap: Option<Span>) -> bool {
+    after.time - before.time >= gap.unwrap_or(DEFAULT_GAP).0
+}
+
+/// The session of each of a user's events, for queries that cut by the gap alone.
+pub fn session_numbers(events: &[&Event], gap: Option<Span>) -> Vec<usize> {
+    let sessions = events.chunk_by(|before, after| !is_a_pause(before, after, gap)).enumerate();
+    sessions.flat_map(|(number, session)| vec![number; session.len()]).collect()
+}
+
+struct Session<'a> {
+    user: &'a str,
+    events: Vec<&'a Event>,
+}
+
+impl Session<'_> {
+    fn first(&self) -> &Event {
+        self.events[0]
+    }
+
+    fn last(&self) -> &Event {
+        self.events[self.events.len() - 1]
+    }
+
+    fn ends_before(&self, event: &Event, view: &View, query: &Sessions) -> bool {
+        let differs = |key: &Key, earlier| view.value(key, earlier) != view.value(key, event);
+        let contradicts = |key: &Key| {
+            let has_value = |event: &Event| view.value(key, event).is_some();
+            has_value(event) && self.events.iter().any(|it| has_value(it) && differs(key, it))
+        };
+        let is_new = match &query.session_key {
+            Some(key) => differs(key, self.last()),
+            None => is_a_pause(self.last(), event, query.gap),
+        };
+        is_new
+            || (query.split_at_midnight && differs(&Key::Period(Period::Day), self.last()))
+            || query.split_on.iter().any(contradicts)
+    }
+}
+
+pub fn answer(view: &View, query: &Sessions) -> Value {
+    let mut sessions: Vec<Session> = Vec::new();
+    for user in &view.users {
+        for &event in user.events.iter().filter(|event| view.passes_where(event)) {
+            match sessions.last_mut() {
+                Some(open) if open.user == user.id && !open.ends_before(event, view, query) => {
+                    open.events.push(event);
+                }
+                _ => sessions.push(Session { user: user.id, events: vec![event] }),
+            }
+        }
+    }
+    sessions.retain(|session| {
+        let first = session.first();
+        view.in_range(first) && query.entry.as_ref().is_none_or(|entry| entry.matches(first))
+    });
+
+    let keyed = sessions.iter().map(|session| {
+        let values = query.grouping.by.iter().map(|key| match key {
+            Key::Exit(_) => view.value(key, session.last()),
+            _ => view.value(key, session.first()),
+        });
+        (values.collect(), session)
+    });
+    let mut answer = grouped(&query.grouping, &keyed.collect::<Vec<_>>(), figures);
+    if query.list {
+        answer["rows"] = sessions.iter().map(|session| row(view, session)).collect();
+    }
+    answer
+}
+
+fn figures(sessions: &[&&Session]) -> (usize, Value) {
+    let count = sessions.len();
+    let sizes = sessions.iter().map(|session| session.events.len());
+    let lengths =
+        sessions.iter().map(|session| seconds(session.last().time - session.first().time));
+    let figures = json!({
+        "sessions": count,
+        "users": sessions.iter().map(|session| session.user).collect::<BTreeSet<_>>().len(),
+        "events": sizes.clone().sum::<usize>(),
+        "min_events": sizes.clone().min(),
+        "mean_events": ratio(sizes.clone().sum::<usize>() as f64, count),
+        "max_events": sizes.clone().max(),
+        "mean_seconds": ratio(lengths.sum(), count),
+        "bounce_rate": ratio(sizes.filter(|&size| size == 1).count() as f64, count),
+    });
+    (count, figures)
+}
+
+fn row(view: &View, session: &Session) -> Value {
+    let mut row = json!({
+        "user": session.user,
+        "start": view.calendar.format(session.first().time),
+        "end": view.calendar.format(session.last().time),
+        "events": session.events.len(),
+    });
+    for column in COLUMNS {
+        row[column] = session.first().property(column).into();
+    }
+    row
+}
