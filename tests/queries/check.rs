@@ -52,12 +52,8 @@ fn names_an_absent_column(error: &stepdex::Error, reference: &Reference) -> bool
 
 /// Sorts the lists whose order the definitions leave open, or that named tests pin.
 fn in_order(mut result: Value) -> Value {
-    let identities: [(&str, &[&str]); 4] = [
-        ("groups", &["key"]),
-        ("paths", &["path"]),
-        ("transitions", &["from", "to"]),
-        ("rows", &["user"]),
-    ];
+    let identities: [(&str, &[&str]); 3] =
+        [("paths", &["path"]), ("transitions", &["from", "to"]), ("rows", &["user"])];
     for (list, fields) in identities {
         if let Some(Value::Array(items)) = result.get_mut(list) {
             items.sort_by_cached_key(|item| {

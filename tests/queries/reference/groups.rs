@@ -1,12 +1,10 @@
 //! `by` and `top`, which every kind of query shares.
 
-use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
 use super::Values;
-use super::expr::number;
 use crate::model::{Grouping, Key};
 
 /// The figures of all `items`, and with `by`, those of the items under each key.
@@ -30,7 +28,12 @@ pub fn grouped<T>(
         group["key"] = json!(key);
         (size, key.clone(), group)
     });
-    let (groups, left_off) = largest(groups.collect(), grouping.top, &grouping.by);
+    let (mut groups, left_off) = largest(groups.collect(), grouping.top, &grouping.by);
+    groups.sort_by_cached_key(|group| {
+        let periods = grouping.by.iter().enumerate().filter(|(_, key)| is_period(key));
+        let labels = periods.map(|(at, _)| group["key"][at].as_str().unwrap());
+        labels.map(|it| (it.parse::<jiff::Timestamp>().ok(), it.to_owned())).collect::<Vec<_>>()
+    });
     answer["groups"] = groups.into();
     answer["left_off"] = left_off.into();
     answer
@@ -42,27 +45,24 @@ pub fn largest(
     top: usize,
     keys: &[Key],
 ) -> (Vec<Value>, usize) {
-    entries.sort_by(|a, b| {
-        let parts = a.1.iter().zip(&b.1).zip(keys.iter().cycle());
-        parts.fold(b.0.cmp(&a.0), |order, ((a, b), key)| order.then_with(|| key_order(key, a, b)))
-    });
+    entries.sort_by(|a, b| b.0.cmp(&a.0).then_with(|| ranks(keys, &a.1).cmp(&ranks(keys, &b.1))));
     let kept = if top == 0 { entries.len() } else { top.min(entries.len()) };
     let left_off = entries.split_off(kept).len();
     (entries.into_iter().map(|(_, _, entry)| entry).collect(), left_off)
 }
 
-/// Times in time order. Otherwise numbers by value, then other text, then the missing value.
-fn key_order(key: &Key, a: &Option<String>, b: &Option<String>) -> Ordering {
-    let (Some(a), Some(b)) = (a, b) else { return a.is_none().cmp(&b.is_none()) };
+/// Periods in time order, text bytewise, and the missing value last.
+fn ranks<'a>(keys: &[Key], values: &'a Values) -> Vec<impl Ord + use<'a>> {
+    let rank = |(value, key): (&'a Option<String>, &Key)| {
+        let time = value.as_ref().filter(|_| is_period(key)).and_then(|it| it.parse().ok());
+        (value.is_none(), time as Option<jiff::Timestamp>, value)
+    };
+    values.iter().zip(keys.iter().cycle()).map(rank).collect()
+}
+
+fn is_period(key: &Key) -> bool {
     match key {
-        Key::Exit(key) => key_order(key, &Some(a.clone()), &Some(b.clone())),
-        Key::Period(_) => {
-            let as_time = |text: &str| text.parse::<jiff::Timestamp>().ok();
-            (as_time(a), a).cmp(&(as_time(b), b))
-        }
-        Key::Value(_) => {
-            let rank = |text| (number(text).unwrap_or(f64::INFINITY), text);
-            rank(a).partial_cmp(&rank(b)).unwrap()
-        }
+        Key::Exit(key) => is_period(key),
+        _ => matches!(key, Key::Period(_)),
     }
 }
