@@ -103,16 +103,18 @@ impl History {
                     let events = pieces.next().unwrap();
                     let writer = Writer::append(storage.clone(), options(name, None));
                     product::commit(writer.unwrap(), &events);
-                    batches.retain(|&(earlier, _)| name.is_none() || earlier != name);
-                    batches.push((name, events));
+                    // A replacement takes its predecessor's place in input order.
+                    match batches.iter_mut().find(|batch| name.is_some() && batch.0 == name) {
+                        Some(replaced) => replaced.1 = events,
+                        None => batches.push((name, events)),
+                    }
                 }
                 Write::DeleteUser(user) => {
                     delete(Deletion::Users(vec![user.to_owned()]));
                     remove(&|event| event.user == user);
                 }
                 Write::DeleteBatch(name) => {
-                    let held = batches.iter().position(|batch| batch.0 == Some(name));
-                    if let Some(at) = held.filter(|&at| !batches[at].1.is_empty()) {
+                    if let Some(at) = batches.iter().position(|batch| batch.0 == Some(name)) {
                         delete(Deletion::Batch(name.to_owned()));
                         batches.remove(at);
                     }
