@@ -58,11 +58,10 @@ impl Draft {
         users: &Texts,
         embed: Embed,
     ) -> Result<(Vec<u32>, RunBuilder)> {
-        let mut order: Vec<(u64, u32)> = users.iter().map(leading_bytes).zip(0..).collect();
-        order.par_sort_unstable_by(|a, b| {
-            a.0.cmp(&b.0).then_with(|| users.get(a.1).cmp(users.get(b.1)))
-        });
-        let ids: Vec<_> = order.iter().map(|&(_, code)| untag(users.get(code))).collect();
+        let id = |code| untag(users.get(code));
+        let mut order: Vec<_> = users.iter().map(untag).map(leading_bytes).zip(0..).collect();
+        order.par_sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| id(a.1).cmp(&id(b.1))));
+        let ids: Vec<_> = order.iter().map(|&(_, code)| id(code)).collect();
         let known = self.files().numbers_of(&self.manifest.shards[shard].id_runs, &ids)?;
 
         let next = &mut self.manifest.shards[shard].next_user;
@@ -158,8 +157,8 @@ impl Draft {
     }
 }
 
-/// A number that rises with the text, so that a sort rarely has to fetch it.
-fn leading_bytes(text: &str) -> u64 {
+/// A number that rises with the id, so that a sort rarely has to fetch it.
+fn leading_bytes((kind, text): (IdKind, &str)) -> u64 {
     let padded = text.bytes().chain(std::iter::repeat(0));
-    padded.take(8).fold(0, |leading, byte| leading << 8 | u64::from(byte))
+    padded.take(7).fold(kind as u64, |leading, byte| leading << 8 | u64::from(byte))
 }

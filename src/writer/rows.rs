@@ -1,5 +1,6 @@
 //! Events as the writer takes them: checked, with an owner and a batch on every row.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use crate::format::{ColumnName, IdKind};
@@ -49,17 +50,24 @@ impl From<ColumnName<'_>> for Name {
     }
 }
 
-/// Spells an id as one text in `spelling`: its kind as a character, and then its own text.
-pub(crate) fn tag<'a>(spelling: &'a mut String, kind: IdKind, text: &str) -> &'a str {
-    spelling.clear();
-    spelling.push(char::from(kind as u8));
-    spelling.push_str(text);
-    spelling
+/// Starts the spelling of an id that is not simply a user's own text.
+const ESCAPE: char = '\0';
+
+/// Spells an id and its kind as one text. Nearly every user is spelled as logged.
+pub(crate) fn tag(kind: IdKind, text: &str) -> Cow<'_, str> {
+    match kind {
+        IdKind::User if !text.starts_with(ESCAPE) => text.into(),
+        IdKind::User => format!("{ESCAPE}u{text}").into(),
+        IdKind::Device => format!("{ESCAPE}d{text}").into(),
+    }
 }
 
 pub(crate) fn untag(spelling: &str) -> (IdKind, &str) {
-    let is_user = spelling.as_bytes()[0] == IdKind::User as u8;
-    (if is_user { IdKind::User } else { IdKind::Device }, &spelling[1..])
+    match spelling.strip_prefix(ESCAPE).map(|rest| rest.split_at(1)) {
+        None => (IdKind::User, spelling),
+        Some(("u", text)) => (IdKind::User, text),
+        Some((_, text)) => (IdKind::Device, text),
+    }
 }
 
 #[derive(Default)]
@@ -101,17 +109,17 @@ impl Rows {
     /// Gives each row to its user, or if it names none to its device.
     fn name_owners(&mut self, before: u64) -> Result<()> {
         let users = self.columns.remove(&Name::User).unwrap_or_default();
-        let (mut owners, mut spelling) = (Column::new(), String::new());
-        for code in 0..users.text_count() as u32 {
-            owners.define(tag(&mut spelling, IdKind::User, users.text(code)));
-        }
-        owners.rows = (0..self.len()).collect();
-        if users.rows.len() == self.times.len() {
-            owners.codes = users.codes;
-            self.columns.insert(Name::User, owners);
+        let texts = || (0..users.text_count() as u32).map(|code| users.text(code));
+        if users.rows.len() == self.times.len() && !texts().any(|id| id.starts_with(ESCAPE)) {
+            self.columns.insert(Name::User, users);
             return Ok(());
         }
 
+        let mut owners = Column::new();
+        owners.rows = (0..self.len()).collect();
+        for id in texts() {
+            owners.define(&tag(IdKind::User, id));
+        }
         let mut named = users.rows.iter().zip(&users.codes).peekable();
         let mut devices = self.columns.get(&Name::Device).into_iter().flat_map(Column::iter);
         let mut anonymous = Vec::new();
@@ -120,7 +128,7 @@ impl Rows {
                 code
             } else if let Some((_, device)) = devices.find(|d| d.0 >= row).filter(|d| d.0 == row) {
                 anonymous.push(row);
-                owners.define(tag(&mut spelling, IdKind::Device, device))
+                owners.define(&tag(IdKind::Device, device))
             } else {
                 let event = before + u64::from(row) + 1;
                 let problem = "has neither a user nor a device; give it one, or leave it out";

@@ -38,7 +38,9 @@ impl Draft {
         let (ids, run_entry) = run.finish().unzip();
         let mut by_number: Vec<u32> = (0..numbers.len() as u32).collect();
         by_number.par_sort_unstable_by_key(|&code| numbers[code as usize]);
-        let groups = each_rank(users, &ranks(&by_number));
+        let group_of = ranks(&by_number);
+        let groups = users.recoded(|code| group_of[code as usize]);
+        drop(users);
         let Sorted { places, times, sizes } =
             sort_rows(groups, numbers.len(), times, |places| tie_ranks(&columns, places));
 
@@ -141,13 +143,6 @@ fn encode_column(
         rows: moved.rows.as_deref(),
         values: &moved.values,
     })
-}
-
-/// For each row of a column that every row has, the rank of its code.
-fn each_rank(column: BufferColumn, ranks: &[u32]) -> Vec<u32> {
-    let mut each = Vec::with_capacity(column.len());
-    each.extend(column.iter().map(|(_, code)| ranks[code as usize]));
-    each
 }
 
 /// What orders a user's rows of one instant, by place: sequence, device and batch, missing last.

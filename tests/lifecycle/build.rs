@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-use stepdex::{Column, Directory, EventBatch, Field, Timestamp, Writer, compact, limits};
+use stepdex::{Column, Directory, EventBatch, Field, Timestamp, Writer, compact, delete, limits};
 
 use crate::support::*;
 
@@ -113,11 +113,12 @@ fn a_device_is_never_the_user_of_the_same_spelling() {
     let store = memory();
     let mut writer = Writer::create(store.clone(), plain()).unwrap();
     let events = EventBatch::new(vec![at(1), at(2), at(3)])
-        .with(Field::User, ["", "x", ""].into_iter().collect())
+        .with(Field::User, ["", "x", "\0dx"].into_iter().collect())
         .with(Field::Device, ["x", "", "x"].into_iter().collect());
     writer.push(events).unwrap();
-    assert_eq!(writer.commit().unwrap().users_added, 2);
+    assert_eq!(writer.commit().unwrap().users_added, 3);
     open(&store).verify().unwrap();
+    assert_eq!(delete(store, &users(&["x", "\0dx"]), plain()).unwrap().events, 1);
 }
 
 #[test]

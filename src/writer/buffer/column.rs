@@ -1,5 +1,6 @@
 //! One column of the buffer: its distinct texts, and a code for each row that has a value.
 
+use std::mem::replace;
 use std::ops::Range;
 
 use super::narrow::Narrow;
@@ -36,6 +37,13 @@ impl BufferColumn {
         self.codes.len()
     }
 
+    /// For each value, what `recode` makes of its code.
+    pub fn recoded(&self, recode: impl Fn(u32) -> u32) -> Vec<u32> {
+        let mut values = vec![0; self.len()];
+        self.codes.for_each(|index, code| values[index] = recode(code));
+        values
+    }
+
     pub fn into_texts(self) -> Texts {
         self.texts
     }
@@ -65,24 +73,20 @@ impl BufferColumn {
     }
 
     fn intern(&mut self, source: &Column, codes: &[u32]) -> Vec<u32> {
-        const UNSEEN: u32 = u32::MAX;
         if source.text_count() >= source.codes.len() {
-            return codes.iter().map(|&code| self.texts.intern(source.text(code))).collect();
+            return self.texts.intern(codes.iter().map(|&code| source.text(code)));
         }
-        // Rows share texts, so each text is hashed once.
-        let mut known = vec![UNSEEN; source.text_count()];
-        let translate = |&code: &u32| {
-            let known = &mut known[code as usize];
-            if *known == UNSEEN {
-                *known = self.texts.intern(source.text(code));
-            }
-            *known
-        };
-        codes.iter().map(translate).collect()
+        // Rows share texts, so each text that they use is looked up once.
+        let (mut is_used, mut used) = (vec![false; source.text_count()], Vec::new());
+        used.extend(codes.iter().filter(|&&code| !replace(&mut is_used[code as usize], true)));
+        let interned = self.texts.intern(used.iter().map(|&code| source.text(code)));
+        let mut own = vec![0; source.text_count()];
+        used.iter().zip(interned).for_each(|(&code, interned)| own[code as usize] = interned);
+        codes.iter().map(|&code| own[code as usize]).collect()
     }
 
     fn push(&mut self, rows: impl Iterator<Item = u32>, codes: &[u32]) {
-        let gap = |row: u32| row - std::mem::replace(&mut self.end, row + 1);
+        let gap = |row: u32| row - replace(&mut self.end, row + 1);
         let gaps: Vec<u32> = rows.map(gap).collect();
         self.gaps.extend(&gaps);
         self.codes.extend(codes);
@@ -93,39 +97,18 @@ impl BufferColumn {
         let mut values = vec![0; self.len()];
         if self.len() == places.len() {
             if self.texts.len() > 1 {
-                for (code, &place) in self.codes.iter().zip(places) {
-                    values[place as usize] = recode(code);
-                }
+                self.codes.for_each(|row, code| values[places[row] as usize] = recode(code));
             }
             return Moved { rows: None, values };
         }
 
-        let placed = || self.iter().map(|(row, code)| (places[row as usize], code));
-        // A rare column must cost what it holds, and a bitset costs what the segment does.
-        if self.len() < places.len() / 256 {
-            let mut pairs: Vec<_> = placed().map(|(place, code)| (place, recode(code))).collect();
-            pairs.sort_unstable();
-            let (rows, values) = pairs.into_iter().unzip();
-            return Moved { rows: Some(rows), values };
-        }
-
-        // For each 32 rows: which have a value, and how many values come before them.
-        let mut words = vec![(0u32, 0u32); places.len().div_ceil(32)];
-        placed().for_each(|(place, _)| words[place as usize / 32].0 |= 1 << (place % 32));
-        let mut rows = Vec::with_capacity(self.len());
-        for (index, (present, before)) in (0..).zip(&mut words) {
-            *before = rows.len() as u32;
-            let mut left = *present;
-            while left != 0 {
-                rows.push(index * 32 + left.trailing_zeros());
-                left &= left - 1;
-            }
-        }
-        for (place, code) in placed() {
-            let (present, before) = words[place as usize / 32];
-            let rank = before + (present & ((1 << (place % 32)) - 1)).count_ones();
-            values[rank as usize] = recode(code);
-        }
+        let (mut targets, mut row) = (vec![0; self.len()], 0);
+        self.gaps.for_each(|index, gap| {
+            targets[index] = places[row + gap as usize];
+            row += gap as usize + 1;
+        });
+        let rows = rank_in_place(&mut targets, places.len());
+        self.codes.for_each(|index, code| values[targets[index] as usize] = recode(code));
         Moved { rows: Some(rows), values }
     }
 
@@ -141,4 +124,35 @@ impl BufferColumn {
             }
         }
     }
+}
+
+/// Replaces each of some distinct `rows` below `limit` by its rank, and returns them sorted.
+///
+/// Each pass is a loop of its own, short enough for the processor to overlap its cache misses.
+fn rank_in_place(rows: &mut [u32], limit: usize) -> Vec<u32> {
+    // A rare column must cost what it holds, and a bitset costs what the segment does.
+    if rows.len() < limit / 512 {
+        let mut sorted = rows.to_vec();
+        sorted.sort_unstable();
+        rows.iter_mut().for_each(|row| *row = sorted.partition_point(|other| other < row) as u32);
+        return sorted;
+    }
+
+    let mut words = vec![0u64; limit.div_ceil(64)];
+    rows.iter().for_each(|&row| words[row as usize / 64] |= 1 << (row % 64));
+    let (mut sorted, mut before) =
+        (Vec::with_capacity(rows.len()), Vec::with_capacity(words.len()));
+    for (index, &word) in (0..).zip(&words) {
+        before.push(sorted.len() as u32);
+        let mut left = word;
+        while left != 0 {
+            sorted.push(index * 64 + left.trailing_zeros());
+            left &= left - 1;
+        }
+    }
+    for row in rows {
+        let word = *row as usize / 64;
+        *row = before[word] + (words[word] & ((1 << (*row % 64)) - 1)).count_ones();
+    }
+    sorted
 }

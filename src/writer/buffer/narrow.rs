@@ -35,7 +35,18 @@ impl Narrow {
         }
     }
 
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = u32> {
+    /// Visits each index and number, in a loop made for their width.
+    #[inline]
+    pub fn for_each(&self, mut visit: impl FnMut(usize, u32)) {
+        match self {
+            Narrow::Zeros(len) => (0..*len).for_each(|index| visit(index, 0)),
+            Narrow::U8(all) => all.iter().enumerate().for_each(|(i, &n)| visit(i, n.into())),
+            Narrow::U16(all) => all.iter().enumerate().for_each(|(i, &n)| visit(i, n.into())),
+            Narrow::U32(all) => all.iter().enumerate().for_each(|(i, &n)| visit(i, n)),
+        }
+    }
+
+    fn iter(&self) -> impl ExactSizeIterator<Item = u32> {
         (0..self.len()).map(|index| self.get(index))
     }
 

@@ -1,12 +1,17 @@
 //! Distinct texts, each with a code, in order of first appearance.
 
 use std::hash::{BuildHasher, Hasher};
+use std::hint::black_box;
+use std::ops::Range;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use rayon::prelude::*;
 
 use crate::value;
+
+/// Texts looked up together: few enough that what they touch stays in the nearest cache.
+const BLOCK: usize = 128;
 
 #[derive(Default)]
 pub(crate) struct Texts {
@@ -28,23 +33,52 @@ impl Texts {
 
     #[inline]
     pub fn get(&self, code: u32) -> &str {
+        &self.text[self.span(code)]
+    }
+
+    #[inline]
+    fn span(&self, code: u32) -> Range<usize> {
         let code = code as usize;
-        let start = code.checked_sub(1).map_or(0, |before| self.ends[before]);
-        &self.text[start..self.ends[code]]
+        code.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[code]
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &str> {
         (0..self.len() as u32).map(|code| self.get(code))
     }
 
+    /// The code of each of `texts`, adding those that are new.
+    ///
+    /// A look-up waits on memory four times over: for the table's tags, its entry, the text's span
+    /// and the text. Taking each step for a block of texts lets the waits overlap.
+    pub fn intern<'a>(&mut self, mut texts: impl ExactSizeIterator<Item = &'a str>) -> Vec<u32> {
+        let mut codes = Vec::with_capacity(texts.len());
+        let (mut block, mut guesses, mut spans) = (Vec::new(), Vec::new(), Vec::new());
+        while texts.len() > 0 {
+            block.extend(texts.by_ref().take(BLOCK).map(|text| (text, self.hash(text))));
+            guesses.extend(block.iter().map(|&(_, hash)| {
+                self.table.find(spread(hash), |entry| entry.1 == hash).map(|entry| entry.0)
+            }));
+            spans.extend(guesses.iter().map(|guess| guess.map_or(0..0, |code| self.span(code))));
+            let bytes = self.text.as_bytes();
+            black_box(spans.iter().fold(0, |sum, span| sum ^ bytes.get(span.start).unwrap_or(&0)));
+
+            let looked_up = block.drain(..).zip(guesses.drain(..)).zip(spans.drain(..));
+            codes.extend(looked_up.map(|(((text, hash), guess), span)| match guess {
+                Some(code) if self.text.as_bytes()[span] == *text.as_bytes() => code,
+                _ => self.find_or_add(text, hash),
+            }));
+        }
+        codes
+    }
+
     #[inline]
-    pub fn intern(&mut self, text: &str) -> u32 {
-        // The table takes its buckets from a hash's low bits and its tags from the high ones.
-        let spread = |hash: u32| u64::from(hash).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    fn hash(&self, text: &str) -> u32 {
         let mut hasher = self.hasher.build_hasher();
         hasher.write(text.as_bytes());
-        let hash = hasher.finish() as u32;
+        hasher.finish() as u32
+    }
 
+    fn find_or_add(&mut self, text: &str, hash: u32) -> u32 {
         let same = |&(code, other): &(u32, u32)| other == hash && self.get(code) == text;
         if let Some(&(code, _)) = self.table.find(spread(hash), same) {
             return code;
@@ -74,6 +108,12 @@ impl Texts {
     }
 }
 
+/// The table takes its buckets from a hash's low bits and its tags from the high ones.
+#[inline]
+fn spread(hash: u32) -> u64 {
+    u64::from(hash).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+}
+
 /// For each of the numbers in `order`, where it stands.
 pub(crate) fn ranks(order: &[u32]) -> Vec<u32> {
     let mut ranks = vec![0; order.len()];
@@ -81,4 +121,19 @@ pub(crate) fn ranks(order: &[u32]) -> Vec<u32> {
         ranks[number as usize] = rank;
     }
     ranks
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Among this many texts, about ten pairs share their 32 bits of hash.
+    #[test]
+    fn texts_with_one_hash_keep_codes_of_their_own() {
+        let all: Vec<String> = (0..300_000).map(|n| n.to_string()).collect();
+        let mut texts = Texts::default();
+        for _ in 0..2 {
+            assert!(texts.intern(all.iter().map(String::as_str)).into_iter().eq(0..300_000));
+        }
+    }
 }

@@ -97,7 +97,7 @@ impl<'a> Chunk<'a> {
     }
 
     fn owners(&self, users: &[UserRows], files: &Files, id_runs: &[IdRunEntry]) -> Result<Column> {
-        let (mut column, mut spelling) = (Column::new(), String::new());
+        let mut column = Column::new();
         let first = users.partition_point(|user| user.rows.end <= self.range.start);
         let (mut owners, mut last) = (Owners(&users[first..]), None);
         for (number, row) in (0..).zip(self.rows()) {
@@ -105,7 +105,7 @@ impl<'a> Chunk<'a> {
             if last.replace(owner) != Some(owner) {
                 let nameless = || self.segment.file.damaged(format!("user {} has no id", owner.0));
                 let id = files.id_of(id_runs, owner)?.ok_or_else(nameless)?;
-                column.define(tag(&mut spelling, id.kind, &id.text));
+                column.define(&tag(id.kind, &id.text));
             }
             column.rows.push(number);
             column.codes.push(column.text_count() as u32 - 1);
