@@ -31,6 +31,8 @@ use files::{Files, Origin};
 #[derive(Clone)]
 pub struct Index {
     manifest: Arc<Manifest>,
+    /// Of the file that says what the snapshot holds: the manifest, or the lone segment.
+    checksum: u32,
     files: Arc<Files>,
 }
 
@@ -53,9 +55,9 @@ impl Index {
 
     /// Opens the newest generation in `storage`.
     pub fn open_storage(storage: Arc<dyn Storage>) -> Result<Index> {
-        let manifest = history::newest(&*storage)?.manifest;
+        let history::Generation { manifest, checksum } = history::newest(&*storage)?;
         let origin = Origin::Stored { storage, generation: manifest.generation };
-        Ok(Index { manifest: Arc::new(manifest), files: Arc::new(Files::new(origin)) })
+        Ok(Index { manifest: Arc::new(manifest), checksum, files: Arc::new(Files::new(origin)) })
     }
 
     /// Opens the bytes of one segment file, without copying them.
@@ -69,12 +71,18 @@ impl Index {
     fn open_lone(path: String, bytes: Bytes) -> Result<Index> {
         let segment = Segment::open(File::open(&path, bytes.clone(), FileKind::Segment)?)?;
         let manifest = Arc::new(lone::manifest_of(&segment)?);
-        Ok(Index { manifest, files: Arc::new(Files::new(Origin::Lone { path, bytes })) })
+        let checksum = segment.file.summary().checksum;
+        Ok(Index { manifest, checksum, files: Arc::new(Files::new(Origin::Lone { path, bytes })) })
     }
 
     /// The number of this snapshot, which every commit raises by one; 0 for a lone segment.
     pub fn generation(&self) -> u64 {
         self.manifest.generation
+    }
+
+    /// How many shards the users are hashed to.
+    pub fn shards(&self) -> usize {
+        self.manifest.shards.len()
     }
 
     /// Whether no write has landed since this snapshot. It lists the storage.
@@ -99,6 +107,10 @@ impl Index {
 
     pub(crate) fn manifest(&self) -> &Manifest {
         &self.manifest
+    }
+
+    pub(crate) fn checksum(&self) -> u32 {
+        self.checksum
     }
 
     pub(crate) fn segment(&self, entry: &SegmentEntry) -> Result<Arc<Segment>> {

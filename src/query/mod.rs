@@ -6,6 +6,7 @@ pub(crate) mod document;
 mod evaluator;
 pub(crate) mod export;
 mod funnel;
+mod partial;
 mod run;
 mod scan;
 mod sessions;
@@ -13,3 +14,4 @@ mod unknown_names;
 
 pub use control::Control;
 use evaluator::{Context, Evaluator, Found, Merge};
+pub use partial::Partial;

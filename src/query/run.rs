@@ -1,11 +1,12 @@
 //! From a query to its answer.
 
+use std::ops::Range;
 use std::time::Instant;
 
 use super::evaluator::{Context, Evaluator, Merge, ShardRun};
 use super::funnel::FunnelEvaluator;
 use super::sessions::SessionsEvaluator;
-use super::unknown_names;
+use super::unknown_names::UnknownNames;
 use crate::{Answer, Cell, Control, Error, Index, Query, Result, Stats, Table};
 
 /// Something to do with a query's evaluator, whichever kind it is.
@@ -82,17 +83,41 @@ impl Job for EveryShard<'_> {
     type Output = Answer;
 
     fn run(self, context: Context<'_>, evaluator: &impl Evaluator) -> Result<Answer> {
+        let shards = 0..context.index.shards();
+        Run::over(shards, context, evaluator, self.control, self.sink)?.answer(evaluator)
+    }
+}
+
+/// What some shards gave, besides the rows of a list.
+pub(super) struct Run<T> {
+    pub tally: T,
+    pub stats: Stats,
+    pub unknown_names: UnknownNames,
+}
+
+impl<T: Merge + Default> Run<T> {
+    pub fn over(
+        shards: Range<usize>,
+        context: Context<'_>,
+        evaluator: &impl Evaluator<Tally = T>,
+        control: &Control,
+        sink: &mut dyn FnMut(Table) -> Result<()>,
+    ) -> Result<Run<T>> {
         let (list, mut stats) = (evaluator.list(), Stats::default());
-        let mut emit =
-            |rows| list.clone().map_or(Ok(()), |list| (self.sink)(Table { rows, ..list }));
-        let mut run =
-            ShardRun { evaluator, control: self.control, emit: &mut emit, stats: &mut stats };
-        let mut tally = Default::default();
-        for shard in 0..context.index.manifest().shards.len() {
-            Merge::merge(&mut tally, run.run(context.index, shard, None)?);
+        let mut emit = |rows| list.clone().map_or(Ok(()), |list| sink(Table { rows, ..list }));
+        let mut run = ShardRun { evaluator, control, emit: &mut emit, stats: &mut stats };
+        let mut tally = T::default();
+        for shard in shards.clone() {
+            tally.merge(run.run(context.index, shard, None)?);
         }
-        let mut answer = evaluator.answer(tally)?;
-        answer.warnings.extend(unknown_names::warnings(context.index, evaluator.plan())?);
-        Ok(Answer { rows: list, stats, ..answer })
+        let unknown_names = UnknownNames::find(context.index, shards, evaluator.plan())?;
+        Ok(Run { tally, stats, unknown_names })
+    }
+
+    /// The answer, if these were all the shards.
+    pub fn answer(self, evaluator: &impl Evaluator<Tally = T>) -> Result<Answer> {
+        let mut answer = evaluator.answer(self.tally)?;
+        answer.warnings.extend(self.unknown_names.warnings());
+        Ok(Answer { rows: evaluator.list(), stats: self.stats, ..answer })
     }
 }

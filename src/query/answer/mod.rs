@@ -7,7 +7,7 @@ mod table;
 mod tests;
 
 use serde::ser::SerializeMap;
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 
 pub use figures::{
     Cohort, CountFigures, Figures, PathCount, SessionFigures, StepCount, Timing, Transition,
@@ -81,7 +81,7 @@ pub struct Group {
 }
 
 /// What a query cost.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Stats {
     /// Wall-clock milliseconds.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fmt;
 
-use serde::{Serialize, Serializer, ser};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use serde_json::value::RawValue;
 
 use crate::{Timestamp, Zone};
@@ -93,6 +93,14 @@ impl fmt::Display for Decimal {
 impl Serialize for Decimal {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         serde_json::from_str::<&RawValue>(&self.0).map_err(ser::Error::custom)?.serialize(to)
+    }
+}
+
+impl<'de> Deserialize<'de> for Decimal {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Decimal, D::Error> {
+        let digits = Box::<RawValue>::deserialize(from)?.get().to_owned();
+        let is_number = digits.starts_with(|first: char| first == '-' || first.is_ascii_digit());
+        is_number.then_some(Decimal(digits)).ok_or_else(|| de::Error::custom("expected a number"))
     }
 }
 

@@ -34,6 +34,7 @@ mod funnel;
 mod generate;
 mod inspect;
 mod man;
+mod merge;
 mod paths;
 mod query;
 mod retention;
@@ -52,6 +53,7 @@ commands! {
     Paths => paths,
     Count => count,
     Query => query,
+    Merge => merge,
     User => user,
     Export => export,
     Inspect => inspect,

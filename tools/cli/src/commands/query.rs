@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::json;
+use serde_json::value::to_raw_value;
 use stepdex::Error;
 
 use crate::documents::Documents;
@@ -30,6 +31,14 @@ pub struct Flags {
     /// The documents [default: standard input]
     file: Option<PathBuf>,
 
+    /// Read only this shard, counted from 0
+    #[arg(long, value_name = "N", requires = "partial")]
+    shard: Option<usize>,
+
+    /// Print the shard's partial result, for `merge`
+    #[arg(long, requires = "shard")]
+    partial: bool,
+
     #[command(flatten)]
     timeout: Timeout,
 }
@@ -52,14 +61,18 @@ pub fn run(flags: Flags, messages: Messages) -> Result {
 
     while let Some(document) = documents.next().map_err(|error| Error::io(&name, error))? {
         let mut rows = RowStream::default();
-        let answer = document.map_err(Failure::from).and_then(|mut query| {
+        let outcome = document.map_err(Failure::from).and_then(|mut query| {
             let tz = &mut query.scope_mut().tz;
             *tz = tz.take().or_else(|| zone.clone());
-            let answer = rows.answer(&mut out, &index, &query, &flags.timeout.start())?;
-            messages.refuse_if_strict(&answer.warnings).map(|()| answer)
+            let control = flags.timeout.start();
+            if let Some(shard) = flags.shard {
+                return Ok(to_raw_value(&index.query_shard(&query, shard, &control)?));
+            }
+            let answer = rows.answer(&mut out, &index, &query, &control)?;
+            messages.refuse_if_strict(&answer.warnings).map(|()| to_raw_value(&answer))
         });
-        match answer {
-            Ok(answer) => rows.end_json(&mut out, &answer)?,
+        match outcome {
+            Ok(json) => rows.end_json(&mut out, &json.map_err(io::Error::from)?)?,
             Err(failure) => {
                 failures += 1;
                 let error = json!({"code": failure.code(), "message": failure.to_string()});

@@ -2,6 +2,7 @@
 
 mod help;
 mod indexes;
+mod partials;
 mod process;
 mod queries;
 mod sandbox;

@@ -1,0 +1,257 @@
+//! Answering one shard at a time, for engines that spread shards over machines.
+
+use std::time::Instant;
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::evaluator::{Context, Evaluator, Merge};
+use super::run::{Job, Run, dispatch, sort_by_user};
+use super::unknown_names::UnknownNames;
+use crate::{Answer, Cell, Control, Decimal, Error, Index, Query, Result, Stats, Table, Timestamp};
+
+/// Tallies are private, and may change shape in any release.
+const RELEASE: &str = env!("CARGO_PKG_VERSION");
+
+/// One shard's share of an answer.
+///
+/// It is a message, not a store: only the release that made it can merge it.
+///
+/// ```
+/// # use std::sync::Arc;
+/// use stepdex::{Control, Funnel, Partial};
+/// # use stepdex::{EventBatch, Field, Index, Memory, Timestamp, WriteOptions, Writer};
+/// # let (storage, mut options) = (Arc::new(Memory::new()), WriteOptions::default());
+/// # options.shards = Some(4);
+/// # let mut writer = Writer::create(storage.clone(), options)?;
+/// # writer.push(
+/// #     EventBatch::new([10, 20, 30].map(Timestamp::from_nanos).to_vec())
+/// #         .with(Field::User, ["ann", "bo", "ann"].into_iter().collect())
+/// #         .with(Field::Event, ["home", "home", "pay"].into_iter().collect()),
+/// # )?;
+/// # writer.commit()?;
+/// # let index = Index::open_storage(storage)?;
+///
+/// let query = Funnel::new(["home", "pay"])?.into();
+/// let mut partials = Vec::new();
+/// for shard in 0..index.shards() {
+///     let message = index.query_shard(&query, shard, &Control::new())?.to_json();
+///     partials.push(Partial::from_json(&message)?);
+/// }
+/// assert_eq!(index.merge(partials)?.total, index.query(&query)?.total);
+/// # Ok::<(), stepdex::Error>(())
+/// ```
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Partial {
+    release: String,
+    generation: u64,
+    /// Tells this generation from that of the same number in another index.
+    snapshot: u32,
+    shard: usize,
+    query: Box<RawValue>,
+    /// A [`Share`], whose type depends on the query.
+    share: Box<RawValue>,
+    checksum: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Share<T> {
+    tally: T,
+    rows: Vec<Vec<SentCell>>,
+    unknown_names: UnknownNames,
+    stats: Stats,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SentCell(#[serde(with = "CellVariants")] Cell);
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Cell")]
+enum CellVariants {
+    Null,
+    Text(String),
+    Count(u64),
+    Float(#[serde(with = "bits")] f64),
+    Decimal(Decimal),
+    Time(Timestamp),
+    Flag(bool),
+}
+
+/// Parsing a float's digits may change its last bit.
+mod bits {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(float: &f64, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_u64(float.to_bits())
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<f64, D::Error> {
+        u64::deserialize(from).map(f64::from_bits)
+    }
+}
+
+impl Partial {
+    /// The shard that it answers for.
+    pub fn shard(&self) -> usize {
+        self.shard
+    }
+
+    /// One line of JSON.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).expect("a partial is text and numbers")
+    }
+
+    /// Reads the text of [`Partial::to_json`], which must be unchanged.
+    pub fn from_json(text: &str) -> Result<Partial> {
+        serde_json::from_str(text).map_err(unreadable)
+    }
+
+    fn checksum(&self) -> u32 {
+        let mut crc = crc32fast::Hasher::new();
+        crc.update(&(self.shard as u64).to_le_bytes());
+        crc.update(self.query.get().as_bytes());
+        crc.update(self.share.get().as_bytes());
+        crc.finalize()
+    }
+
+    fn check(&self, index: &Index, first: &Partial) -> Result<()> {
+        let fault = if self.release != RELEASE {
+            format!("is from stepdex {}, and this is {RELEASE}", self.release)
+        } else if self.checksum != self.checksum() {
+            "has been damaged or reformatted".to_owned()
+        } else if self.generation != index.generation() {
+            let now = index.generation();
+            format!("is from generation {}, and the index is at {now}", self.generation)
+        } else if self.snapshot != index.checksum() || self.shard >= index.shards() {
+            "is from another index".to_owned()
+        } else if self.query.get() != first.query.get() {
+            format!("answers another query than that of shard {}", first.shard)
+        } else {
+            return Ok(());
+        };
+        Err(Error::Input(format!("the partial of shard {} {fault}; run it again", self.shard)))
+    }
+}
+
+fn unreadable(error: serde_json::Error) -> Error {
+    Error::Input(format!("this is not a partial result: {error}"))
+}
+
+impl Index {
+    /// Answers a query for one shard, counted from 0, reading no other shard's events.
+    pub fn query_shard(&self, query: &Query, shard: usize, control: &Control) -> Result<Partial> {
+        dispatch(self, query, OneShard { shard, control, sink: None })
+    }
+
+    /// [`Index::query_shard`], but a list goes to `sink` as in [`Index::stream`], and not into the
+    /// partial.
+    pub fn stream_shard(
+        &self,
+        query: &Query,
+        shard: usize,
+        control: &Control,
+        mut sink: impl FnMut(Table) -> Result<()>,
+    ) -> Result<Partial> {
+        dispatch(self, query, OneShard { shard, control, sink: Some(&mut sink) })
+    }
+
+    /// Joins one partial from each shard, in any order, into the answer of [`Index::query`].
+    ///
+    /// It reads no events. Partials of another snapshot or query, and shards that are missing or
+    /// repeated, are an [`Error::Input`]. The elapsed time is that of the slowest shard.
+    pub fn merge(&self, partials: impl IntoIterator<Item = Partial>) -> Result<Answer> {
+        let mut partials: Vec<Partial> = partials.into_iter().collect();
+        partials.sort_by_key(Partial::shard);
+        partials.iter().try_for_each(|partial| partial.check(self, &partials[0]))?;
+        if let Some([repeated, _]) = partials.array_windows().find(|[a, b]| a.shard == b.shard) {
+            return Err(Error::Input(format!("shard {} has two partials", repeated.shard)));
+        }
+        let is_missing = |&shard: &usize| partials.get(shard).is_none_or(|it| it.shard != shard);
+        if let Some(shard) = (0..self.shards()).find(is_missing) {
+            let last = self.shards() - 1;
+            return Err(Error::Input(format!("shard {shard} has no partial; run 0 to {last}")));
+        }
+        dispatch(self, &Query::from_json(partials[0].query.get())?, Merging(partials))
+    }
+}
+
+struct OneShard<'a> {
+    shard: usize,
+    control: &'a Control,
+    sink: Option<&'a mut dyn FnMut(Table) -> Result<()>>,
+}
+
+impl Job for OneShard<'_> {
+    type Output = Partial;
+
+    fn run(self, context: Context<'_>, evaluator: &impl Evaluator) -> Result<Partial> {
+        let (OneShard { shard, control, sink }, index) = (self, context.index);
+        if shard >= index.shards() {
+            let last = index.shards() - 1;
+            return Err(Error::Query(format!("there is no shard {shard}; they are 0 to {last}")));
+        }
+        let (started, mut rows) = (Instant::now(), Vec::new());
+        let mut keep = |part: Table| {
+            rows.extend(part.rows.into_iter().map(|row| row.into_iter().map(SentCell).collect()));
+            Ok(())
+        };
+        let Run { tally, mut stats, unknown_names } = Run::over(
+            shard..shard + 1,
+            context,
+            evaluator,
+            control,
+            sink.map_or(&mut keep, |it| it),
+        )?;
+        stats.elapsed_ms = started.elapsed().as_secs_f64() * 1e3;
+
+        let mut partial = Partial {
+            release: RELEASE.to_owned(),
+            generation: index.generation(),
+            snapshot: index.checksum(),
+            shard,
+            query: raw(context.query),
+            share: raw(&Share { tally, rows, unknown_names, stats }),
+            checksum: 0,
+        };
+        partial.checksum = partial.checksum();
+        Ok(partial)
+    }
+}
+
+fn raw(value: &impl Serialize) -> Box<RawValue> {
+    serde_json::value::to_raw_value(value).expect("queries and tallies have only text for keys")
+}
+
+struct Merging(Vec<Partial>);
+
+impl Job for Merging {
+    type Output = Answer;
+
+    fn run(self, _: Context<'_>, evaluator: &impl Evaluator) -> Result<Answer> {
+        let (mut tally, mut rows, mut stats) = (Default::default(), Vec::new(), Stats::default());
+        let mut unknown_names = Vec::new();
+        for partial in self.0 {
+            let share: Share<_> = serde_json::from_str(partial.share.get()).map_err(unreadable)?;
+            Merge::merge(&mut tally, share.tally);
+            rows.extend(share.rows.into_iter().map(|row| row.into_iter().map(|it| it.0).collect()));
+            unknown_names.push(share.unknown_names);
+            stats.merge(share.stats);
+        }
+        let unknown_names = UnknownNames::in_all(unknown_names);
+        let mut answer = Run { tally, stats, unknown_names }.answer(evaluator)?;
+        if let Some(list) = &mut answer.rows {
+            sort_by_user(&mut rows);
+            list.rows = rows;
+        }
+        Ok(answer)
+    }
+}
+
+impl Merge for Stats {
+    fn merge(&mut self, other: Stats) {
+        self.elapsed_ms = self.elapsed_ms.max(other.elapsed_ms);
+        self.segments_read += other.segments_read;
+        self.segments_skipped += other.segments_skipped;
+        self.bytes_read += other.bytes_read;
+    }
+}
