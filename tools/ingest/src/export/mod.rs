@@ -82,18 +82,18 @@ pub struct ExportStyle {
 }
 
 /// Writes batches of events to one output. Its memory does not grow with their number.
-pub struct Exporter<W: Write + Send> {
+pub struct Exporter<W: Write> {
     columns: Vec<ExportColumn>,
     writer: Writer<W>,
 }
 
-enum Writer<W: Write + Send> {
+enum Writer<W: Write> {
     Csv(Box<CsvWriter<W>>),
     Jsonl(JsonWriter<W>),
     Parquet(Box<ParquetWriter<W>>),
 }
 
-impl<W: Write + Send> Exporter<W> {
+impl<W: Write> Exporter<W> {
     /// Starts the output, which is buffered here. A name that an earlier column has gets a `_` after it.
     pub fn new(
         out: W,

@@ -11,7 +11,6 @@ use arrow_schema::{DataType, Field, Schema, SchemaRef, TimeUnit};
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
 use parquet::basic::{Compression, ZstdLevel};
-use parquet::errors::ParquetError;
 use parquet::file::properties::WriterProperties;
 
 use super::{Cell, Cursor, ExportColumn, ValueKind};
@@ -22,14 +21,16 @@ use crate::numbers::shortest;
 const BATCH_CELLS: usize = 1 << 20;
 
 /// Encoded bytes at which a row group is written out.
-const ROW_GROUP_BYTES: usize = 64 << 20;
+const ROW_GROUP_BYTES: usize = 32 << 20;
 
-pub(super) struct ParquetWriter<W: Write + Send> {
-    out: ArrowWriter<W>,
+pub(super) struct ParquetWriter<W: Write> {
+    out: W,
+    /// Encodes to memory, because it would hide the kind of an error such as a closed pipe.
+    encoder: ArrowWriter<Vec<u8>>,
     schema: SchemaRef,
 }
 
-impl<W: Write + Send> ParquetWriter<W> {
+impl<W: Write> ParquetWriter<W> {
     pub fn new(out: W, columns: &[ExportColumn]) -> io::Result<ParquetWriter<W>> {
         let field = |column: &ExportColumn| {
             Field::new(&column.name, data_type(column.kind), column.field.is_some())
@@ -41,9 +42,8 @@ impl<W: Write + Send> ParquetWriter<W> {
         let options = ArrowWriterOptions::new()
             .with_properties(properties.build())
             .with_skip_arrow_metadata(true);
-        let out =
-            ArrowWriter::try_new_with_options(out, schema.clone(), options).map_err(into_io)?;
-        Ok(ParquetWriter { out, schema })
+        let encoder = ArrowWriter::try_new_with_options(Vec::new(), schema.clone(), options)?;
+        Ok(ParquetWriter { out, encoder, schema })
     }
 
     pub fn write<'a>(
@@ -60,16 +60,18 @@ impl<W: Write + Send> ParquetWriter<W> {
                 .map(|(column, cursor)| array(column, rows.clone().map(|row| cursor.take(row))));
             let batch =
                 RecordBatch::try_new(self.schema.clone(), arrays.collect::<io::Result<_>>()?);
-            self.out.write(&batch.map_err(io::Error::other)?).map_err(into_io)?;
-            if self.out.in_progress_size() > ROW_GROUP_BYTES {
-                self.out.flush().map_err(into_io)?;
+            self.encoder.write(&batch.map_err(io::Error::other)?)?;
+            if self.encoder.in_progress_size() > ROW_GROUP_BYTES {
+                self.encoder.flush()?;
             }
+            self.out.write_all(&std::mem::take(self.encoder.inner_mut()))?;
         }
         Ok(())
     }
 
-    pub fn finish(self) -> io::Result<W> {
-        self.out.into_inner().map_err(into_io)
+    pub fn finish(mut self) -> io::Result<W> {
+        self.out.write_all(&self.encoder.into_inner()?)?;
+        Ok(self.out)
     }
 }
 
@@ -158,14 +160,4 @@ fn integer(text: &str) -> Option<i64> {
 
 fn float(text: &str) -> Option<f64> {
     text.parse().ok().filter(|&value| shortest(&mut zmij::Buffer::new(), value) == text)
-}
-
-/// Keeps the kind of error, so that a caller can tell a closed pipe.
-fn into_io(error: ParquetError) -> io::Error {
-    match error {
-        ParquetError::External(cause) => {
-            cause.downcast().map_or_else(io::Error::other, |cause| *cause)
-        }
-        other => io::Error::other(other),
-    }
 }

@@ -24,6 +24,8 @@ pub(super) struct Lines<'a> {
     at_end: bool,
     /// The number of the buffer's first line.
     line: u64,
+    /// Seeds each chunk's hash with what its rows also depend on: the partitions and the header.
+    seed: u64,
     /// `\r` in a file that ends its lines with that alone, and otherwise `\n`.
     newline: u8,
     /// The encoding that the text was converted from, if it was.
@@ -49,6 +51,7 @@ impl<'a> Lines<'a> {
             buffer: Vec::new(),
             at_end: false,
             line: 1,
+            seed: context.seed(),
             newline: b'\n',
             converted_from,
             notes: Vec::new(),
@@ -86,6 +89,7 @@ impl<'a> Lines<'a> {
     /// Passes over the first `len` bytes of the head.
     pub fn skip(&mut self, len: usize) {
         self.line += memchr_iter(self.newline, &self.buffer[..len]).count() as u64;
+        self.seed = XxHash3_128::oneshot_with_seed(self.seed, &self.buffer[..len]) as u64;
         self.buffer.drain(..len);
     }
 
@@ -99,14 +103,14 @@ impl<'a> Lines<'a> {
         let decode = Arc::new(decode);
         loop {
             let bytes = self.next_chunk(framing)?;
-            let (line, converted_from) = (self.line, self.converted_from);
+            let Lines { line, seed, converted_from, .. } = self;
             self.line += memchr_iter(self.newline, &bytes).count() as u64;
             let (context, decode) = (self.context.clone(), decode.clone());
             let notes = std::mem::take(&mut self.notes);
             feed.submit(move || {
                 let mut builder = RowsBuilder::new(&context);
                 decode(Records::new(&bytes, framing, line, converted_from), &mut builder);
-                let digest = XxHash3_128::oneshot_with_seed(context.seed() ^ line, &bytes);
+                let digest = XxHash3_128::oneshot_with_seed(seed ^ line, &bytes);
                 let mut rows = builder.finish(|spans| Origin::Text { bytes, spans })?;
                 (rows.digest, rows.notes) = (digest, notes);
                 Ok(rows)

@@ -25,6 +25,7 @@ pub(super) fn read<'a>(lines: Lines<'a>, feed: &Feed<'a>) -> Result<()> {
     }
     let framing = lines.one_per_line();
     lines.decode(framing, feed, |records, rows| {
+        rows.expect_more_columns();
         let mut flattener = Flattener::default();
         for Record { line, span, text, .. } in records {
             rows.start_row(line, span);
