@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
-use stepdex::{Control, Duration, Error, EventColumn, Export};
-use stepdex_ingest::{ExportColumn, ExportFormat, ExportStyle, Exporter};
+use stepdex::{Control, Duration, Error, Export};
+use stepdex_ingest::{ExportFormat, ExportStyle, Exporter};
 
 use crate::failure::{Failure, Result};
 use crate::flags::{ScopeFlags, Source};
@@ -71,7 +71,7 @@ pub fn run(flags: Flags, messages: Messages) -> Result {
     export.properties = flags.properties;
     (export.sessions, export.entry, export.gap) = (flags.sessions, flags.entry, flags.gap);
     let index = flags.source.open(messages)?;
-    let columns = index.export_columns(&export)?.into_iter().map(column).collect();
+    let columns = index.export_columns(&export)?.into_iter().map(Into::into).collect();
     let mut style = ExportStyle::default();
     style.tz = flags.source.zone().map_or_else(|| index.zone(), Ok)?;
     (style.guard_formulas, style.escape_controls) = (flags.guard_formulas, on_terminal);
@@ -88,11 +88,4 @@ pub fn run(flags: Flags, messages: Messages) -> Result {
         })?;
         Ok(exporter.finish().map(drop)?)
     })
-}
-
-fn column(EventColumn { name, field, kind, .. }: EventColumn) -> ExportColumn {
-    match field {
-        Some(field) => ExportColumn::new(name, field, kind),
-        None => ExportColumn::time(name, kind),
-    }
 }

@@ -9,7 +9,7 @@ use stepdex::{Error, Result};
 use super::Rows;
 use crate::input::Source;
 use crate::message::counted;
-use crate::{BadRows, Input, InputOptions};
+use crate::{BadRows, Input, InputOptions, may_be_formula};
 
 pub(super) struct Rejects {
     /// How many bad rows may be skipped, if any.
@@ -48,7 +48,7 @@ impl Rejects {
             if let Some((path, file)) = &mut self.file {
                 let number = place.number.to_string();
                 let [name, number, reason] = [&*place.file, &number, reason].map(str::as_bytes);
-                file.write_record([name, number, reason, &rows.original(*row)])
+                file.write_record([name, number, reason, &guarded(rows.original(*row))])
                     .map_err(|error| Error::io(path.display(), error.into()))?;
             }
             self.count += 1;
@@ -85,6 +85,14 @@ impl Rejects {
             })),
         }
     }
+}
+
+/// The file is made to be opened in a spreadsheet, and its rows are the least trusted of all.
+fn guarded(mut row: Vec<u8>) -> Vec<u8> {
+    if may_be_formula(&String::from_utf8_lossy(&row)) {
+        row.insert(0, b'\'');
+    }
+    row
 }
 
 fn create(path: &Path, inputs: &[Input]) -> Result<(PathBuf, csv::Writer<File>)> {

@@ -1,0 +1,120 @@
+use std::fs;
+
+use serde_json::json;
+use stepdex::{Error, Result};
+use stepdex_ingest::{InputOptions, Reader, RowSink, Rows, Table};
+
+use crate::{assert_error, assert_fails, collect, input, options, read};
+
+const LOG: &str = "user,time,event\nann,1,home\n,2,home\nbob,,home\ncy,soon,home\ndee,5,\n";
+
+#[test]
+fn the_first_bad_row_fails_with_its_place_and_a_remedy() {
+    assert_fails(
+        "a.csv",
+        LOG,
+        json!({}),
+        &["a.csv line 3", "no user in \"user\"", "--bad-rows skip"],
+    );
+}
+
+#[test]
+fn skipped_rows_are_counted_and_a_row_without_an_event_name_is_kept() {
+    let log = read("a.csv", LOG, json!({"bad_rows": "skip"}));
+    assert_eq!(
+        log.events,
+        ["1970-01-01T00:00:01Z User=ann Event=home", "1970-01-01T00:00:05Z User=dee"]
+    );
+    assert_eq!((log.report.rows_read, log.report.rows_rejected), (5, 3));
+    log.assert_warns("skipped 3 bad rows");
+}
+
+#[test]
+fn the_rejects_file_has_each_bad_row_as_it_was() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("rejects.csv");
+    read("a.csv", LOG, json!({"rejects": path}));
+    let records: Vec<_> = csv::Reader::from_path(path).unwrap().into_records().flatten().collect();
+    let rows: Vec<_> = records.iter().map(|record| [&record[0], &record[1], &record[3]]).collect();
+    assert_eq!(
+        rows,
+        [["a.csv", "3", ",2,home"], ["a.csv", "4", "bob,,home"], ["a.csv", "5", "cy,soon,home"]]
+    );
+    assert_eq!(&records[1][2], "the row has no time in \"time\"");
+}
+
+#[test]
+fn the_rejects_file_holds_no_formula() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("rejects.csv");
+    read("a.csv", "user,time\nann,1\n=1+1\n", json!({"rejects": path}));
+    assert!(fs::read_to_string(path).unwrap().ends_with(",'=1+1\n"));
+}
+
+#[test]
+fn the_rejects_file_never_replaces_an_input() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.csv");
+    fs::write(&path, LOG).unwrap();
+    let reader = Reader::open(&[&path], options(json!({"rejects": path}))).unwrap();
+    assert_error(collect(reader), &["is one of the inputs"]);
+    assert_eq!(fs::read_to_string(path).unwrap(), LOG);
+}
+
+#[test]
+fn max_bad_rows_is_the_most_that_are_skipped() {
+    assert_eq!(read("a.csv", LOG, json!({"max_bad_rows": 3})).report.rows_rejected, 3);
+    assert_fails("a.csv", LOG, json!({"max_bad_rows": 2}), &["line 5", "--max-bad-rows 2"]);
+}
+
+#[test]
+fn skipping_every_row_is_an_error() {
+    let flags = json!({"bad_rows": "skip"});
+    assert_fails("a.csv", "user,time\nann,soon\n", flags, &["every row is bad", "line 2"]);
+}
+
+#[test]
+fn messages_never_pass_on_control_characters() {
+    let error = crate::read_all(vec![input("a\x1b.csv", "user,time\nann,\x1b[2J\n")], json!({}));
+    assert!(!error.unwrap_err().to_string().contains(char::is_control));
+}
+
+#[test]
+fn an_error_of_the_consumer_stops_an_endless_input() {
+    use std::io::Read;
+    let endless = || Ok(b"user,time\nann,1\n".chain(std::io::repeat(b'\n')));
+    let input = stepdex_ingest::Input::stream("a.csv", endless);
+    let reader = Reader::new(vec![input], InputOptions::default()).unwrap();
+    assert!(matches!(reader.read(|_| Err(Error::Deadline), |_| {}), Err(Error::Deadline)));
+}
+
+/// Takes rows that have a tag.
+struct Tags(Vec<String>);
+
+impl RowSink for Tags {
+    fn check(&mut self, rows: &mut Rows) -> Result<()> {
+        let tagged: Vec<u32> = rows.column("tag").unwrap().1.iter().map(|(row, _)| row).collect();
+        for row in (0..rows.len() as u32).filter(|row| !tagged.contains(row)) {
+            rows.reject(row, "the row has no tag");
+        }
+        Ok(())
+    }
+
+    fn accept(&mut self, rows: Rows) -> Result<()> {
+        let ids = rows.column("id").unwrap().1.iter();
+        self.0.extend(ids.map(|(row, id)| format!("{id} at {}", rows.place(row))));
+        Ok(())
+    }
+}
+
+#[test]
+fn a_table_needs_no_roles_and_shares_the_rules_for_bad_rows() {
+    let table =
+        |flags| Table::new(vec![input("t.csv", "ID,Tag\n1,\n2,vip\n")], options(flags)).unwrap();
+    let mut tags = Tags(Vec::new());
+    let error = table(json!({})).read(&mut tags, |_| {}).unwrap_err();
+    assert!(error.to_string().starts_with("t.csv line 2: the row has no tag"), "{error}");
+    let report = table(json!({"bad_rows": "skip"})).read(&mut tags, |_| {}).unwrap();
+    assert_eq!((report.rows_read, report.rows_rejected), (2, 1));
+    assert_eq!(tags.0, ["2 at t.csv line 3"]);
+}

@@ -1,0 +1,187 @@
+use std::sync::Arc;
+
+use arrow_array::builder::{ListBuilder, MapBuilder, StringBuilder};
+use arrow_array::types::Int8Type;
+use arrow_array::*;
+use arrow_schema::Field;
+use parquet::arrow::ArrowWriter;
+use parquet::file::properties::WriterProperties;
+use serde_json::{Value, json};
+use stepdex_ingest::Input;
+
+use crate::{Log, assert_error, read, read_all};
+
+fn batch(columns: Vec<(&str, ArrayRef)>) -> RecordBatch {
+    RecordBatch::try_from_iter(columns).unwrap()
+}
+
+fn integers(values: impl IntoIterator<Item = i64>) -> ArrayRef {
+    Arc::new(Int64Array::from_iter_values(values))
+}
+
+fn stream(batches: Vec<RecordBatch>) -> Input {
+    let schema = batches[0].schema();
+    Input::arrow("frame", RecordBatchIterator::new(batches.into_iter().map(Ok), schema))
+}
+
+fn parquet(batch: &RecordBatch, properties: WriterProperties) -> Vec<u8> {
+    let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties)).unwrap();
+    writer.write(batch).unwrap();
+    writer.into_inner().unwrap()
+}
+
+/// Reads `batch` as an Arrow stream and as Parquet, which must agree.
+#[track_caller]
+fn read_both(batch: RecordBatch, flags: Value) -> Log {
+    let file = read("-", parquet(&batch, WriterProperties::default()), flags.clone());
+    let log = read_all(vec![stream(vec![batch])], flags).unwrap();
+    assert_eq!(file.events, log.events);
+    log
+}
+
+/// The properties of an event for each of `values`.
+#[track_caller]
+fn properties(values: impl Array + 'static) -> Vec<String> {
+    let ones = integers(vec![1; values.len()]);
+    let log = read_both(
+        batch(vec![("user", ones.clone()), ("time", ones), ("v", Arc::new(values))]),
+        json!({}),
+    );
+    log.events
+        .iter()
+        .map(|event| event["1970-01-01T00:00:01Z User=1".len()..].trim().into())
+        .collect()
+}
+
+#[test]
+fn typed_values_take_their_shortest_text() {
+    assert_eq!(
+        properties(Float64Array::from(vec![Some(5.0), Some(0.1), None])),
+        ["v=5", "v=0.1", ""]
+    );
+    assert_eq!(properties(Float32Array::from(vec![1.1])), ["v=1.1"]);
+    assert_eq!(properties(UInt64Array::from(vec![u64::MAX])), ["v=18446744073709551615"]);
+    assert_eq!(properties(Int8Array::from(vec![-7])), ["v=-7"]);
+    assert_eq!(properties(BooleanArray::from(vec![true])), ["v=true"]);
+    let decimals =
+        Decimal128Array::from(vec![110, 10_000, 0]).with_precision_and_scale(9, 2).unwrap();
+    assert_eq!(properties(decimals), ["v=1.1", "v=100", "v=0"]);
+    assert_eq!(properties(Date32Array::from(vec![1])), ["v=1970-01-02"]);
+    let instants = TimestampMillisecondArray::from(vec![1500]).with_timezone("Asia/Tokyo");
+    assert_eq!(properties(instants), ["v=1970-01-01T00:00:01.5Z"]);
+    assert_eq!(properties(BinaryArray::from(vec![&b"ok"[..], b"\xff\x01"])), ["v=ok", "v=\\xff01"]);
+    let uuids = FixedSizeBinaryArray::try_from_iter([[0xab; 16]].iter()).unwrap();
+    assert_eq!(properties(uuids), ["v=abababab-abab-abab-abab-abababababab"]);
+    assert_eq!(properties(StringViewArray::from(vec!["a", ""])), ["v=a", ""]);
+    let words: DictionaryArray<Int8Type> =
+        [Some("a"), None, Some("b"), Some("a")].into_iter().collect();
+    assert_eq!(properties(words), ["v=a", "", "v=b", "v=a"]);
+    assert_eq!(properties(NullArray::new(1)), [""]);
+}
+
+#[test]
+fn nested_values_flatten_as_they_do_in_json() {
+    let mut maps = MapBuilder::new(None, StringBuilder::new(), StringBuilder::new());
+    maps.keys().append_value("a\"");
+    maps.values().append_value("1\n2");
+    [true, false].into_iter().for_each(|is_valid| maps.append(is_valid).unwrap());
+    assert_eq!(properties(maps.finish()), ["v.a\"=1\n2", ""]);
+
+    let mut lists = ListBuilder::new(StringBuilder::new());
+    lists.append_value([Some("a"), None]);
+    assert_eq!(properties(lists.finish()), ["v=[\"a\",null]"]);
+
+    let field = Field::new("n", arrow_schema::DataType::Int64, false);
+    let structs = StructArray::new(
+        vec![field].into(),
+        vec![integers([7, 8])],
+        Some(vec![true, false].into()),
+    );
+    assert_eq!(properties(structs), ["v.n=7", ""]);
+}
+
+#[test]
+fn explode_works_on_typed_lists() {
+    let mut lists = ListBuilder::new(StringBuilder::new());
+    lists.append_value([Some("a"), Some("b")]);
+    let times = Arc::new(TimestampMillisecondArray::from(vec![1500]).with_timezone("UTC"));
+    let batch =
+        batch(vec![("user", integers([7])), ("time", times), ("event", Arc::new(lists.finish()))]);
+    assert_eq!(
+        read_both(batch, json!({"explode": "event"})).events,
+        ["1970-01-01T00:00:01.5Z User=7 Event=a", "1970-01-01T00:00:01.5Z User=7 Event=b"]
+    );
+}
+
+#[test]
+fn only_typed_times_without_a_zone_are_in_tz() {
+    let noon = TimestampMillisecondArray::from(vec![43_200_000]);
+    let cases: [(ArrayRef, &str); 6] = [
+        (Arc::new(noon.clone()), "1970-01-01T04:00:00Z"),
+        (Arc::new(noon.with_timezone("UTC")), "1970-01-01T12:00:00Z"),
+        (Arc::new(Date32Array::from(vec![1])), "1970-01-01T16:00:00Z"),
+        (integers([19_700_102]), "1970-01-01T16:00:00Z"),
+        (integers([1_566_392_700_000]), "2019-08-21T13:05:00Z"),
+        (Arc::new(Float64Array::from(vec![1_566_392_700.5])), "2019-08-21T13:05:00.5Z"),
+    ];
+    for (times, time) in cases {
+        let log = read_both(
+            batch(vec![("user", integers([7])), ("time", times)]),
+            json!({"tz": "Asia/Shanghai"}),
+        );
+        assert_eq!(log.events, [format!("{time} User=7")]);
+    }
+}
+
+#[test]
+fn a_column_that_only_might_have_been_the_time_is_kept() {
+    let dates = Arc::new(Date32Array::from(vec![1]));
+    let batch = batch(vec![("user", integers([7])), ("ts", integers([1])), ("date", dates)]);
+    assert_eq!(read_both(batch, json!({})).events, ["1970-01-01T00:00:01Z User=7 date=1970-01-02"]);
+}
+
+#[test]
+fn parquet_is_the_same_across_row_groups_and_dictionaries() {
+    let names = Arc::new(StringArray::from_iter_values((0..3000).map(|i| format!("e{}", i % 700))));
+    let batch =
+        batch(vec![("user", integers(0..3000)), ("time", integers(0..3000)), ("event", names)]);
+    let expected = read_all(vec![stream(vec![batch.clone()])], json!({})).unwrap().events;
+    assert_eq!(expected[2999], "1970-01-01T00:49:59Z User=2999 Event=e199");
+    let builder = || WriterProperties::builder().set_write_batch_size(50);
+    for properties in [
+        builder().set_max_row_group_row_count(Some(1001)),
+        builder().set_dictionary_enabled(false),
+        builder().set_dictionary_page_size_limit(500),
+    ] {
+        assert!(
+            read("a.parquet", parquet(&batch, properties.build()), json!({})).events == expected
+        );
+    }
+}
+
+#[test]
+fn a_dictionary_may_be_far_larger_than_its_batch() {
+    let words = StringArray::from_iter_values((0..1000).map(|i| format!("w{i}")));
+    let column = DictionaryArray::new(Int32Array::from(vec![0, 512, 0]), Arc::new(words));
+    assert_eq!(properties(column), ["v=w0", "v=w512", "v=w0"]);
+}
+
+#[test]
+fn a_bad_typed_row_has_its_number_and_is_set_aside_as_json() {
+    let users = Arc::new(Int64Array::from(vec![Some(1), Some(2), None]));
+    let batch = batch(vec![("user", users), ("time", integers([1, 2, 3]))]);
+    let frames = || vec![stream(vec![batch.slice(0, 1), batch.slice(1, 2)])];
+    assert_error(read_all(frames(), json!({})), &["frame row 3: the row has no user"]);
+
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("rejects.csv");
+    let cut = read_all(frames(), json!({"rejects": path})).unwrap();
+    let record = csv::Reader::from_path(path).unwrap().into_records().next().unwrap().unwrap();
+    assert_eq!(&record[3], r#"{"user":null,"time":3}"#);
+
+    let print = |batch| {
+        read_all(vec![stream(vec![batch])], json!({"bad_rows": "skip"})).unwrap().report.fingerprint
+    };
+    assert_eq!(cut.report.fingerprint, print(batch.clone()));
+    assert_ne!(cut.report.fingerprint, print(batch.slice(0, 2)));
+}
