@@ -206,3 +206,11 @@ depths! {
     events_that_are_no_step_still_bridge_a_session:
         two_steps().in_one_session(), "0 view, 1000 help, 2000 cart" => 2;
 }
+
+// The limit.
+depths! {
+    sixty_four_steps_work:
+        funnel(["view"; 64]), &["1 view"; 64].join(",") => 64;
+    the_sixty_fourth_step_needs_an_event_of_its_own:
+        funnel(["view"; 64]), &["1 view"; 63].join(",") => 63;
+}

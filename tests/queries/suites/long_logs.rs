@@ -1,17 +1,20 @@
 //! Logs that cross the edges of words, bursts and chunks, and use every kind of column.
 
+use std::sync::Arc;
+
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, TestRunner};
+use stepdex::{Index, Memory, Storage, Writer};
 
 use crate::arbitrary::logs::Crowd;
 use crate::arbitrary::{CLOCK_CHANGE_DAY, Clock, clock, queries};
 use crate::check::{agree, seeded};
-use crate::model::{DAY, MINUTE, Query};
+use crate::model::{DAY, Event, MINUTE, Query};
 use crate::product;
 use crate::reference::Reference;
 
-const CHUNK_ROWS: usize = 1 << 16;
+const CHUNK_ROWS_PER_SEGMENT: usize = 1 << 15;
 
 type Case = (Clock, Crowd, Vec<Query>);
 
@@ -44,25 +47,49 @@ proptest! {
     }
 }
 
-/// Builds one log with more rows than a chunk holds, and tries many queries on it.
-fn check_across_chunks(config: Config, query: fn(Clock) -> BoxedStrategy<Query>) {
-    let clock =
-        Clock { origin: CLOCK_CHANGE_DAY - 2 * DAY, tick: 5 * MINUTE, ticks: 1200, zone: "UTC" };
-    let log = Crowd { seed: 1, light_users: 5600, heavy_users: 4 }.log(clock);
-    assert!(log.len() > CHUNK_ROWS);
-    let index = product::build(&log, product::options(clock.zone));
-    let reference = Reference::new(&log, clock.zone);
+const FOUR_DAYS: Clock =
+    Clock { origin: CLOCK_CHANGE_DAY - 2 * DAY, tick: 5 * MINUTE, ticks: 1200, zone: "UTC" };
+
+/// A log that fills more than one chunk when it is in this many segments.
+fn more_than_a_chunk(segments: usize) -> Vec<Event> {
+    let log = Crowd { seed: 1, light_users: 2800 * segments, heavy_users: 4 }.log(FOUR_DAYS);
+    assert!(log.len() > segments * CHUNK_ROWS_PER_SEGMENT);
+    log
+}
+
+fn check_many(config: Config, index: &Index, log: &[Event], query: BoxedStrategy<Query>) {
+    let reference = Reference::new(log, FOUR_DAYS.zone);
     let mut runner = TestRunner::new(proptest::test_runner::contextualize_config(config));
-    let outcome = runner.run(&query(clock), |query| agree(&index, &reference, &[query]));
+    let outcome = runner.run(&query, |query| agree(index, &reference, &[query]));
     outcome.unwrap_or_else(|failure| panic!("{failure}"));
 }
 
 #[test]
 fn every_query_holds_across_chunks() {
-    check_across_chunks(seeded(24), queries::any_kind);
+    let log = more_than_a_chunk(1);
+    let index = product::build(&log, product::options(FOUR_DAYS.zone));
+    check_many(seeded(24), &index, &log, queries::any_kind(FOUR_DAYS));
+}
+
+#[test]
+fn every_query_holds_across_chunks_of_two_segments_and_a_patch() {
+    let mut batches = [const { Vec::new() }; 3];
+    for (row, event) in more_than_a_chunk(3).into_iter().enumerate() {
+        let is_late = row % 100 == 0;
+        batches[if is_late { 2 } else { usize::from(event.time >= CLOCK_CHANGE_DAY) }].push(event);
+    }
+    let storage: Arc<dyn Storage> = Arc::new(Memory::new());
+    let starts = [Writer::create, Writer::append, Writer::append];
+    for (start, events) in starts.into_iter().zip(&batches) {
+        product::commit(start(storage.clone(), product::options(FOUR_DAYS.zone)).unwrap(), events);
+    }
+    let index = Index::open_storage(storage).unwrap();
+    check_many(seeded(12), &index, &batches.concat(), queries::any_kind(FOUR_DAYS));
 }
 
 #[test]
 fn expressions_hold_on_rare_frequent_sticky_and_sparse_keys() {
-    check_across_chunks(seeded(60), queries::matching);
+    let log = more_than_a_chunk(1);
+    let index = product::build(&log, product::options(FOUR_DAYS.zone));
+    check_many(seeded(60), &index, &log, queries::matching(FOUR_DAYS));
 }
