@@ -33,7 +33,7 @@ pub(crate) use column::{
 };
 pub(crate) use dictionary::Dictionary;
 pub(crate) use file::{File, FileSummary};
-pub(crate) use footer::{MAGIC, VERSION};
+pub(crate) use footer::MAGIC;
 pub(crate) use ids::{EncodedIds, IdRun, IdRunEncoder, UserNumber};
 pub use ids::{IdKind, UserId};
 pub(crate) use marks::Marks;

@@ -5,5 +5,5 @@ mod cpu;
 mod order;
 
 pub(crate) use bits::{Bits, RankedBits, set_range};
-pub(crate) use cpu::{Cpu, accelerated, with_best_cpu};
+pub(crate) use cpu::{accelerated, with_best_cpu};
 pub(crate) use order::Stretches;
