@@ -1,0 +1,76 @@
+"""Time, memory and memory bandwidth."""
+
+import statistics
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import numpy
+
+T = TypeVar("T")
+
+MIN_RUNS, MAX_RUNS = 3, 101
+BUDGET_SECONDS = 1.0
+POLL_SECONDS = 0.01
+# Far more than any processor's caches hold.
+BANDWIDTH_BYTES = 1 << 30
+
+
+@dataclass(frozen=True)
+class Timed(Generic[T]):
+    seconds: float
+    value: T
+
+
+def once(work: Callable[[], T]) -> Timed[T]:
+    start = time.perf_counter()
+    value = work()
+    return Timed(time.perf_counter() - start, value)
+
+
+def warm(work: Callable[[], T]) -> Timed[T]:
+    """The median of the runs after a first one that is not counted. Every engine is timed so."""
+    value = work()
+    times: list[float] = []
+    while len(times) < MIN_RUNS or (len(times) < MAX_RUNS and sum(times) < BUDGET_SECONDS):
+        times.append(once(work).seconds)
+    return Timed(statistics.median(times), value)
+
+
+@contextmanager
+def sampling(pid: int, field: str) -> Iterator[list[int]]:
+    """Collects a size from /proc/PID/status, in bytes, for as long as the block runs.
+
+    getrusage will not do: a child's peak there starts at the size of this process.
+    """
+    samples: list[int] = []
+    done = threading.Event()
+
+    def poll() -> None:
+        while not done.is_set():
+            try:
+                lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+            except OSError:
+                return
+            samples.extend(int(it.split()[1]) * 1024 for it in lines if it.startswith(field))
+            done.wait(POLL_SECONDS)
+
+    thread = threading.Thread(target=poll)
+    thread.start()
+    try:
+        yield samples
+    finally:
+        done.set()
+        thread.join()
+
+
+def bandwidth(threads: int) -> float:
+    """The bytes a second that `threads` threads can read."""
+    parts = numpy.array_split(numpy.ones(BANDWIDTH_BYTES, numpy.uint8), threads)
+    with ThreadPoolExecutor(threads) as pool:
+        return BANDWIDTH_BYTES / warm(lambda: list(pool.map(numpy.max, parts))).seconds

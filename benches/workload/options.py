@@ -1,0 +1,63 @@
+"""The command line."""
+
+import argparse
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from queries import QUERIES
+
+ROOT = Path(__file__).resolve().parents[2]
+SHAPES = ["shop", "wide"]
+QUERY_ROWS = [query.name for query in QUERIES]
+USUAL_ROWS = [*QUERY_ROWS, "peers", "build", "process", "appends", "history", "threads"]
+GROUPS = {"queries": QUERY_ROWS, "usual": USUAL_ROWS, "all": [*USUAL_ROWS, "ten-times"]}
+
+DESCRIPTION = """Times stepdex beside ClickHouse on a generated shop log, and fails if their answers
+differ. Logs, ClickHouse's tables and its fastest form of each query are kept between runs. Indexes
+are kept until the binary changes. Memory is read from /proc, so it is reported on Linux only."""
+
+
+@dataclass(frozen=True)
+class Options:
+    rows: list[str]
+    shapes: list[str]
+    users: int
+    threads: int
+    binary: Path | None
+    keep_indexes: bool
+    keep_times: bool
+    work: Path
+
+
+def parse() -> Options:
+    parser = argparse.ArgumentParser(description=DESCRIPTION)
+    add = parser.add_argument
+    add(
+        "--rows",
+        nargs="+",
+        metavar="ROW",
+        choices=[*GROUPS["all"], *GROUPS],
+        default=["usual"],
+        help="any of %(choices)s; the default, usual, is all but ten-times",
+    )
+    add("--shape", choices=SHAPES, help="one shape of log; by default both")
+    add("--users", type=int, default=400_000, help="50 events each (default %(default)s)")
+    add("--threads", type=int, default=os.cpu_count(), help="for every engine (default all)")
+    add("--binary", type=Path, help="the stepdex to time; by default a fresh release build")
+    add("--keep-indexes", action="store_true", help="use indexes that an earlier binary built")
+    add("--keep-times", action="store_true", help="use ClickHouse's last query times, for tuning")
+    add("--work", type=Path, default=ROOT / "target" / "workload", help="where files are kept")
+    given = parser.parse_args()
+    if given.users < 1 or given.threads < 1:
+        parser.error("--users and --threads must be at least 1")
+    return Options(
+        rows=[row for name in given.rows for row in GROUPS.get(name, [name])],
+        shapes=[given.shape] if given.shape else SHAPES,
+        users=given.users,
+        threads=given.threads,
+        binary=given.binary and given.binary.resolve(),
+        keep_indexes=given.keep_indexes,
+        keep_times=given.keep_times,
+        work=given.work.resolve(),
+    )

@@ -1,0 +1,198 @@
+"""The rows of the benchmark. Start it with run.py, which installs what this imports."""
+
+import json
+import subprocess
+import sys
+from collections.abc import Callable
+from functools import cached_property, partial
+from pathlib import Path
+
+import answers
+import measure
+import options
+import peers
+import report
+from answers import Figures, Json
+from clickhouse import ClickHouse
+from dataset import DAYS, Dataset, day
+from measure import Timed
+from product import Failure, Stepdex
+from queries import FIRST_FUNNEL, PURCHASE, QUERIES, REQUIRED_ON_WIDE, Query
+from report import Target
+
+MIB, GIB = 1 << 20, 1 << 30
+BUILD_MEMORY = Target(1.25, at_most=True)
+
+
+class Suite:
+    """Every row, for one shape of log."""
+
+    def __init__(self, data: Dataset, clickhouse: ClickHouse, bandwidth: float) -> None:
+        self.data = data
+        self.stepdex = data.stepdex
+        self.clickhouse = clickhouse
+        self.bandwidth = bandwidth
+
+    def run(self, rows: list[str]) -> list[str]:
+        """Returns the rows that failed or gave another answer. One does not stop the rest."""
+        failed = []
+        report.heading(f"{self.data.shape}: {self.data.users:,} users")
+        every_row: dict[str, Callable[[], None]] = {
+            "build": self.build,
+            **{query.name: partial(self.query, query) for query in QUERIES},
+            "peers": self.peers,
+            "process": self.process,
+            "appends": self.appends,
+            "history": self.history,
+            "threads": self.threads,
+            "ten-times": self.ten_times,
+        }
+        for name, row in every_row.items():
+            try:
+                if name in rows:
+                    row()
+            except (answers.Disagreement, Failure) as error:
+                print(f"error: {error}", file=sys.stderr, flush=True)
+                failed.append(f"{name} on {self.data.shape}")
+        return failed
+
+    def target(self, required: float, aim: float | None, at_most: bool = False) -> Target | None:
+        """Targets are for the shop. The wide shape has its own, for queries only."""
+        return Target(required, aim, at_most) if self.data.shape == "shop" else None
+
+    def ask(self, index: Path, document: Json, stepdex: Stepdex | None = None) -> Timed[Figures]:
+        with (stepdex or self.stepdex).open(index) as session:
+            timed = session.time(document)
+        return Timed(timed.seconds, answers.steps(timed.value))
+
+    def first_funnel(self) -> Timed[Figures]:
+        return self.ask(self.data.index(), FIRST_FUNNEL.document)
+
+    @cached_property
+    def their_first_funnel(self) -> Timed[Figures]:
+        return self.clickhouse.time(FIRST_FUNNEL, self.data)
+
+    def timed_build(self, data: Dataset) -> Timed[int | None]:
+        log, builds = data.log(), []
+        with log.open("rb") as file:
+            while file.read(MIB):  # Warms the page cache.
+                pass
+        data.kept_index("whole", lambda path: builds.append(self.stepdex.build(log, path)), True)
+        return builds[0]
+
+    def build(self) -> None:
+        ours, theirs = self.timed_build(self.data), self.clickhouse.build(self.data)
+        report.faster("build", ours.seconds, theirs.seconds, self.target(1, 2))
+        if ours.value:
+            report.line("build's peak memory, GiB", ours.value / GIB, BUILD_MEMORY)
+        index = self.stepdex.inspect(self.data.index())
+        size, their_size, parquet = (
+            total / index["events"]
+            for total in (index["bytes"], theirs.value, self.data.log().stat().st_size)
+        )
+        sides = f"{size:.2f}", f"{their_size:.2f}"
+        report.line("bytes per event", size, self.target(9.6, 7.8, at_most=True), sides)
+        report.line("bytes per event as Parquet", parquet)
+
+    def query(self, query: Query) -> None:
+        is_first = query is FIRST_FUNNEL
+        theirs = self.their_first_funnel if is_first else self.clickhouse.time(query, self.data)
+        # A process for each query, because `bytes_read` counts from when the index was opened.
+        with self.stepdex.open(self.data.index()) as session:
+            ours = session.time(query.document)
+        answers.require_equal(query.name, query.figures(ours.value), theirs.value)
+        target = self.target(query.required, query.aim) or Target(REQUIRED_ON_WIDE)
+        floor = report.duration(ours.value["stats"]["bytes_read"] / self.bandwidth)
+        report.faster(query.name, ours.seconds, theirs.seconds, target, floor)
+
+    def peers(self) -> None:
+        ours = self.first_funnel()
+        for name, time in (("DuckDB", peers.time_duckdb), ("Polars", peers.time_polars)):
+            theirs = time(self.data.log(), self.stepdex.threads)
+            answers.require_equal(name, ours.value, theirs.value)
+            report.faster(f"funnel against {name}", ours.seconds, theirs.seconds, None)
+
+    def process(self) -> None:
+        command = ["funnel", self.data.index(), *PURCHASE, "--window", "1h", "--format", "json"]
+        ours, theirs = measure.warm(lambda: self.stepdex.run(*command)), self.their_first_funnel
+        answers.require_equal("process", answers.steps(json.loads(ours.value)), theirs.value)
+        report.faster("whole process", ours.seconds, theirs.seconds, self.target(15, 40))
+
+    def appends(self) -> None:
+        index = self.data.index("daily", tuple((first, 1) for first in range(DAYS)))
+        daily, whole = self.ask(index, FIRST_FUNNEL.document), self.first_funnel()
+        answers.require_equal("appends", daily.value, whole.value)
+        target = self.target(2.5, 1.3, at_most=True)
+        report.slower(f"{DAYS} appends", daily.seconds, whole.seconds, target)
+
+    def history(self) -> None:
+        """One day's funnel on three days, and again once thirty earlier days are appended."""
+        recent = (DAYS, DAYS // 10)
+        indexes = self.data.index("recent", (recent,)), self.data.index("long", (recent, (0, DAYS)))
+        document = {**FIRST_FUNNEL.document, "from": day(DAYS + 1), "before": day(DAYS + 2)}
+        short, long = (self.ask(index, document) for index in indexes)
+        answers.require_equal("history", long.value, short.value)
+        report.slower("10x history", long.seconds, short.seconds, self.target(1.5, 1, at_most=True))
+        # The harder case: the day is a small part of what was built at once.
+        inside = self.ask(indexes[1], {**document, "from": day(15), "before": day(16)})
+        report.slower("a day of that history", inside.seconds, short.seconds, None)
+
+    def threads(self) -> None:
+        one, two = (
+            self.ask(self.data.index(), FIRST_FUNNEL.document, self.stepdex.with_threads(count))
+            for count in (1, 2)
+        )
+        answers.require_equal("threads", two.value, one.value)
+        report.faster("two threads", two.seconds, one.seconds, self.target(1.7, 2))
+
+    def ten_times(self) -> None:
+        big, growth = self.data.times(10), self.target(12, 10, at_most=True)
+        before, after = self.timed_build(self.data), self.timed_build(big)
+        report.slower("10x build", after.seconds, before.seconds, growth)
+        if after.value:
+            report.line("10x build's peak memory, GiB", after.value / GIB, BUILD_MEMORY)
+        heaps: list[int] = []
+        for query in QUERIES:
+            with (
+                self.stepdex.open(self.data.index()) as small,
+                self.stepdex.open(big.index()) as large,
+            ):
+                times = large.time(query.document).seconds, small.time(query.document).seconds
+                # Sampled apart from the timing, which it would disturb.
+                with measure.sampling(large.process.pid, "RssAnon") as samples:
+                    large.time(query.document)
+            report.slower(f"10x {query.name}", *times, growth)
+            if "by" not in query.document:
+                heaps += samples
+        if heaps:
+            report.line("10x query heap, MiB", max(heaps) / MIB, Target(256, at_most=True))
+
+
+def release_build() -> Path:
+    command = ["cargo", "build", "--release", "-p", "stepdex-cli", "--message-format=json"]
+    built = subprocess.run(command, cwd=options.ROOT, stdout=subprocess.PIPE, check=True)
+    executables = (json.loads(line).get("executable") for line in built.stdout.splitlines())
+    return Path(next(filter(None, executables)))
+
+
+def main() -> None:
+    given = options.parse()
+    stepdex = Stepdex(given.binary or release_build(), given.threads)
+    clickhouse = ClickHouse(given.work, given.threads, given.keep_times)
+    bandwidth = measure.bandwidth(given.threads)
+    print(
+        f"ClickHouse {clickhouse.version()}, {given.threads} threads, medians of warm runs. "
+        f"The floor is the bytes read at {bandwidth / 1e9:.1f} GB/s."
+    )
+    if given.keep_times:
+        print("ClickHouse's query times may be from an earlier run.")
+    failed = []
+    for shape in given.shapes:
+        data = Dataset(given.work, shape, given.users, stepdex, given.keep_indexes)
+        failed += Suite(data, clickhouse, bandwidth).run(given.rows)
+    if failed:
+        sys.exit(f"failed: {', '.join(failed)}")
+
+
+if __name__ == "__main__":
+    main()
