@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{ArgGroup, Args};
 use stepdex::{Control, Duration, Error, Export};
@@ -65,6 +65,10 @@ pub fn run(flags: Flags, messages: Messages) -> Result {
     if format == ExportFormat::Parquet && on_terminal {
         return Err(Failure::Usage("Parquet is not text; write it to a file with -o".to_owned()));
     }
+    if flags.output != *"-" && is_same_file(&flags.output, &flags.source.path) {
+        let path = flags.output.display();
+        return Err(Failure::Usage(format!("{path} is the input; name another file with -o")));
+    }
 
     let mut export = Export::default();
     export.scope = flags.scope.scope(&flags.source);
@@ -88,4 +92,8 @@ pub fn run(flags: Flags, messages: Messages) -> Result {
         })?;
         Ok(exporter.finish().map(drop)?)
     })
+}
+
+fn is_same_file(a: &Path, b: &Path) -> bool {
+    a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
 }

@@ -120,6 +120,7 @@ fn an_export_gives_back_the_log_in_every_format() {
     );
     sandbox.fails("export idx --where 'prise > 1' -o failed.csv", 2, "price");
     assert!(!sandbox.path("failed.csv").exists());
+    sandbox.fails("export log.csv --where pay -o ./log.csv", 2, "is the input");
 }
 
 #[test]

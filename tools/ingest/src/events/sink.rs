@@ -75,9 +75,9 @@ impl<'a, F> EventSink<'a, F> {
             .iter()
             .flat_map(|owner| owner.text.iter())
             .for_each(|(row, _)| is_owned[row as usize] = true);
-        let reason = match (&self.options.device, owners.first()) {
+        let reason = match (&self.options.device, &self.roles.names()[0]) {
             (Some(_), _) => "the row has neither a user nor a device".to_owned(),
-            (None, Some(user)) => format!("the row has no user in {}", quoted(&user.name)),
+            (None, Some(user)) => format!("the row has no user in {}", quoted(user)),
             (None, None) => "the row has no user".to_owned(),
         };
         (0..)

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::{assert_fails, read};
+use crate::{assert_error, assert_fails, input, read, read_all};
 
 /// The properties of one event that has `members` besides a user and a time.
 #[track_caller]
@@ -107,4 +107,20 @@ fn a_broken_line_is_a_bad_row_with_its_cause() {
 fn json_that_is_not_in_lines_is_named_as_such() {
     assert_fails("a.json", r#"[{"user":1,"time":1}]"#, json!({}), &["a JSON array"]);
     assert_fails("a", "{\n  \"user\": 1\n}\n", json!({}), &["spread over lines"]);
+}
+
+#[test]
+fn pythons_special_floats_are_named() {
+    for (value, word) in [("NaN", "no NaN"), ("[Infinity]", "no Infinity"), ("-Infinity", "no Inf")]
+    {
+        let line = format!(r#"{{"user":"é","time":1,"price":{value}}}"#);
+        assert_fails("a.jsonl", line, json!({}), &["line 1", word]);
+    }
+}
+
+#[test]
+fn a_row_without_the_user_names_the_key_that_it_lacks() {
+    let inputs = [r#"{"uid":1,"time":1}"#, r#"{"user":1,"time":1}"#];
+    let inputs = inputs.map(|line| input("a.jsonl", line)).into();
+    assert_error(read_all(inputs, json!({})), &["no user in \"uid\""]);
 }

@@ -21,7 +21,7 @@ pub(super) fn for_each_member<'j>(
     let mut members = Members { visit, refusal: None };
     let mut parser = serde_json::Deserializer::from_str(object);
     let parsed = parser.deserialize_map(&mut members).and_then(|()| parser.end());
-    parsed.map_err(|error| members.refusal.unwrap_or_else(|| invalid(&error)))
+    parsed.map_err(|error| members.refusal.unwrap_or_else(|| invalid(&error, object)))
 }
 
 struct Members<F> {
@@ -48,7 +48,7 @@ impl<'j, F: FnMut(&str, &'j str) -> Result<(), String>> Visitor<'j> for &mut Mem
 }
 
 pub(super) fn elements(array: &str) -> Result<Vec<&RawValue>, String> {
-    serde_json::from_str(array).map_err(|error| invalid(&error))
+    serde_json::from_str(array).map_err(|error| invalid(&error, array))
 }
 
 /// The text of a string, number or boolean, and none for `null`.
@@ -57,9 +57,9 @@ pub(super) fn scalar(value: &str) -> Result<Cow<'_, str>, String> {
     match value.as_bytes() {
         b"null" => Ok("".into()),
         [b'"', inner @ .., b'"'] if !inner.contains(&b'\\') => Ok(value[1..value.len() - 1].into()),
-        [b'"', ..] => {
-            serde_json::from_str(value).map(|Text(text)| text).map_err(|error| invalid(&error))
-        }
+        [b'"', ..] => serde_json::from_str(value)
+            .map(|Text(text)| text)
+            .map_err(|error| invalid(&error, value)),
         _ => Ok(value.into()),
     }
 }
@@ -91,12 +91,17 @@ pub(super) fn descend(depth: usize) -> Result<usize, String> {
     }
 }
 
-fn invalid(error: &serde_json::Error) -> String {
+fn invalid(error: &serde_json::Error, json: &str) -> String {
     if error.is_data() {
         return "the line is not a JSON object".into();
     }
-    format!(
-        "the line is not valid JSON: {}",
-        error.to_string().replace(" at line 1 column ", " at column ")
-    )
+    let fault = error.to_string().replace(" at line 1 column ", " at column ");
+    let rest = json.get(error.column().saturating_sub(1)..).unwrap_or_default();
+    // Python writes these unless it is told not to.
+    match ["NaN", "Infinity"].into_iter().find(|word| rest.starts_with(word)) {
+        Some(word) => {
+            format!("the line is not valid JSON, which has no {word}; write null instead")
+        }
+        None => format!("the line is not valid JSON: {fault}"),
+    }
 }
