@@ -1,99 +1,180 @@
 //! Funnels.
+//!
+//! Each chunk goes first to the [`shortcut`], which settles as many users as it can from whole
+//! bitsets. The rest have their [`events`] read and go to the [`general`] matcher one by one.
 
 mod bitmap;
+mod events;
 mod general;
+mod ledger;
+mod pattern;
+mod rounds;
+mod shortcut;
+mod tally;
+mod warnings;
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use bitmap::Reach;
+use events::Reader;
+use general::{Event, FirstChains, Matcher};
+use ledger::Ledger;
+use pattern::Pattern;
+use shortcut::Shortcut;
+use tally::{Counts, Tally};
 
-use bitmap::BitmapMatcher;
-use general::{Event, Matcher, Rules, Sequence};
-
-use super::scan::{Chunk, Plan, Scan, Selection};
-use super::{Context, Evaluator, Found, Merge};
-use crate::{Answer, Duration, Figures, Funnel, Result, Ties, WindowEnd};
+use super::scan::{Chunk, Plan, Scan, Timeline};
+use super::{Context, Evaluator, Found};
+use crate::kernels::accelerated;
+use crate::{Answer, CellKind, Counted, Funnel, Listed, Result, Table};
 
 pub(super) struct FunnelEvaluator<'a> {
     context: Context<'a>,
     query: &'a Funnel,
     plan: Plan,
-    visible: Selection,
-    bitmaps: BitmapMatcher,
-    rules: Rules,
+    pattern: Pattern,
+    shortcut: Shortcut,
 }
 
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Tally(Vec<u64>);
-
-impl Merge for Tally {
-    fn merge(&mut self, other: Tally) {
-        self.0.resize(self.0.len().max(other.0.len()), 0);
-        self.0.iter_mut().zip(other.0).for_each(|(count, more)| *count += more);
-    }
+pub(super) struct Worker {
+    reader: Reader,
+    events: Vec<Event>,
+    matcher: Matcher,
+    chains: FirstChains,
+    ledger: Ledger,
 }
 
 impl<'a> FunnelEvaluator<'a> {
     pub fn new(context: Context<'a>, query: &'a Funnel) -> Result<FunnelEvaluator<'a>> {
         let mut plan = context.plan();
-        let filtered = plan.select(Selection::ALL, query.scope.filter.as_ref())?;
-        let visible = plan.select_span(filtered, plan.span);
-        let steps = query.steps.iter().map(|step| plan.select(visible, Some(&step.expr)));
-        let steps: Vec<Selection> = steps.collect::<Result<_>>()?;
-        plan.anchor = Some(steps[0]);
+        let pattern = Pattern::new(&mut plan, query)?;
+        let shortcut = Shortcut::new(&pattern, query);
+        Ok(FunnelEvaluator { context, query, plan, pattern, shortcut })
+    }
 
-        let open = u64::from(query.window_end == WindowEnd::Open);
-        let window = query.window.map_or(Duration::MAX, |window| Duration(window.0 - open));
-        let sequence = match query.ties {
-            Ties::Any => Sequence::AnyTies,
-            Ties::Strict => Sequence::StrictTies,
-            Ties::Logged => Sequence::Logged,
-        };
-        let rules = Rules { window, ..Rules::new(steps.len(), sequence) };
-        let bitmaps = BitmapMatcher { steps, ties: query.ties, window };
-        Ok(FunnelEvaluator { context, query, plan, visible, bitmaps, rules })
+    /// Counts the users whom the shortcut can decide.
+    fn count_decided(&self, worker: &mut Worker, chunk: &Chunk<'_>) -> Reach {
+        let Worker { reader, ledger, .. } = worker;
+        if let Shortcut::Exact(bitmaps) = &self.shortcut
+            && !self.pattern.by.is_empty()
+        {
+            return rounds::count(bitmaps, chunk, ledger);
+        }
+        let reach = self.shortcut.reach(chunk);
+        if !self.pattern.tells_starts_apart() {
+            ledger.total.add_reach(&reach);
+            return reach;
+        }
+        // These users get no further than the first step.
+        chunk.timelines(&reach.steps[0], |timeline| {
+            let mut current = 0;
+            reader.rows(timeline, self.pattern.steps[0], |row, session| {
+                if self.query.count == Counted::Sessions && session != current {
+                    ledger.end_unit();
+                    current = session;
+                }
+                let group = ledger.group_of(row);
+                ledger.add_start(group, 1);
+            });
+            ledger.end_user();
+        });
+        reach
+    }
+
+    /// Counts one user with the general matcher, and returns their depth.
+    #[inline(always)]
+    fn count_user(&self, worker: &mut Worker, timeline: &Timeline<'_>) -> usize {
+        let Worker { reader, events, matcher, chains, ledger } = worker;
+        reader.read(&self.pattern, timeline, ledger, events);
+        let by_session = self.query.count == Counted::Sessions;
+        let (sessions, whole) =
+            if by_session { (&events[..], None) } else { (&[][..], Some(&events[..])) };
+        for unit in sessions.chunk_by(|a, b| a.session == b.session).chain(whole) {
+            if !self.pattern.by.is_empty() || self.query.count == Counted::Attempts {
+                matcher.starts(unit, |start, ends| ledger.add_chains(start, ends));
+                ledger.end_unit();
+            } else if self.query.timing {
+                matcher.first_chains(unit, chains);
+                ledger.add_timed(chains);
+            } else {
+                ledger.add_unit(matcher.depth(unit));
+            }
+        }
+        ledger.end_user()
+    }
+
+    fn is_listed(&self, depth: usize) -> bool {
+        self.query.list.is_some_and(|listed| match listed {
+            Listed::Reached(step) => depth >= step,
+            Listed::Dropped(step) => depth == step,
+        })
     }
 }
 
 impl Evaluator for FunnelEvaluator<'_> {
-    type Worker = (Matcher, Vec<Event>, Vec<u64>);
+    type Worker = Worker;
     type Tally = Tally;
 
     fn plan(&self) -> &Plan {
         &self.plan
     }
 
-    fn worker(&self) -> Self::Worker {
-        (Matcher::new(self.rules.clone()), Vec::new(), vec![0; self.rules.steps])
+    fn list(&self) -> Option<Table> {
+        let columns = [("user", CellKind::Text), ("depth", CellKind::Count)];
+        self.query.list.map(|_| Table::new(columns, self.context.range.zone.clone()))
     }
 
-    fn visit(&self, worker: &mut Self::Worker, chunk: &Chunk<'_>, _: &mut Found) -> Result<()> {
-        let (matcher, events, counts) = worker;
-        let reach = self.bitmaps.reach(chunk);
-        counts
-            .iter_mut()
-            .zip(&reach.steps)
-            .for_each(|(count, users)| *count += users.count() as u64);
-        chunk.timelines(&reach.undecided, |timeline| {
-            events.clear();
-            timeline.rows(self.visible).for_each(|row| {
-                let steps = self.bitmaps.steps.iter().rev();
-                let steps = steps.fold(0, |mask, &step| mask << 1 | u64::from(row.is_in(step)));
-                events.extend((steps != 0).then(|| Event::new(row.time(), steps)));
-            });
-            counts[..matcher.depth(events)].iter_mut().for_each(|count| *count += 1);
-        });
+    fn worker(&self) -> Worker {
+        Worker {
+            reader: Reader::new(&self.plan, &self.pattern),
+            events: Vec::new(),
+            matcher: Matcher::new(self.pattern.rules.clone()),
+            chains: FirstChains::new(self.pattern.steps.len()),
+            ledger: Ledger::new(&self.plan, &self.pattern, self.query.timing),
+        }
+    }
+
+    fn visit(&self, worker: &mut Worker, chunk: &Chunk<'_>, found: &mut Found) -> Result<()> {
+        let reach = self.count_decided(worker, chunk);
+        let mut listed = Vec::new();
+        if self.query.list.is_some() {
+            let depths = reach.steps[0].iter().map(|user| (user, reach.depth(user)));
+            listed.extend(depths.filter(|&(_, depth)| self.is_listed(depth)));
+        }
+
+        worker.reader.forget_values(&self.plan, &self.pattern);
+        accelerated!(|_| chunk.timelines(
+            &reach.undecided,
+            #[inline(always)]
+            |timeline| {
+                let depth = self.count_user(worker, timeline);
+                listed.extend(self.is_listed(depth).then_some((timeline.user, depth)));
+            }
+        ));
+
+        listed.sort();
+        for (user, depth) in listed {
+            let user = chunk.scan.user_id(chunk.number(user))?;
+            found.rows.push(vec![user.text.as_str().into(), (depth as u64).into()]);
+        }
         Ok(())
     }
 
-    fn tally(&self, worker: Self::Worker, _: &Scan<'_>) -> Result<Tally> {
-        Ok(Tally(worker.2))
+    fn tally(&self, worker: Worker, scan: &Scan<'_>) -> Result<Tally> {
+        worker.ledger.finish(scan)
     }
 
     fn answer(&self, tally: Tally) -> Result<Answer> {
         let labels: Vec<Arc<str>> =
             self.query.steps.iter().map(|step| step.name().into()).collect();
-        let total = Figures::funnel(&labels, &tally.0, &[]);
-        Ok(Answer::new(self.context.query, self.context.range.clone(), total))
+        let figures = |counts: Counts| counts.figures(&labels, self.query.timing);
+        let mut answer =
+            Answer::new(self.context.query, self.context.range.clone(), figures(tally.total));
+        let by = (&self.plan, &self.pattern.by[..], self.query.top);
+        tally.groups.report(&mut answer, by, Counts::entered, figures);
+        answer.users_in_several_groups =
+            (!self.pattern.by.is_empty()).then_some(tally.users_in_several_groups);
+        answer.warnings = warnings::missing_columns(self.context, self.query, self.plan.span)?;
+        Ok(answer)
     }
 }

@@ -9,10 +9,12 @@
 
 mod carry;
 mod pauses;
+mod reach;
 mod trace;
 
 use carry::Carry;
 use pauses::Pauses;
+pub(super) use reach::Reach;
 use trace::Trace;
 
 use crate::Duration;
@@ -25,43 +27,43 @@ pub(super) struct BitmapMatcher {
     pub ties: Ties,
     /// The longest a chain may last, inclusive.
     pub window: Duration,
-}
-
-/// Sets of a chunk's users.
-pub(super) struct Reach {
-    /// For each step, the users who reach it, of those who were decided.
-    pub steps: Vec<Bits>,
-    /// Users in patches, and users with a tied event that could fill either of two steps.
-    pub undecided: Bits,
+    /// Whether to time each user's first chain up to each step.
+    pub timed: bool,
 }
 
 impl BitmapMatcher {
+    /// Leaves undecided the users in patches, and those with a tied event that could fill either
+    /// of two steps.
     pub fn reach(&self, chunk: &Chunk<'_>) -> Reach {
+        self.reach_from(chunk, |slab| chunk.slabs[slab].selection(self.steps[0]))
+    }
+
+    /// [`BitmapMatcher::reach`], with only some of each slab's rows as entries.
+    pub fn reach_from<'e>(&self, chunk: &Chunk<'_>, entries: impl Fn(usize) -> &'e Bits) -> Reach {
         let slabs = &chunk.slabs[..chunk.slabs.partition_point(|slab| !slab.is_patch())];
-        let mut reach = Reach {
-            steps: vec![chunk.nobody(); self.steps.len()],
-            undecided: chunk.patched_users(),
-        };
+        let mut reach = Reach::new(chunk, self.steps.len());
+        reach.undecided = chunk.patched_users();
         let (Some(first), Some(last)) = (slabs.first(), slabs.last()) else { return reach };
-        let binding = last.live_bounds().1.since(first.live_bounds().0) > self.window;
+        let starts_matter = last.live_bounds().1.since(first.live_bounds().0) > self.window
+            || self.timed && slabs.len() > 1;
         let mut carry =
-            Carry::new(self.steps.len(), chunk.nobody(), binding.then_some(self.window));
+            Carry::new(self.steps.len(), chunk.nobody(), starts_matter.then_some(self.window));
         for (n, slab) in slabs.iter().enumerate() {
-            self.visit(slab, slabs.get(n + 1), &mut carry, &mut reach);
+            self.visit(slab, entries(n), slabs.get(n + 1), &mut carry, &mut reach);
         }
-        reach.steps.iter_mut().for_each(|users| *users -= &reach.undecided);
+        reach.forget_undecided();
         reach
     }
 
     fn visit(
         &self,
         slab: &Slab<'_>,
+        entries: &Bits,
         next: Option<&Slab<'_>>,
         carry: &mut Carry,
         reach: &mut Reach,
     ) {
         let carried = carry.entering(slab, &reach.steps);
-        let entries = slab.selection(self.steps[0]);
         if entries.is_empty() && carried.is_empty() {
             return;
         }
@@ -91,6 +93,10 @@ impl BitmapMatcher {
         let trace = Trace { slab, order: &order, filled: &filled, window: self.window };
         let mut reached = Bits::none(slab.user_count);
         for (step, rows) in filled.iter().enumerate().rev() {
+            if step > 0 && self.timed {
+                trace.time(step, carry, reach);
+                continue;
+            }
             if step == 0 || carry.window.is_none() {
                 reached |= &slab.users_with(rows);
             } else {

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use super::reach::{FirstChain, Reach};
 use super::{Carry, Order};
 use crate::kernels::{Bits, accelerated};
 use crate::query::scan::Slab;
-use crate::{Duration, Ties};
+use crate::{Duration, Ties, Timestamp};
 
 pub(super) struct Trace<'a> {
     pub slab: &'a Slab<'a>,
@@ -21,6 +22,12 @@ pub(super) enum Origin {
     Row(usize),
     /// At this step, which no row that was searched fills.
     Unfilled(usize),
+}
+
+/// Where a chain begins: in this slab, or in an earlier one.
+enum Start {
+    Row(usize),
+    Carried(Timestamp),
 }
 
 impl Trace<'_> {
@@ -56,26 +63,70 @@ impl Trace<'_> {
         let mut searched = vec![0; step];
         accelerated!(|_| {
             for rank in doubtful.iter() {
-                let user = self.slab.rows_of(rank);
-                let mut from = user.start;
-                while let Some(end) = ends.first_in(from..user.end) {
-                    // A chain that meets an earlier, failed one has its start, and fails too.
-                    let in_time = match self.origin(step, end, &user, &mut searched) {
-                        Origin::Row(start) => self.slab.times.is_within(start, end, self.window),
-                        Origin::Unfilled(step) => carry.start(rank, step).is_some_and(|start| {
-                            self.slab.times.time(end).since(start) <= self.window
-                        }),
-                    };
-                    if in_time {
-                        reached.insert(rank);
-                        break;
-                    }
-                    from = match self.order.rule {
-                        Ties::Logged => end + 1,
-                        _ => self.order.instant_end(end, user.end),
-                    };
+                if self.first_chain(step, ends, rank, carry, &mut searched).is_some() {
+                    reached.insert(rank);
                 }
             }
         });
+    }
+
+    /// Adds to `reach` the users who first reach `step` in this slab, with the time that they take.
+    pub fn time(&self, step: usize, carry: &Carry, reach: &mut Reach) {
+        let (slab, ends) = (self.slab, &self.filled[step]);
+        let mut users = slab.users_with(ends).deposit(&slab.users);
+        users -= &reach.steps[step];
+        let mut searched = vec![0; step];
+        accelerated!(|_| {
+            for user in users.iter() {
+                let rank = slab.users.rank(user) - 1;
+                let Some((start, end)) = self.first_chain(step, ends, rank, carry, &mut searched)
+                else {
+                    continue;
+                };
+                let start = match start {
+                    Start::Row(row) => slab.times.time(row),
+                    Start::Carried(time) => time,
+                };
+                let duration = slab.times.time(end).since(start);
+                reach.steps[step].insert(user);
+                reach.durations.push(FirstChain { user, step, duration });
+            }
+        });
+    }
+
+    /// The start and last row of a user's chain that has one of `ends` as its `step` and fits the
+    /// window. Of those that end earliest, it is the one that starts latest.
+    #[inline(always)]
+    fn first_chain(
+        &self,
+        step: usize,
+        ends: &Bits,
+        rank: usize,
+        carry: &Carry,
+        searched: &mut [usize],
+    ) -> Option<(Start, usize)> {
+        let (user, times) = (self.slab.rows_of(rank), &self.slab.times);
+        let mut from = user.start;
+        loop {
+            let first = ends.first_in(from..user.end)?;
+            from = self.order.instant_end(first, user.end);
+            let end = match self.order.rule {
+                Ties::Logged => ends.last_in(first..from)?,
+                _ => first,
+            };
+            // A chain that meets an earlier, failed one has its start, and fails too.
+            let start = match self.origin(step, end, &user, searched) {
+                Origin::Row(row) => {
+                    times.is_within(row, end, self.window).then_some(Start::Row(row))
+                }
+                Origin::Unfilled(step) => carry
+                    .start(rank, step)
+                    .filter(|&start| times.time(end).since(start) <= self.window)
+                    .map(Start::Carried),
+            };
+            if let Some(start) = start {
+                return Some((start, end));
+            }
+        }
     }
 }

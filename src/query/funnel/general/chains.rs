@@ -1,6 +1,5 @@
 //! What is kept of the chains that a pass finds.
 
-use crate::limits::MAX_STEPS;
 use crate::{Duration, Timestamp};
 
 pub(super) trait Record {
@@ -44,14 +43,14 @@ impl Record for Depth {
 /// For each depth, the chain that ends earliest and, of those, starts latest.
 pub(crate) struct FirstChains {
     reached: Depth,
-    starts: [Timestamp; MAX_STEPS],
-    ends: [Timestamp; MAX_STEPS],
+    starts: Box<[Timestamp]>,
+    ends: Box<[Timestamp]>,
 }
 
 impl FirstChains {
-    pub fn new() -> FirstChains {
-        let never = [Timestamp(0); MAX_STEPS];
-        FirstChains { reached: Depth::default(), starts: never, ends: never }
+    pub fn new(steps: usize) -> FirstChains {
+        let never: Box<[_]> = vec![Timestamp(0); steps].into();
+        FirstChains { reached: Depth::default(), starts: never.clone(), ends: never }
     }
 
     pub fn clear(&mut self) {

@@ -116,7 +116,7 @@ proptest! {
     #[test]
     fn every_pass_agrees_with_a_search_of_all_chains(rules in rules(), users in vec(events(), 3)) {
         let mut matcher = Matcher::new(rules.clone());
-        let mut chains = FirstChains::new();
+        let mut chains = FirstChains::new(rules.steps);
         for events in users {
             let events = fit(&rules, events);
             let mut expected = vec![Vec::new(); events.len()];
@@ -182,7 +182,7 @@ fn each_of_sixty_four_alike_steps_takes_an_event_of_its_own() {
 #[test]
 fn a_chain_may_span_all_of_time() {
     let events = [Event::new(Timestamp(i64::MIN), 1), Event::new(Timestamp(i64::MAX), 2)];
-    let mut chains = FirstChains::new();
+    let mut chains = FirstChains::new(2);
     Matcher::new(Rules::new(2, Sequence::StrictTies)).first_chains(&events, &mut chains);
     assert_eq!(chains.durations().last(), Some(Duration::MAX));
 }

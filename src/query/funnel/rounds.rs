@@ -1,0 +1,79 @@
+//! Groups, by way of the bitmap matcher.
+//!
+//! A group is the funnel with fewer entries, and users do not affect each other. So one run of the
+//! matcher does every user's first group, the next their second, and so on.
+
+use super::bitmap::{BitmapMatcher, Reach};
+use super::ledger::Ledger;
+use crate::kernels::{Bits, accelerated};
+use crate::query::scan::{Chunk, Row, Selection};
+
+/// A round costs much the same however few users are left in it, so those with more groups than
+/// this are left to the general matcher.
+const ROUNDS: usize = 4;
+
+const NO_GROUP: u32 = u32::MAX;
+
+struct Rounds {
+    /// For each of the chunk's users, their group in each round.
+    groups: Vec<[u32; ROUNDS]>,
+    /// For each slab, its entries in each round.
+    entries: Vec<[Bits; ROUNDS]>,
+    /// The users who have too many groups.
+    crowded: Bits,
+}
+
+/// Counts the users that it can in their groups and in the total, and returns the total's reach.
+pub(super) fn count(bitmaps: &BitmapMatcher, chunk: &Chunk<'_>, ledger: &mut Ledger) -> Reach {
+    let Rounds { groups, entries, crowded } = Rounds::deal(chunk, bitmaps.steps[0], ledger);
+    let run = |round: usize| bitmaps.reach_from(chunk, |slab| &entries[slab][round]);
+    let mut rounds: Vec<Reach> = (0..ROUNDS).map(run).collect();
+
+    // The rounds say who reaches each step, but not which of their chains came first.
+    let mut total =
+        if bitmaps.timed { bitmaps.reach(chunk) } else { Reach::new(chunk, bitmaps.steps.len()) };
+    total.undecided |= &crowded;
+    for round in &rounds {
+        total.undecided |= &round.undecided;
+        total.steps.iter_mut().zip(&round.steps).for_each(|(users, more)| *users |= more);
+    }
+    total.forget_undecided();
+    ledger.total.add_reach(&total);
+
+    for (number, round) in rounds.iter_mut().enumerate() {
+        round.undecided |= &total.undecided;
+        round.forget_undecided();
+        ledger.add_to_groups(round, |user| groups[user][number]);
+    }
+    ledger.users_in_several_groups += rounds[1].steps[0].count() as u64;
+    total
+}
+
+impl Rounds {
+    fn deal(chunk: &Chunk<'_>, first_step: Selection, ledger: &mut Ledger) -> Rounds {
+        let mut crowded = chunk.nobody();
+        let mut groups = vec![[NO_GROUP; ROUNDS]; crowded.words.len() * 64];
+        let mut entries = Vec::new();
+        for slab in chunk.slabs.iter().filter(|slab| !slab.is_patch()) {
+            let all = slab.selection(first_step);
+            let mut dealt: [Bits; ROUNDS] = std::array::from_fn(|_| all.cleared());
+            accelerated!(|_| {
+                for (rank, user) in slab.users.iter().enumerate() {
+                    let own = &mut groups[user];
+                    for row in all.iter_in(slab.rows_of(rank)) {
+                        let group = ledger.group_of(Row { slab, piece: 0, row });
+                        let Some(round) = own.iter().position(|&it| it == group || it == NO_GROUP)
+                        else {
+                            crowded.insert(user);
+                            break;
+                        };
+                        own[round] = group;
+                        dealt[round].insert(row);
+                    }
+                }
+            });
+            entries.push(dealt);
+        }
+        Rounds { groups, entries, crowded }
+    }
+}
