@@ -2,11 +2,14 @@
 
 pub(crate) mod answer;
 mod control;
+mod count;
 pub(crate) mod document;
 mod evaluator;
 pub(crate) mod export;
 mod funnel;
 mod partial;
+mod paths;
+mod retention;
 mod run;
 mod scan;
 mod sessions;

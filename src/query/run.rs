@@ -3,8 +3,11 @@
 use std::ops::Range;
 use std::time::Instant;
 
+use super::count::CountEvaluator;
 use super::evaluator::{Context, Evaluator, Merge, ShardRun};
 use super::funnel::FunnelEvaluator;
+use super::paths::{PathsEvaluator, TransitionsEvaluator};
+use super::retention::RetentionEvaluator;
 use super::sessions::SessionsEvaluator;
 use super::unknown_names::UnknownNames;
 use crate::{Answer, Cell, Control, Error, Index, Query, Result, Stats, Table};
@@ -23,6 +26,12 @@ pub(super) fn dispatch<J: Job>(index: &Index, query: &Query, job: J) -> Result<J
     match query {
         Query::Funnel(funnel) => job.run(context, &FunnelEvaluator::new(context, funnel)?),
         Query::Sessions(sessions) => job.run(context, &SessionsEvaluator::new(context, sessions)?),
+        Query::Retention(query) => job.run(context, &RetentionEvaluator::new(context, query)?),
+        Query::Paths(paths) if paths.start.is_none() && paths.end.is_none() => {
+            job.run(context, &TransitionsEvaluator::new(context, paths)?)
+        }
+        Query::Paths(paths) => job.run(context, &PathsEvaluator::new(context, paths)?),
+        Query::Count(count) => job.run(context, &CountEvaluator::new(context, count)?),
         _ => Err(Error::Query("this kind of query is not supported".into())),
     }
 }

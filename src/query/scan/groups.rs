@@ -1,5 +1,6 @@
 //! Grouping by keys: dense numbers while a thread scans, and texts once it has finished.
 
+use std::cmp::Reverse;
 use std::collections::hash_map::Entry;
 
 use foldhash::HashMap;
@@ -78,6 +79,11 @@ impl Tuples {
         self.members.push(value.map(|value| value.0.into()));
         self.len += 1;
         self.len - 1
+    }
+
+    /// How many have been numbered.
+    pub fn len(&self) -> u32 {
+        self.len
     }
 
     fn members(&self, number: u32) -> &[Member] {
@@ -178,6 +184,19 @@ impl GroupValue {
 pub(crate) struct Grouped<T>(pub HashMap<Vec<GroupValue>, T>);
 
 impl<T> Grouped<T> {
+    /// The `top` groups by `size` (all, for 0), largest first and then by name, and how many others.
+    pub fn largest(self, top: usize, size: impl Fn(&T) -> u64) -> (Vec<(Vec<GroupValue>, T)>, u64) {
+        let ranked = |(name, tally): (Vec<GroupValue>, T)| ((Reverse(size(&tally)), name), tally);
+        let mut groups: Vec<_> = self.0.into_iter().map(ranked).collect();
+        let left_off = if top == 0 { 0 } else { groups.len().saturating_sub(top) };
+        if left_off > 0 {
+            groups.select_nth_unstable_by(top, |a, b| a.0.cmp(&b.0));
+            groups.truncate(top);
+        }
+        groups.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        (groups.into_iter().map(|((_, name), tally)| (name, tally)).collect(), left_off as u64)
+    }
+
     /// Puts the `top` groups by `size` in the answer: largest first, but periods in time order.
     pub fn report(
         self,
@@ -186,18 +205,13 @@ impl<T> Grouped<T> {
         size: impl Fn(&T) -> u64,
         mut figures: impl FnMut(T) -> Figures,
     ) {
-        let sized = self.0.into_iter().map(|(name, tally)| (size(&tally), name, tally));
-        let mut groups: Vec<_> = sized.collect();
-        groups.sort_unstable_by(|a, b| b.0.cmp(&a.0).then_with(|| a.1.cmp(&b.1)));
-        if top > 0 && groups.len() > top {
-            answer.left_off = (groups.len() - top) as u64;
-            groups.truncate(top);
-        }
+        let (mut groups, left_off) = self.largest(top, size);
+        answer.left_off = left_off;
         fn periods(name: &[GroupValue]) -> impl Iterator<Item = &GroupValue> {
             name.iter().filter(|value| matches!(value, GroupValue::Period(_)))
         }
-        groups.sort_by(|a, b| periods(&a.1).cmp(periods(&b.1)));
-        let group = |(_, name, tally): (u64, Vec<GroupValue>, T)| Group {
+        groups.sort_by(|a, b| periods(&a.0).cmp(periods(&b.0)));
+        let group = |(name, tally): (Vec<GroupValue>, T)| Group {
             key: name.into_iter().zip(keys).map(|(value, &key)| value.label(plan, key)).collect(),
             figures: figures(tally),
         };

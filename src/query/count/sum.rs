@@ -1,0 +1,138 @@
+//! Exact sums of decimal numbers of any size.
+//!
+//! A number is cut into *limbs* of 18 digits, counted from the decimal point. Limbs are added
+//! apart, with room to spare, and carries are settled once, when the sum is written out.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Decimal;
+use crate::value::Number;
+
+const LIMB_DIGITS: i64 = 18;
+const BASE: i128 = 10i128.pow(LIMB_DIGITS as u32);
+
+/// A number, ready to be added. Nearly all fit the limbs on either side of the point.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Amount {
+    whole: i64,
+    fraction: i64,
+    outer: Box<[(i64, i64)]>,
+}
+
+impl Amount {
+    /// `None` if `text` is not a number.
+    pub fn parse(text: &[u8]) -> Option<Amount> {
+        let number = Number::parse(text)?;
+        let sign = if number.negative { -1 } else { 1 };
+        let (mut whole, mut fraction, mut outer) = (0, 0, Vec::new());
+        for (digit, after) in number.digits().zip(1..) {
+            let power = number.exponent - after;
+            let weight = 10i64.pow(power.rem_euclid(LIMB_DIGITS) as u32);
+            let value = sign * i64::from(digit - b'0') * weight;
+            match (power.div_euclid(LIMB_DIGITS), outer.last_mut()) {
+                (0, _) => whole += value,
+                (-1, _) => fraction += value,
+                (place, Some((last, limb))) if place == *last => *limb += value,
+                (place, _) => outer.push((place, value)),
+            }
+        }
+        Some(Amount { whole, fraction, outer: outer.into() })
+    }
+}
+
+/// A limb can take 10²⁰ amounts before it overflows, which is more than there can be events.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Sum {
+    whole: i128,
+    fraction: i128,
+    outer: BTreeMap<i64, i128>,
+}
+
+impl Sum {
+    #[inline]
+    pub fn add(&mut self, amount: &Amount) {
+        self.whole += i128::from(amount.whole);
+        self.fraction += i128::from(amount.fraction);
+        for &(place, limb) in &amount.outer {
+            *self.outer.entry(place).or_default() += i128::from(limb);
+        }
+    }
+
+    pub fn merge(&mut self, other: &Sum) {
+        self.whole += other.whole;
+        self.fraction += other.fraction;
+        for (&place, limb) in &other.outer {
+            *self.outer.entry(place).or_default() += limb;
+        }
+    }
+
+    /// The shortest text without an exponent.
+    pub fn to_decimal(&self) -> Decimal {
+        let lowest = self.outer.keys().copied().fold(-1, i64::min);
+        let highest = self.outer.keys().copied().fold(0, i64::max);
+        let limbs = (lowest..=highest).map(|place| match place {
+            0 => self.whole,
+            -1 => self.fraction,
+            _ => self.outer.get(&place).copied().unwrap_or(0),
+        });
+        let (sign, limbs) = match carried(limbs.clone()) {
+            Some(limbs) => ("", limbs),
+            None => ("-", carried(limbs.map(|limb| -limb)).expect("its negation is positive")),
+        };
+
+        let mut digits = String::new();
+        for limb in limbs.iter().rev() {
+            write!(digits, "{limb:018}").expect("writing to a string cannot fail");
+        }
+        let (whole, fraction) = digits.split_at(digits.len() - (-lowest * LIMB_DIGITS) as usize);
+        let (whole, fraction) = (whole.trim_start_matches('0'), fraction.trim_end_matches('0'));
+        let point = if fraction.is_empty() { "" } else { "." };
+        Decimal::new(format!("{sign}{whole:0>1}{point}{fraction}"))
+    }
+}
+
+/// Brings rising limbs below the base, or returns `None` if their total is negative.
+fn carried(limbs: impl Iterator<Item = i128>) -> Option<Vec<i128>> {
+    let (mut settled, mut carry) = (Vec::new(), 0);
+    for limb in limbs.chain([0, 0]) {
+        settled.push((limb + carry).rem_euclid(BASE));
+        carry = (limb + carry).div_euclid(BASE);
+    }
+    (carry == 0).then_some(settled)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sums_keep_every_digit() {
+        let cases = [
+            ("", "0"),
+            ("0.1 0.2", "0.3"),
+            ("1.10 -1.1 -0", "0"),
+            ("007 -7.25", "-0.25"),
+            ("1e2 .5 25e-3", "100.525"),
+            ("999999999999999999 0.999999999999999999 1e-18", "1000000000000000000"),
+            ("2103807459595387724 2103807459595387725", "4207614919190775449"),
+            ("1e40 -1e-20", "9999999999999999999999999999999999999999.99999999999999999999"),
+            ("-1e40 1", "-9999999999999999999999999999999999999999"),
+            ("1e999 3 -1e999 1e-999 -1e-999", "3"),
+        ];
+        for (terms, expected) in cases {
+            let (mut added, mut merged) = (Sum::default(), Sum::default());
+            for term in terms.split_whitespace() {
+                let amount = Amount::parse(term.as_bytes()).unwrap();
+                added.add(&amount);
+                let mut alone = Sum::default();
+                alone.add(&amount);
+                merged.merge(&alone);
+            }
+            assert_eq!(added.to_decimal().as_str(), expected, "{terms}");
+            assert_eq!(merged.to_decimal().as_str(), expected, "{terms}");
+        }
+    }
+}
