@@ -21,7 +21,7 @@ ORDERS = {"by_user": "(user_id, ts)", "by_event": "(event, user_id, ts)"}
 SETTINGS = ["optimize_aggregation_in_order = 0", "optimize_aggregation_in_order = 1"]
 TEXT = "LowCardinality(String)"
 # A form is given up once it has taken this many times as long as the best so far.
-PATIENCE = 3
+PATIENCE = 2
 
 
 class ClickHouse:
@@ -124,17 +124,17 @@ class ClickHouse:
         note(f"finding ClickHouse's fastest of {len(forms)} forms of {name}")
         results: dict[str, Timed[bytes]] = {}
         effort: dict[str, float] = {}
+        self.execute(forms[0])  # Or it alone would pay for a cold start.
         for form in forms:
             limit = PATIENCE * min((it.seconds for it in results.values()), default=0)
             attempt = partial(self.execute, f"{form}, max_execution_time = {limit:.3f}")
             before = process_time()
             try:
-                runs = [measure.once(attempt) for _ in range(2)]
+                results[form] = measure.once(attempt)
             except RuntimeError as error:
                 if "TIMEOUT_EXCEEDED" not in str(error) and "TOO_SLOW" not in str(error):
                     raise
             else:
-                results[form] = min(runs, key=lambda run: run.seconds)
                 effort[form] = process_time() - before
         for a, b in itertools.pairwise(results.values()):
             answers.require_equal(f"forms of {name}", figures(a.value), figures(b.value))

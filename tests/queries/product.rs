@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use stepdex::{
-    Column, Control, EventBatch, Field, IdKind, Index, Memory, Storage, Timestamp, UserId,
+    Column, Control, EventBatch, Field, IdKind, Index, Memory, Partial, Storage, Timestamp, UserId,
     WriteOptions, Writer,
 };
 
@@ -55,6 +55,16 @@ fn batch(events: &[Event]) -> EventBatch {
 /// The JSON result of a query document.
 pub fn ask(index: &Index, document: &str) -> stepdex::Result<Value> {
     let answer = index.query(&stepdex::Query::from_json(document)?)?;
+    Ok(answer.to_json().parse().unwrap())
+}
+
+/// The same, from one partial for each shard, each sent as text.
+pub fn ask_by_shard(index: &Index, document: &str) -> stepdex::Result<Value> {
+    let query = stepdex::Query::from_json(document)?;
+    let partials = (0..index.shards()).rev().map(|shard| {
+        Partial::from_json(&index.query_shard(&query, shard, &Control::new())?.to_json())
+    });
+    let answer = index.merge(partials.collect::<stepdex::Result<Vec<_>>>()?)?;
     Ok(answer.to_json().parse().unwrap())
 }
 
