@@ -53,6 +53,11 @@ pub(crate) trait Evaluator: Sync {
 
     fn tally(&self, worker: Self::Worker, scan: &Scan<'_>) -> Result<Self::Tally>;
 
+    /// What must be known of a shard, whichever of its users the scan visits.
+    fn survey(&self, _: &Shard<'_>, _: &Control) -> Result<Self::Tally> {
+        Ok(Self::Tally::default())
+    }
+
     /// The figures, groups and warnings for the whole index.
     fn answer(&self, tally: Self::Tally) -> Result<Answer>;
 }
@@ -86,6 +91,7 @@ impl<E: Evaluator> ShardRun<'_, E> {
         self.control.check()?;
         let mut shard = Shard::open(index, number, self.evaluator.plan().span)?;
         let (mut tally, deferred) = self.pass(&shard, only)?;
+        tally.merge(self.evaluator.survey(&shard, self.control)?);
         if !deferred.is_empty() {
             shard = Shard::open(index, number, Span::ALL)?;
             tally.merge(self.pass(&shard, Some(&deferred))?.0);

@@ -110,6 +110,11 @@ impl<'a> Scan<'a> {
 
     /// Rising ranges of user numbers that cover everyone who could matter.
     pub fn user_ranges(&self) -> Result<Vec<Range<usize>>> {
+        self.user_ranges_for(self.plan.anchor)
+    }
+
+    /// [`Scan::user_ranges`], with another anchor than the plan's.
+    pub fn user_ranges_for(&self, anchor: Option<Selection>) -> Result<Vec<Range<usize>>> {
         let rows: u64 = self.parts.iter().map(|part| u64::from(part.segment.rows)).sum();
         let stretches = || self.parts.iter().flat_map(|part| part.users.bitmap.stretches());
         let mut stretches: Vec<Range<usize>> = stretches().filter(|it| !it.is_empty()).collect();
@@ -120,7 +125,7 @@ impl<'a> Scan<'a> {
         let chunk_rows = (SLAB_ROWS * self.parts.len() as u64).min(MAX_CHUNK_ROWS);
         let size = users_in(chunk_rows).clamp(1, MAX_CHUNK_ROWS as usize).next_multiple_of(64);
 
-        if let Some(few) = self.candidates(rows / CHUNK_COST_IN_ROWS + 1)? {
+        if let Some(few) = self.candidates(anchor, rows / CHUNK_COST_IN_ROWS + 1)? {
             let users = few.iter().map(|user| user as usize..user as usize + 1);
             return Ok(join(users, users_in(CHUNK_COST_IN_ROWS), size));
         }
@@ -132,11 +137,11 @@ impl<'a> Scan<'a> {
     }
 
     /// The users who could matter, if it is quick to find that they number about `limit` at most.
-    fn candidates(&self, limit: u64) -> Result<Option<RoaringBitmap>> {
+    fn candidates(&self, anchor: Option<Selection>, limit: u64) -> Result<Option<RoaringBitmap>> {
         if let Some(only) = self.only.filter(|only| only.len() <= limit) {
             return Ok(Some(only.clone()));
         }
-        let Some(anchor) = self.plan.anchor else { return Ok(None) };
+        let Some(anchor) = anchor else { return Ok(None) };
         let mut users = RoaringBitmap::new();
         for part in &self.parts {
             match part.few_users(self.plan, anchor, limit.saturating_sub(users.len()))? {

@@ -1,6 +1,7 @@
 //! The tests: named cases with their answers, then random ones against the reference.
 
 mod funnel_cases;
+mod funnel_reports;
 mod histories;
 mod long_logs;
 mod notation;

@@ -1,0 +1,95 @@
+//! What a funnel reports besides its counts, and its options on logs that take every path.
+
+use proptest::collection::vec;
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use super::long_logs::crowd;
+use super::notation;
+use crate::arbitrary::histories::history;
+use crate::arbitrary::{clock, queries};
+use crate::check::{agree, seeded};
+use crate::product;
+use crate::reference::Reference;
+
+/// The result of a funnel, which must be the same on one shard and on several.
+fn ask(log: &str, mut funnel: Value) -> Value {
+    funnel["kind"] = "funnel".into();
+    let [one, several] = [1, 4].map(|shards| {
+        let mut options = product::options("UTC");
+        options.shards = Some(shards);
+        let index = product::build(&notation::log(log), options);
+        let mut result = product::ask(&index, &funnel.to_string()).unwrap();
+        result["stats"].take();
+        result
+    });
+    assert_eq!(one, several);
+    one
+}
+
+fn each_step(figures: &Value, field: &str) -> Value {
+    figures["steps"].as_array().unwrap().iter().map(|step| step[field].clone()).collect()
+}
+
+#[test]
+fn a_label_replaces_the_expression() {
+    let result = ask("0 view", json!({"steps": [{"expr": "view", "label": "Looked"}, "true"]}));
+    assert_eq!(each_step(&result, "label"), json!(["Looked", "true"]));
+}
+
+#[test]
+fn a_column_of_where_that_a_step_lacks_is_a_warning() {
+    let funnel = json!({"steps": ["view", "cart", "pay"], "where": "item = 1"});
+    let result = ask("0 view item=1, 1 cart, 2 pay; 0 view, 1 pay", funnel);
+    let warning = "`where` applies to every step, but no event of step 2 (cart) or step 3 (pay) \
+                   has \"item\"; to limit one step, put the condition in that step";
+    assert_eq!(result["warnings"], json!([warning]));
+}
+
+#[test]
+fn the_warning_comes_even_if_no_one_enters() {
+    let result =
+        ask("0 view, 1 cart item=1", json!({"steps": ["view", "cart"], "where": "item = 1"}));
+    assert!(result["warnings"][0].as_str().unwrap().contains("no event of step 1 (view) has"));
+}
+
+#[test]
+fn one_event_with_the_column_prevents_the_warning() {
+    let log = "0 view item=1, 1 cart; 0 cart; 0 cart; 0 cart item=2";
+    let result = ask(log, json!({"steps": ["view", "cart"], "where": "item = 1"}));
+    assert_eq!(result["warnings"], json!([]));
+}
+
+#[test]
+fn a_step_with_no_events_in_the_range_lacks_no_column() {
+    let funnel = json!({"steps": ["view", "cart"], "where": "item = 1", "before": "1970-01-02"});
+    assert_eq!(ask("0 view item=1, 90000 cart", funnel)["warnings"], json!([]));
+}
+
+#[test]
+fn a_user_is_timed_in_each_of_any_number_of_groups() {
+    for groups in 1..=9 {
+        let views: String = (1..=groups).map(|n| format!("{n} view item={n}, ")).collect();
+        let funnel = json!({"steps": ["view", "pay"], "by": ["item"], "timing": true});
+        let result = ask(&format!("{views} 10 pay"), funnel);
+        assert_eq!(each_step(&result, "count"), json!([1, 1]));
+        assert_eq!(result["steps"][1]["median_seconds"], f64::from(10 - groups));
+        assert_eq!(result["users_in_several_groups"], u64::from(groups > 1));
+        let medians = result["groups"].as_array().unwrap().iter();
+        let medians: Value = medians.map(|it| it["steps"][1]["median_seconds"].clone()).collect();
+        assert_eq!(medians, (1..=groups).map(|n| f64::from(10 - n)).collect::<Value>());
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(25))]
+
+    #[test]
+    fn any_options_hold_across_the_segments_of_a_long_log(
+        (clock, crowd, history, queries) in clock(400)
+            .prop_flat_map(|it| (Just(it), crowd(), history(it), vec(queries::funnel(it), 12)))
+    ) {
+        let (index, survivors) = history.replay(&crowd.log(clock), clock.zone);
+        agree(&index, &Reference::new(&survivors, clock.zone), &queries)?;
+    }
+}
