@@ -24,6 +24,16 @@ pub fn build(log: &[Event], options: WriteOptions) -> Index {
     Index::open_storage(storage).unwrap()
 }
 
+/// An index that is built from the first of `batches`, and has the others appended.
+pub fn append_all<'a>(batches: impl IntoIterator<Item = &'a [Event]>, zone: &str) -> Index {
+    let storage: Arc<dyn Storage> = Arc::new(Memory::new());
+    for (number, events) in batches.into_iter().enumerate() {
+        let start = if number == 0 { Writer::create } else { Writer::append };
+        commit(start(storage.clone(), options(zone)).unwrap(), events);
+    }
+    Index::open_storage(storage).unwrap()
+}
+
 pub fn commit(mut writer: Writer, log: &[Event]) {
     // Several pushes, so that input order has to hold across them.
     for events in log.chunks(log.len() / 3 + 1) {

@@ -67,6 +67,23 @@ fn condition() -> BoxedStrategy<Expr> {
     .boxed()
 }
 
+/// A condition that tends to hold for many of a long log's rare keys, and to fail for many too.
+pub fn over_many_keys() -> impl Strategy<Value = Expr> {
+    let (rare, item) = (Operand::Column("rare"), Operand::Column("item"));
+    let numbers = (70..230).map(|it| Literal::Number(it.to_string())).collect();
+    let wide = prop_oneof![
+        3 => test(rare, numbers),
+        1 => test(item, (15..25).map(|it| Literal::Text(format!("p{it}"))).collect()),
+        2 => select(&["1%", "%2%", "__"]).prop_map(move |pattern| Expr::Like(rare, pattern)),
+    ];
+    (wide, 0..4, condition()).prop_map(|(wide, form, other)| match form {
+        0 => wide,
+        1 => wide.negated(),
+        2 => other.and(wide),
+        _ => other.or(wide),
+    })
+}
+
 fn test(operand: Operand, literals: Vec<Literal>) -> BoxedStrategy<Expr> {
     use Comparison::*;
     let literal = || select(literals.clone());

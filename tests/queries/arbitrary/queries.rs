@@ -50,6 +50,13 @@ pub fn plain_funnel(clock: Clock) -> BoxedStrategy<Query> {
     scoped(clock, bare_funnel(clock).prop_map(Kind::Funnel))
 }
 
+/// A plain funnel that is timed or grouped, which the bitmap matcher also decides.
+pub fn reported_funnel(clock: Clock) -> BoxedStrategy<Query> {
+    let funnel = (bare_funnel(clock), flag(0.7), exprs::grouping(0.5, exprs::key()))
+        .prop_map(|(bare, timing, grouping)| Kind::Funnel(Funnel { timing, grouping, ..bare }));
+    scoped(clock, funnel)
+}
+
 fn bare_funnel(clock: Clock) -> impl Strategy<Value = Funnel> {
     let distinct = subsequence(&["A", "B", "C", "X"], 2..=4).prop_shuffle();
     let steps = prop_oneof![
@@ -227,9 +234,10 @@ pub fn count(clock: Clock) -> BoxedStrategy<Query> {
 
 /// A count of the events that match any expression at all.
 pub fn matching(_: Clock) -> BoxedStrategy<Query> {
-    let query = |filter| Query {
-        kind: Kind::Count(Count::default()),
-        scope: Scope { filter: Some(filter), ..Scope::default() },
-    };
-    exprs::expr().prop_map(query).boxed()
+    exprs::expr().prop_map(counting).boxed()
+}
+
+pub fn counting(filter: Expr) -> Query {
+    let scope = Scope { filter: Some(filter), ..Scope::default() };
+    Query { kind: Kind::Count(Count::default()), scope }
 }

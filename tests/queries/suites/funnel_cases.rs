@@ -82,9 +82,11 @@ impl Case {
         let wanted: Vec<_> = (0..self.funnel.steps.len()).map(|it| u64::from(it < depth)).collect();
         let query = Query { kind: Kind::Funnel(self.funnel), scope: self.scope };
         let index = product::build(&log, product::options("UTC"));
+        let appended = product::append_all(log.chunks(1), "UTC");
         let results = [
             ("reference", Reference::new(&log, "UTC").answer(&query)),
             ("product", product::ask(&index, &query.document()).unwrap()),
+            ("appended product", product::ask(&appended, &query.document()).unwrap()),
         ];
         for (side, result) in results {
             let steps = result["steps"].as_array().unwrap().iter();

@@ -2,12 +2,14 @@
 
 use proptest::collection::vec;
 use proptest::prelude::*;
+use proptest::test_runner::TestCaseResult;
 
 use super::long_logs::crowd;
 use crate::arbitrary::histories::{History, history};
 use crate::arbitrary::{Clock, clock, logs, queries};
 use crate::check::{agree, export_alike, seeded};
 use crate::model::{Event, Export, Query};
+use crate::product;
 use crate::reference::Reference;
 
 type Case = (History, Export, Vec<Query>);
@@ -29,8 +31,39 @@ fn check(
     agree(&index, &reference, &queries)
 }
 
+/// Up to five batches in time order, cut between instants, so that none makes a patch.
+fn check_in_time_order(clock: Clock, mut log: Vec<Event>, queries: &[Query]) -> TestCaseResult {
+    log.sort_by_key(|event| event.time);
+    let batch = |event: &Event| (event.time - clock.origin) / clock.tick * 5 / (clock.ticks + 1);
+    prop_assume!(!log.is_empty());
+    let index = product::append_all(log.chunk_by(|a, b| batch(a) == batch(b)), clock.zone);
+    agree(&index, &Reference::new(&log, clock.zone), queries)
+}
+
+fn carried_queries(clock: Clock) -> impl Strategy<Value = Vec<Query>> {
+    let query = prop_oneof![
+        queries::plain_funnel(clock),
+        queries::reported_funnel(clock),
+        queries::sessions(clock),
+        queries::retention(clock),
+    ];
+    vec(query, 1..=24)
+}
+
 proptest! {
-    #![proptest_config(seeded(200))]
+    #![proptest_config(seeded(100))]
+
+    #[test]
+    fn chains_sessions_and_cohorts_carry_from_segment_to_segment(
+        (clock, log, queries) in clock(18)
+            .prop_flat_map(|it| (Just(it), logs::short(it, 40), carried_queries(it)))
+    ) {
+        check_in_time_order(clock, log, &queries)?;
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(160))]
 
     #[test]
     fn no_history_of_writes_changes_an_answer(

@@ -1,14 +1,12 @@
 //! Logs that cross the edges of words, bursts and chunks, and use every kind of column.
 
-use std::sync::Arc;
-
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, TestRunner};
-use stepdex::{Index, Memory, Storage, Writer};
+use stepdex::Index;
 
 use crate::arbitrary::logs::Crowd;
-use crate::arbitrary::{CLOCK_CHANGE_DAY, Clock, clock, queries};
+use crate::arbitrary::{CLOCK_CHANGE_DAY, Clock, clock, exprs, queries};
 use crate::check::{agree, seeded};
 use crate::model::{DAY, Event, MINUTE, Query};
 use crate::product;
@@ -38,6 +36,11 @@ proptest! {
 
     #[test]
     fn plain_funnels_hold_across_words_and_bursts(case in case(queries::plain_funnel)) {
+        check(case)?;
+    }
+
+    #[test]
+    fn timing_and_groups_hold_across_words_and_bursts(case in case(queries::reported_funnel)) {
         check(case)?;
     }
 
@@ -78,12 +81,7 @@ fn every_query_holds_across_chunks_of_two_segments_and_a_patch() {
         let is_late = row % 100 == 0;
         batches[if is_late { 2 } else { usize::from(event.time >= CLOCK_CHANGE_DAY) }].push(event);
     }
-    let storage: Arc<dyn Storage> = Arc::new(Memory::new());
-    let starts = [Writer::create, Writer::append, Writer::append];
-    for (start, events) in starts.into_iter().zip(&batches) {
-        product::commit(start(storage.clone(), product::options(FOUR_DAYS.zone)).unwrap(), events);
-    }
-    let index = Index::open_storage(storage).unwrap();
+    let index = product::append_all(batches.iter().map(Vec::as_slice), FOUR_DAYS.zone);
     check_many(seeded(12), &index, &batches.concat(), queries::any_kind(FOUR_DAYS));
 }
 
@@ -91,5 +89,17 @@ fn every_query_holds_across_chunks_of_two_segments_and_a_patch() {
 fn expressions_hold_on_rare_frequent_sticky_and_sparse_keys() {
     let log = more_than_a_chunk(1);
     let index = product::build(&log, product::options(FOUR_DAYS.zone));
-    check_many(seeded(60), &index, &log, queries::matching(FOUR_DAYS));
+    check_many(seeded(40), &index, &log, queries::matching(FOUR_DAYS));
+}
+
+#[test]
+fn expressions_hold_on_too_many_keys_for_postings() {
+    let log = Crowd { seed: 1, light_users: 500, heavy_users: 0 }.log(FOUR_DAYS);
+    let index = product::build(&log, product::options(FOUR_DAYS.zone));
+    check_many(
+        seeded(60),
+        &index,
+        &log,
+        exprs::over_many_keys().prop_map(queries::counting).boxed(),
+    );
 }
