@@ -29,7 +29,7 @@ mod verify;
 pub(crate) use bitmap::{Bitmap, RankedBitmap};
 pub(crate) use builder::FileBuilder;
 pub(crate) use column::{
-    ColumnData, ColumnName, EncodedColumn, Postings, StoredColumn, ValueSlice, Values,
+    ColumnData, ColumnName, EncodedColumn, Postings, RowUsers, StoredColumn, ValueSlice, Values,
 };
 pub(crate) use dictionary::Dictionary;
 pub(crate) use file::{File, FileSummary};

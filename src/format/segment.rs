@@ -16,8 +16,8 @@ use super::column::RowUsers;
 use super::marks::{self, Marks};
 use super::times::{self, Clock, MAX_BURST_ROWS, TICKS};
 use super::{
-    Bitmap, ColumnData, ColumnName, EncodedColumn, EncodedIds, File, FileBuilder, FileKind,
-    FileSummary, SectionKind, StoredColumn, Times, UserNumber, bitmap,
+    Bitmap, ColumnName, EncodedColumn, EncodedIds, File, FileBuilder, FileKind, FileSummary,
+    SectionKind, StoredColumn, Times, bitmap,
 };
 use crate::{Result, Timestamp};
 
@@ -25,38 +25,31 @@ const HEADER_LEN: usize = 34;
 
 pub(crate) struct SegmentEncoder {
     file: FileBuilder,
-    rows: u32,
-    users: RowUsers,
 }
 
 impl SegmentEncoder {
-    /// `users` rise, each with its count of rows. `times` has one for each row, and at least one.
-    pub fn new(users: &[(UserNumber, u32)], times: &[Timestamp]) -> SegmentEncoder {
+    /// `times` has one for each row, and at least one.
+    pub fn new(users: &RowUsers, times: &[Timestamp]) -> SegmentEncoder {
         let rows = u32::try_from(times.len()).expect("a segment's rows fit 32 bits");
-        let row_users = RowUsers::new(users, times.len());
         let mut file = FileBuilder::new(FileKind::Segment);
-        let clock = times::encode(&mut file, times, &row_users.starts);
+        let clock = times::encode(&mut file, times, &users.starts);
 
-        let mut numbers = Vec::new();
-        bitmap::encode(&mut numbers, &users.iter().map(|(user, _)| user.0).collect::<Vec<_>>());
-        file.add(SectionKind::Users, numbers);
-        file.add(SectionKind::UserStarts, marks::encode(&row_users.starts));
+        let (numbers, mut bitmap) = (users.numbers(), Vec::new());
+        bitmap::encode(&mut bitmap, &numbers);
+        file.add(SectionKind::Users, bitmap);
+        file.add(SectionKind::UserStarts, marks::encode(&users.starts));
 
         let mut header = vec![0; HEADER_LEN];
-        let counts = [rows, users.len() as u32, clock.bursts, clock.tick_nanos];
+        let counts = [rows, numbers.len() as u32, clock.bursts, clock.tick_nanos];
         let bounds = [clock.first, clock.last].map(|time| time.0 / i64::from(clock.tick_nanos));
         LE::write_u32_into(&counts, &mut header[..16]);
         LE::write_i64_into(&bounds, &mut header[16..32]);
         header[32..].copy_from_slice(&[clock.start_bytes, clock.span_bytes]);
         file.add(SectionKind::SegmentHeader, header);
-        SegmentEncoder { file, rows, users: row_users }
+        SegmentEncoder { file }
     }
 
-    /// Columns may be encoded in parallel, and added in any order.
-    pub fn encode_column(&self, data: ColumnData<'_>) -> EncodedColumn {
-        EncodedColumn::new(data, self.rows, Some(&self.users))
-    }
-
+    /// Columns may be added in any order.
     pub fn add(&mut self, column: EncodedColumn) {
         self.file.add_column(column);
     }

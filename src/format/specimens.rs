@@ -4,7 +4,8 @@ use std::hint::black_box;
 use std::sync::Arc;
 
 use super::{
-    ColumnData, ColumnName, File, FileKind, Postings, Segment, SegmentEncoder, UserNumber, varint,
+    ColumnData, ColumnName, EncodedColumn, File, FileKind, Postings, RowUsers, Segment,
+    SegmentEncoder, UserNumber, varint,
 };
 use crate::kernels::{Bits, Stretches};
 use crate::{Bytes, Result, Timestamp};
@@ -25,9 +26,10 @@ pub fn each_specimen(mut measure: impl FnMut(&str, &mut dyn FnMut())) -> Result<
     let keys = ["a", "b", "c", "d", "e", "f"];
     let values: Vec<_> = (0..ROWS).map(|row| (noise(row) >> 8) % 6).collect();
     let encode = || {
-        let mut encoder = SegmentEncoder::new(&users, &times);
+        let owners = RowUsers::new(&users, times.len());
+        let mut encoder = SegmentEncoder::new(&owners, &times);
         let data = ColumnData { name: ColumnName::Event, keys: &keys, rows: None, values: &values };
-        encoder.add(encoder.encode_column(data));
+        encoder.add(EncodedColumn::new(data, times.len() as u32, Some(&owners)));
         let mut bytes = Vec::new();
         encoder.finish(&mut bytes).expect("a Vec takes any write");
         bytes

@@ -67,10 +67,11 @@ proptest! {
 
         let counts: Vec<_> =
             (0..).zip(&users).map(|(n, rows)| (UserNumber(n * 40_000), rows.len() as u32)).collect();
-        let mut encoder = SegmentEncoder::new(&counts, &times);
+        let owners = RowUsers::new(&counts, times.len());
+let mut encoder = SegmentEncoder::new(&owners, &times);
         for name in [ColumnName::Sequence, ColumnName::Property("x"), ColumnName::Event] {
             let data = ColumnData { name, keys: &keys, rows: Some(&rows), values: &values };
-            encoder.add(encoder.encode_column(data));
+            encoder.add(EncodedColumn::new(data, times.len() as u32, Some(&owners)));
         }
         let mut bytes = Vec::new();
         encoder.finish(&mut bytes).unwrap();
@@ -117,9 +118,10 @@ fn allocated_to_read_a_key(rows: u32) -> u64 {
     let keys: Vec<_> = (0..=rows / 2).map(|key| format!("k{key:07}")).collect();
     let keys: Vec<_> = keys.iter().map(String::as_str).collect();
     let values: Vec<_> = (0..rows).map(|row| row % 2 * row.div_ceil(2)).collect();
-    let mut encoder = SegmentEncoder::new(&users, &times);
+    let owners = RowUsers::new(&users, times.len());
+    let mut encoder = SegmentEncoder::new(&owners, &times);
     let data = ColumnData { name: ColumnName::Event, keys: &keys, rows: None, values: &values };
-    encoder.add(encoder.encode_column(data));
+    encoder.add(EncodedColumn::new(data, times.len() as u32, Some(&owners)));
     let mut bytes = Vec::new();
     encoder.finish(&mut bytes).unwrap();
     let bytes: crate::Bytes = Arc::new(bytes);

@@ -13,11 +13,11 @@ use super::lanes::Lane;
 use super::rows::Name;
 use super::sort::{Sorted, sort_rows};
 use crate::format::manifest::{SegmentEntry, to_json};
-use crate::format::{ColumnData, EncodedColumn, FileKind, SegmentEncoder, UserNumber};
+use crate::format::{ColumnData, EncodedColumn, FileKind, RowUsers, SegmentEncoder, UserNumber};
 use crate::value::Number;
-use crate::{Error, Result};
+use crate::{Error, Result, Timestamp};
 
-/// The memory that each value of a column takes while that column is encoded, in bytes.
+/// The memory that each time, or each value of a column, takes while it is encoded, in bytes.
 const ENCODING_COST: u64 = 12;
 
 impl Draft {
@@ -31,6 +31,9 @@ impl Draft {
         buffer.seal();
         let (rows, cost) = (buffer.len() as u32, buffer.cost());
         let Buffer { times, mut columns } = buffer;
+        let (first, last) = times
+            .iter()
+            .fold((times[0], times[0]), |(first, last), &time| (first.min(time), last.max(time)));
         let batches = self.count_by_batch(&columns[&Name::Batch])?;
 
         let users = columns.remove(&Name::User).expect("every row has a user");
@@ -45,15 +48,9 @@ impl Draft {
             sort_rows(groups, numbers.len(), times, |places| tie_ranks(&columns, places));
 
         let users = by_number.iter().map(|&code| UserNumber(numbers[code as usize])).zip(sizes);
-        let mut encoder = SegmentEncoder::new(&users.collect::<Vec<_>>(), &times);
-        let (first, last) = times
-            .iter()
-            .fold((times[0], times[0]), |(first, last), &time| (first.min(time), last.max(time)));
-        drop(times);
+        let users = RowUsers::new(&users.collect::<Vec<_>>(), times.len());
         let spare = self.options.memory.saturating_sub(cost);
-        for column in self.encode_columns(&encoder, columns, places, spare)? {
-            encoder.add(column);
-        }
+        let mut encoder = self.encode_rows(users, times, columns, places, spare)?;
         ids.into_iter().for_each(|ids| encoder.add_ids(ids));
         encoder.add_info(to_json(&self.manifest.schema));
         let file = self.add_file(lane.shard, FileKind::Segment, |out| encoder.finish(out))?;
@@ -93,18 +90,20 @@ impl Draft {
         column.texts.iter().zip(counts).map(|(text, count)| Ok((number(text)?, count))).collect()
     }
 
-    /// Encodes as many columns at a time as there are threads and `spare` memory for.
-    fn encode_columns(
+    /// Encodes the times and the columns, as many at once as there are threads and `spare` memory for.
+    fn encode_rows(
         &self,
-        encoder: &SegmentEncoder,
+        users: RowUsers,
+        times: Vec<Timestamp>,
         columns: BTreeMap<Name, BufferColumn>,
         places: Vec<u32>,
         spare: u64,
-    ) -> Result<Vec<EncodedColumn>> {
+    ) -> Result<SegmentEncoder> {
         let mut queue = Vec::from_iter(columns);
         // The slowest go first, so that no thread is left with one at the end.
         queue.sort_by_key(|(_, column)| Reverse(column.len() + 16 * column.texts.len()));
-        let mut needs: Vec<u64> = queue.iter().map(|c| c.1.len() as u64 * ENCODING_COST).collect();
+        let lengths = queue.iter().map(|(_, column)| column.len()).chain([times.len()]);
+        let mut needs: Vec<u64> = lengths.map(|len| len as u64 * ENCODING_COST).collect();
         needs.sort_unstable_by_key(|&need| Reverse(need));
         // The rows' own cost has been freed by now, and covers two full columns.
         let mut room = spare + 2 * places.len() as u64 * ENCODING_COST;
@@ -118,15 +117,26 @@ impl Draft {
         let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
         let encode = |(name, column): (Name, BufferColumn)| {
             self.check_cancel()?;
-            Ok(encode_column(encoder, &name, column, &places))
+            Ok(encode_column(&users, &name, column, &places))
         };
-        let work = |_| std::iter::from_fn(next).map(encode);
-        (0..workers).into_par_iter().with_max_len(1).flat_map_iter(work).collect()
+        let work = || std::iter::from_fn(next).map(encode).collect::<Result<Vec<_>>>();
+        let times_then_work = || {
+            let encoder = SegmentEncoder::new(&users, &times);
+            drop(times);
+            (encoder, work())
+        };
+        let others = (1..workers).into_par_iter().with_max_len(1).map(|_| work());
+        let ((mut encoder, own), others) =
+            rayon::join(times_then_work, || others.collect::<Vec<_>>());
+        for columns in others.into_iter().chain([own]) {
+            columns?.into_iter().for_each(|column| encoder.add(column));
+        }
+        Ok(encoder)
     }
 }
 
 fn encode_column(
-    encoder: &SegmentEncoder,
+    users: &RowUsers,
     name: &Name,
     column: BufferColumn,
     places: &[u32],
@@ -137,12 +147,8 @@ fn encode_column(
     let texts = column.into_texts();
     let keys: Vec<&str> = order.iter().map(|&code| texts.get(code)).collect();
     let name = name.stored().expect("the users have been taken out");
-    encoder.encode_column(ColumnData {
-        name,
-        keys: &keys,
-        rows: moved.rows.as_deref(),
-        values: &moved.values,
-    })
+    let data = ColumnData { name, keys: &keys, rows: moved.rows.as_deref(), values: &moved.values };
+    EncodedColumn::new(data, places.len() as u32, Some(users))
 }
 
 /// What orders a user's rows of one instant, by place: sequence, device and batch, missing last.

@@ -3,10 +3,14 @@
 //! A counting sort gathers each group. Logs mostly arrive in time order, so that is usually all.
 
 use std::cmp::Ordering;
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
 use crate::Timestamp;
+
+/// The fewest rows that are worth moving on another thread.
+const ROWS_PER_TASK: usize = 1 << 16;
 
 pub(crate) struct Sorted {
     /// Where each row went.
@@ -34,8 +38,12 @@ pub(crate) fn sort_rows(
     times: Vec<Timestamp>,
     tie_ranks: impl FnOnce(&[u32]) -> Vec<Vec<u32>>,
 ) -> Sorted {
+    let in_time_order = times.is_sorted();
     let mut sorted = gather(groups, group_count, times);
     let ranks = tie_ranks(&sorted.places);
+    if in_time_order && ranks.is_empty() {
+        return sorted;
+    }
     let compare = |a: &Entry, b: &Entry| {
         let by_rank = |ranks: &Vec<u32>| ranks[a.place as usize].cmp(&ranks[b.place as usize]);
         let by_ranks = || ranks.iter().map(by_rank).find(|order| order.is_ne());
@@ -51,13 +59,16 @@ fn gather(mut places: Vec<u32>, group_count: usize, unsorted: Vec<Timestamp>) ->
     let start = |end: &mut u32, size: &u32| Some(std::mem::replace(end, *end + size));
     let mut next: Vec<u32> = sizes.iter().scan(0, start).collect();
 
-    let mut times = vec![Timestamp(0); unsorted.len()];
-    for (slot, time) in places.iter_mut().zip(unsorted) {
-        let next = &mut next[*slot as usize];
-        *slot = *next;
-        times[*next as usize] = time;
-        *next += 1;
+    for group_then_place in &mut places {
+        let next = &mut next[*group_then_place as usize];
+        *group_then_place = std::mem::replace(next, *next + 1);
     }
+
+    // Atomic only so that threads may share the list: no two rows have one place.
+    let rows = || places.par_iter().with_min_len(ROWS_PER_TASK);
+    let times: Vec<AtomicI64> = rows().map(|_| AtomicI64::new(0)).collect();
+    rows().zip(unsorted).for_each(|(&place, time)| times[place as usize].store(time.0, Relaxed));
+    let times = times.into_iter().map(|time| Timestamp(time.into_inner())).collect();
     Sorted { places, times, sizes }
 }
 
@@ -92,7 +103,7 @@ fn sort_groups(sorted: &mut Sorted, compare: impl Fn(&Entry, &Entry) -> Ordering
             moves[(entry.place - start) as usize] = place + 1;
         }
     });
-    sorted.places.par_iter_mut().with_min_len(1 << 16).for_each(|place| {
+    sorted.places.par_iter_mut().with_min_len(ROWS_PER_TASK).for_each(|place| {
         *place = moves[*place as usize].checked_sub(1).unwrap_or(*place);
     });
 }

@@ -44,6 +44,10 @@ impl RowUsers {
         RowUsers { starts: RankedBits::new(starts), ends }
     }
 
+    pub(in crate::format) fn numbers(&self) -> Vec<u32> {
+        self.ends.iter().map(|(user, _)| user.0).collect()
+    }
+
     fn of(&self, rows: &[u32]) -> Vec<u32> {
         let (mut users, mut known_until) = (Vec::new(), 0);
         for &row in rows {
