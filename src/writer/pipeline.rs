@@ -103,7 +103,8 @@ impl Pipeline {
             }
         };
         let buffer = std::mem::take(&mut self.buffer);
-        let written = spill.write_run(buffer, &self.lanes, draft.options.memory);
+        // On the pool, where sharing out each small piece does not put this thread to sleep.
+        let written = rayon::scope(|_| spill.write_run(buffer, &self.lanes, draft.options.memory));
         written.map_err(|error| spill_failed(draft, error))
     }
 
@@ -118,7 +119,7 @@ impl Pipeline {
             let stretch = planner.stretch(from, allowed);
             if stretch == planner.stretch(from, 0) {
                 self.write_crowded(draft, reader, stretch)?;
-            } else if let Some(buffer) = reader.load(draft, stretch)? {
+            } else if let Some(buffer) = rayon::scope(|_| reader.load(draft, stretch))? {
                 self.write(draft, buffer, reader.lane, Embed::NewIds)?;
             } else {
                 // The samples misled: these rows cost more than most in their runs.
@@ -177,11 +178,12 @@ impl LaneReader<'_> {
 
     /// The rows of `stretch`, unless they do not fit.
     fn load(&self, draft: &Draft, stretch: Stretch) -> Result<Option<Buffer>> {
-        let mut buffer = Buffer::default();
-        for piece in self.pieces(stretch) {
+        let (mut buffer, mut pieces) = (Buffer::default(), self.pieces(stretch));
+        let mut next = pieces.next();
+        while let Some(piece) = next {
             draft.check_cancel()?;
             let (rows, range) = piece.map_err(|error| spill_failed(draft, error))?;
-            buffer.extend(&rows, range);
+            ((), next) = rayon::join(|| buffer.extend(&rows, range), || pieces.next());
             if buffer.exceeds(self.memory) {
                 return Ok(None);
             }

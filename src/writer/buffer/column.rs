@@ -56,11 +56,28 @@ impl BufferColumn {
 
     /// The row and code at `cursor`, which then moves on, unless the row is `end` or later.
     #[inline]
-    pub fn next_before(&self, cursor: &mut Cursor, end: u32) -> Option<(u32, u32)> {
+    fn next_before(&self, cursor: &mut Cursor, end: u32) -> Option<(u32, u32)> {
         let index = Some(cursor.index).filter(|&index| index < self.len())?;
         let row = Some(cursor.row + self.gaps.get(index)).filter(|&row| row < end)?;
         *cursor = Cursor { index: index + 1, row: row + 1 };
         Some((row, self.codes.get(index)))
+    }
+
+    /// The gaps and codes of the values in `rows`, which `cursor` is at and then moves past.
+    ///
+    /// The first gap counts from the start of `rows`.
+    pub fn take_rows(&self, cursor: &mut Cursor, rows: Range<u32>) -> (Vec<u32>, Vec<u32>) {
+        let first = *cursor;
+        if self.len() == self.end as usize {
+            let row = rows.end.min(self.end);
+            *cursor = Cursor { index: row as usize, row };
+        }
+        while self.next_before(cursor, rows.end).is_some() {}
+        let mut gaps = self.gaps.slice(first.index..cursor.index);
+        if let Some(gap) = gaps.first_mut() {
+            *gap -= rows.start - first.row;
+        }
+        (gaps, self.codes.slice(first.index..cursor.index))
     }
 
     /// Adds the values of `source`'s rows `range`, which become the rows from `first_row` on.
@@ -68,8 +85,13 @@ impl BufferColumn {
         let position = |row| source.rows.partition_point(|&other| other < row);
         let values = position(range.start)..position(range.end);
         let codes = self.intern(source, &source.codes[values.clone()]);
-        let rows = source.rows[values].iter().map(|row| row - range.start + first_row);
-        self.push(rows, &codes);
+        if values.len() == range.len() && self.end == first_row {
+            self.gaps.extend_zeros(codes.len());
+            self.codes.extend(&codes);
+            self.end += codes.len() as u32;
+        } else {
+            self.push(source.rows[values].iter().map(|row| row - range.start + first_row), &codes);
+        }
     }
 
     fn intern(&mut self, source: &Column, codes: &[u32]) -> Vec<u32> {
@@ -77,8 +99,9 @@ impl BufferColumn {
             return self.texts.intern(codes.iter().map(|&code| source.text(code)));
         }
         // Rows share texts, so each text that they use is looked up once.
-        let (mut is_used, mut used) = (vec![false; source.text_count()], Vec::new());
-        used.extend(codes.iter().filter(|&&code| !replace(&mut is_used[code as usize], true)));
+        let mut is_used = vec![false; source.text_count()];
+        codes.iter().for_each(|&code| is_used[code as usize] = true);
+        let used: Vec<u32> = (0..).zip(is_used).filter(|code| code.1).map(|code| code.0).collect();
         let interned = self.texts.intern(used.iter().map(|&code| source.text(code)));
         let mut own = vec![0; source.text_count()];
         used.iter().zip(interned).for_each(|(&code, interned)| own[code as usize] = interned);

@@ -1,5 +1,7 @@
 //! A list of numbers, each as wide as the largest needs.
 
+use std::ops::Range;
+
 /// A list of zeros takes no room, so neither do a full column's gaps or a constant one's codes.
 #[derive(Debug)]
 pub(crate) enum Narrow {
@@ -46,6 +48,15 @@ impl Narrow {
         }
     }
 
+    pub fn slice(&self, range: Range<usize>) -> Vec<u32> {
+        match self {
+            Narrow::Zeros(_) => vec![0; range.len()],
+            Narrow::U8(numbers) => numbers[range].iter().map(|&number| number.into()).collect(),
+            Narrow::U16(numbers) => numbers[range].iter().map(|&number| number.into()).collect(),
+            Narrow::U32(numbers) => numbers[range].to_vec(),
+        }
+    }
+
     fn iter(&self) -> impl ExactSizeIterator<Item = u32> {
         (0..self.len()).map(|index| self.get(index))
     }
@@ -57,6 +68,13 @@ impl Narrow {
             Narrow::U8(numbers) => numbers.extend(more.iter().map(|&number| number as u8)),
             Narrow::U16(numbers) => numbers.extend(more.iter().map(|&number| number as u16)),
             Narrow::U32(numbers) => numbers.extend_from_slice(more),
+        }
+    }
+
+    pub fn extend_zeros(&mut self, count: usize) {
+        match self {
+            Narrow::Zeros(len) => *len += count,
+            _ => self.extend(&vec![0; count]),
         }
     }
 

@@ -1,4 +1,4 @@
-//! Distinct texts, each with a code, in order of first appearance.
+//! Distinct texts, each with a code. Codes count up from 0.
 
 use std::hash::{BuildHasher, Hasher};
 use std::hint::black_box;

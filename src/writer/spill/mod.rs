@@ -141,8 +141,12 @@ impl Spill {
 /// Sorts the buffer's columns in place, and returns its times and the rows in each lane.
 fn sort_by_lane(buffer: &mut Buffer, lanes: &Lanes) -> (Vec<Timestamp>, Vec<u32>) {
     buffer.seal();
-    let groups = lanes.of_rows(buffer);
-    let sorted = sort_rows(groups, lanes.len(), std::mem::take(&mut buffer.times), |_| Vec::new());
+    let (groups, times) = (lanes.of_rows(buffer), std::mem::take(&mut buffer.times));
+    if groups.is_sorted() && times.is_sorted() {
+        let before = |lane| groups.partition_point(|&group| (group as usize) < lane) as u32;
+        return (times, (0..lanes.len()).map(|lane| before(lane + 1) - before(lane)).collect());
+    }
+    let sorted = sort_rows(groups, lanes.len(), times, |_| Vec::new());
     if !sorted.places.is_sorted() {
         buffer.columns.values_mut().for_each(|column| column.reorder(&sorted.places));
     }

@@ -1,9 +1,11 @@
-//! A few thousand rows in the spill file, with dictionaries of their own. Numbers are varints.
+//! A few thousand rows in the spill file, with dictionaries of their own.
 //!
 //! ```text
-//! piece:  row count | each time's step from the last | column count | columns
-//! column: name's number | key count | keys (length, text) | value count | values (gap, code)
+//! piece:   row count | each time's step from the last | column count | columns
+//! column:  name's number | key lengths | key texts | gaps between rows | codes
 //! ```
+//!
+//! Lengths, gaps and codes are arrays: a count, a width in bytes, and the numbers. The rest are varints.
 
 use std::io;
 use std::ops::Range;
@@ -27,11 +29,10 @@ pub(super) struct ColumnCutter<'a> {
 }
 
 /// One column's share of a piece.
-struct Cut {
-    /// The buffer's codes, in the order of the piece's.
-    keys: Vec<u32>,
-    value_count: usize,
-    values: Vec<u8>,
+struct Cut<'a> {
+    keys: Vec<&'a str>,
+    gaps: Vec<u32>,
+    codes: Vec<u32>,
     after: Cursor,
 }
 
@@ -41,26 +42,35 @@ impl<'a> ColumnCutter<'a> {
         ColumnCutter { number, column, cursor: Cursor::default(), local }
     }
 
-    fn cut(&mut self, rows: Range<u32>) -> Cut {
-        let mut cut = Cut { keys: vec![], value_count: 0, values: vec![], after: self.cursor };
-        let mut next_row = rows.start;
-        while let Some((row, code)) = self.column.next_before(&mut cut.after, rows.end) {
-            let local = &mut self.local[code as usize];
-            if *local == UNUSED {
-                *local = cut.keys.len() as u32;
-                cut.keys.push(code);
-            }
-            put(&mut cut.values, row - next_row);
-            put(&mut cut.values, *local);
-            cut.value_count += 1;
-            next_row = row + 1;
+    fn cut(&mut self, rows: Range<u32>) -> Cut<'a> {
+        let (column, mut after) = (self.column, self.cursor);
+        let (gaps, mut codes) = column.take_rows(&mut after, rows);
+        // Whether a code is new cannot be predicted, so this loop does not branch on it.
+        let (mut used, mut count) = (vec![0; codes.len()], 0);
+        for code in &mut codes {
+            let local = &mut self.local[*code as usize];
+            used[count as usize] = *code;
+            *local = count.min(*local);
+            *code = *local;
+            count += u32::from(*local == count);
         }
-        cut.keys.iter().for_each(|&code| self.local[code as usize] = UNUSED);
-        cut
+        used.truncate(count as usize);
+        used.iter().for_each(|&code| self.local[code as usize] = UNUSED);
+        Cut { keys: used.iter().map(|&code| column.texts.get(code)).collect(), gaps, codes, after }
     }
 
-    fn keys(&self, cut: &Cut) -> impl Iterator<Item = &str> {
-        cut.keys.iter().map(|&code| self.column.texts.get(code))
+    /// Encodes `cut`, and moves past it.
+    fn accept(&mut self, cut: Cut) -> Option<Vec<u8>> {
+        self.cursor = cut.after;
+        (!cut.codes.is_empty()).then(|| {
+            let mut bytes = Vec::new();
+            put(&mut bytes, self.number);
+            put_array(&mut bytes, &Vec::from_iter(cut.keys.iter().map(|key| key.len() as u32)));
+            cut.keys.iter().for_each(|key| bytes.extend_from_slice(key.as_bytes()));
+            put_array(&mut bytes, &cut.gaps);
+            put_array(&mut bytes, &cut.codes);
+            bytes
+        })
     }
 }
 
@@ -71,17 +81,15 @@ pub(super) fn encode(
     rows: Range<u32>,
     max_text: u64,
 ) -> Option<Vec<u8>> {
-    let columns_per_task = if rows.len() < PARALLEL_ROWS { usize::MAX } else { 1 };
-    let cut = |cutter: &mut ColumnCutter| {
-        let cut = cutter.cut(rows.clone());
-        let text_bytes = cutter.keys(&cut).map(|key| key.len() as u64).sum::<u64>();
-        (cut, text_bytes)
-    };
-    let (cuts, text_bytes): (Vec<Cut>, Vec<u64>) =
-        cutters.par_iter_mut().with_min_len(columns_per_task).map(cut).unzip();
-    if rows.len() > 1 && text_bytes.iter().sum::<u64>() > max_text {
+    let per_task = if rows.len() < PARALLEL_ROWS { usize::MAX } else { 1 };
+    let cuts = cutters.par_iter_mut().with_min_len(per_task).map(|cutter| cutter.cut(rows.clone()));
+    let cuts: Vec<Cut> = cuts.collect();
+    let keys = cuts.iter().flat_map(|cut| &cut.keys);
+    if rows.len() > 1 && keys.map(|key| key.len() as u64).sum::<u64>() > max_text {
         return None;
     }
+    let columns = cutters.par_iter_mut().zip(cuts).with_min_len(per_task);
+    let columns: Vec<_> = columns.filter_map(|(cutter, cut)| cutter.accept(cut)).collect();
 
     let mut bytes = Vec::new();
     put(&mut bytes, rows.len());
@@ -90,18 +98,8 @@ pub(super) fn encode(
         put(&mut bytes, time.0.wrapping_sub(last.0) as u64);
         last = time;
     }
-    put(&mut bytes, cuts.iter().filter(|cut| cut.value_count > 0).count());
-    for (cutter, cut) in cutters.iter_mut().zip(cuts).filter(|(_, cut)| cut.value_count > 0) {
-        put(&mut bytes, cutter.number);
-        put(&mut bytes, cut.keys.len());
-        for key in cutter.keys(&cut) {
-            put(&mut bytes, key.len());
-            bytes.extend_from_slice(key.as_bytes());
-        }
-        put(&mut bytes, cut.value_count);
-        bytes.extend_from_slice(&cut.values);
-        cutter.cursor = cut.after;
-    }
+    put(&mut bytes, columns.len());
+    columns.iter().for_each(|column| bytes.extend_from_slice(column));
     Some(bytes)
 }
 
@@ -109,29 +107,67 @@ pub(super) fn encode(
 pub(super) fn decode(mut bytes: &[u8], names: &[Name]) -> io::Result<Rows> {
     let bytes = &mut bytes;
     let mut rows = Rows::default();
-    let mut time = 0i64;
-    for _ in 0..take(bytes)? {
-        time = time.wrapping_add(take(bytes)? as i64);
-        rows.times.push(Timestamp(time));
+    rows.times.resize(take(bytes)? as usize, Timestamp(0));
+    let mut last = 0i64;
+    for time in &mut rows.times {
+        last = last.wrapping_add(take(bytes)? as i64);
+        *time = Timestamp(last);
     }
     for _ in 0..take(bytes)? {
         let name = names[take(bytes)? as usize].clone();
+        let lengths = take_array(bytes)?;
+        let texts = take_bytes(bytes, lengths.iter().map(|&len| len as usize).sum())?;
+        let mut texts = str::from_utf8(texts).map_err(io::Error::other)?;
         let mut column = Column::new();
-        for _ in 0..take(bytes)? {
-            let len = take(bytes)? as usize;
-            let key = bytes.split_off(..len).ok_or(io::ErrorKind::UnexpectedEof)?;
-            column.define(str::from_utf8(key).map_err(io::Error::other)?);
+        for len in lengths {
+            let key;
+            (key, texts) = texts.split_at(len as usize);
+            column.define(key);
         }
+        (column.rows, column.codes) = (take_array(bytes)?, take_array(bytes)?);
         let mut next_row = 0;
-        for _ in 0..take(bytes)? {
-            let row = next_row + take(bytes)? as u32;
-            column.rows.push(row);
-            column.codes.push(take(bytes)? as u32);
-            next_row = row + 1;
+        for gap_then_row in &mut column.rows {
+            *gap_then_row += next_row;
+            next_row = *gap_then_row + 1;
         }
         rows.columns.insert(name, column);
     }
     Ok(rows)
+}
+
+fn put_array(bytes: &mut Vec<u8>, numbers: &[u32]) {
+    put(bytes, numbers.len());
+    let all = numbers.iter();
+    match all.clone().fold(0, |bits, number| bits | number) {
+        0 => bytes.push(0),
+        1..0x100 => {
+            bytes.push(1);
+            bytes.extend(all.map(|&number| number as u8));
+        }
+        0x100..0x1_0000 => {
+            bytes.push(2);
+            bytes.extend(all.flat_map(|&number| (number as u16).to_le_bytes()));
+        }
+        _ => {
+            bytes.push(4);
+            bytes.extend(all.flat_map(|number| number.to_le_bytes()));
+        }
+    }
+}
+
+fn take_array(bytes: &mut &[u8]) -> io::Result<Vec<u32>> {
+    let (count, width) = (take(bytes)? as usize, take(bytes)? as usize);
+    let data = take_bytes(bytes, count * width)?;
+    Ok(match width {
+        0 => vec![0; count],
+        1 => data.iter().map(|&number| number.into()).collect(),
+        2 => data.as_chunks().0.iter().map(|&number| u16::from_le_bytes(number).into()).collect(),
+        _ => data.as_chunks().0.iter().map(|&number| u32::from_le_bytes(number)).collect(),
+    })
+}
+
+fn take_bytes<'a>(bytes: &mut &'a [u8], len: usize) -> io::Result<&'a [u8]> {
+    Ok(bytes.split_off(..len).ok_or(io::ErrorKind::UnexpectedEof)?)
 }
 
 #[inline]
