@@ -6,5 +6,6 @@ mod partials;
 mod process;
 mod queries;
 mod sandbox;
+mod spec;
 #[cfg(unix)]
 mod terminal;
