@@ -39,3 +39,6 @@ pub const MAX_SHARDS: usize = 1 << 16;
 
 /// Bytes in the name of a batch or a column: every manifest repeats them.
 pub const MAX_NAME_BYTES: usize = 4096;
+
+/// Tags in a snapshot: the manifest names each, and many more means that ids are used as names.
+pub const MAX_TAGS: usize = 10_000;

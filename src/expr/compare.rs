@@ -52,6 +52,12 @@ impl Literal {
 }
 
 impl Test {
+    /// What `did(…)` asks of its count when it stands alone.
+    pub fn at_least_once() -> Test {
+        let low = Bound::Included(Literal::Number("1".to_owned()));
+        Test::Range { low, high: Bound::Unbounded }
+    }
+
     pub fn one_of(mut literals: Vec<Literal>) -> Test {
         literals.sort_by(|a, b| match (a.number(), b.number()) {
             (Some(x), Some(y)) => x.cmp(&y),

@@ -1,6 +1,7 @@
 //! The expression language: SQL's `WHERE` over events, with `did` and tags over users.
 
 mod compare;
+mod derived;
 mod key;
 mod like;
 mod parse;
@@ -13,6 +14,8 @@ use std::fmt;
 use std::str::FromStr;
 
 pub(crate) use compare::{Literal, Test};
+pub use derived::DerivedTag;
+pub(crate) use derived::Measure;
 pub(crate) use key::Key;
 pub use key::KeySpec;
 pub(crate) use url::{url_host, url_path};

@@ -27,7 +27,7 @@ pub(super) fn expression(text: &str) -> Result<Expr> {
     parse_all(text, otherwise, |input: &mut &str| or(input, 0))
 }
 
-fn or(input: &mut &str, depth: usize) -> Parsed<Expr> {
+pub(super) fn or(input: &mut &str, depth: usize) -> Parsed<Expr> {
     let parts = separated(1.., |input: &mut &str| and(input, depth), keyword("or"));
     parts.map(|parts| join(parts, Expr::Or)).parse_next(input)
 }
@@ -69,8 +69,8 @@ fn did(input: &mut &str, depth: usize) -> Parsed<Expr> {
     let span = terminated(span, close).parse_next(input)?.unwrap_or(DidSpan::Range);
 
     let start = *input;
-    let once = Test::Range { low: Included(Literal::Number("1".to_owned())), high: Unbounded };
-    let (negated, comparison) = opt(comparison).parse_next(input)?.unwrap_or((false, once));
+    let (negated, comparison) =
+        opt(comparison).parse_next(input)?.unwrap_or((false, Test::at_least_once()));
     let is_number = |literal: &Literal| matches!(literal, Literal::Number(_));
     let is_numeric = match &comparison {
         Test::In(literals) => literals.iter().all(is_number),

@@ -23,6 +23,10 @@ const CONTAINER_SPAN: usize = 1 << 16;
 
 /// Appends the bitmap of `members`, which must rise.
 pub(super) fn encode(out: &mut Vec<u8>, members: &[u32]) {
+    encode_owned(out, from_rising(members));
+}
+
+pub(super) fn from_rising(members: &[u32]) -> RoaringBitmap {
     let mut bitmap = RoaringBitmap::new();
     let mut rest = members;
     // The crate takes a dense container much faster as bytes than member by member.
@@ -37,7 +41,7 @@ pub(super) fn encode(out: &mut Vec<u8>, members: &[u32]) {
         }
         rest = later;
     }
-    encode_owned(out, bitmap);
+    bitmap
 }
 
 pub(crate) fn encode_owned(out: &mut Vec<u8>, mut bitmap: RoaringBitmap) {

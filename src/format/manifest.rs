@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::names::FileName;
+use super::snapshot::{self, SnapshotEntry};
 use super::{File, FileBuilder, FileKind, IdKind, SectionKind};
 use crate::limits::MAX_SHARDS;
 use crate::{Result, Timestamp};
@@ -22,6 +23,9 @@ pub(crate) struct Manifest {
     /// In order of number.
     pub batches: Vec<BatchEntry>,
     pub next_batch: u32,
+    /// In order of theme and then date.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub snapshots: Vec<SnapshotEntry>,
     /// Files that only earlier generations name, kept for their readers until a compaction.
     pub retired: Vec<String>,
 }
@@ -128,6 +132,10 @@ impl Manifest {
             (manifest.generation == generation, "its name gives its generation"),
             ((1..=MAX_SHARDS).contains(&manifest.shards.len()), "it has a shard, or not too many"),
             (numbers.chain([manifest.next_batch]).is_sorted_by(|a, b| a < b), "batches rise"),
+            (
+                snapshot::are_sound(&manifest.snapshots, manifest.shards.len()),
+                "snapshots, their tags and their tables are in order",
+            ),
         ];
         let mut rules = rules.into_iter().chain(manifest.shards.iter().flat_map(ShardEntry::rules));
         match rules.find(|(holds, _)| !holds) {
@@ -144,7 +152,13 @@ impl Manifest {
     pub fn files(&self) -> BTreeMap<&str, &FileEntry> {
         let of_segments = self.segments().flat_map(|s| [Some(&s.file), s.tombstones.as_ref()]);
         let of_ids = self.shards.iter().flat_map(|shard| &shard.id_runs).map(|run| &run.file);
-        of_segments.flatten().chain(of_ids).map(|file| (file.name.as_str(), file)).collect()
+        let of_tags = self.snapshots.iter().flat_map(SnapshotEntry::files);
+        of_segments
+            .flatten()
+            .chain(of_ids)
+            .chain(of_tags)
+            .map(|file| (file.name.as_str(), file))
+            .collect()
     }
 
     pub fn bytes(&self) -> u64 {

@@ -17,8 +17,10 @@ mod region;
 mod rising;
 mod section;
 mod segment;
+pub(crate) mod snapshot;
 #[cfg(feature = "specimens")]
 pub mod specimens;
+pub(crate) mod table;
 #[cfg(test)]
 mod tests;
 mod times;

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! manifest-{generation}
-//! {generation}-{shard}-{n}.seg | .ids | .dead
+//! {generation}-{shard}-{n}.seg | .ids | .dead | .tags
 //! either of those, then .{six letters or digits}.tmp, while it is being written
 //! ```
 
@@ -12,8 +12,12 @@ use super::FileKind;
 
 pub(crate) const MANIFEST_PREFIX: &str = "manifest-";
 
-const EXTENSIONS: [(FileKind, &str); 3] =
-    [(FileKind::Segment, "seg"), (FileKind::Ids, "ids"), (FileKind::Tombstones, "dead")];
+const EXTENSIONS: [(FileKind, &str); 4] = [
+    (FileKind::Segment, "seg"),
+    (FileKind::Ids, "ids"),
+    (FileKind::Tombstones, "dead"),
+    (FileKind::Table, "tags"),
+];
 
 /// A name that stepdex gives. The generation is that of the commit that the file was made for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

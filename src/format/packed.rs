@@ -29,7 +29,7 @@ pub(super) fn pack(out: &mut Vec<u8>, width: u32, values: impl IntoIterator<Item
     out.extend(&pending.to_le_bytes()[..used.div_ceil(8) as usize]);
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Packed<'a> {
     bytes: &'a [u8],
     width: usize,

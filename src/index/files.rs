@@ -7,7 +7,9 @@ use roaring::RoaringBitmap;
 
 use super::cache::Cache;
 use super::history;
+use super::tables::LiveTable;
 use crate::format::manifest::{FileEntry, IdRunEntry, SegmentEntry};
+use crate::format::snapshot::TableEntry;
 use crate::format::{File, FileKind, FileSummary, IdRun, Segment, tombstones};
 use crate::storage::{Storage, locate};
 use crate::{Bytes, Error, Result};
@@ -21,13 +23,14 @@ pub(crate) enum Origin {
 pub(crate) struct Files {
     pub origin: Origin,
     segments: Cache<Arc<Segment>>,
-    ids: Cache<Arc<File>>,
+    /// Files of ids, and tables.
+    plain: Cache<Arc<File>>,
     tombstones: Cache<Arc<RoaringBitmap>>,
 }
 
 impl Files {
     pub fn new(origin: Origin) -> Files {
-        Files { origin, segments: Cache::new(), ids: Cache::new(), tombstones: Cache::new() }
+        Files { origin, segments: Cache::new(), plain: Cache::new(), tombstones: Cache::new() }
     }
 
     /// The same files with none open, for a pass that should keep nothing mapped once it is done.
@@ -64,7 +67,17 @@ impl Files {
             return self.segment_file(named).map(IdFile::Segment);
         }
         let open = || self.open(named, FileKind::Ids).map(Arc::new);
-        self.ids.get(&named.name, self.heap_bytes(named), open).map(IdFile::Own)
+        self.plain.get(&named.name, self.heap_bytes(named), open).map(IdFile::Own)
+    }
+
+    pub fn table(&self, entry: &TableEntry) -> Result<LiveTable> {
+        let open = || self.open(&entry.file, FileKind::Table).map(Arc::new);
+        let file = self.plain.get(&entry.file.name, self.heap_bytes(&entry.file), open)?;
+        let dead = entry.tombstones.as_ref().map(|named| {
+            let decode = || tombstones::decode(&self.open(named, FileKind::Tombstones)?);
+            self.tombstones.get(&named.name, named.len, || decode().map(Arc::new))
+        });
+        Ok(LiveTable { file, dead: dead.transpose()?.unwrap_or_default() })
     }
 
     fn segment_file(&self, named: &FileEntry) -> Result<Arc<Segment>> {

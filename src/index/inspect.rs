@@ -41,6 +41,7 @@ impl Index {
             shards: manifest.shards.len(),
             batches: manifest.batches.iter().map(batch).collect(),
             columns: self.column_reports()?,
+            snapshots: self.snapshots()?,
             segments,
         })
     }
@@ -50,7 +51,8 @@ impl Index {
         let mut layouts = Vec::new();
         for (name, named) in self.manifest.files() {
             let kind = named.kind().filter(|_| self.generation() > 0).unwrap_or(FileKind::Segment);
-            let parts = parts_of(&self.files.open(named, kind)?)?;
+            let prefix = if kind == FileKind::Table { "tag." } else { "" };
+            let parts = parts_of(&self.files.open(named, kind)?, prefix)?;
             layouts.push(FileLayout { file: name.to_owned(), bytes: named.len, parts });
         }
         Ok(layouts)
@@ -103,8 +105,8 @@ fn segment_report(shard: usize, entry: &SegmentEntry) -> SegmentReport {
     }
 }
 
-fn parts_of(file: &File) -> Result<Vec<FilePart>> {
-    let labels = file.columns().map(|column| Ok(label(column?.name)));
+fn parts_of(file: &File, prefix: &str) -> Result<Vec<FilePart>> {
+    let labels = file.columns().map(|column| Ok(format!("{prefix}{}", label(column?.name))));
     let labels = labels.collect::<Result<Vec<_>>>()?;
     let sections = file.entries().map(|entry| FilePart {
         region: entry.region_name(),

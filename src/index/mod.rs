@@ -9,6 +9,8 @@ mod keys;
 pub(crate) mod live;
 mod lone;
 pub(crate) mod report;
+pub(crate) mod snapshots;
+pub(crate) mod tables;
 mod verify;
 
 use std::fmt;
@@ -111,6 +113,10 @@ impl Index {
 
     pub(crate) fn checksum(&self) -> u32 {
         self.checksum
+    }
+
+    pub(crate) fn files(&self) -> &Files {
+        &self.files
     }
 
     pub(crate) fn segment(&self, entry: &SegmentEntry) -> Result<Arc<Segment>> {

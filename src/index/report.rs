@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::Timestamp;
+use crate::{Snapshot, Timestamp};
 
 /// An overview of an index. Every count leaves out deleted events.
 #[derive(Clone, Debug, Serialize)]
@@ -34,6 +34,8 @@ pub struct Inspection {
     pub batches: Vec<BatchReport>,
     /// The event column, then the properties.
     pub columns: Vec<ColumnReport>,
+    /// Tag snapshots, by theme and then date.
+    pub snapshots: Vec<Snapshot>,
 }
 
 /// One segment.

@@ -17,8 +17,10 @@ fn require(file: &File, holds: bool, rule: &str) -> Result<()> {
 impl Index {
     /// Checks every byte and every rule of the format, reading each file afresh.
     pub fn verify(&self) -> Result<Verification> {
+        self.verify_themes()?;
         for (number, shard) in self.manifest.shards.iter().enumerate() {
             let named = self.verify_ids(number, shard)?;
+            self.verify_tables(number, &named)?;
             let segments = shard.segments.par_iter();
             let failures =
                 segments.filter_map(|entry| self.verify_segment(entry, shard, &named).err());

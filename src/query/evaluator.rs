@@ -7,7 +7,9 @@ use roaring::RoaringBitmap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::audience::Members;
 use super::scan::{Chunk, Plan, Scan, Shard, Span};
+use super::tags::TagView;
 use crate::format::UserNumber;
 use crate::{Answer, Cell, Control, Index, Query, Result, Stats, Table, TimeRange};
 
@@ -20,6 +22,9 @@ pub(crate) struct Context<'a> {
     pub index: &'a Index,
     pub query: &'a Query,
     pub range: &'a TimeRange,
+    pub tags: &'a TagView<'a>,
+    /// The audience, if the query has one.
+    pub members: Option<&'a Members<'a>>,
 }
 
 impl Context<'_> {
@@ -62,39 +67,41 @@ pub(crate) trait Evaluator: Sync {
     fn answer(&self, tally: Self::Tally) -> Result<Answer>;
 }
 
+/// A row of a list, and whose it is.
+pub(crate) type ListRow = (UserNumber, Vec<Cell>);
+
 /// What a chunk gives besides its tally.
 #[derive(Default)]
 pub(crate) struct Found {
     /// Rows of the list.
-    pub rows: Vec<Vec<Cell>>,
+    pub rows: Vec<ListRow>,
     /// Users whom the plan's span proved too short for. They are visited again with every segment.
     pub deferred: Vec<UserNumber>,
 }
 
-/// Runs an evaluator over one shard, on all threads.
-pub(crate) struct ShardRun<'a, E> {
-    pub evaluator: &'a E,
+/// Runs a query over one shard, on all threads.
+pub(crate) struct ShardRun<'a> {
+    pub context: Context<'a>,
+    pub shard: usize,
     pub control: &'a Control,
     /// Takes the list's rows, in order of user number.
-    pub emit: &'a mut dyn FnMut(Vec<Vec<Cell>>) -> Result<()>,
+    pub emit: &'a mut dyn FnMut(Vec<ListRow>) -> Result<()>,
     pub stats: &'a mut Stats,
 }
 
-impl<E: Evaluator> ShardRun<'_, E> {
-    /// With `only`, other users are left out.
-    pub fn run(
-        &mut self,
-        index: &Index,
-        number: usize,
-        only: Option<&RoaringBitmap>,
-    ) -> Result<E::Tally> {
+impl ShardRun<'_> {
+    /// Shows an evaluator the events of the query's audience.
+    pub fn scan<E: Evaluator>(&mut self, evaluator: &E) -> Result<E::Tally> {
         self.control.check()?;
-        let mut shard = Shard::open(index, number, self.evaluator.plan().span)?;
-        let (mut tally, deferred) = self.pass(&shard, only)?;
-        tally.merge(self.evaluator.survey(&shard, self.control)?);
+        let (Context { index, tags, members, .. }, number) = (self.context, self.shard);
+        let only = members.map(|members| members.of_shard(number, self.control)).transpose()?;
+        let open = |span| Shard::open(index, number, span)?.with_tags(tags, evaluator.plan());
+        let mut shard = open(evaluator.plan().span)?;
+        let (mut tally, deferred) = self.pass(evaluator, &shard, only.as_ref())?;
+        tally.merge(evaluator.survey(&shard, self.control)?);
         if !deferred.is_empty() {
-            shard = Shard::open(index, number, Span::ALL)?;
-            tally.merge(self.pass(&shard, Some(&deferred))?.0);
+            shard = open(Span::ALL)?;
+            tally.merge(self.pass(evaluator, &shard, Some(&deferred))?.0);
         }
         let opened = shard.segments().count();
         self.stats.segments_read += opened as u64;
@@ -104,12 +111,13 @@ impl<E: Evaluator> ShardRun<'_, E> {
         Ok(tally)
     }
 
-    fn pass(
+    fn pass<E: Evaluator>(
         &mut self,
+        evaluator: &E,
         shard: &Shard<'_>,
         only: Option<&RoaringBitmap>,
     ) -> Result<(E::Tally, RoaringBitmap)> {
-        let (evaluator, control) = (self.evaluator, self.control);
+        let control = self.control;
         let scan = Scan::new(shard, evaluator.plan(), only)?;
         let ranges = scan.user_ranges()?;
         let threads = rayon::current_num_threads().min(ranges.len()).max(1);
@@ -144,7 +152,7 @@ impl<E: Evaluator> ShardRun<'_, E> {
 /// Gives each range to whichever worker is free, and returns the results in the ranges' order.
 ///
 /// The caller's thread is one of the workers, so a short query never waits for another to wake.
-fn share<W: Send, T: Send>(
+pub(super) fn share<W: Send, T: Send>(
     workers: &mut [W],
     ranges: &[Range<usize>],
     work: impl Fn(&mut W, &Range<usize>) -> Result<T> + Sync,

@@ -1,18 +1,21 @@
 //! Queries: what is asked, how it is evaluated, and what comes back.
 
 pub(crate) mod answer;
+mod audience;
 mod control;
 mod count;
 pub(crate) mod document;
 mod evaluator;
 pub(crate) mod export;
 mod funnel;
+mod kind;
 mod partial;
 mod paths;
 mod retention;
 mod run;
 mod scan;
 mod sessions;
+pub(crate) mod tags;
 mod unknown_names;
 
 pub use control::Control;

@@ -5,7 +5,8 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::evaluator::{Context, Evaluator, Merge};
+use super::evaluator::{Context, Merge};
+use super::kind::Kind;
 use super::run::{Job, Run, dispatch, sort_by_user};
 use super::unknown_names::UnknownNames;
 use crate::{Answer, Cell, Control, Decimal, Error, Index, Query, Result, Stats, Table, Timestamp};
@@ -184,7 +185,7 @@ struct OneShard<'a> {
 impl Job for OneShard<'_> {
     type Output = Partial;
 
-    fn run(self, context: Context<'_>, evaluator: &impl Evaluator) -> Result<Partial> {
+    fn run(self, context: Context<'_>, kind: &impl Kind) -> Result<Partial> {
         let (OneShard { shard, control, sink }, index) = (self, context.index);
         if shard >= index.shards() {
             let last = index.shards() - 1;
@@ -195,13 +196,8 @@ impl Job for OneShard<'_> {
             rows.extend(part.rows.into_iter().map(|row| row.into_iter().map(SentCell).collect()));
             Ok(())
         };
-        let Run { tally, mut stats, unknown_names } = Run::over(
-            shard..shard + 1,
-            context,
-            evaluator,
-            control,
-            sink.map_or(&mut keep, |it| it),
-        )?;
+        let Run { tally, mut stats, unknown_names } =
+            Run::over(shard..shard + 1, context, kind, control, sink.map_or(&mut keep, |it| it))?;
         stats.elapsed_ms = started.elapsed().as_secs_f64() * 1e3;
 
         let mut partial = Partial {
@@ -227,7 +223,7 @@ struct Merging(Vec<Partial>);
 impl Job for Merging {
     type Output = Answer;
 
-    fn run(self, _: Context<'_>, evaluator: &impl Evaluator) -> Result<Answer> {
+    fn run(self, context: Context<'_>, kind: &impl Kind) -> Result<Answer> {
         let (mut tally, mut rows, mut stats) = (Default::default(), Vec::new(), Stats::default());
         let mut unknown_names = Vec::new();
         for partial in self.0 {
@@ -238,7 +234,7 @@ impl Job for Merging {
             stats.merge(share.stats);
         }
         let unknown_names = UnknownNames::in_all(unknown_names);
-        let mut answer = Run { tally, stats, unknown_names }.answer(evaluator)?;
+        let mut answer = Run { tally, stats, unknown_names }.answer(context, kind)?;
         if let Some(list) = &mut answer.rows {
             sort_by_user(&mut rows);
             list.rows = rows;

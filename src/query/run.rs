@@ -3,26 +3,31 @@
 use std::ops::Range;
 use std::time::Instant;
 
+use super::audience::{AudienceKind, Members};
 use super::count::CountEvaluator;
-use super::evaluator::{Context, Evaluator, Merge, ShardRun};
+use super::evaluator::{Context, Merge, ShardRun};
 use super::funnel::FunnelEvaluator;
+use super::kind::Kind;
 use super::paths::{PathsEvaluator, TransitionsEvaluator};
 use super::retention::RetentionEvaluator;
 use super::sessions::SessionsEvaluator;
+use super::tags::TagView;
 use super::unknown_names::UnknownNames;
-use crate::{Answer, Cell, Control, Error, Index, Query, Result, Stats, Table};
+use crate::{Answer, Cell, Control, Index, Query, Result, Stats, Table};
 
-/// Something to do with a query's evaluator, whichever kind it is.
+/// Something to do with a query, whichever kind it is.
 pub(super) trait Job {
     type Output;
 
-    fn run(self, context: Context<'_>, evaluator: &impl Evaluator) -> Result<Self::Output>;
+    fn run(self, context: Context<'_>, kind: &impl Kind) -> Result<Self::Output>;
 }
 
 pub(super) fn dispatch<J: Job>(index: &Index, query: &Query, job: J) -> Result<J::Output> {
     query.validate()?;
     let range = query.scope().range(&index.manifest().schema.tz)?;
-    let context = Context { index, query, range: &range };
+    let (tags, members) =
+        (TagView::new(index, query.scope(), &range), Members::of_query(index, query)?);
+    let context = Context { index, query, range: &range, tags: &tags, members: members.as_ref() };
     match query {
         Query::Funnel(funnel) => job.run(context, &FunnelEvaluator::new(context, funnel)?),
         Query::Sessions(sessions) => job.run(context, &SessionsEvaluator::new(context, sessions)?),
@@ -32,7 +37,7 @@ pub(super) fn dispatch<J: Job>(index: &Index, query: &Query, job: J) -> Result<J
         }
         Query::Paths(paths) => job.run(context, &PathsEvaluator::new(context, paths)?),
         Query::Count(count) => job.run(context, &CountEvaluator::new(context, count)?),
-        _ => Err(Error::Query("this kind of query is not supported".into())),
+        Query::Audience(audience) => job.run(context, &AudienceKind::new(context, audience)?),
     }
 }
 
@@ -91,9 +96,9 @@ struct EveryShard<'a> {
 impl Job for EveryShard<'_> {
     type Output = Answer;
 
-    fn run(self, context: Context<'_>, evaluator: &impl Evaluator) -> Result<Answer> {
+    fn run(self, context: Context<'_>, kind: &impl Kind) -> Result<Answer> {
         let shards = 0..context.index.shards();
-        Run::over(shards, context, evaluator, self.control, self.sink)?.answer(evaluator)
+        Run::over(shards, context, kind, self.control, self.sink)?.answer(context, kind)
     }
 }
 
@@ -108,25 +113,34 @@ impl<T: Merge + Default> Run<T> {
     pub fn over(
         shards: Range<usize>,
         context: Context<'_>,
-        evaluator: &impl Evaluator<Tally = T>,
+        kind: &impl Kind<Tally = T>,
         control: &Control,
         sink: &mut dyn FnMut(Table) -> Result<()>,
     ) -> Result<Run<T>> {
-        let (list, mut stats) = (evaluator.list(), Stats::default());
-        let mut emit = |rows| list.clone().map_or(Ok(()), |list| sink(Table { rows, ..list }));
-        let mut run = ShardRun { evaluator, control, emit: &mut emit, stats: &mut stats };
-        let mut tally = T::default();
+        let (list, mut stats, mut tally) = (context.list(kind), Stats::default(), T::default());
         for shard in shards.clone() {
-            tally.merge(run.run(context.index, shard, None)?);
+            let emit = &mut |rows| {
+                let rows = context.complete(shard, rows)?;
+                list.clone().map_or(Ok(()), |list| sink(Table { rows, ..list }))
+            };
+            tally.merge(kind.run(&mut ShardRun {
+                context,
+                shard,
+                control,
+                emit,
+                stats: &mut stats,
+            })?);
         }
-        let unknown_names = UnknownNames::find(context.index, shards, evaluator.plan())?;
+        let deeds = context.members.iter().flat_map(|members| members.plans());
+        let unknown_names = UnknownNames::find(context.index, shards, kind.plan(), deeds)?;
         Ok(Run { tally, stats, unknown_names })
     }
 
     /// The answer, if these were all the shards.
-    pub fn answer(self, evaluator: &impl Evaluator<Tally = T>) -> Result<Answer> {
-        let mut answer = evaluator.answer(self.tally)?;
+    pub fn answer(self, context: Context<'_>, kind: &impl Kind<Tally = T>) -> Result<Answer> {
+        let mut answer = kind.answer(self.tally)?;
+        answer.warnings.extend(context.tag_warnings(kind)?);
         answer.warnings.extend(self.unknown_names.warnings());
-        Ok(Answer { rows: evaluator.list(), stats: self.stats, ..answer })
+        Ok(Answer { rows: context.list(kind), stats: self.stats, ..answer })
     }
 }

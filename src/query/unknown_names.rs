@@ -18,8 +18,15 @@ const MAX_SUGGESTIONS: usize = 10_000;
 pub(super) struct UnknownNames(BTreeMap<String, Option<String>>);
 
 impl UnknownNames {
-    pub fn find(index: &Index, shards: Range<usize>, plan: &Plan) -> Result<UnknownNames> {
-        let mut unknown = mentioned(plan);
+    /// Looks for the names in the query's `plan` and in those of its `deeds`.
+    pub fn find<'p>(
+        index: &Index,
+        shards: Range<usize>,
+        plan: &'p Plan,
+        deeds: impl IntoIterator<Item = &'p Plan>,
+    ) -> Result<UnknownNames> {
+        let mut unknown: BTreeSet<_> =
+            deeds.into_iter().chain([plan]).flat_map(mentioned).collect();
 
         // The segments that the query has open come first, and nearly always settle it.
         let all =

@@ -1,6 +1,7 @@
 //! Instants, elapsed time and calendar periods.
 
 mod calendar;
+mod day;
 mod duration;
 mod moment;
 mod seconds;
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use calendar::Period;
 pub(crate) use calendar::{Calendar, Periods};
+pub(crate) use day::Day;
 pub use moment::Moment;
 pub use zone::Zone;
 

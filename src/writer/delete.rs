@@ -31,7 +31,11 @@ pub fn delete(
             Deletion::Range { from, before } => range(*from, *before)?,
         };
         draft.kill(&target, Count::Users)?;
-        let changed = draft.summary.events_deleted > 0 || matches!(target, Target::Batch(_));
+        if let Target::Users(users) = &target {
+            draft.kill_tags(users)?;
+        }
+        let changed = draft.summary.events_deleted + draft.summary.users_untagged > 0
+            || matches!(target, Target::Batch(_));
         if changed && !draft.options.dry_run {
             return draft.commit();
         }

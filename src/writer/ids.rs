@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
-use roaring::RoaringBitmap;
 
 use super::buffer::Texts;
 use super::draft::Draft;
@@ -100,9 +99,9 @@ impl Draft {
         Ok(())
     }
 
-    /// Drops the ids of users with no events, and moves runs out of segments that have gone.
+    /// Drops the ids of users with no events or tags, and moves runs out of segments that have gone.
     pub(super) fn prune_ids(&mut self, shard: usize) -> Result<()> {
-        let mut live = RoaringBitmap::new();
+        let mut live = self.files().tagged_users(&self.manifest, shard)?;
         for entry in &self.manifest.shards[shard].segments {
             live |= self.files().live(entry)?.users()?;
         }
@@ -133,6 +132,12 @@ impl Draft {
         text.saturating_add(u64::from(numbers) * NUMBER_COST) <= self.options.memory / 4
     }
 
+    /// Whether a segment that is the whole index can take the place of `runs`. It spells only its
+    /// own users, and those of tags may have no events.
+    pub(super) fn can_embed(&self, runs: &[IdRunEntry]) -> bool {
+        self.manifest.snapshots.is_empty() && self.can_hold(runs)
+    }
+
     /// Adds one run to the shard, of those ids in `runs` whose numbers are to be kept.
     fn write_ids(
         &mut self,
@@ -147,7 +152,12 @@ impl Draft {
             }
             Ok(())
         })?;
-        if let Some((ids, entry)) = merged.finish() {
+        self.write_run(shard, merged)
+    }
+
+    /// Adds a run to the shard, in a file of its own, unless it is empty.
+    pub(super) fn write_run(&mut self, shard: usize, run: RunBuilder) -> Result<()> {
+        if let Some((ids, entry)) = run.finish() {
             let mut file = FileBuilder::new(FileKind::Ids);
             ids.add_to(&mut file);
             let file = self.add_file(shard, FileKind::Ids, |out| file.finish(out))?;

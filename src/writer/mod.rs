@@ -17,6 +17,7 @@ mod rows;
 mod segment;
 mod sort;
 mod spill;
+pub(crate) mod tags;
 mod threads;
 
 use std::sync::Arc;

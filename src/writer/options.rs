@@ -29,7 +29,7 @@ pub struct WriteOptions {
     pub batch: Option<String>,
     /// Append: add the events even if an earlier batch has the same [`Source::fingerprint`].
     pub allow_duplicates: bool,
-    /// Delete: count, and change nothing.
+    /// Delete, and writing tags: count, and change nothing.
     pub dry_run: bool,
     /// Where to keep events that outgrow `memory`. By default the storage chooses.
     pub spill_directory: Option<PathBuf>,
@@ -113,7 +113,7 @@ pub struct Source {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Deletion {
-    /// Every event of the users with these ids.
+    /// Every event and tag of the users with these ids.
     Users(Vec<String>),
     /// The batch with this name or, if none has it, this number.
     Batch(String),
@@ -148,6 +148,12 @@ pub struct Summary {
     pub users_added: u64,
     /// Users who lost at least one event.
     pub users_affected: u64,
+    /// Tags in the snapshot that was written.
+    pub tags: usize,
+    /// Users who have a tag in the snapshot that was written.
+    pub users_tagged: u64,
+    /// Users who lost their tags.
+    pub users_untagged: u64,
     /// Segments written.
     pub segments_written: usize,
     /// Bytes written to the index.

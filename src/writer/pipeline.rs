@@ -96,11 +96,7 @@ impl Pipeline {
     fn spill_buffer(&mut self, draft: &Draft) -> Result<()> {
         let spill = match &mut self.spill {
             Some(spill) => spill,
-            none => {
-                let directory = draft.options.spill_directory.as_ref();
-                let file = directory.map_or_else(|| draft.storage.scratch(), tempfile::tempfile_in);
-                none.insert(Spill::new(file.map_err(|error| spill_failed(draft, error))?))
-            }
+            none => none.insert(Spill::new(scratch(draft)?)),
         };
         let buffer = std::mem::take(&mut self.buffer);
         // On the pool, where sharing out each small piece does not put this thread to sleep.
@@ -192,7 +188,13 @@ impl LaneReader<'_> {
     }
 }
 
-fn spill_failed(draft: &Draft, error: io::Error) -> Error {
+pub(super) fn scratch(draft: &Draft) -> Result<std::fs::File> {
+    let directory = draft.options.spill_directory.as_ref();
+    let file = directory.map_or_else(|| draft.storage.scratch(), tempfile::tempfile_in);
+    file.map_err(|error| spill_failed(draft, error))
+}
+
+pub(super) fn spill_failed(draft: &Draft, error: io::Error) -> Error {
     let place = match &draft.options.spill_directory {
         Some(directory) => format!("in {}", directory.display()),
         None => format!("for {}", draft.storage.location()),

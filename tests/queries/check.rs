@@ -23,20 +23,30 @@ pub fn seeded(cases: u32) -> Config {
 
 /// Fails at the first query that `index` answers otherwise than `reference`.
 pub fn agree(index: &Index, reference: &Reference, queries: &[Query]) -> TestCaseResult {
-    for query in queries {
-        let (document, wanted) = (query.document(), in_order(reference.answer(query)));
-        let mut results = vec![("result", product::ask(index, &document))];
-        if index.shards() > 1 {
-            results.push(("merged result", product::ask_by_shard(index, &document)));
-        }
-        for (name, result) in results {
-            let outcome = match result {
-                Ok(found) => compare(&in_order(found), &wanted, name),
-                Err(error) if names_an_absent_column(&error, reference) => Ok(()),
-                Err(error) => Err(format!("the {name} is an error: {error}")),
-            };
-            outcome.map_err(|fault| TestCaseError::fail(format!("{fault}\nin {document}")))?;
-        }
+    queries
+        .iter()
+        .try_for_each(|it| agree_on(index, reference, &it.document(), reference.answer(it)))
+}
+
+/// Fails if the result of a query document lacks any of `wanted`.
+pub fn agree_on(
+    index: &Index,
+    reference: &Reference,
+    document: &str,
+    wanted: Value,
+) -> TestCaseResult {
+    let wanted = in_order(wanted);
+    let mut results = vec![("result", product::ask(index, document))];
+    if index.shards() > 1 {
+        results.push(("merged result", product::ask_by_shard(index, document)));
+    }
+    for (name, result) in results {
+        let outcome = match result {
+            Ok(found) => compare(&in_order(found), &wanted, name),
+            Err(error) if names_an_absent_column(&error, reference) => Ok(()),
+            Err(error) => Err(format!("the {name} is an error: {error}")),
+        };
+        outcome.map_err(|fault| TestCaseError::fail(format!("{fault}\nin {document}")))?;
     }
     Ok(())
 }

@@ -12,7 +12,7 @@ use super::{ColumnData, StoredColumn, optional_bitmap};
 use crate::Result;
 use crate::format::packed::{Packed, pack, width_for};
 use crate::format::{Bitmap, RankedBitmap, Region, SectionKind, bitmap};
-use crate::kernels::{Bits, RankedBits};
+use crate::kernels::{Bits, RankedBits, set_range};
 
 fn width(keys: usize) -> u32 {
     width_for(keys.saturating_sub(1) as u64)
@@ -100,6 +100,8 @@ enum Layout {
     Dense,
     Sparse(RankedBits),
     Runs(RankedBits, Option<Bits>),
+    /// Runs whose key indexes are at hand, and not packed.
+    Spread(RankedBits, Bits, Vec<u32>),
 }
 
 /// The values of some consecutive rows. A malformed file can give an index that no key has.
@@ -110,12 +112,25 @@ pub(crate) struct ValueSlice<'a> {
 }
 
 impl ValueSlice<'_> {
+    /// Gives each run, from one of `starts` to the next or to `end`, its own of `indexes`.
+    pub fn spread(starts: &Bits, end: usize, indexes: impl Iterator<Item = Option<u32>>) -> Self {
+        let (mut present, mut listed) = (starts.cleared(), Vec::new());
+        let runs = starts.iter().zip(starts.iter().skip(1).chain([end]));
+        for ((start, end), index) in runs.zip(indexes) {
+            index.inspect(|_| set_range(&mut present.words, start..end));
+            listed.push(index.unwrap_or(0));
+        }
+        let layout = Layout::Spread(RankedBits::new(starts.clone()), present, listed);
+        ValueSlice { layout, before: 0, packed: Packed::default() }
+    }
+
     /// The positions that have a value, or `None` if all do.
     #[inline(always)]
     pub fn present(&self) -> Option<&Bits> {
         match &self.layout {
             Layout::Dense => None,
             Layout::Sparse(present) => Some(present),
+            Layout::Spread(_, present, _) => Some(present),
             Layout::Runs(_, present) => present.as_ref(),
         }
     }
@@ -135,6 +150,7 @@ impl ValueSlice<'_> {
             Layout::Sparse(anchors) | Layout::Runs(anchors, _) => {
                 anchors.rank(position).wrapping_sub(1)
             }
+            Layout::Spread(starts, _, indexes) => return indexes[starts.rank(position) - 1],
         };
         self.packed.get(self.before.wrapping_add(offset)) as u32
     }

@@ -4,7 +4,7 @@ use super::sum::Amount;
 use crate::Result;
 use crate::query::scan::{KeyId, KeyValue, Scan};
 
-pub(super) struct Amounts {
+pub(crate) struct Amounts {
     pub key: KeyId,
     /// For each of the key's values, its place in `parsed` counted from 1, or 0 until it is met.
     places: Vec<u32>,

@@ -8,7 +8,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use amounts::Amounts;
+pub(super) use amounts::Amounts;
+pub(super) use sum::Sum;
 use totals::Totals;
 
 use super::scan::{Chunk, Grouped, Groups, KeyId, Plan, Row, Scan, Selection};

@@ -16,7 +16,7 @@ const BASE: i128 = 10i128.pow(LIMB_DIGITS as u32);
 
 /// A number, ready to be added. Nearly all fit the limbs on either side of the point.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Amount {
+pub(crate) struct Amount {
     whole: i64,
     fraction: i64,
     outer: Box<[(i64, i64)]>,
@@ -45,7 +45,7 @@ impl Amount {
 
 /// A limb can take 10²⁰ amounts before it overflows, which is more than there can be events.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Sum {
+pub(crate) struct Sum {
     whole: i128,
     fraction: i128,
     outer: BTreeMap<i64, i128>,

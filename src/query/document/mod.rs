@@ -99,6 +99,16 @@ impl Query {
         }
     }
 
+    /// The tags that are added to each row of the list.
+    pub fn with(&self) -> &[KeySpec] {
+        match self {
+            Query::Funnel(query) => &query.with,
+            Query::Sessions(query) => &query.with,
+            Query::Audience(query) => &query.with,
+            Query::Retention(_) | Query::Paths(_) | Query::Count(_) => &[],
+        }
+    }
+
     /// Whether the answer has rows of users or sessions.
     pub fn is_list(&self) -> bool {
         match self {

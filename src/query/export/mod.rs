@@ -11,6 +11,7 @@ use batches::Exporter;
 pub use columns::{EventColumn, ValueKind};
 pub use profile::{Profile, ProfileEvent};
 
+use super::audience::Members;
 use super::scan::{Scan, Shard};
 use crate::{Control, Duration, EventBatch, Index, Result, Scope, UserId};
 
@@ -44,6 +45,7 @@ impl Index {
         mut sink: impl FnMut(EventBatch) -> Result<()>,
     ) -> Result<()> {
         let exporter = Exporter::new(self, export)?;
+        let members = Members::of_export(self, &export.scope)?;
         let shards = self.manifest().shards.len();
         let mut chosen = export.users.as_ref().map(|_| vec![RoaringBitmap::new(); shards]);
         for id in export.users.iter().flatten() {
@@ -52,7 +54,10 @@ impl Index {
             }
         }
         for number in 0..shards {
-            let only = chosen.as_ref().map(|chosen| &chosen[number]);
+            let admitted = members.as_ref().map(|it| it.of_shard(number, control)).transpose()?;
+            let named = chosen.as_mut().map(|chosen| std::mem::take(&mut chosen[number]));
+            let only = named.into_iter().chain(admitted).reduce(|a, b| a & b);
+            let only = only.as_ref();
             if only.is_some_and(RoaringBitmap::is_empty) {
                 continue;
             }

@@ -49,8 +49,9 @@ impl Index {
         for kind in [IdKind::User, IdKind::Device] {
             let id = UserId { kind, text: id.to_owned() };
             let events = self.events_of(&id, gap.unwrap_or(DEFAULT_GAP))?;
-            if !events.is_empty() {
-                let (tags, devices) = Default::default();
+            let tags = self.tags_of(&id)?;
+            if !events.is_empty() || !tags.is_empty() {
+                let devices = Vec::new();
                 return Ok(Some(Profile { id, tags, devices, events, zone: self.zone()? }));
             }
         }

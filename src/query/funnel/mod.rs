@@ -157,8 +157,9 @@ impl Evaluator for FunnelEvaluator<'_> {
 
         listed.sort();
         for (user, depth) in listed {
-            let user = chunk.scan.user_id(chunk.number(user))?;
-            found.rows.push(vec![user.text.as_str().into(), (depth as u64).into()]);
+            let user = chunk.number(user);
+            let id = chunk.scan.user_id(user)?;
+            found.rows.push((user, vec![id.text.into(), (depth as u64).into()]));
         }
         Ok(())
     }

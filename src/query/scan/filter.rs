@@ -15,7 +15,7 @@ use crate::kernels::{Bits, accelerated, set_range};
 /// Joining the postings of more keys than this costs more than scanning their column.
 const MAX_JOINED_KEYS: usize = 64;
 
-pub(super) enum Filter<'a> {
+pub(crate) enum Filter<'a> {
     /// Keeps every row if it has no parts.
     And(Vec<Filter<'a>>),
     /// Keeps no row if it has no parts.
@@ -27,7 +27,7 @@ pub(super) enum Filter<'a> {
 
 /// The rows of some keys.
 #[derive(Default)]
-pub(super) struct Posted<'a> {
+pub(crate) struct Posted<'a> {
     pub bitmaps: Vec<Bitmap<'a>>,
     /// The users of each of those bitmaps, where they are stored.
     pub users: Vec<Bitmap<'a>>,
@@ -35,7 +35,7 @@ pub(super) struct Posted<'a> {
     pub listed: Vec<u32>,
 }
 
-pub(super) enum Wanted {
+pub(crate) enum Wanted {
     Range(Range<u32>),
     Set(Bits),
 }
@@ -43,11 +43,25 @@ pub(super) enum Wanted {
 impl<'a> Filter<'a> {
     /// The rows where `expr` is `verdict`.
     pub fn new(file: &'a File, plan: &Plan, expr: &Expr, verdict: bool) -> Result<Filter<'a>> {
-        let each = |parts: &[Expr]| -> Result<Vec<_>> {
-            parts.iter().map(|part| Filter::new(file, plan, part, verdict)).collect()
+        Filter::of_leaves(expr, verdict, &mut |leaf, verdict| match leaf {
+            Expr::Test(operand, test) => {
+                Filter::test(file.column(plan.column(operand)?)?, operand, test, verdict)
+            }
+            _ => Ok(Filter::Or(Vec::new())),
+        })
+    }
+
+    /// The same, where `of_leaf` is asked in turn for the rows where each leaf has some verdict.
+    pub fn of_leaves(
+        expr: &Expr,
+        verdict: bool,
+        of_leaf: &mut impl FnMut(&Expr, bool) -> Result<Filter<'a>>,
+    ) -> Result<Filter<'a>> {
+        let mut each = |parts: &[Expr]| -> Result<Vec<_>> {
+            parts.iter().map(|part| Filter::of_leaves(part, verdict, of_leaf)).collect()
         };
         Ok(match (expr, verdict) {
-            (Expr::Not(inner), _) => Filter::new(file, plan, inner, !verdict)?,
+            (Expr::Not(inner), _) => Filter::of_leaves(inner, !verdict, of_leaf)?,
             (Expr::And(parts), true) | (Expr::Or(parts), false) => {
                 // A scan looks only at the rows that the other parts leave.
                 let mut parts = each(parts)?;
@@ -55,11 +69,9 @@ impl<'a> Filter<'a> {
                 Filter::And(parts)
             }
             (Expr::And(parts) | Expr::Or(parts), _) => Filter::Or(each(parts)?),
-            (Expr::Test(operand, test), _) => {
-                Filter::test(file.column(plan.column(operand)?)?, operand, test, verdict)?
-            }
+            (Expr::Test(..) | Expr::Did { .. }, _) => of_leaf(expr, verdict)?,
             (Expr::True, true) => Filter::And(Vec::new()),
-            (Expr::True | Expr::Did { .. }, _) => Filter::Or(Vec::new()),
+            (Expr::True, false) => Filter::Or(Vec::new()),
         })
     }
 

@@ -20,7 +20,7 @@ const MISSING: u32 = 1;
 const FIRST_VALUE: u32 = 2;
 
 pub(super) enum KeyValues {
-    /// Only this part has the column, so its `count` key indexes will do.
+    /// Only this part has the column, or all parts share it, so its `count` key indexes will do.
     Indexes { part: usize, count: u32 },
     /// Texts are numbered as they are met, so a selective query reads few of them.
     Met { key: KeyId, by_index: Vec<OnceLock<Vec<AtomicU32>>>, texts: Mutex<Texts> },
@@ -37,7 +37,7 @@ impl KeyValues {
         let plain = matches!(&plan.keys[key.0], Key::Value(operand) if !is_derived(operand));
         let sources = parts.iter().enumerate();
         let mut sources = sources.filter_map(|(n, part)| Some((n, part.sources[key.0].as_ref()?)));
-        match (sources.next(), sources.next()) {
+        match (sources.next(), sources.find(|(_, other)| other.untagged.is_none())) {
             (Some((part, only)), None) if plain => {
                 KeyValues::Indexes { part, count: only.keys.len() }
             }

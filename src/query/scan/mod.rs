@@ -23,6 +23,7 @@ use rayon::prelude::*;
 use roaring::RoaringBitmap;
 
 pub(crate) use chunk::Chunk;
+pub(crate) use filter::{Filter, Posted};
 pub(crate) use groups::{GroupValue, Grouped, Groups, Tuples};
 pub(crate) use keys::KeyValue;
 use keys::KeyValues;
@@ -31,8 +32,10 @@ pub(crate) use plan::{KeyId, Plan, Selection, Span};
 pub(crate) use slab::Slab;
 pub(crate) use timeline::{Piece, Row, Timeline};
 
+use super::tags::TagView;
 use crate::format::manifest::SegmentEntry;
 use crate::format::{Segment, UserNumber};
+use crate::index::tables::LiveTable;
 use crate::{Index, Result, Timestamp, UserId};
 
 /// Rows of one segment in a chunk: a few bitsets of this size fit the first-level cache.
@@ -53,6 +56,8 @@ pub(crate) struct Shard<'a> {
     /// In order of creation.
     segments: Vec<(&'a SegmentEntry, Arc<Segment>, DeadRows)>,
     horizon: Option<Timestamp>,
+    /// For each of the plan's keys that is a tag, its table.
+    tables: Vec<Option<LiveTable>>,
 }
 
 impl<'a> Shard<'a> {
@@ -64,7 +69,13 @@ impl<'a> Shard<'a> {
         let later =
             entries.iter().filter(|entry| span.before.is_some_and(|end| entry.first >= end));
         let horizon = later.map(|entry| entry.first).min();
-        Ok(Shard { index, number, segments: wanted.map(open).collect::<Result<_>>()?, horizon })
+        let segments = wanted.map(open).collect::<Result<_>>()?;
+        Ok(Shard { index, number, segments, horizon, tables: Vec::new() })
+    }
+
+    /// Also opens the tables that a plan needs if some of its keys are tags.
+    pub fn with_tags(self, tags: &TagView<'_>, plan: &Plan) -> Result<Shard<'a>> {
+        Ok(Shard { tables: tags.tables_for(self.number, &plan.keys)?, ..self })
     }
 
     pub fn segments(&self) -> impl Iterator<Item = &Segment> {
@@ -91,7 +102,7 @@ impl<'a> Scan<'a> {
     ) -> Result<Scan<'a>> {
         let patched = shard.segments.iter().any(|(entry, ..)| entry.patch);
         let parts = shard.segments.par_iter().enumerate().map(|(age, (entry, segment, dead))| {
-            Part::new(entry, segment, dead.as_deref(), age, plan, patched)
+            Part::new(entry, segment, dead.as_deref(), age, plan, &shard.tables, patched)
         });
         let mut parts = parts.collect::<Result<Vec<_>>>()?;
         parts.sort_by_key(|part| (part.entry.patch, part.entry.first));

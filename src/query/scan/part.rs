@@ -5,9 +5,10 @@ use roaring::RoaringBitmap;
 use super::filter::Filter;
 use super::{Plan, Selection};
 use crate::Result;
-use crate::expr::Key;
+use crate::expr::{Key, Operand};
 use crate::format::manifest::SegmentEntry;
 use crate::format::{ColumnName, Dictionary, Marks, RankedBitmap, Segment, Times, Values};
+use crate::index::tables::{LiveTable, TagColumn};
 
 /// The columns that put one user's rows of one instant in logged order.
 pub(super) const TIE_BREAKERS: [ColumnName<'static>; 4] =
@@ -16,6 +17,8 @@ pub(super) const TIE_BREAKERS: [ColumnName<'static>; 4] =
 pub(super) struct Source<'a> {
     pub keys: Dictionary<'a>,
     pub values: Values<'a>,
+    /// For a tag, whose values go by user number and not by row: the users deleted from its table.
+    pub untagged: Option<&'a RoaringBitmap>,
 }
 
 pub(super) struct Part<'a> {
@@ -40,13 +43,25 @@ impl<'a> Part<'a> {
         dead: Option<&'a RoaringBitmap>,
         age: usize,
         plan: &Plan,
+        tables: &'a [Option<LiveTable>],
         patched: bool,
     ) -> Result<Part<'a>> {
         let source = |name: ColumnName<'_>| match segment.column(name)? {
-            Some(column) => Ok(Some(Source { keys: column.keys, values: column.values()? })),
+            Some(column) => {
+                Ok(Some(Source { keys: column.keys, values: column.values()?, untagged: None }))
+            }
             None => Ok(None),
         };
-        let keys = plan.keys.iter().map(|key| match key {
+        let of_users = |TagColumn { stored, values, dead }| Source {
+            keys: stored.keys,
+            values,
+            untagged: Some(dead),
+        };
+        let keys = plan.keys.iter().enumerate().map(|(position, key)| match key {
+            Key::Value(Operand::Tag(tag)) => match &tables[position] {
+                Some(table) => Ok(table.column(tag)?.map(of_users)),
+                None => Ok(None),
+            },
             Key::Value(operand) => source(plan.column(operand)?),
             Key::Period(_) => Ok(None),
         });

@@ -3,7 +3,8 @@
 use crate::expr::{Expr, Key, Operand};
 use crate::format::ColumnName;
 use crate::format::manifest::Schema;
-use crate::time::Calendar;
+use crate::query::tags::tag_of;
+use crate::time::{Calendar, Day};
 use crate::{Duration, Error, Expression, Result, TimeRange, Timestamp, Zone, text};
 
 /// A half-open range of time, which may lack either end.
@@ -25,6 +26,11 @@ impl Span {
     #[inline]
     pub fn meets(self, first: Timestamp, last: Timestamp) -> bool {
         self.from.is_none_or(|from| from <= last) && self.before.is_none_or(|end| first < end)
+    }
+
+    /// The `days` calendar days that end with `last`, or all time up to its end.
+    pub fn looking_back(last: &Day, days: Option<u32>) -> Span {
+        Span { from: days.and_then(|days| last.start_of_last(days)), before: Some(last.end) }
     }
 
     pub fn widened(self, earlier: Duration, later: Duration) -> Span {
@@ -120,7 +126,7 @@ impl Plan {
     }
 
     pub fn key(&mut self, key: &Key) -> Result<KeyId> {
-        if let Key::Value(operand) = key {
+        if let (Key::Value(operand), None) = (key, tag_of(key)) {
             self.column(operand)?;
         }
         Ok(KeyId(position_or_push(&mut self.keys, key.clone())))
@@ -135,6 +141,11 @@ impl Plan {
 
     pub(super) fn key_ids(&self) -> impl Iterator<Item = KeyId> + use<> {
         (0..self.keys.len()).map(KeyId)
+    }
+
+    /// The keys that are tags.
+    pub fn tags(&self) -> impl Iterator<Item = &str> {
+        self.keys.iter().filter_map(tag_of)
     }
 
     /// The leaves of every selection.

@@ -174,7 +174,8 @@ impl Evaluator for SessionsEvaluator<'_> {
         chunk.try_timelines(&users, |timeline| {
             let user = chunk.scan.user_id(timeline.number)?;
             cutter.sessions(timeline, |session| {
-                found.rows.extend(self.counts(session).then(|| self.list_row(&user.text, session)));
+                let row = || (timeline.number, self.list_row(&user.text, session));
+                found.rows.extend(self.counts(session).then(row));
             });
             Ok(())
         })

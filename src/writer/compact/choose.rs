@@ -36,7 +36,7 @@ pub(super) fn segments(draft: &Draft, shard: &ShardEntry) -> Result<Vec<bool>> {
     // An index of one segment becomes one file that can be queried alone.
     if let ([_], [only]) = (&draft.manifest.shards[..], &shard.segments[..]) {
         let has_all_ids = matches!(&shard.id_runs[..], [run] if run.file == only.file);
-        let fits = only.cost <= draft.options.memory && draft.can_hold(&shard.id_runs);
+        let fits = only.cost <= draft.options.memory && draft.can_embed(&shard.id_runs);
         chosen[0] |= !has_all_ids && fits;
     }
     Ok(chosen)

@@ -20,6 +20,7 @@ use crate::{Duration, Result, Storage};
 pub fn compact(storage: Arc<dyn Storage>, options: WriteOptions) -> Result<Summary> {
     Threads::new(&options)?.run(|| {
         let mut draft = Draft::change(storage, options)?;
+        let before = draft.manifest.shards.clone();
         match draft.options.shards {
             Some(count) if count as usize != draft.manifest.shards.len() => {
                 let old = std::mem::replace(&mut draft.manifest.shards, empty_shards(count)?);
@@ -31,6 +32,7 @@ pub fn compact(storage: Arc<dyn Storage>, options: WriteOptions) -> Result<Summa
                 draft.rewrite(&chosen)?;
             }
         }
+        draft.rewrite_tags(&before)?;
         for shard in 0..draft.manifest.shards.len() {
             draft.prune_ids(shard)?;
         }
@@ -70,7 +72,7 @@ impl Draft {
             }
         }
         let alone = match &self.manifest.shards[..] {
-            [shard] => shard.segments.is_empty() && self.can_hold(&shard.id_runs),
+            [shard] => shard.segments.is_empty() && self.can_embed(&shard.id_runs),
             _ => false,
         };
         pipeline.finish(self, if alone { Embed::AllIds } else { Embed::NewIds })

@@ -84,7 +84,7 @@ pub fn over_many_keys() -> impl Strategy<Value = Expr> {
     })
 }
 
-fn test(operand: Operand, literals: Vec<Literal>) -> BoxedStrategy<Expr> {
+pub fn test(operand: Operand, literals: Vec<Literal>) -> BoxedStrategy<Expr> {
     use Comparison::*;
     let literal = || select(literals.clone());
     let comparison = select(&[Equal, Equal, Equal, Unequal, Less, AtMost, Greater, AtLeast]);

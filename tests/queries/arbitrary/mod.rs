@@ -7,6 +7,7 @@ pub mod exprs;
 pub mod histories;
 pub mod logs;
 pub mod queries;
+pub mod tags;
 
 use proptest::option::weighted;
 use proptest::prelude::*;

@@ -3,7 +3,9 @@
 mod event;
 mod expr;
 mod query;
+mod tags;
 
 pub use event::*;
 pub use expr::*;
 pub use query::*;
+pub use tags::*;

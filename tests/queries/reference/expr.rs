@@ -9,7 +9,7 @@ impl Expr {
         self.truth(event) == Some(true)
     }
 
-    fn truth(&self, event: &Event) -> Option<bool> {
+    pub(super) fn truth(&self, event: &Event) -> Option<bool> {
         match self {
             Expr::True => Some(true),
             Expr::Named(name) => Some(event.name.as_ref()? == name),
@@ -36,11 +36,11 @@ impl Expr {
     }
 }
 
-fn not(a: Option<bool>) -> Option<bool> {
+pub(super) fn not(a: Option<bool>) -> Option<bool> {
     a.map(|a| !a)
 }
 
-fn and(a: Option<bool>, b: Option<bool>) -> Option<bool> {
+pub(super) fn and(a: Option<bool>, b: Option<bool>) -> Option<bool> {
     match (a, b) {
         (Some(false), _) | (_, Some(false)) => Some(false),
         (Some(true), Some(true)) => Some(true),
@@ -48,12 +48,12 @@ fn and(a: Option<bool>, b: Option<bool>) -> Option<bool> {
     }
 }
 
-fn or(a: Option<bool>, b: Option<bool>) -> Option<bool> {
+pub(super) fn or(a: Option<bool>, b: Option<bool>) -> Option<bool> {
     not(and(not(a), not(b)))
 }
 
 impl Comparison {
-    fn holds(self, value: &str, literal: &Literal) -> Option<bool> {
+    pub(super) fn holds(self, value: &str, literal: &Literal) -> Option<bool> {
         let order = match literal {
             Literal::Number(literal) => number(value)?.partial_cmp(&number(literal)?)?,
             Literal::Text(literal) => value.cmp(literal),

@@ -12,6 +12,7 @@ mod groups;
 mod paths;
 mod retention;
 mod sessions;
+pub mod tags;
 
 use std::collections::BTreeMap;
 
@@ -61,14 +62,7 @@ impl<'a> Reference<'a> {
     }
 
     pub fn answer(&self, query: &Query) -> Value {
-        let view = self.view(&query.scope);
-        match &query.kind {
-            Kind::Funnel(query) => funnel::answer(&view, query),
-            Kind::Sessions(query) => sessions::answer(&view, query),
-            Kind::Retention(query) => retention::answer(&view, query),
-            Kind::Paths(query) => paths::answer(&view, query),
-            Kind::Count(query) => count::answer(&view, query),
-        }
+        self.view(&query.scope).answer(&query.kind)
     }
 }
 
@@ -86,6 +80,16 @@ struct View<'a> {
 type Values = Vec<Option<String>>;
 
 impl View<'_> {
+    fn answer(&self, kind: &Kind) -> Value {
+        match kind {
+            Kind::Funnel(query) => funnel::answer(self, query),
+            Kind::Sessions(query) => sessions::answer(self, query),
+            Kind::Retention(query) => retention::answer(self, query),
+            Kind::Paths(query) => paths::answer(self, query),
+            Kind::Count(query) => count::answer(self, query),
+        }
+    }
+
     fn is_early(&self, event: &Event) -> bool {
         self.scope.from.is_some_and(|from| event.time < from.0)
     }

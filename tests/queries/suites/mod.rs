@@ -6,3 +6,4 @@ mod histories;
 mod long_logs;
 mod notation;
 mod short_logs;
+mod tags;

@@ -5,7 +5,7 @@ mod times;
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use super::part::Part;
+use super::part::{Part, Source};
 use super::{KeyId, KeyValue, Scan, Selection};
 use crate::format::ValueSlice;
 use crate::kernels::{Bits, RankedBits, Stretches};
@@ -83,9 +83,17 @@ impl<'a> Slab<'a> {
 
         let mut selections = vec![OnceCell::from(live)];
         selections.resize(part.filters.len(), OnceCell::new());
-        let values = part.sources.iter().map(|source| {
-            source.as_ref().map(|source| source.values.slice(segment_rows.clone())).transpose()
-        });
+        let slice = |source: &Source<'a>| {
+            let Some(untagged) = source.untagged else {
+                return source.values.slice(segment_rows.clone());
+            };
+            let by_user = source.values.slice(users.clone())?;
+            let is_tagged = |user: usize| !untagged.contains((first_number + user) as u32);
+            let indexes = present.iter().map(|user| by_user.get(user).filter(|_| is_tagged(user)));
+            Ok(ValueSlice::spread(&user_starts, rows.end, indexes))
+        };
+        let values = part.sources.iter().map(|source| source.as_ref().map(slice).transpose());
+        let values = values.collect::<Result<_>>()?;
         Ok(Some(Slab {
             scan,
             source,
@@ -100,7 +108,7 @@ impl<'a> Slab<'a> {
             user_ends: OnceCell::new(),
             user_bounds: OnceCell::new(),
             selections,
-            values: values.collect::<Result<_>>()?,
+            values,
             segment_rows,
             damage: OnceCell::new(),
         }))

@@ -1,0 +1,80 @@
+//! A table: some tags of one snapshot and shard. Its rows are user numbers.
+//!
+//! ```text
+//! users     a bitmap of those who have a value
+//! columns   one for each tag, as in a segment, but always with its present rows
+//! ```
+
+use roaring::RoaringBitmap;
+
+use super::{
+    Bitmap, ColumnData, ColumnName, EncodedColumn, File, FileBuilder, FileKind, SectionKind, bitmap,
+};
+use crate::Result;
+
+/// No user has this number, so no column is ever full.
+const ROWS: u32 = u32::MAX;
+
+/// One tag's column, and the users who have the tag.
+pub(crate) struct EncodedTag(EncodedColumn, RoaringBitmap);
+
+impl EncodedTag {
+    /// `users` rise, and each has the index of one of `keys` in `values`.
+    pub fn new(name: &str, keys: &[&str], users: &[u32], values: &[u32]) -> EncodedTag {
+        let data = ColumnData { name: ColumnName::Property(name), keys, rows: Some(users), values };
+        EncodedTag(EncodedColumn::new(data, ROWS, None), bitmap::from_rising(users))
+    }
+}
+
+pub(crate) struct TableEncoder {
+    file: FileBuilder,
+    pub users: RoaringBitmap,
+    pub bytes: u64,
+}
+
+impl TableEncoder {
+    pub fn new() -> TableEncoder {
+        let file = FileBuilder::new(FileKind::Table);
+        TableEncoder { file, users: RoaringBitmap::new(), bytes: 0 }
+    }
+
+    pub fn add(&mut self, EncodedTag(column, users): EncodedTag) {
+        self.bytes += column.sections.iter().map(|(_, bytes)| bytes.len() as u64).sum::<u64>();
+        self.users |= users;
+        self.file.add_column(column);
+    }
+
+    pub fn finish(mut self) -> FileBuilder {
+        let mut users = Vec::new();
+        bitmap::encode_owned(&mut users, self.users);
+        self.file.add(SectionKind::Users, users);
+        self.file
+    }
+}
+
+pub(crate) fn users(table: &File) -> Result<Bitmap<'_>> {
+    Bitmap::open(table.section(SectionKind::Users)?)
+}
+
+/// Checks every byte, and every rule that concerns this file alone. Returns its tags.
+pub(crate) fn verify(table: &File) -> Result<Vec<&str>> {
+    table.verify_blocks()?;
+    let mut unexplained = users(table)?.to_owned()?;
+    let all = unexplained.clone();
+    table.verify_columns(all.max().map_or(0, |last| last.saturating_add(1)))?;
+    let broken = || table.damaged("breaks the rule that a table's users are those of its tags");
+    let mut tags = Vec::new();
+    for column in table.columns() {
+        let column = column?;
+        let (ColumnName::Property(name), Some(present)) = (column.name, column.present()?) else {
+            return Err(broken());
+        };
+        let present = present.to_owned()?;
+        if !present.is_subset(&all) {
+            return Err(broken());
+        }
+        unexplained -= present;
+        tags.push(name);
+    }
+    if unexplained.is_empty() { Ok(tags) } else { Err(broken()) }
+}

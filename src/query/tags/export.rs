@@ -1,0 +1,51 @@
+//! Tags back out of an index.
+
+use std::collections::BTreeMap;
+
+use super::TagView;
+use crate::index::tables::LiveTable;
+use crate::query::audience::Members;
+use crate::{Control, Index, Result, Scope, TagBatch, UserId};
+
+impl Index {
+    /// Passes a row for each user who has a tag to `sink`, a batch at a time, and returns warnings.
+    ///
+    /// `scope` chooses the day and, with its audience, the users. Memory does not grow with them.
+    pub fn export_tags(
+        &self,
+        scope: &Scope,
+        control: &Control,
+        mut sink: impl FnMut(TagBatch) -> Result<()>,
+    ) -> Result<Vec<String>> {
+        let view = TagView::new(self, scope, &scope.range(&self.manifest().schema.tz)?);
+        let members = Members::of_export(self, scope)?;
+        for (number, shard) in self.manifest().shards.iter().enumerate() {
+            let tables = view.tables(number)?;
+            let mut users = roaring::RoaringBitmap::new();
+            for table in &tables {
+                users |= table.users()?;
+            }
+            if let Some(members) = &members {
+                users &= members.of_shard(number, control)?;
+            }
+            self.files().read_tags(&shard.id_runs, &tables, &users, |batch| {
+                control.check()?;
+                sink(batch)
+            })?;
+        }
+        Ok(view.snapshots.iter().filter_map(|snapshot| view.too_late(snapshot)).collect())
+    }
+
+    /// What each theme's newest snapshot says of one user.
+    pub(crate) fn tags_of(&self, id: &UserId) -> Result<BTreeMap<String, String>> {
+        let mut tags = BTreeMap::new();
+        if let Some((shard, user)) = self.find_user(id)? {
+            let view = TagView::new(self, &Scope::default(), &Default::default());
+            for column in view.tables(shard)?.iter().flat_map(LiveTable::columns) {
+                let (tag, column) = column?;
+                tags.extend(column.text(user)?.map(|value| (tag.to_owned(), value)));
+            }
+        }
+        Ok(tags)
+    }
+}

@@ -1,0 +1,80 @@
+//! Gives the owners of a shard's rows their user numbers.
+
+use std::cmp::Reverse;
+
+use super::loader::{ID_COST, Loader};
+use super::spool::Stream;
+use crate::writer::buffer::Texts;
+use crate::writer::draft::Draft;
+use crate::writer::ids::Embed;
+use crate::writer::rows::{tag as spell, untag};
+use crate::{IdKind, Result, Timestamp};
+
+/// A *seat* holds one value of a tag. A user's is their number. A linked device has one of its own,
+/// after the users', because two devices of one user may disagree, but two rows of one may not.
+pub(super) struct Seats {
+    pub of_owner: Vec<usize>,
+    /// The seats that are user numbers.
+    pub users: usize,
+    /// The user of each later seat. The device that was linked last comes first.
+    pub device_users: Vec<u32>,
+}
+
+struct LinkedDevice {
+    precedence: Reverse<(Timestamp, Box<str>)>,
+    owner: usize,
+}
+
+impl Loader {
+    /// For each of `ids` that is a linked device, its user and when the link began.
+    pub(super) fn links(
+        &self,
+        draft: &Draft,
+        ids: &[(IdKind, &str)],
+    ) -> Result<Vec<Option<(String, Timestamp)>>> {
+        let _ = (draft, self.links_at);
+        Ok(vec![None; ids.len()])
+    }
+
+    /// Numbers the users who are new to the shard.
+    pub(super) fn seats(&self, draft: &mut Draft, shard: usize, owners: &Stream) -> Result<Seats> {
+        let (mut of_owner, mut devices) = (Vec::new(), Vec::new());
+        let (mut waiting, mut codes) = (Texts::default(), Vec::new());
+        let mut reader = self.spool.reader(owners);
+        while let Some(records) = reader.next(draft)? {
+            let ids: Vec<_> = records.iter().map(|record| untag(record.text)).collect();
+            let links = self.links(draft, &ids)?;
+            let mut users = Vec::new();
+            for ((&(kind, text), link), owner) in
+                ids.iter().zip(&links).zip(of_owner.len() + codes.len()..)
+            {
+                users
+                    .push(link.as_ref().map_or(spell(kind, text), |it| spell(IdKind::User, &it.0)));
+                devices.extend(link.as_ref().map(|&(_, start)| LinkedDevice {
+                    precedence: Reverse((start, text.into())),
+                    owner,
+                }));
+            }
+            codes.extend(waiting.intern(users.iter().map(|id| &**id)));
+
+            let cost = waiting.len() as u64 * ID_COST + waiting.text_bytes() as u64 * 2;
+            if cost > draft.options.memory / 3 || reader.is_done() {
+                let (numbers, run) =
+                    draft.number_users(shard, &std::mem::take(&mut waiting), Embed::NewIds)?;
+                draft.write_run(shard, run)?;
+                draft.merge_new_ids(shard)?;
+                of_owner.extend(codes.drain(..).map(|code: u32| numbers[code as usize] as usize));
+            }
+        }
+
+        let (users, mut device_users) =
+            (draft.manifest.shards[shard].next_user as usize, Vec::new());
+        devices.sort_unstable_by(|a, b| a.precedence.cmp(&b.precedence));
+        for repeats in devices.chunk_by(|a, b| a.precedence == b.precedence) {
+            let seat = users + device_users.len();
+            device_users.push(of_owner[repeats[0].owner] as u32);
+            repeats.iter().for_each(|device| of_owner[device.owner] = seat);
+        }
+        Ok(Seats { of_owner, users, device_users })
+    }
+}

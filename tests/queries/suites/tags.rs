@@ -1,0 +1,102 @@
+//! However an index came by its tags, audiences and groups by tag are those of the reference.
+
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::{select, subsequence};
+use proptest::test_runner::TestCaseResult;
+use serde_json::{Value, json};
+use stepdex::{Control, Index};
+
+use crate::arbitrary::logs::Crowd;
+use crate::arbitrary::tags::{TAGS, history, whom};
+use crate::arbitrary::{Clock, clock, exprs, queries};
+use crate::check::{agree_on, seeded};
+use crate::model::*;
+use crate::reference::Reference;
+use crate::reference::tags::World;
+
+/// A query, whom it is about, the tags to group it by as well, and those to list.
+type Question = (Query, Whom, Grouping, Vec<&'static str>);
+
+fn question(clock: Clock) -> impl Strategy<Value = Question> {
+    let grouping = exprs::grouping(0.6, select(&TAGS).prop_map(Key::column).boxed());
+    (queries::any_kind(clock), whom(clock), grouping, subsequence(&TAGS, 0..=2))
+}
+
+fn ask(
+    index: &Index,
+    world: &World,
+    (mut query, whom, grouping, with): Question,
+) -> TestCaseResult {
+    let reference = Reference::new(&world.log, world.zone);
+    let mut document: Value = Query {
+        kind: Kind::Count(Count { grouping: grouping.clone(), sum: vec![] }),
+        ..query.clone()
+    }
+    .document()
+    .parse()?;
+    (document["kind"], document["expr"]) = ("audience".into(), "true".into());
+    (document["list"], document["with"]) = (true.into(), json!(with));
+    let wanted = world.audience(&query.scope, &whom, &grouping, &with);
+    agree_on(index, &reference, &whom.add_to(document), wanted)?;
+
+    let (by, is_list) = match &mut query.kind {
+        Kind::Funnel(it) if it.order == Order::Unordered => (None, false),
+        Kind::Funnel(it) => (Some(&mut it.grouping.by), it.list.is_some()),
+        Kind::Sessions(it) => (Some(&mut it.grouping.by), it.list),
+        Kind::Retention(it) => (Some(&mut it.grouping.by), false),
+        Kind::Count(it) => (Some(&mut it.grouping.by), false),
+        Kind::Paths(_) => (None, false),
+    };
+    by.into_iter().for_each(|by| by.extend(grouping.by.first().cloned()));
+    let mut document: Value = query.document().parse()?;
+    if is_list {
+        document["with"] = json!(with);
+    }
+    agree_on(index, &reference, &whom.add_to(document), world.answer(&query, &whom, &with))
+}
+
+/// The export of tags on some day, and each user's profile.
+fn read_back(index: &Index, world: &World, as_of: Time) -> TestCaseResult {
+    let named = |tags: &std::collections::BTreeMap<&str, String>| -> Value {
+        tags.iter().map(|(tag, value)| (&tag["tag.".len()..], value.as_str())).collect()
+    };
+    let profiles = |as_of| world.profiles(&Scope::default(), &Whom { audience: None, as_of });
+
+    let (mut scope, mut exported) = (stepdex::Scope::default(), serde_json::Map::new());
+    scope.as_of = Some(stepdex::Timestamp::from_nanos(as_of.0).into());
+    index.export_tags(&scope, &Control::new(), |batch| {
+        for row in batch.rows() {
+            assert_eq!(exported.insert(row.user.unwrap().into(), json!(row.tags)), None);
+        }
+        Ok(())
+    })?;
+    let wanted = profiles(Some(as_of)).iter().map(|(id, tags)| (id.clone(), named(tags))).collect();
+    prop_assert_eq!(exported, wanted);
+
+    let newest = profiles(None);
+    for id in (0..160).step_by(7).map(|id| id.to_string()) {
+        let has_events = world.log.iter().any(|event| event.user == id);
+        let wanted = newest.get(&id).map(named).or(has_events.then(|| json!({})));
+        prop_assert_eq!(index.user(&id, None)?.map(|profile| json!(profile.tags)), wanted);
+    }
+    Ok(())
+}
+
+proptest! {
+    #![proptest_config(seeded(50))]
+
+    #[test]
+    fn tags_and_audiences_agree_after_any_history(
+        (seed, light_users) in (any::<u64>().no_shrink(), 0..90usize),
+        (clock, history, as_of, questions) in clock(400)
+            .prop_flat_map(|it| (Just(it), history(it), it.time(), vec(question(it), 1..=5)))
+    ) {
+        let log = Crowd { seed, light_users, heavy_users: 1 }.log(clock);
+        let (index, world) = history.replay(log, clock.zone)?;
+        index.verify()?;
+        prop_assert_eq!(index.inspect()?.events, world.log.len() as u64);
+        read_back(&index, &world, as_of)?;
+        questions.into_iter().try_for_each(|question| ask(&index, &world, question))?;
+    }
+}
