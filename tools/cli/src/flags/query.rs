@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::time::Instant;
 
 use clap::Args;
-use stepdex::{Control, Duration, Expression, KeySpec, Moment, Query, Scope};
+use stepdex::{Control, Duration, Expression, KeySpec, Moment, Period, Query, Scope};
 
 use super::Source;
 use crate::failure::Result;
@@ -28,7 +28,9 @@ pub struct Groups {
 impl Groups {
     /// The query's `by` and `top`.
     pub fn resolve(self, common: &QueryFlags) -> (Vec<KeySpec>, usize) {
-        let default = if self.by.is_empty() { 0 } else { common.default_top() };
+        // A series in time would be left with holes.
+        let is_period = |key: &KeySpec| key.as_str().to_lowercase().parse::<Period>().is_ok();
+        let default = if self.by.iter().all(is_period) { 0 } else { common.default_top() };
         (self.by, self.top.unwrap_or(default))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use stepdex::{Answer, Figures, Funnel, Group, StepCount};
+use stepdex::{Answer, Figures, Funnel, Group, Order, StepCount};
 
 use super::number::{count, counted, percent, seconds};
 use super::{Bar, Grid, Text, footnote, key_cells};
@@ -37,7 +37,12 @@ fn total(out: &mut Output, query: &Funnel, steps: &[StepCount]) -> io::Result<()
     let mut grid = Grid::new(header);
     let previous = |at: usize| &steps[at.saturating_sub(1)];
     for (at, step) in steps.iter().enumerate() {
-        let mut row = vec![Text::right((at + 1).to_string()).dim(), Text::left(&step.label)];
+        let label = match query.order {
+            Order::Unordered if at + 1 == steps.len() => Text::left("all"),
+            Order::Unordered => Text::left(format!("any {}", at + 1)),
+            _ => Text::left(&step.label),
+        };
+        let mut row = vec![Text::right((at + 1).to_string()).dim(), label];
         row.extend([count(step.count), percent(step.of_first)]);
         if at > 0 {
             row.extend([percent(step.of_previous), count(previous(at).count - step.count)]);

@@ -58,12 +58,33 @@ impl Text {
 pub struct Grid {
     header: Vec<String>,
     rows: Vec<Vec<Text>>,
+    is_tight: bool,
 }
 
 impl Grid {
     /// A grid with a header, each name aligned as the cell below it.
     pub fn new<N: Into<String>>(header: impl IntoIterator<Item = N>) -> Grid {
-        Grid { header: header.into_iter().map(Into::into).collect(), rows: Vec::new() }
+        Grid { header: header.into_iter().map(Into::into).collect(), ..Grid::default() }
+    }
+
+    /// Leaves one space between columns.
+    pub fn tight(self) -> Grid {
+        Grid { is_tight: true, ..self }
+    }
+
+    /// How many of the columns fit side by side in `room`.
+    pub fn columns_within(&self, room: usize) -> usize {
+        let (mut widths, mut used) = (Vec::new(), 0);
+        self.measure(&mut widths);
+        let fits = |width: &usize| {
+            used += width + self.gutter();
+            used <= room + self.gutter()
+        };
+        widths.into_iter().take_while(fits).count()
+    }
+
+    fn gutter(&self) -> usize {
+        if self.is_tight { 1 } else { GUTTER }
     }
 
     pub fn push(&mut self, row: impl IntoIterator<Item = Text>) {
@@ -74,7 +95,7 @@ impl Grid {
     pub fn add_bars(&mut self, out: &Output, shares: impl IntoIterator<Item = Bar>) {
         let mut widths = Vec::new();
         self.measure(&mut widths);
-        let used: usize = widths.iter().map(|width| width + GUTTER).sum();
+        let used: usize = widths.iter().map(|width| width + self.gutter()).sum();
         let room = out.terminal.unwrap_or(0).saturating_sub(used).min(40);
         if room >= 8 && out.flags.format == Format::Table {
             for (row, bar) in self.rows.iter_mut().zip(shares) {
@@ -94,7 +115,8 @@ impl Grid {
         let mut widths = Vec::new();
         self.measure(&mut widths);
         let Some(terminal) = out.terminal else { return self.write_rows(out, &widths, false) };
-        while widths.iter().map(|width| width + GUTTER).sum::<usize>() > terminal + GUTTER {
+        let gutter = self.gutter();
+        while widths.iter().map(|width| width + gutter).sum::<usize>() > terminal + gutter {
             match widths.iter_mut().max() {
                 Some(widest) if *widest > NARROWEST => *widest -= 1,
                 _ => break,
@@ -149,7 +171,7 @@ impl Grid {
                     let text = if is_bare_end { text.trim_end() } else { &text };
                     write!(out, "{spaces}{}", cell.style.apply_to(text))?;
                 }
-                owed += slack - before + GUTTER;
+                owed += slack - before + self.gutter();
             }
             writeln!(out)?;
         }

@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 
 use stepdex::{
-    Align, Counted, DEFAULT_GAP, Duration, Funnel, KeySpec, Order, Paths, Query, RangeRule,
-    Retention, Sessions, Ties, TimeRange, WindowEnd,
+    Align, Counted, DEFAULT_GAP, Duration, Expression, Funnel, KeySpec, Order, Paths, Query,
+    RangeRule, Retention, Sessions, Step, Ties, TimeRange, WindowEnd,
 };
 
 use crate::output::{Output, printable};
@@ -56,13 +56,22 @@ fn gap(gap: Option<Duration>) -> String {
     format!("gap {}", gap.unwrap_or(DEFAULT_GAP))
 }
 
+fn event(expression: &Expression) -> String {
+    if *expression == Expression::default() { "any event".into() } else { expression.to_string() }
+}
+
 fn funnel(query: &Funnel, terms: &mut Terms) -> String {
     terms.add_if(query.window.is_none(), "no window");
     let is_open = query.window_end == WindowEnd::Open;
     terms.add_some(if is_open { "window under" } else { "window" }, query.window);
     terms.add_if(query.range == RangeRule::Entry, "range limits step 1 only");
     terms.add_if(query.ties != Ties::Any, format!("{} ties", query.ties));
-    terms.add_if(query.order != Order::Ordered, query.order.to_string());
+    terms.add_if(query.order == Order::Adjacent, "adjacent");
+    if query.order == Order::Unordered {
+        let name = |step: &Step| step.label.clone().unwrap_or_else(|| step.expr.to_string());
+        let names: Vec<String> = query.steps.iter().map(name).collect();
+        terms.add_some("in any order:", Some(names.join(", ")));
+    }
     for (number, step) in (1..).zip(&query.steps) {
         terms.add_some(&format!("step {number} within"), step.within);
     }
@@ -94,9 +103,9 @@ fn sessions(query: &Sessions, terms: &mut Terms) -> String {
 }
 
 fn retention(query: &Retention, terms: &mut Terms) -> String {
-    terms.add_some("start", Some(&query.start));
+    terms.add_some("start on", Some(event(&query.start)));
     terms.add_if(query.first_ever, "first ever");
-    terms.add_some("return", Some(&query.returning));
+    terms.add_some("return on", Some(event(&query.returning)));
     terms.add_if(query.align == Align::User, "periods from each user's start");
     let when = if query.on_or_after { "in or after" } else { "in" };
     format!("Users of each cohort who return {when} each {}", query.period)
@@ -107,6 +116,9 @@ fn paths(query: &Paths, terms: &mut Terms) -> String {
     terms.add_if(query.within_session, format!("within a session; {}", gap(query.gap)));
     terms.add_if(query.collapse, "repeats collapsed");
     match (&query.start, &query.end) {
+        (Some(start), _) if *start == Expression::default() => {
+            "Users by their path from their first event".to_owned()
+        }
         (Some(start), _) => format!("Users by their path from their first {start}"),
         (_, Some(end)) => format!("Users by their path to their first {end}, read backwards"),
         _ => "Pairs of consecutive events".to_owned(),

@@ -1,6 +1,7 @@
 //! Figures as people read them.
 
 use indicatif::{HumanBytes, HumanCount};
+use stepdex::Decimal;
 
 use super::Text;
 
@@ -10,6 +11,15 @@ pub fn count(count: u64) -> Text {
 
 pub fn bytes(bytes: u64) -> Text {
     Text::figure(HumanBytes(bytes), bytes)
+}
+
+/// A sum with its thousands marked, and with zeros added up to `places` decimal places.
+pub fn decimal(sum: &Decimal, places: usize) -> Text {
+    let (whole, fraction) = sum.as_str().split_once('.').unwrap_or((sum.as_str(), ""));
+    let (sign, digits) = whole.split_at(usize::from(whole.starts_with('-')));
+    let digits = digits.parse().map_or(digits.to_owned(), |it| HumanCount(it).to_string());
+    let point = if places > 0 || !fraction.is_empty() { "." } else { "" };
+    Text::right(format!("{sign}{digits}{point}{fraction:0<places$}"))
 }
 
 /// `1 user`, `2,000 users`.

@@ -2,12 +2,12 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::io;
+use std::io::{self, Write};
 
 use stepdex::{PathCount, Paths, Transition};
 
-use super::number::{count, or_dash, percent};
-use super::{Bar, Grid, Text};
+use super::number::{count, or_dash, percentage};
+use super::{Bar, Grid, Text, footnote};
 use crate::output::Output;
 
 #[derive(Default)]
@@ -24,6 +24,9 @@ struct Line {
 }
 
 pub fn tree(out: &mut Output, query: &Paths, paths: &[PathCount]) -> io::Result<()> {
+    if paths.is_empty() {
+        return writeln!(out, "No user has such an event.");
+    }
     let mut root = Node::default();
     for PathCount { path, users, .. } in paths {
         let mut names: Vec<_> = path.iter().map(Option::as_deref).collect();
@@ -40,11 +43,16 @@ pub fn tree(out: &mut Output, query: &Paths, paths: &[PathCount]) -> io::Result<
     let mut grid = Grid::new(["path", "users", "of parent"]);
     for Line { text, users, parent_users } in &lines {
         let share = users.zip(*parent_users).map(|(part, whole)| part as f64 / whole as f64);
-        grid.push([Text::left(text), or_dash(*users, count), percent(share)]);
+        let share = share.map(|share| Text::right(percentage(share)));
+        grid.push([Text::left(text), or_dash(*users, count)].into_iter().chain(share));
     }
     let most = paths.iter().map(|path| path.users).max().unwrap_or(0);
     grid.add_bars(out, lines.iter().map(|line| Bar::share(line.users.unwrap_or(0), most)));
-    grid.write(out)
+    grid.write(out)?;
+    if lines.iter().any(|line| line.users.is_none()) {
+        footnote(out, "- Not among the top paths of its length, but leads to one that is.")?;
+    }
+    Ok(())
 }
 
 impl Node<'_> {
@@ -67,6 +75,9 @@ impl Node<'_> {
 }
 
 pub fn transitions(out: &mut Output, transitions: &[Transition]) -> io::Result<()> {
+    if transitions.is_empty() {
+        return writeln!(out, "No event follows another.");
+    }
     let mut grid = Grid::new(["from", "to", "events", "users"]);
     for it in transitions {
         let [from, to] = [&it.from, &it.to].map(|node| Text::value(node.as_deref()));

@@ -1,11 +1,12 @@
 //! Retention as a triangle: a row for each cohort, shaded by the share that returns.
 
 use std::io::{self, Write};
+use std::ops::Range;
 
 use console::Style;
-use stepdex::{Answer, Cohort, Figures, Retention};
+use stepdex::{Answer, Cohort, Figures, Period, Retention};
 
-use super::number::{count, counted, percentage};
+use super::number::{count, percentage};
 use super::{Grid, Text, footnote, title};
 use crate::output::Output;
 
@@ -15,19 +16,20 @@ const BLUES: [u8; 6] = [195, 153, 117, 75, 32, 25];
 /// The same scale for a terminal without colour.
 const SHADES: [char; 6] = ['·', '░', '░', '▒', '▓', '█'];
 
-/// The room that one period takes, and that a cohort's size takes.
-const PERIOD_WIDTH: usize = 10;
-const USERS_WIDTH: usize = 10;
+/// The columns before the periods: the cohort and its size.
+const LEADING: usize = 2;
 
 pub fn write(out: &mut Output, query: &Retention, answer: &Answer) -> io::Result<()> {
     let all = cohorts(&answer.total);
-    let Some(first) = all.first() else { return writeln!(out, "No user has a start event.") };
-    let begun = first.returned.iter().flatten().count();
-    let fitting =
-        |width: usize| width.saturating_sub(first.start.len() + USERS_WIDTH) / PERIOD_WIDTH;
-    let periods = out.terminal.map_or(begun, |width| fitting(width).max(1).min(begun));
+    if all.is_empty() {
+        return writeln!(out, "No user has a start event.");
+    }
+    // The cohort's own period is often 100%, and would wash out all the others.
+    let later = all.iter().flat_map(|cohort| cohort.rates.iter().skip(1).flatten());
+    let darkest = later.copied().fold(f64::MIN_POSITIVE, f64::max);
+    let triangle = Triangle { period: query.period, darkest };
 
-    triangle(out, query, all, periods)?;
+    triangle.write(out, all)?;
     for group in answer.groups.iter().flatten() {
         let pair = |(key, value): (&String, &Option<String>)| match value {
             Some(value) => format!("{key} = {value}"),
@@ -35,14 +37,10 @@ pub fn write(out: &mut Output, query: &Retention, answer: &Answer) -> io::Result
         };
         writeln!(out)?;
         title(out, &answer.by.iter().zip(&group.key).map(pair).collect::<Vec<_>>().join(", "))?;
-        triangle(out, query, cohorts(&group.figures), periods)?;
+        triangle.write(out, cohorts(&group.figures))?;
     }
-    if all.iter().any(|cohort| cohort.partial[..periods].contains(&true)) {
+    if all.iter().any(|cohort| cohort.partial.contains(&true)) {
         footnote(out, "* The period is not over yet.")?;
-    }
-    if periods < begun {
-        let hidden = counted((begun - periods) as u64, "later period");
-        footnote(out, &format!("{hidden} left off to fit the terminal; --format csv has all."))?;
     }
     Ok(())
 }
@@ -54,34 +52,55 @@ fn cohorts(figures: &Figures) -> &[Cohort] {
     }
 }
 
-fn triangle(
-    out: &mut Output,
-    query: &Retention,
-    cohorts: &[Cohort],
-    periods: usize,
-) -> io::Result<()> {
-    let names = (0..periods).map(|n| format!("{} {n} ", query.period));
-    let mut grid = Grid::new(["cohort".to_owned(), "users".to_owned()].into_iter().chain(names));
-    // The cohort's own period is often 100%, and would wash out all the others.
-    let later = cohorts.iter().flat_map(|cohort| cohort.rates.iter().skip(1).flatten());
-    let highest = later.copied().fold(f64::MIN_POSITIVE, f64::max);
-    for cohort in cohorts {
-        let rates = cohort.rates.iter().zip(&cohort.partial).take(periods);
-        let cells = rates.map_while(|(&rate, &partial)| Some(cell(out, rate?, highest, partial)));
-        grid.push([Text::left(&cohort.start), count(cohort.users)].into_iter().chain(cells));
-    }
-    grid.write(out)
+struct Triangle {
+    period: Period,
+    /// The rate that gets the darkest shade, in every group alike.
+    darkest: f64,
 }
 
-fn cell(out: &Output, rate: f64, highest: f64, is_partial: bool) -> Text {
-    let text = format!("{:>6}{}", percentage(rate), if is_partial { '*' } else { ' ' });
-    let level = ((rate / highest).min(1.0) * (BLUES.len() - 1) as f64).round() as usize;
-    if out.terminal.is_none() || rate == 0.0 {
-        Text::right(text)
-    } else if console::colors_enabled() {
-        let ink = if level < 4 { 16 } else { 231 };
-        Text::right(text).styled(Style::new().on_color256(BLUES[level]).color256(ink))
-    } else {
-        Text::right(format!("{}{}", SHADES[level], text.trim_start()))
+impl Triangle {
+    /// Periods that do not fit a terminal continue below.
+    fn write(&self, out: &mut Output, cohorts: &[Cohort]) -> io::Result<()> {
+        let begun = cohorts.iter().map(|it| it.rates.iter().flatten().count()).max().unwrap_or(0);
+        let mut next = 0;
+        while next < begun {
+            if next > 0 {
+                writeln!(out)?;
+            }
+            let fitting = out.terminal.map_or(begun, |room| {
+                let plenty = self.grid(out, cohorts, next..begun.min(next + room / 4));
+                plenty.columns_within(room).saturating_sub(LEADING).max(1)
+            });
+            self.grid(out, cohorts, next..next + fitting).write(out)?;
+            next += fitting;
+        }
+        Ok(())
+    }
+
+    fn grid(&self, out: &Output, cohorts: &[Cohort], periods: Range<usize>) -> Grid {
+        let name =
+            |n| if n == periods.start { format!("{} {n} ", self.period) } else { format!("{n} ") };
+        let leading = ["cohort", "users"].map(str::to_owned);
+        let mut grid = Grid::new(leading.into_iter().chain(periods.clone().map(name))).tight();
+        for cohort in cohorts.iter().filter(|cohort| cohort.rates[periods.start].is_some()) {
+            let cell = |n: usize| Some(self.cell(out, cohort.rates[n]?, cohort.partial[n]));
+            let leading = [Text::left(&cohort.start), count(cohort.users)];
+            grid.push(leading.into_iter().chain(periods.clone().map_while(cell)));
+        }
+        grid
+    }
+
+    fn cell(&self, out: &Output, rate: f64, is_partial: bool) -> Text {
+        let share = if rate == 1.0 { "100%".to_owned() } else { percentage(rate) };
+        let text = format!("{share:>5}{}", if is_partial { '*' } else { ' ' });
+        let level = ((rate / self.darkest).min(1.0) * (BLUES.len() - 1) as f64).round() as usize;
+        if out.terminal.is_none() || rate == 0.0 {
+            Text::right(text)
+        } else if console::colors_enabled() {
+            let ink = if level < 4 { 16 } else { 231 };
+            Text::right(text).styled(Style::new().on_color256(BLUES[level]).color256(ink))
+        } else {
+            Text::right(format!("{}{}", SHADES[level], text.trim_start()))
+        }
     }
 }

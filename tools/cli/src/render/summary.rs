@@ -5,19 +5,23 @@ use std::io;
 use console::Style;
 use stepdex::{Answer, Figures};
 
-use super::number::{count, or_dash, percent, seconds};
+use super::number::{count, decimal, or_dash, percent, seconds};
 use super::{Bar, Grid, Text, key_cells};
 use crate::output::Output;
 
 pub fn write(out: &mut Output, answer: &Answer) -> io::Result<()> {
+    let places = decimal_places(answer);
+    let cells = |figures| cells(figures, &places);
     let total = cells(&answer.total);
     let Some(groups) = &answer.groups else {
         let mut grid = Grid::default();
         total.into_iter().for_each(|(name, figure)| grid.push([Text::left(name), figure]));
         return grid.write(out);
     };
+    // Beside `events`, these need fewer words, and the table then fits 80 columns.
+    let short = |name: &String| name.strip_suffix(" events").unwrap_or(name).to_owned();
     let (names, total): (Vec<String>, Vec<Text>) = total.into_iter().unzip();
-    let mut grid = Grid::new(answer.by.iter().cloned().chain(names));
+    let mut grid = Grid::new(answer.by.iter().cloned().chain(names.iter().map(short)));
     for group in groups {
         grid.push(key_cells(group).chain(cells(&group.figures).into_iter().map(|cell| cell.1)));
     }
@@ -28,7 +32,20 @@ pub fn write(out: &mut Output, answer: &Answer) -> io::Result<()> {
     grid.write(out)
 }
 
-fn cells(figures: &Figures) -> Vec<(String, Text)> {
+/// For each sum, the most decimal places that it has in any row, so that the points line up.
+fn decimal_places(answer: &Answer) -> Vec<usize> {
+    let mut places = Vec::new();
+    for figures in answer.groups.iter().flatten().map(|it| &it.figures).chain([&answer.total]) {
+        let Figures::Count(it) = figures else { break };
+        places.resize(it.sums.len(), 0);
+        for (most, (_, sum)) in places.iter_mut().zip(&it.sums) {
+            *most = sum.as_str().split_once('.').map_or(0, |parts| parts.1.len()).max(*most);
+        }
+    }
+    places
+}
+
+fn cells(figures: &Figures, places: &[usize]) -> Vec<(String, Text)> {
     let named = |(name, figure): (&str, Text)| (name.to_owned(), figure);
     match figures {
         Figures::Sessions(it) => Vec::from(
@@ -39,7 +56,7 @@ fn cells(figures: &Figures) -> Vec<(String, Text)> {
                 ("min events", or_dash(it.min_events, count)),
                 ("mean events", or_dash(it.mean_events, |mean| Text::right(format!("{mean:.1}")))),
                 ("max events", or_dash(it.max_events, count)),
-                ("mean length", seconds(it.mean_seconds)),
+                ("mean time", seconds(it.mean_seconds)),
                 ("bounces", percent(it.bounce_rate)),
             ]
             .map(named),
@@ -48,7 +65,8 @@ fn cells(figures: &Figures) -> Vec<(String, Text)> {
             let sums = it
                 .sums
                 .iter()
-                .map(|(name, sum)| (format!("sum({name})"), Text::right(sum.as_str())));
+                .zip(places)
+                .map(|((name, sum), &places)| (format!("sum({name})"), decimal(sum, places)));
             let counts = [("events", count(it.events)), ("users", count(it.users))];
             counts.map(named).into_iter().chain(sums).collect()
         }

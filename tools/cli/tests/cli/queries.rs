@@ -161,3 +161,31 @@ fn formulas_are_guarded_on_request() {
     assert!(sandbox.ok(line).ends_with("\n=1+1,1,1\n"));
     assert!(sandbox.ok(&format!("{line} --guard-formulas")).ends_with("\n'=1+1,1,1\n"));
 }
+
+#[test]
+fn an_unordered_funnel_names_no_row_after_one_step() {
+    let shown = Sandbox::with_index().ok("funnel idx pay home --order unordered");
+    let expected = "\
+All time (UTC); no window; in any order: pay, home
+
+   step   users  of first  of previous  dropped
+1  any 1      3    100.0%
+2  all        2     66.7%        66.7%        1
+";
+    assert!(shown.ends_with(expected), "{shown}");
+}
+
+#[test]
+fn sums_line_up_and_say_what_they_leave_out() {
+    let sandbox = Sandbox::new();
+    let rows = "a,2026-01-01,pay,1200.5\na,2026-01-01,pay,free\na,2026-01-01,refund,-0.25\n";
+    sandbox.write("log.csv", &format!("user,time,event,price\n{rows}"));
+    let outcome = sandbox.run("count log.csv --by event --sum price");
+    let expected = "\
+pay          2      1    1,200.50
+refund       1      1       -0.25
+(all)        3      1    1,200.25
+";
+    assert!(outcome.stdout.ends_with(expected), "{}", outcome.stdout);
+    assert!(outcome.stderr.contains("leaves out 1 value that is not a number"));
+}

@@ -85,3 +85,16 @@ fn control_characters_in_a_log_never_reach_the_terminal() {
     }
     assert!(sandbox.ok("count idx --by event --format csv").contains(odd));
 }
+
+#[test]
+fn a_series_in_time_is_never_cut_short() {
+    let sandbox = Sandbox::new();
+    let rows: String = (1..=25).map(|day| format!("ann,2026-01-{day:02},home\n")).collect();
+    sandbox.write("log.csv", &format!("user,time,event\n{rows}"));
+    let days = without_colour(&sandbox, "count log.csv --by day");
+    assert_eq!(days.matches("2026-01-").count(), 25, "{days}");
+
+    let triangle = without_colour(&sandbox, "retention log.csv --periods 25");
+    assert_eq!(triangle.matches("100%").count(), 25, "{triangle}");
+    assert!(triangle.lines().all(|line| measure_text_width(line) <= 80), "{triangle}");
+}
