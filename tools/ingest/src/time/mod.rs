@@ -1,6 +1,7 @@
 //! Reads the time column. What a value alone cannot tell is settled once for each input.
 
 mod number;
+mod plain;
 mod text;
 mod zone;
 
@@ -144,6 +145,9 @@ impl TimeReader {
             let time = if let Given::Pattern(pattern) = &self.given {
                 has_text = true;
                 text::parse_with(pattern, text, &mut self.zone)
+            } else if let Some(time) = plain::parse(text, &mut self.zone) {
+                has_text |= time.is_ok();
+                time
             } else if let Some(number) = Number::parse(text) {
                 if !std::mem::replace(&mut sought_numbers, true) {
                     let numbers = || texts().filter_map(Number::parse).flatten();

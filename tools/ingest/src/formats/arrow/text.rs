@@ -17,6 +17,9 @@ use stepdex::limits::MAX_VALUE_BYTES;
 use crate::numbers::shortest;
 use crate::table::is_missing;
 
+/// Values that are remembered for later rows to share: few enough to stay in the processor's cache.
+const MAX_RECENT: usize = 1 << 12;
+
 /// Appends the text of the value at an index, which must not be null.
 pub(super) type Printer<'a> = Box<dyn Fn(usize, &mut String) + 'a>;
 
@@ -34,6 +37,7 @@ pub(crate) fn to_text(
         DataType::Int32 => out.push_integers::<Int32Type>(array),
         DataType::Int64 => out.push_integers::<Int64Type>(array),
         DataType::UInt64 => out.push_integers::<UInt64Type>(array),
+        DataType::Float64 => out.push_floats(array),
         DataType::Dictionary(..) => out.push_dictionary(array)?,
         _ => {
             let (print, mut text) = (printer(array)?, String::new());
@@ -72,11 +76,20 @@ impl Texts<'_> {
         });
     }
 
-    fn push_integers<T: ArrowPrimitiveType<Native: itoa::Integer>>(&mut self, array: &ArrayRef) {
+    fn push_integers<T: ArrowPrimitiveType<Native: itoa::Integer + Into<i128>>>(
+        &mut self,
+        array: &ArrayRef,
+    ) {
         let (values, mut buffer) = (array.as_primitive::<T>().values(), itoa::Buffer::new());
-        for_each_valid(array, |row| {
-            self.push(row, buffer.format(values[row]));
-        });
+        let key = |row: usize| values[row].into() as u64;
+        self.push_shared(array, key, |out, row| out.push(row, buffer.format(values[row])));
+    }
+
+    fn push_floats(&mut self, array: &ArrayRef) {
+        let values = array.as_primitive::<Float64Type>().values();
+        let mut buffer = zmij::Buffer::new();
+        let key = |row: usize| values[row].to_bits();
+        self.push_shared(array, key, |out, row| out.push(row, shortest(&mut buffer, values[row])));
     }
 
     /// Defines only the entries that these rows use, since a dictionary may serve many batches.
@@ -86,23 +99,39 @@ impl Texts<'_> {
         let keys = keys(dictionary)?;
         let (print, mut text) = (printer(entries)?, String::new());
         let entry_nulls = entries.logical_nulls();
-        // A direct-mapped cache of each key's code. It has no collisions unless the dictionary is huge.
-        let slots = entries.len().min(4 * array.len()).next_power_of_two();
-        let mut codes = vec![(-1, 0); slots];
-        for_each_valid(dictionary.keys(), |row| {
-            let key = keys[row];
-            let slot = &mut codes[key as usize & (slots - 1)];
-            if slot.0 == key {
-                self.column.push_code(row as u32, slot.1);
-            } else if entry_nulls.as_ref().is_none_or(|nulls| nulls.is_valid(key as usize)) {
-                text.clear();
-                print(key as usize, &mut text);
-                if let Some(code) = self.push(row, &text) {
-                    *slot = (key, code);
-                }
+        let push = |out: &mut Self, row: usize| {
+            let entry = keys[row] as usize;
+            if entry_nulls.as_ref().is_some_and(|nulls| nulls.is_null(entry)) {
+                return None;
+            }
+            text.clear();
+            print(entry, &mut text);
+            out.push(row, &text)
+        };
+        self.push_shared(dictionary.keys(), |row| keys[row] as u64, push);
+        Ok(())
+    }
+
+    /// Has `push` make a row's text, unless a recent row had the same `key` and can share its own.
+    ///
+    /// A shared text is printed once here and hashed once by the writer. A collision only costs that.
+    #[inline]
+    fn push_shared(
+        &mut self,
+        array: &dyn Array,
+        key: impl Fn(usize) -> u64,
+        mut push: impl FnMut(&mut Self, usize) -> Option<u32>,
+    ) {
+        let slots = (array.len() - array.null_count()).next_power_of_two().min(MAX_RECENT);
+        let mut recent: Vec<Option<(u64, u32)>> = vec![None; slots];
+        for_each_valid(array, |row| {
+            let key = key(row);
+            let hash = key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - MAX_RECENT.ilog2());
+            match &mut recent[hash as usize & (slots - 1)] {
+                Some((known, code)) if *known == key => self.column.push_code(row as u32, *code),
+                slot => *slot = push(self, row).map(|code| (key, code)),
             }
         });
-        Ok(())
     }
 }
 

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use csv_core::{Reader, ReaderBuilder, Terminator};
+use memchr::memchr_iter;
 
 use crate::Delimiter;
 use crate::formats::records::Quoting;
@@ -81,11 +82,9 @@ impl Splitter {
     #[inline]
     fn split_at(&mut self, record: &str, delimiter: u8) {
         let mut start = 0;
-        for (at, byte) in record.bytes().enumerate() {
-            if byte == delimiter && self.spans.len() + 1 < MAX_FIELDS {
-                self.spans.push(start..at);
-                start = at + 1;
-            }
+        for at in memchr_iter(delimiter, record.as_bytes()).take(MAX_FIELDS - 1) {
+            self.spans.push(start..at);
+            start = at + 1;
         }
         self.spans.push(start..record.len());
     }
