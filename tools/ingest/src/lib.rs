@@ -36,7 +36,9 @@ mod table;
 mod time;
 
 pub use events::{Reader, Report};
-pub use export::{ExportColumn, ExportFormat, ExportStyle, Exporter, ValueKind, may_be_formula};
+pub use export::{
+    ArrowEvents, ExportColumn, ExportFormat, ExportStyle, Exporter, ValueKind, may_be_formula,
+};
 pub use input::Input;
 pub use options::{BadRows, Delimiter, InputFormat, InputOptions, Quotes};
 pub use table::{Place, Progress, RowSink, Rows, Table, TableReport};

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
-use stepdex::Zone;
+use stepdex::{Error, Index, Zone};
 
 /// How to read input. Every field is optional, and is the flag of the same name.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -103,6 +103,14 @@ pub struct InputOptions {
 }
 
 impl InputOptions {
+    /// The options that `index` was built with. One that the library built directly has only a zone.
+    pub fn of(index: &Index) -> stepdex::Result<InputOptions> {
+        let stored = Option::<InputOptions>::deserialize(index.settings()).map_err(|error| {
+            Error::Input(format!("the index's input flags are not those of this release: {error}"))
+        })?;
+        Ok(InputOptions { tz: Some(index.zone()?), ..stored.unwrap_or_default() })
+    }
+
     /// These options, with `base`'s for those not given: an append's flags over the build's.
     ///
     /// `rejects` is never taken from `base`, since that would overwrite the earlier file.

@@ -2,11 +2,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
-use serde::Deserialize;
 use stepdex::{Directory, Index, Writer};
 use stepdex_ingest::InputOptions;
 
-use crate::failure::{Failure, Result};
+use crate::failure::Result;
 use crate::flags::WriteFlags;
 use crate::load::{self, Log};
 use crate::output::{Messages, OutputFlags};
@@ -48,7 +47,7 @@ pub struct Flags {
 
 pub fn run(flags: Flags, messages: Messages) -> Result {
     let index = Index::open(&flags.index)?;
-    let input = flags.input.or(build_flags(&index)?);
+    let input = flags.input.or(InputOptions::of(&index)?);
     let log = Log::open(&flags.inputs, input, index.properties())?;
 
     let bar = messages.progress("Reading", Some(0));
@@ -65,14 +64,4 @@ pub fn run(flags: Flags, messages: Messages) -> Result {
     }
     let fields = "events_added events_late events_deleted users_added events segments bytes";
     loaded.print(flags.output, fields, messages)
-}
-
-/// An index that the library built directly has no flags, but it has a zone.
-fn build_flags(index: &Index) -> Result<InputOptions> {
-    let stored = Option::<InputOptions>::deserialize(index.settings()).map_err(|error| {
-        Failure::Other(format!("the index's input flags are not those of this release: {error}"))
-    })?;
-    let mut flags = stored.unwrap_or_default();
-    flags.tz = Some(index.zone()?);
-    Ok(flags)
 }

@@ -1,16 +1,19 @@
 //! Writes events as CSV, JSON Lines or Parquet, so that reading them gives the same events.
 
+mod arrow;
 mod parquet;
 mod text;
 
 use std::io::{self, Write};
 use std::iter::Peekable;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use foldhash::{HashMap, HashSet};
 pub use stepdex::ValueKind;
 use stepdex::{Column, EventBatch, EventColumn, Field, Timestamp, Zone};
 
+pub use self::arrow::ArrowEvents;
 use self::parquet::ParquetWriter;
 pub use text::may_be_formula;
 use text::{CsvWriter, JsonWriter};
@@ -98,15 +101,10 @@ impl<W: Write> Exporter<W> {
     pub fn new(
         out: W,
         format: ExportFormat,
-        mut columns: Vec<ExportColumn>,
+        columns: Vec<ExportColumn>,
         style: ExportStyle,
     ) -> io::Result<Exporter<W>> {
-        let mut names = HashSet::default();
-        for column in &mut columns {
-            while !names.insert(column.name.clone()) {
-                column.name.push('_');
-            }
-        }
+        let columns = with_distinct_names(columns);
         let writer = match format {
             ExportFormat::Csv => Writer::Csv(Box::new(CsvWriter::new(out, &columns, style)?)),
             ExportFormat::Jsonl => Writer::Jsonl(JsonWriter::new(out, &columns, style)?),
@@ -117,19 +115,11 @@ impl<W: Write> Exporter<W> {
 
     /// Writes a row for each event. The batch's other columns are left out.
     pub fn write(&mut self, batch: &EventBatch) -> io::Result<()> {
-        let by_field: HashMap<&Field, &Column> =
-            batch.columns().iter().map(|(field, column)| (field, column)).collect();
-        let empty = Column::new();
-        let cursor = |column: &ExportColumn| match &column.field {
-            Some(field) => Cursor::Values(by_field.get(field).unwrap_or(&&empty).iter().peekable()),
-            None => Cursor::Times(batch.times()),
-        };
-        let mut cursors: Vec<_> = self.columns.iter().map(cursor).collect();
         let rows = batch.times().len() as u32;
         match &mut self.writer {
-            Writer::Csv(writer) => writer.write(rows, &mut cursors),
-            Writer::Jsonl(writer) => writer.write(rows, &mut cursors),
-            Writer::Parquet(writer) => writer.write(rows, &self.columns, &mut cursors),
+            Writer::Csv(writer) => writer.write(rows, &mut cursors(&self.columns, batch)),
+            Writer::Jsonl(writer) => writer.write(rows, &mut cursors(&self.columns, batch)),
+            Writer::Parquet(writer) => writer.write(batch),
         }
     }
 
@@ -143,6 +133,32 @@ impl<W: Write> Exporter<W> {
         out.flush()?;
         Ok(out)
     }
+}
+
+fn with_distinct_names(mut columns: Vec<ExportColumn>) -> Vec<ExportColumn> {
+    let mut names = HashSet::default();
+    for column in &mut columns {
+        while !names.insert(column.name.clone()) {
+            column.name.push('_');
+        }
+    }
+    columns
+}
+
+fn cursors<'a>(
+    columns: &[ExportColumn],
+    batch: &'a EventBatch,
+) -> Vec<Cursor<'a, impl Iterator<Item = (u32, &'a str)> + use<'a>>> {
+    static EMPTY: LazyLock<Column> = LazyLock::new(Column::new);
+    let by_field: HashMap<&Field, &Column> =
+        batch.columns().iter().map(|(field, column)| (field, column)).collect();
+    let cursor = |column: &ExportColumn| match &column.field {
+        Some(field) => {
+            Cursor::Values(by_field.get(field).copied().unwrap_or(&EMPTY).iter().peekable())
+        }
+        None => Cursor::Times(batch.times()),
+    };
+    columns.iter().map(cursor).collect()
 }
 
 /// One column of a batch, read a row at a time from the first.

@@ -12,9 +12,7 @@ table = pa.table(
         "user_id": [1, 2],
         "ts": [datetime.fromisoformat(time) for time in times],
         "event": ["view", None],
-        "props": pa.array(
-            [[("page", "home"), ("ref", "ad")], None], pa.map_(pa.utf8(), pa.utf8())
-        ),
+        "props": pa.array([[("page", "home"), ("ref", "ad")], None], pa.map_(pa.utf8(), pa.utf8())),
     }
 )
 orc.write_table(table, Path(__file__).with_name("events.orc"), compression="zstd")
