@@ -1,0 +1,38 @@
+# What suites share. Source it at the root.
+
+TARGET=${CARGO_TARGET_DIR:-target}
+[[ $TARGET == /* ]] || TARGET=$PWD/$TARGET
+export BUILT=$TARGET/debug
+export STEPDEX=$BUILT/stepdex
+if [[ $OSTYPE == darwin* ]]; then export DYLIB=dylib; else export DYLIB=so; fi
+
+# needs PROGRAM…: ends the suite as skipped unless each is installed.
+needs() {
+    local program
+    for program; do
+        command -v "$program" >/dev/null || { echo "$program" >"$MISSING"; exit 0; }
+    done
+}
+
+# use_environment NAME: puts first on the PATH an environment with tests/requirements/NAME.txt.
+use_environment() {
+    local wanted=tests/requirements/$1.txt environment=$TARGET/environments/$1
+    if ! cmp -s "$wanted" "$environment/requirements.txt"; then
+        python3 -m venv "$environment"
+        "$environment/bin/pip" install --quiet --disable-pip-version-check --no-compile -r "$wanted"
+        cp "$wanted" "$environment/requirements.txt"
+    fi
+    export PATH=$environment/bin:$PATH
+}
+
+# use_python [NAME]: the same, by default with test.txt, and with the stepdex package in it.
+# The package is put together by hand because maturin would compile every dependency again.
+use_python() {
+    needs python3
+    use_environment "${1-test}"
+    local package
+    package=$(python -c 'import sysconfig; print(sysconfig.get_path("platlib"))')/stepdex
+    rm -rf "$package"
+    cp -R tools/python/python/stepdex "$package"
+    cp "$BUILT/libstepdex_python.$DYLIB" "$package/_native.abi3.so"
+}

@@ -1,0 +1,2 @@
+# The library, the input layer and the command.
+cargo test --workspace --locked

@@ -1,0 +1,40 @@
+"""Exact funnels, sessions, retention, paths and counts over user event logs.
+
+>>> stepdex.build("logs/*.csv.gz", "shop.idx", user="uid", time="ts", event="page")
+>>> index = stepdex.open("shop.idx")
+>>> index.funnel(["home", "search", "order and price > 100"], window="1h").to_pandas()
+"""
+
+from ._errors import (
+    ConflictError,
+    DamagedError,
+    Error,
+    InputError,
+    QueryError,
+    StepdexWarning,
+    UnsupportedError,
+)
+from ._index import Index, open
+from ._native import VERSION as __version__
+from ._results import Events, Result
+from ._write import append, build, compact, delete, load
+
+__all__ = [
+    "ConflictError",
+    "DamagedError",
+    "Error",
+    "Events",
+    "Index",
+    "InputError",
+    "QueryError",
+    "Result",
+    "StepdexWarning",
+    "UnsupportedError",
+    "__version__",
+    "append",
+    "build",
+    "compact",
+    "delete",
+    "load",
+    "open",
+]

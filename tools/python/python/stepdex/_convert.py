@@ -1,0 +1,133 @@
+"""Python's values as the native module takes them."""
+
+import datetime
+import errno
+import glob
+import json
+import numbers
+import operator
+import os
+import sys
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ._errors import InputError, QueryError
+from ._keywords import Id, Names, Path, Source
+
+_RESERVED = {"from_": "from", "return_": "return", "with_": "with"}
+_INPUT_LISTS = ("columns", "null", "decimal_comma", "keep", "drop")
+
+
+def to_json(keywords: Mapping[str, object]) -> str:
+    """A JSON object of the keywords that are not `None`."""
+    fields = {_RESERVED.get(k, k): v for k, v in keywords.items() if v is not None}
+    try:
+        return json.dumps(fields, default=_plain, allow_nan=False)
+    except ValueError as error:
+        raise QueryError(str(error)) from None
+
+
+def _plain(value: object) -> object:
+    match value:
+        case datetime.date():
+            return value.isoformat()
+        case datetime.timedelta():
+            return f"{value // datetime.timedelta(microseconds=1)}us"
+        case datetime.timezone():
+            return datetime.time(tzinfo=value).isoformat().removeprefix("00:00:00")
+        case datetime.tzinfo():
+            return str(value)
+        case os.PathLike():
+            return path(value)
+        case numbers.Integral():
+            return int(value)
+        case numbers.Real():
+            return float(value)
+        case Mapping():
+            return dict(value)
+        case Iterable() if not isinstance(value, bytes):
+            return list(value)
+    raise TypeError(f"a keyword's value cannot be of type {type(value).__name__}")
+
+
+def path(location: Path) -> str:
+    return os.path.expanduser(os.fsdecode(location))
+
+
+def names(value: Names | None) -> Names | None:
+    return [value] if isinstance(value, str) else value
+
+
+def id_text(value: Id) -> str:
+    """Refuses floats, which have lost the last digits of a long id."""
+    return value if isinstance(value, str) else str(operator.index(value))
+
+
+def ids(value: Id | Iterable[Id] | None) -> list[str] | None:
+    if value is None:
+        return None
+    if isinstance(value, bytes):
+        raise TypeError("an id is text or an integer, not bytes")
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        return [id_text(value)]
+    return [id_text(each) for each in value]
+
+
+def input_options(keywords: Mapping[str, Any]) -> str:
+    options = {**keywords, **{name: names(keywords.get(name)) for name in _INPUT_LISTS}}
+    if isinstance(rename := options.get("rename"), Mapping):
+        options["rename"] = [f"{old}={new}" for old, new in rename.items()]
+    return to_json(options)
+
+
+def write_options(memory: int | str | None = None, **others: object) -> str:
+    return to_json({**others, "memory": None if memory is None else str(memory)})
+
+
+def sources(source: Source) -> list[str | tuple[str, object]]:
+    """Paths, and a name and a capsule for each Arrow stream."""
+    is_one = isinstance(source, str | bytes | Mapping) or hasattr(source, "__arrow_c_stream__")
+    items = source if isinstance(source, Iterable) and not is_one else [source]
+    found: list[str | tuple[str, object]] = []
+    for item in items:
+        if isinstance(item, str | os.PathLike):
+            found += _expand(path(item))
+        elif hasattr(item, "__arrow_c_stream__"):
+            found.append((f"the {type(item).__name__}", _stream(item)))
+        else:
+            raise TypeError(
+                "a source is a path, a table with __arrow_c_stream__ such as a "
+                f"DataFrame, or a list of those, not {type(item).__name__}"
+            )
+    if not found:
+        raise InputError("the list of sources is empty")
+    return found
+
+
+def _expand(pattern: str) -> list[str]:
+    """Does the shell's job, unless a file has that very name."""
+    if os.path.lexists(pattern) or glob.escape(pattern) == pattern:
+        return [pattern]
+    # The reader walks directories itself, and would read their files twice.
+    matches = sorted(glob.glob(pattern, recursive=True))
+    if "**" in pattern:
+        matches = [match for match in matches if not os.path.isdir(match)]
+    if not matches:
+        raise FileNotFoundError(errno.ENOENT, "no file matches", pattern)
+    return matches
+
+
+def _stream(table: Any) -> object:
+    pandas = sys.modules.get("pandas")
+    # Row labels left by a filter would become a property with a value for each event.
+    if pandas and isinstance(table, pandas.DataFrame):
+        if table.index.names == [None]:
+            table = table.reset_index(drop=True)
+        elif isinstance(table.index, pandas.RangeIndex):
+            # Arrow keeps a range as metadata only, even if it holds the ids.
+            table = table.reset_index()
+    polars = sys.modules.get("polars")
+    # Polars gives a column of nothing but nulls a buffer, which Arrow's Rust reader refuses.
+    if polars and isinstance(table, polars.DataFrame):
+        table = table.cast({polars.Null: polars.String})
+    return table.__arrow_c_stream__()

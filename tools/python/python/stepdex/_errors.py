@@ -1,0 +1,69 @@
+"""Exceptions, split by what the caller does next, and warnings."""
+
+import os
+import re
+import sys
+import warnings
+from collections.abc import Iterable
+from types import FrameType
+
+
+class Error(Exception):
+    """The base of stepdex's own errors. A failure of the system is an `OSError`."""
+
+
+class QueryError(Error, ValueError):
+    """Fix the query, or the keywords of the call."""
+
+
+class InputError(Error, ValueError):
+    """Fix the input."""
+
+
+class DamagedError(Error):
+    """Restore the file, or name the right one."""
+
+
+class UnsupportedError(Error):
+    """Upgrade: a later release wrote this file."""
+
+
+class ConflictError(Error):
+    """Open the index again and retry: another writer changed it meanwhile."""
+
+
+class StepdexWarning(UserWarning):
+    """The call succeeded, but may not have done what was intended."""
+
+
+_BY_CODE = {
+    "query": QueryError,
+    "input": InputError,
+    "damaged": DamagedError,
+    "unsupported": UnsupportedError,
+    "conflict": ConflictError,
+}
+
+# Quoted text is the user's, and is matched only to be passed over.
+_FLAG = re.compile(r'"(?:\\.|[^"\\])*"|(?<= )--([a-z]+(?:-[a-z]+)*)(?=[ ,;]|$)')
+
+
+def _with_keywords(message: str) -> str:
+    """Spells the flags that a message suggests as keywords."""
+    return _FLAG.sub(lambda m: f"`{m[1].replace('-', '_')}`" if m[1] else m[0], message)
+
+
+def exception(code: str, message: str) -> Error:
+    """What the native module raises for an error of the library."""
+    return _BY_CODE.get(code, Error)(_with_keywords(message))
+
+
+def warn(messages: Iterable[str]) -> None:
+    """Issues warnings at the line that called into the package."""
+    package = os.path.dirname(__file__) + os.sep
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame and frame.f_code.co_filename.startswith(package):
+        frame, level = frame.f_back, level + 1
+    for message in messages:
+        warnings.warn(_with_keywords(message), StepdexWarning, stacklevel=level)

@@ -1,0 +1,190 @@
+"""An open index, and a method for each kind of query."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, cast
+
+from . import _convert, _native
+from ._errors import warn
+from ._keywords import (
+    AudienceKeywords,
+    CountKeywords,
+    Duration,
+    FunnelKeywords,
+    Id,
+    Names,
+    Path,
+    PathsKeywords,
+    RetentionKeywords,
+    Scope,
+    SessionsKeywords,
+    Step,
+)
+from ._results import Events, Result
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+Document = str | Mapping[str, Any]
+
+
+def open(path: Path, *, threads: int | None = None) -> Index:
+    """Opens an index, or one of its segment files. Queries use `threads` threads."""
+    location = _convert.path(path)
+    return Index(_native.Index(location, threads), location)
+
+
+class Index:
+    """One snapshot of an index, from `open` or `load`. Threads may share it.
+
+    A query's keywords are the fields of its document, with `from_`, `return_` and
+    `with_` for Python's reserved words. Every kind takes `from_`, `before`, `tz`,
+    `where`, `audience`, `as_of`, `top` and `timeout`, and all but `paths` take `by`.
+    """
+
+    def __init__(self, native: _native.Index, path: str | None) -> None:
+        self._native = native
+        self._path = path
+
+    def __repr__(self) -> str:
+        place = "in memory" if self._path is None else repr(self._path)
+        return f"<stepdex.Index {place}, generation {self.generation}>"
+
+    @property
+    def generation(self) -> int:
+        """The number of this snapshot, which every commit raises by one."""
+        return self._native.generation
+
+    @property
+    def shards(self) -> int:
+        """How many shards the users are hashed to."""
+        return self._native.shards
+
+    @property
+    def properties(self) -> list[str]:
+        """The names of the events' properties."""
+        return self._native.properties
+
+    def is_current(self) -> bool:
+        """Whether no write has landed since the index was opened."""
+        return self._native.is_current()
+
+    def query(self, document: Document, *, timeout: Duration | None = None) -> Result:
+        """Answers a query document, given as a dict or as JSON text."""
+        return _result(self._native.query(_text(document), _limits(timeout)))
+
+    def funnel(self, steps: Sequence[str | Step], **keywords: Unpack[FunnelKeywords]) -> Result:
+        """How far users get through `steps`, such as `["home", "pay and price > 9"]`.
+
+        A step may be a dict of `expr`, `label` and `within`. Keywords: `window`,
+        `window_end`, `ties`, `order`, `range`, `exclude`, `hold`, `hold_steps`,
+        `within_session`, `gap`, `count`, `timing`, `list` and `with_`.
+        """
+        return self._ask("funnel", steps=steps, **keywords)
+
+    def sessions(self, **keywords: Unpack[SessionsKeywords]) -> Result:
+        """Visits, cut at pauses of `gap`.
+
+        Keywords: `gap`, `split_at_midnight`, `split_on`, `session_key`, `entry`,
+        `list` and `with_`.
+        """
+        return self._ask("sessions", **keywords)
+
+    def retention(
+        self,
+        start: str | None = None,
+        return_: str | None = None,
+        **keywords: Unpack[RetentionKeywords],
+    ) -> Result:
+        """How many users with a `start` event come back with a `return_` event.
+
+        Keywords: `period`, `periods`, `first_ever`, `align` and `on_or_after`.
+        """
+        return self._ask("retention", start=start, return_=return_, **keywords)
+
+    def paths(self, start: str | None = None, **keywords: Unpack[PathsKeywords]) -> Result:
+        """What users do after `start` or before `end`; with neither, all transitions.
+
+        Keywords: `end`, `depth`, `node`, `within_session`, `gap` and `collapse`.
+        """
+        return self._ask("paths", start=start, **keywords)
+
+    def count(self, **keywords: Unpack[CountKeywords]) -> Result:
+        """Events, distinct users, and the exact totals of the columns in `sum`."""
+        return self._ask("count", **keywords)
+
+    def audience(self, expr: str | None = None, **keywords: Unpack[AudienceKeywords]) -> Result:
+        """The users who match `expr`, over tags and deeds. Keywords: `list`, `with_`."""
+        return self._ask("audience", expr=expr, **keywords)
+
+    def _ask(self, kind: str, **fields: Any) -> Result:
+        timeout = fields.pop("timeout", None)
+        return self.query({**fields, "kind": kind}, timeout=timeout)
+
+    def query_shard(
+        self, document: Document, shard: int, *, timeout: Duration | None = None
+    ) -> str:
+        """Answers for one shard, counted from 0. The text is for `merge`."""
+        return self._native.query_shard(_text(document), shard, _limits(timeout))
+
+    def merge(self, partials: Iterable[str]) -> Result:
+        """Joins one partial from each shard of this snapshot, in any order."""
+        return _result(self._native.merge(list(partials)))
+
+    def export(
+        self,
+        *,
+        users: Id | Iterable[Id] | None = None,
+        properties: Names | None = None,
+        sessions: bool = False,
+        entry: Names | None = None,
+        gap: Duration | None = None,
+        **scope: Unpack[Scope],
+    ) -> Events:
+        """The events as an Arrow stream, user by user and in logged order.
+
+        `sessions` adds each event's session number and start, and `entry` these
+        columns' values in the first event of its session.
+        """
+        options = {
+            "users": _convert.ids(users),
+            "properties": _convert.names(properties),
+            "sessions": sessions,
+            "entry": _convert.names(entry),
+            "gap": gap,
+        }
+        return Events(self._native.export(_convert.to_json({**options, **scope})))
+
+    def user(self, id: Id, *, gap: Duration | None = None) -> dict[str, Any] | None:
+        """One user's `tags`, `devices` and `events`, or `None` if there is no such id."""
+        text = self._native.user(_convert.id_text(id), _convert.to_json({"gap": gap}))
+        return cast("dict[str, Any] | None", json.loads(text))
+
+    def inspect(self) -> dict[str, Any]:
+        """Counts, times, batches, segments and columns. It reads every column."""
+        return dict(json.loads(self._native.inspect()))
+
+    def values(self, column: str, *, top: int = 0) -> list[dict[str, Any]]:
+        """A column's values with their events and users, most frequent first."""
+        return list(json.loads(self._native.values(column, top)))
+
+    def verify(self) -> dict[str, Any]:
+        """Checks every byte, and raises `DamagedError` at the first fault."""
+        return dict(json.loads(self._native.verify()))
+
+
+def _text(document: Document) -> str:
+    if isinstance(document, str):
+        return document
+    return _convert.to_json(dict(document))
+
+
+def _limits(timeout: Duration | None) -> str:
+    return _convert.to_json({"timeout": timeout})
+
+
+def _result(answer: _native.Answer) -> Result:
+    warn(answer.warnings)
+    return Result(answer)

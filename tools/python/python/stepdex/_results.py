@@ -1,0 +1,90 @@
+"""What queries and exports return."""
+
+import json
+from abc import ABC, abstractmethod
+from decimal import Decimal
+from functools import cached_property
+from importlib import import_module
+from typing import Any
+
+from . import _draw, _native
+
+
+class _Table(ABC):
+    """An Arrow stream, which can be read any number of times."""
+
+    @abstractmethod
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
+
+    def to_arrow(self) -> Any:
+        """The rows as a `pyarrow.Table`."""
+        pyarrow = import_module("pyarrow")
+        reader = pyarrow.RecordBatchReader.from_stream(self)
+        # Unlike read_all, a loop in Python lets Ctrl-C in.
+        batches = (batch for batch in reader)
+        return pyarrow.Table.from_batches(batches, reader.schema)
+
+    def to_pandas(self) -> Any:
+        """The rows as a `pandas.DataFrame`, by way of pyarrow."""
+        table, pandas = self.to_arrow(), import_module("pandas")
+        # With a null among them, long ids would otherwise be rounded to floats.
+        integers = {import_module("pyarrow").int64(): pandas.Int64Dtype()}
+        return table.to_pandas(types_mapper=integers.get)
+
+    def to_polars(self) -> Any:
+        """The rows as a `polars.DataFrame`."""
+        return import_module("polars").DataFrame(self)
+
+
+class Result(_Table):
+    """What a query found: the JSON result, and one flat table.
+
+    The table holds the list if there is one, or else the groups, or else the total.
+    """
+
+    def __init__(self, native: _native.Answer) -> None:
+        self._native = native
+
+    def to_json(self) -> str:
+        """The JSON result. Sums keep every digit."""
+        return self._native.to_json()
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON result, parsed."""
+        return dict(json.loads(self.to_json()))
+
+    @cached_property
+    def _fields(self) -> dict[str, Any]:
+        return self.to_dict()
+
+    def __getitem__(self, field: str) -> Any:
+        return self._fields[field]
+
+    def __contains__(self, field: str) -> bool:
+        return field in self._fields
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self._native.stream()
+
+    def _preview(self, rows: int) -> _draw.Preview:
+        fields = json.loads(self._native.preview(rows), parse_float=Decimal)
+        return _draw.Preview(**fields)
+
+    def __repr__(self) -> str:
+        return _draw.text(self._preview(_draw.TEXT_ROWS))
+
+    def _repr_html_(self) -> str:
+        preview = self._preview(_draw.HTML_ROWS)
+        if preview.has("cohort", "users", "period", "rate", "partial"):
+            return _draw.cohorts_html(self._preview(_draw.COHORT_CELLS))
+        return _draw.table_html(preview)
+
+
+class Events(_Table):
+    """Exported events, which are read from the index as the stream is consumed."""
+
+    def __init__(self, native: _native.Events) -> None:
+        self._native = native
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self._native.stream()

@@ -1,0 +1,120 @@
+"""Everything that changes an index. Each call commits all at once, or not at all."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from . import _convert, _native
+from ._errors import warn
+from ._index import Index
+from ._keywords import Id, InputKeywords, Path, Source, Time, Zone
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+def build(
+    source: Source,
+    path: Path,
+    *,
+    overwrite: bool = False,
+    batch: str | None = None,
+    shards: int | None = None,
+    memory: int | str | None = None,
+    threads: int | None = None,
+    **input: Unpack[InputKeywords],
+) -> dict[str, Any]:
+    """Indexes events in the directory `path`, and reports what it did.
+
+    `source` is a file, a directory, a glob pattern, a table of pandas, Polars,
+    pyarrow or DuckDB, or a list of those. `user`, `time` and `event` name columns,
+    unless those have their usual names. Every other input flag of `stepdex build` is
+    a keyword too, such as `tz`, `time_format`, `keep` and `bad_rows`.
+    """
+    options = _convert.write_options(
+        memory, overwrite=overwrite, batch=batch, shards=shards, threads=threads
+    )
+    location, reading = _convert.path(path), _convert.input_options(input)
+    return report(_native.build(_convert.sources(source), location, reading, options))
+
+
+def load(source: Source, *, threads: int | None = None, **input: Unpack[InputKeywords]) -> Index:
+    """Indexes events in memory, ready to query. It reads `source` as `build` does."""
+    reading = _convert.input_options(input)
+    options = _convert.write_options(threads=threads)
+    native, parts = _native.build_in_memory(_convert.sources(source), reading, options)
+    report(parts)
+    return Index(native, None)
+
+
+def append(
+    source: Source,
+    path: Path,
+    *,
+    batch: str | None = None,
+    allow_duplicates: bool = False,
+    memory: int | str | None = None,
+    threads: int | None = None,
+    **input: Unpack[InputKeywords],
+) -> dict[str, Any]:
+    """Adds events, read with the build's input keywords except for those given here.
+
+    `batch` names the events, and replaces an earlier batch of that name. Input that
+    repeats an earlier batch is skipped with a warning, unless `allow_duplicates`.
+    """
+    options = _convert.write_options(
+        memory, batch=batch, allow_duplicates=allow_duplicates, threads=threads
+    )
+    location, reading = _convert.path(path), _convert.input_options(input)
+    done = report(_native.append(_convert.sources(source), location, reading, options))
+    if earlier := done["duplicate_of"]:
+        remedy = "pass `allow_duplicates` to add it again"
+        warn([f"skipped: batch {earlier} had the same input; {remedy}"])
+    return done
+
+
+def compact(
+    path: Path,
+    *,
+    shards: int | None = None,
+    memory: int | str | None = None,
+    threads: int | None = None,
+) -> dict[str, Any]:
+    """Merges small segments and drops deleted bytes. `shards` re-shards the index."""
+    options = _convert.write_options(memory, shards=shards, threads=threads)
+    return report(_native.compact(_convert.path(path), options))
+
+
+def delete(
+    path: Path,
+    *,
+    users: Id | Iterable[Id] | None = None,
+    batch: str | int | None = None,
+    from_: Time | None = None,
+    before: Time | None = None,
+    tz: Zone | None = None,
+    dry_run: bool = False,
+) -> dict[str, Any]:
+    """Deletes users, a batch, or a range of time. The bytes stay until `compact`."""
+    target = {
+        "users": _convert.ids(users),
+        "batch": None if batch is None else str(batch),
+        "from": from_,
+        "before": before,
+        "tz": tz,
+    }
+    options = _convert.write_options(dry_run=dry_run)
+    location = _convert.path(path)
+    return report(_native.delete(location, _convert.to_json(target), options))
+
+
+def report(parts: str) -> dict[str, Any]:
+    """Joins the reports of a write's stages into one, and issues their warnings."""
+    whole: dict[str, Any] = {"warnings": []}
+    for part in json.loads(parts):
+        whole["warnings"] += part.pop("warnings", [])
+        whole |= part
+    warn(whole["warnings"])
+    return whole

@@ -1,0 +1,69 @@
+//! What a query found.
+
+use arrow_array::RecordBatchIterator;
+use pyo3::prelude::*;
+use pyo3::types::PyCapsule;
+use serde::Serialize;
+use stepdex::Query;
+
+use crate::{arrow, json};
+
+#[pyclass(frozen, module = "stepdex._native")]
+pub struct Answer {
+    inner: stepdex::Answer,
+    /// Unknown for a merge.
+    query: Option<Query>,
+}
+
+impl Answer {
+    pub fn new(inner: stepdex::Answer, query: Option<Query>) -> Answer {
+        Answer { inner, query }
+    }
+}
+
+/// As much of an answer as a drawing needs.
+#[derive(Serialize)]
+struct Preview<'a, R> {
+    query: &'a Option<Query>,
+    range: &'a stepdex::TimeRange,
+    keys: usize,
+    is_list: bool,
+    columns: Vec<&'a str>,
+    rows: Vec<R>,
+    rows_not_shown: usize,
+    left_off: u64,
+    warnings: &'a [String],
+}
+
+#[pymethods]
+impl Answer {
+    #[getter]
+    fn warnings(&self) -> &[String] {
+        &self.inner.warnings
+    }
+
+    fn to_json(&self, py: Python<'_>) -> String {
+        py.detach(|| self.inner.to_json())
+    }
+
+    fn preview(&self, rows: usize) -> String {
+        let table = self.inner.table();
+        json::write(&Preview {
+            query: &self.query,
+            range: &self.inner.range,
+            keys: self.inner.by.len(),
+            is_list: self.inner.rows.is_some(),
+            columns: table.columns.iter().map(|heading| heading.name.as_str()).collect(),
+            rows: table.records().take(rows).collect(),
+            rows_not_shown: table.rows.len().saturating_sub(rows),
+            left_off: self.inner.left_off,
+            warnings: &self.inner.warnings,
+        })
+    }
+
+    fn stream<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
+        let batch = py.detach(|| arrow::record_batch(&self.inner.table()));
+        let schema = batch.schema();
+        arrow::give(py, RecordBatchIterator::new([Ok(batch)], schema))
+    }
+}

@@ -1,0 +1,45 @@
+//! The library's errors as Python exceptions.
+
+use std::io;
+
+use pyo3::exceptions::{PyOSError, PyTimeoutError};
+use pyo3::prelude::*;
+use stepdex::Error;
+
+pub type Result<T> = std::result::Result<T, Failure>;
+
+/// Lets `?` take either side's errors.
+pub struct Failure(PyErr);
+
+impl From<PyErr> for Failure {
+    fn from(error: PyErr) -> Failure {
+        Failure(error)
+    }
+}
+
+impl From<Failure> for PyErr {
+    fn from(failure: Failure) -> PyErr {
+        failure.0
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Failure {
+        let (code, message) = (error.code(), error.to_string());
+        Failure(match error {
+            Error::Io { path, error } => match error.raw_os_error() {
+                // Python picks the subclass by `errno`, which Windows does not give.
+                Some(errno) if cfg!(unix) => {
+                    PyOSError::new_err((errno, error.kind().to_string(), path))
+                }
+                _ => io::Error::new(error.kind(), message).into(),
+            },
+            Error::Deadline => PyTimeoutError::new_err(message),
+            _ => Python::attach(|py| {
+                let errors = py.import("stepdex._errors");
+                let made = errors.and_then(|it| it.call_method1("exception", (code, message)));
+                made.map_or_else(|error| error, PyErr::from_value)
+            }),
+        })
+    }
+}

@@ -1,0 +1,134 @@
+//! An open index.
+
+use std::time::Instant;
+
+use pyo3::prelude::*;
+use serde::Deserialize;
+use serde_json::json;
+use stepdex::{Control, Duration, Partial, Query};
+
+use crate::answer::Answer;
+use crate::error::Result;
+use crate::export::Events;
+use crate::json;
+use crate::location::Location;
+use crate::work::{self, Threads};
+
+#[pyclass(frozen, module = "stepdex._native")]
+pub struct Index {
+    pub inner: stepdex::Index,
+    pub threads: Threads,
+}
+
+impl Index {
+    pub fn read<T: Send + 'static>(
+        &self,
+        py: Python<'_>,
+        limits: Option<&str>,
+        work: impl FnOnce(&stepdex::Index, &Control) -> stepdex::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let index = self.inner.clone();
+        work::read(py, self.threads, control(limits)?, move |control| work(&index, control))
+    }
+}
+
+fn control(limits: Option<&str>) -> stepdex::Result<Control> {
+    #[derive(Deserialize)]
+    struct Limits {
+        timeout: Option<Duration>,
+    }
+    let timeout = limits.map(json::read::<Limits>).transpose()?.and_then(|it| it.timeout);
+    let timeout = timeout.map(|it| std::time::Duration::from_secs_f64(it.as_secs_f64()));
+    let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+    Ok(deadline.map_or_else(Control::new, |deadline| Control::new().with_deadline(deadline)))
+}
+
+#[pymethods]
+impl Index {
+    #[new]
+    fn open(py: Python<'_>, location: Location, threads: Threads) -> Result<Index> {
+        let inner = work::read(py, threads, Control::new(), move |_| location.open())?;
+        Ok(Index { inner, threads })
+    }
+
+    #[getter]
+    fn generation(&self) -> u64 {
+        self.inner.generation()
+    }
+
+    #[getter]
+    fn shards(&self) -> usize {
+        self.inner.shards()
+    }
+
+    #[getter]
+    fn properties(&self) -> &[String] {
+        self.inner.properties()
+    }
+
+    fn is_current(&self, py: Python<'_>) -> Result<bool> {
+        self.read(py, None, |index, _| index.is_current())
+    }
+
+    fn query(&self, py: Python<'_>, document: &str, limits: &str) -> Result<Answer> {
+        let query = Query::from_json(document)?;
+        self.read(py, Some(limits), move |index, control| {
+            Ok(Answer::new(index.query_with(&query, control)?, Some(query)))
+        })
+    }
+
+    fn query_shard(
+        &self,
+        py: Python<'_>,
+        document: &str,
+        shard: usize,
+        limits: &str,
+    ) -> Result<String> {
+        let query = Query::from_json(document)?;
+        self.read(py, Some(limits), move |index, control| {
+            Ok(index.query_shard(&query, shard, control)?.to_json())
+        })
+    }
+
+    fn merge(&self, py: Python<'_>, partials: Vec<String>) -> Result<Answer> {
+        self.read(py, None, move |index, _| {
+            let partials = partials.into_iter().map(|text| Partial::from_json(&text));
+            Ok(Answer::new(index.merge(partials.collect::<stepdex::Result<Vec<_>>>()?)?, None))
+        })
+    }
+
+    fn export(&self, py: Python<'_>, options: &str) -> Result<Events> {
+        Events::new(py, self, options)
+    }
+
+    fn user(&self, py: Python<'_>, id: String, options: &str) -> Result<String> {
+        #[derive(Deserialize)]
+        struct Options {
+            gap: Option<Duration>,
+        }
+        let Options { gap } = json::read(options)?;
+        self.read(py, None, move |index, _| Ok(json::write(&index.user(&id, gap)?)))
+    }
+
+    fn inspect(&self, py: Python<'_>) -> Result<String> {
+        self.read(py, None, |index, _| {
+            let (found, zone) = (index.inspect()?, index.zone()?);
+            let mut report = json!(found);
+            report["first"] = json!(found.first.map(|time| zone.format(time)));
+            report["last"] = json!(found.last.map(|time| zone.format(time)));
+            for (at, segment) in found.segments.iter().enumerate() {
+                report["segments"][at]["first"] = json!(zone.format(segment.first));
+                report["segments"][at]["last"] = json!(zone.format(segment.last));
+            }
+            Ok(report.to_string())
+        })
+    }
+
+    fn values(&self, py: Python<'_>, column: String, top: usize) -> Result<String> {
+        self.read(py, None, move |index, _| Ok(json::write(&index.keys(&column, top)?)))
+    }
+
+    fn verify(&self, py: Python<'_>) -> Result<String> {
+        self.read(py, None, |index, _| Ok(json::write(&index.verify()?)))
+    }
+}

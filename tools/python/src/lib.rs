@@ -1,0 +1,29 @@
+//! `stepdex._native`, the private half of the Python package.
+//!
+//! Options come in and reports go out as JSON, and events go both ways as Arrow streams. Keywords,
+//! exception classes and drawing are in `python/stepdex`, beside this module's stub.
+
+mod answer;
+mod arrow;
+mod error;
+mod export;
+mod index;
+mod input;
+mod json;
+mod location;
+mod work;
+mod write;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_export]
+    use crate::{
+        answer::Answer,
+        export::Events,
+        index::Index,
+        write::{append, build, build_in_memory, compact, delete},
+    };
+}

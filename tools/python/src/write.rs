@@ -1,0 +1,153 @@
+//! Everything that changes an index.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use bytesize::ByteSize;
+use pyo3::prelude::*;
+use serde::Deserialize;
+use stepdex::{Deletion, Error, Memory, Moment, Scope, Storage, WriteOptions, Writer, Zone};
+use stepdex_ingest::{InputOptions, Reader};
+
+use crate::error::Result;
+use crate::index::Index;
+use crate::input::{self, Source};
+use crate::json;
+use crate::location::Location;
+use crate::work::{self, Threads};
+
+/// The keywords of every write. Python's signatures say which go with which.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Options {
+    pub threads: Threads,
+    memory: Option<String>,
+    shards: Option<u32>,
+    overwrite: bool,
+    batch: Option<String>,
+    allow_duplicates: bool,
+    dry_run: bool,
+}
+
+impl Options {
+    pub fn until(self, cancel: Arc<AtomicBool>) -> stepdex::Result<WriteOptions> {
+        let mut options = WriteOptions::default();
+        if let Some(size) = self.memory {
+            let size = size.parse::<ByteSize>();
+            options.memory = size.map_err(|why| Error::Query(format!("`memory`: {why}")))?.as_u64();
+        }
+        (options.shards, options.overwrite) = (self.shards, self.overwrite);
+        (options.batch, options.allow_duplicates) = (self.batch, self.allow_duplicates);
+        (options.dry_run, options.cancel) = (self.dry_run, Some(cancel));
+        Ok(options)
+    }
+}
+
+#[pyfunction]
+pub fn build(
+    py: Python<'_>,
+    sources: Vec<Source>,
+    location: Location,
+    input: &str,
+    options: &str,
+) -> Result<String> {
+    let (input, options): (_, Options) = (json::read(input)?, json::read(options)?);
+    work::write(py, options.threads, move |cancel| {
+        create(sources, location.storage()?, input, options.until(cancel)?)
+    })
+}
+
+#[pyfunction]
+pub fn build_in_memory(
+    py: Python<'_>,
+    sources: Vec<Source>,
+    input: &str,
+    options: &str,
+) -> Result<(Index, String)> {
+    let (input, options): (_, Options) = (json::read(input)?, json::read(options)?);
+    let (storage, threads) = (Arc::new(Memory::new()), options.threads);
+    work::write(py, threads, move |cancel| {
+        let reports = create(sources, storage.clone(), input, options.until(cancel)?)?;
+        Ok((Index { inner: stepdex::Index::open_storage(storage)?, threads }, reports))
+    })
+}
+
+fn create(
+    sources: Vec<Source>,
+    storage: Arc<dyn Storage>,
+    input: InputOptions,
+    mut options: WriteOptions,
+) -> stepdex::Result<String> {
+    options.tz = input.tz.clone();
+    let reader = Reader::new(input::find(sources)?, input)?;
+    load(reader, Writer::create(storage, options)?)
+}
+
+#[pyfunction]
+pub fn append(
+    py: Python<'_>,
+    sources: Vec<Source>,
+    location: Location,
+    input: &str,
+    options: &str,
+) -> Result<String> {
+    let (input, options): (InputOptions, Options) = (json::read(input)?, json::read(options)?);
+    work::write(py, options.threads, move |cancel| {
+        let index = location.open()?;
+        let reader = Reader::new(input::find(sources)?, input.or(InputOptions::of(&index)?))?;
+        let writer = Writer::append(location.storage()?, options.until(cancel)?)?;
+        load(reader.known_columns(index.properties()), writer)
+    })
+}
+
+/// Returns the reader's report and the writer's.
+fn load(reader: Reader, mut writer: Writer) -> stepdex::Result<String> {
+    let reader = reader.threads(rayon::current_num_threads());
+    let report = reader.read(|events| writer.push(events), drop)?;
+    let summary = writer.commit_with(report.source())?;
+    Ok(json::write(&(report, summary)))
+}
+
+#[pyfunction]
+pub fn compact(py: Python<'_>, location: Location, options: &str) -> Result<String> {
+    let options: Options = json::read(options)?;
+    work::write(py, options.threads, move |cancel| {
+        Ok(json::write(&[stepdex::compact(location.storage()?, options.until(cancel)?)?]))
+    })
+}
+
+#[derive(Deserialize)]
+struct Target {
+    users: Option<Vec<String>>,
+    batch: Option<String>,
+    from: Option<Moment>,
+    before: Option<Moment>,
+    tz: Option<Zone>,
+}
+
+impl Target {
+    fn deletion(self, location: &Location) -> stepdex::Result<Deletion> {
+        let mut scope = Scope::default();
+        (scope.from, scope.before, scope.tz) = (self.from, self.before, self.tz);
+        match (self.users, self.batch, scope.from.or(scope.before)) {
+            (Some(users), None, None) => Ok(Deletion::Users(users)),
+            (None, Some(batch), None) => Ok(Deletion::Batch(batch)),
+            (None, None, Some(_)) => {
+                let range = scope.range(location.open()?.zone()?.name())?;
+                Ok(Deletion::Range { from: range.from, before: range.before })
+            }
+            _ => Err(Error::Query(
+                "pass one of `users`, `batch`, or a range with `from_` and `before`".into(),
+            )),
+        }
+    }
+}
+
+#[pyfunction]
+pub fn delete(py: Python<'_>, location: Location, target: &str, options: &str) -> Result<String> {
+    let (target, options): (Target, Options) = (json::read(target)?, json::read(options)?);
+    work::write(py, options.threads, move |cancel| {
+        let deletion = target.deletion(&location)?;
+        Ok(json::write(&[stepdex::delete(location.storage()?, &deletion, options.until(cancel)?)?]))
+    })
+}

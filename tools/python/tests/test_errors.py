@@ -1,0 +1,89 @@
+import errno
+
+import polars as pl
+import pytest
+import stepdex
+
+
+@pytest.mark.parametrize(
+    ("call", "kind", "message"),
+    [
+        (lambda it: it.funnel(["A"], windw="1h"), stepdex.QueryError, "did you mean `window`"),
+        (lambda it: it.funnel(["A and"]), stepdex.QueryError, "`steps`, item 1"),
+        (lambda it: it.count(by="prise"), stepdex.QueryError, "price"),
+        (lambda it: it.count(top=float("nan")), stepdex.QueryError, "float"),
+        (lambda it: it.count(where=object()), TypeError, "object"),
+        (lambda it: it.count(timeout=0), TimeoutError, "deadline"),
+        (lambda it: it.count(timeout="soon"), stepdex.QueryError, "`timeout`"),
+        (lambda it: it.query("{"), stepdex.QueryError, "not JSON"),
+        (lambda it: it.export(properties="prise"), stepdex.QueryError, "price"),
+        (lambda it: it.export(form="2026-01-01"), stepdex.QueryError, "form"),
+        (lambda it: it.user(7.0), TypeError, "float"),
+        (lambda it: it.merge(["{}"]), stepdex.InputError, "not a partial"),
+    ],
+)
+def test_a_wrong_call_says_why(small, call, kind, message):
+    with pytest.raises(kind, match=message):
+        call(stepdex.load(small))
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        ({"usr": "user"}, "unknown field `usr`"),
+        ({"user": 3}, "`user`: invalid type"),
+        ({"bad_rows": "ignore"}, "`bad_rows`.*`fail` or `skip`"),
+        ({"memory": "plenty"}, "`memory`"),
+        ({"threads": 10**6}, "`threads` is over the limit"),
+    ],
+)
+def test_a_wrong_keyword_builds_nothing(small, path, keywords, message):
+    with pytest.raises(stepdex.QueryError, match=message):
+        stepdex.build(small, path, **keywords)
+    assert not path.exists()
+
+
+@pytest.mark.parametrize(
+    ("source", "kind"),
+    [
+        ([], stepdex.InputError),
+        (pl.Series([1]), stepdex.InputError),
+        ({"user": ["ann"]}, TypeError),
+        (None, TypeError),
+    ],
+)
+def test_a_source_must_be_a_path_or_a_table(source, kind):
+    with pytest.raises(kind):
+        stepdex.load(source)
+
+
+def test_a_bad_row_is_quoted_as_it_was_and_the_remedy_is_a_keyword():
+    log = pl.DataFrame({"user": "ann", "time": ["2026-01-01", "a --b c"]})
+    with pytest.raises(stepdex.InputError, match=r'row 2.*"a --b c".*`bad_rows`'):
+        stepdex.load(log)
+
+
+def test_a_missing_path_is_the_usual_exception(path):
+    with pytest.raises(FileNotFoundError) as caught:
+        stepdex.open(path)
+    assert (caught.value.errno, caught.value.filename) == (errno.ENOENT, str(path))
+
+
+def test_damage_is_found(small, path):
+    stepdex.build(small, path)
+    segment = max(path.iterdir(), key=lambda file: file.stat().st_size)
+    damaged = bytearray(segment.read_bytes())
+    damaged[20] ^= 1
+    segment.unlink()
+    segment.write_bytes(damaged)
+    with pytest.raises(stepdex.DamagedError):
+        stepdex.open(path).verify()
+
+
+def test_a_snapshot_that_was_compacted_away_is_a_conflict(small, path):
+    stepdex.build(small, path)
+    index = stepdex.open(path)
+    stepdex.delete(path, users="ann")
+    stepdex.compact(path)
+    with pytest.raises(stepdex.ConflictError):
+        index.count()
