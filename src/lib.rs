@@ -4,6 +4,7 @@ mod batch;
 mod error;
 mod expr;
 mod format;
+mod identity;
 mod index;
 mod kernels;
 pub mod limits;
@@ -22,6 +23,7 @@ pub use expr::{DerivedTag, Expression, KeySpec};
 #[doc(hidden)]
 pub use format::specimens;
 pub use format::{IdKind, UserId};
+pub use identity::{Link, LinkFilter};
 pub use index::Index;
 pub use index::report::*;
 pub use index::snapshots::Snapshot;

@@ -49,6 +49,9 @@ pub(crate) struct ShardEntry {
     pub id_runs: Vec<IdRunEntry>,
     /// Every user number so far is less than this.
     pub next_user: u32,
+    /// What is known of the devices that hash to this shard, whichever shards their users are in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub link_runs: Vec<LinkRunEntry>,
 }
 
 /// A file's name, with enough to tell it from any other file of that name.
@@ -85,6 +88,18 @@ pub(crate) struct IdRunEntry {
     /// Fewer than the numbers, once a compaction has dropped some.
     pub ids: u32,
     pub text_bytes: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct LinkRunEntry {
+    pub file: FileEntry,
+    /// Dead records included.
+    pub records: u32,
+    pub tombstones: Option<FileEntry>,
+    /// The live records of each batch that has any, with the imported ones under 0.
+    pub batches: BTreeMap<u32, u32>,
+    /// The bytes of memory that it took to make, which tell a writer what it can merge.
+    pub cost: u64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -148,12 +163,18 @@ impl Manifest {
         self.shards.iter().flat_map(|shard| &shard.segments)
     }
 
+    pub fn link_runs(&self) -> impl Iterator<Item = &LinkRunEntry> {
+        self.shards.iter().flat_map(|shard| &shard.link_runs)
+    }
+
     /// The files that this generation reads, by name.
     pub fn files(&self) -> BTreeMap<&str, &FileEntry> {
         let of_segments = self.segments().flat_map(|s| [Some(&s.file), s.tombstones.as_ref()]);
+        let of_links = self.link_runs().flat_map(|run| [Some(&run.file), run.tombstones.as_ref()]);
         let of_ids = self.shards.iter().flat_map(|shard| &shard.id_runs).map(|run| &run.file);
         let of_tags = self.snapshots.iter().flat_map(SnapshotEntry::files);
         of_segments
+            .chain(of_links)
             .flatten()
             .chain(of_ids)
             .chain(of_tags)
@@ -187,7 +208,7 @@ impl ShardEntry {
         bases
     }
 
-    fn rules(&self) -> [(bool, &'static str); 4] {
+    fn rules(&self) -> [(bool, &'static str); 5] {
         let named = |s: &SegmentEntry| {
             s.file.kind() == Some(FileKind::Segment)
                 && s.tombstones.iter().all(|file| file.kind() == Some(FileKind::Tombstones))
@@ -208,6 +229,7 @@ impl ShardEntry {
             (self.segments.iter().all(counted), "a segment's bounds and live rows are possible"),
             (self.bases().is_sorted_by(|a, b| a.1.last < b.1.first), "base segments are disjoint"),
             (bounds.chain([self.next_user]).is_sorted(), "id runs rise"),
+            (self.link_runs.iter().all(LinkRunEntry::is_sound), "a run of links is possible"),
         ]
     }
 }
@@ -221,6 +243,19 @@ impl FileEntry {
 impl SegmentEntry {
     pub fn live_rows(&self) -> u64 {
         self.batches.values().copied().map(u64::from).sum()
+    }
+}
+
+impl LinkRunEntry {
+    pub fn live_records(&self) -> u64 {
+        self.batches.values().copied().map(u64::from).sum()
+    }
+
+    fn is_sound(&self) -> bool {
+        self.file.kind() == Some(FileKind::Links)
+            && self.tombstones.iter().all(|file| file.kind() == Some(FileKind::Tombstones))
+            && (1..=self.records.into()).contains(&self.live_records())
+            && self.tombstones.is_some() == (self.live_records() < u64::from(self.records))
     }
 }
 

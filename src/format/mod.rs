@@ -9,6 +9,7 @@ mod dictionary;
 mod file;
 mod footer;
 mod ids;
+pub(crate) mod links;
 pub(crate) mod manifest;
 mod marks;
 pub(crate) mod names;

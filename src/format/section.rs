@@ -14,6 +14,7 @@ pub(crate) enum FileKind {
     Manifest = 3,
     Tombstones = 4,
     Table = 5,
+    Links = 6,
 }
 
 macro_rules! section_kinds {
@@ -51,8 +52,12 @@ section_kinds! {
     GapOffsets = 0x202 "gap offsets",
     Gaps = 0x203 "gaps",
     RowLists = 0x210 "row lists",
+    Records = 0x220 "records",
+    SignInGaps = 0x221 "sign-in gaps",
+    DeviceLists = 0x222 "device lists",
 
     Values = 0x310 "values",
+    RecordUsers = 0x320 "record users",
 
     SegmentHeader = 0x401 "segment header",
     /// A JSON document: the manifest itself, or what a lone file needs of one.
@@ -62,6 +67,9 @@ section_kinds! {
     ColumnHeader = 0x410 "column header",
     Keys = 0x411 "keys",
     KeyOffsets = 0x412 "key offsets",
+    Devices = 0x420 "devices",
+    LinkUsers = 0x421 "link users",
+    LinkOffsets = 0x422 "link offsets",
 }
 
 pub(super) const NO_COLUMN: u32 = u32::MAX;

@@ -8,7 +8,8 @@ use roaring::RoaringBitmap;
 use super::cache::Cache;
 use super::history;
 use super::tables::LiveTable;
-use crate::format::manifest::{FileEntry, IdRunEntry, SegmentEntry};
+use crate::format::links::LinkRun;
+use crate::format::manifest::{FileEntry, IdRunEntry, LinkRunEntry, SegmentEntry};
 use crate::format::snapshot::TableEntry;
 use crate::format::{File, FileKind, FileSummary, IdRun, Segment, tombstones};
 use crate::storage::{Storage, locate};
@@ -23,7 +24,7 @@ pub(crate) enum Origin {
 pub(crate) struct Files {
     pub origin: Origin,
     segments: Cache<Arc<Segment>>,
-    /// Files of ids, and tables.
+    /// Files of ids and of links, and tables.
     plain: Cache<Arc<File>>,
     tombstones: Cache<Arc<RoaringBitmap>>,
 }
@@ -48,17 +49,35 @@ impl Files {
     }
 
     pub fn dead_rows(&self, entry: &SegmentEntry) -> Result<Option<Arc<RoaringBitmap>>> {
-        let Some(named) = &entry.tombstones else { return Ok(None) };
-        let dead = self.tombstones.get(&named.name, named.len, || {
+        let read = |named| self.dead(named, entry.rows, entry.live_rows());
+        entry.tombstones.as_ref().map(read).transpose()
+    }
+
+    pub fn dead_records(&self, entry: &LinkRunEntry) -> Result<Arc<RoaringBitmap>> {
+        let read = |named| self.dead(named, entry.records, entry.live_records());
+        entry.tombstones.as_ref().map_or_else(|| Ok(Arc::default()), read)
+    }
+
+    fn dead(&self, named: &FileEntry, rows: u32, live: u64) -> Result<Arc<RoaringBitmap>> {
+        self.tombstones.get(&named.name, named.len, || {
             let file = self.open(named, FileKind::Tombstones)?;
             let dead = tombstones::decode(&file)?;
-            let inside = dead.max().is_some_and(|last| last < entry.rows);
-            if !inside || dead.len() + entry.live_rows() != u64::from(entry.rows) {
+            let inside = dead.max().is_some_and(|last| last < rows);
+            if !inside || dead.len() + live != u64::from(rows) {
                 return Err(file.damaged("its rows are not what the manifest says"));
             }
             Ok(Arc::new(dead))
-        })?;
-        Ok(Some(dead))
+        })
+    }
+
+    pub fn link_file(&self, entry: &LinkRunEntry) -> Result<Arc<File>> {
+        self.plain.get(&entry.file.name, self.heap_bytes(&entry.file), || {
+            let file = self.open(&entry.file, FileKind::Links)?;
+            if LinkRun::open(&file)?.record_count != entry.records {
+                return Err(file.damaged("its records are not what the manifest says"));
+            }
+            Ok(Arc::new(file))
+        })
     }
 
     pub fn id_file(&self, entry: &IdRunEntry) -> Result<IdFile> {

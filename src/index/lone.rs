@@ -54,6 +54,7 @@ pub(super) fn manifest_of(segment: &Segment) -> Result<Manifest> {
             segments: vec![entry],
             id_runs: Vec::from_iter(id_run),
             next_user,
+            ..ShardEntry::default()
         }],
         ..Manifest::default()
     })

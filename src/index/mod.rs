@@ -11,7 +11,7 @@ mod lone;
 pub(crate) mod report;
 pub(crate) mod snapshots;
 pub(crate) mod tables;
-mod verify;
+pub(crate) mod verify;
 
 use std::fmt;
 use std::path::Path;

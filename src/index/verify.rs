@@ -10,7 +10,7 @@ use crate::Result;
 use crate::format::manifest::{self, Schema, SegmentEntry, ShardEntry, shard_of};
 use crate::format::{ColumnName, File, FileKind, IdRun, Segment, UserId};
 
-fn require(file: &File, holds: bool, rule: &str) -> Result<()> {
+pub(crate) fn require(file: &File, holds: bool, rule: &str) -> Result<()> {
     if holds { Ok(()) } else { Err(file.damaged(format!("breaks the rule that {rule}"))) }
 }
 
@@ -28,6 +28,7 @@ impl Index {
                 return Err(error);
             }
         }
+        self.verify_identity()?;
         Ok(Verification {
             files: self.manifest.files().len(),
             bytes: self.manifest.bytes(),

@@ -1,6 +1,7 @@
 //! Makes a draft the index, and then clears away what no generation needs.
 
 use std::io;
+use std::sync::Arc;
 
 use foldhash::HashSet;
 
@@ -22,7 +23,7 @@ enum Outcome {
 
 impl Draft {
     pub fn commit(mut self) -> Result<Summary> {
-        self.write_tombstones()?;
+        (0..self.manifest.shards.len()).try_for_each(|shard| self.write_tombstones(shard))?;
         let mut retired = std::mem::take(&mut self.manifest.retired);
         let live = self.manifest.files();
         retired.retain(|name| !live.contains_key(name.as_str()));
@@ -62,16 +63,17 @@ impl Draft {
         Ok(summarize(summary, &history::newest(&*self.storage)?.manifest))
     }
 
-    fn write_tombstones(&mut self) -> Result<()> {
-        for shard in 0..self.manifest.shards.len() {
-            for index in 0..self.manifest.shards[shard].segments.len() {
-                let name = &self.manifest.shards[shard].segments[index].file.name;
-                let Some(dead) = self.tombstones.remove(name) else { continue };
-                let file = tombstones::encode(dead);
-                let file = self.add_file(shard, FileKind::Tombstones, |out| file.finish(out))?;
-                self.manifest.shards[shard].segments[index].tombstones = Some(file);
-            }
+    /// Writes the tombstones that a shard has gained, after which its entry is complete.
+    fn write_tombstones(&mut self, shard: usize) -> Result<()> {
+        let mut entry = std::mem::take(&mut self.manifest.shards[shard]);
+        let segments = entry.segments.iter_mut().map(|it| (&it.file, &mut it.tombstones));
+        let links = entry.link_runs.iter_mut().map(|it| (&it.file, &mut it.tombstones));
+        for (file, named) in segments.chain(links) {
+            let Some(dead) = self.tombstones.remove(&file.name) else { continue };
+            let file = tombstones::encode(Arc::unwrap_or_clone(dead));
+            *named = Some(self.add_file(shard, FileKind::Tombstones, |out| file.finish(out))?);
         }
+        self.manifest.shards[shard] = entry;
         Ok(())
     }
 

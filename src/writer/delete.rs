@@ -1,12 +1,17 @@
 //! Marks rows as dead. Their bytes stay until a compaction.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use roaring::RoaringBitmap;
+use roaring::{MultiOps, RoaringBitmap};
 
+use super::MIN_GAP;
 use super::draft::Draft;
+use super::identity::Linker;
+use super::ids::Embed;
 use super::options::{Deletion, Summary, WriteOptions};
+use super::pipeline::Pipeline;
 use super::threads::Threads;
 use crate::format::IdKind;
 use crate::format::manifest::{SegmentEntry, shard_of};
@@ -25,16 +30,23 @@ pub fn delete(
 ) -> Result<Summary> {
     Threads::new(&options)?.run(|| {
         let mut draft = Draft::change(storage, options)?;
+        let mut linked = BTreeSet::new();
         let target = match deletion {
-            Deletion::Users(ids) => draft.find_users(ids)?,
+            Deletion::Users(ids) => {
+                linked = draft.unlink_users(ids)?;
+                draft.find_users(ids, &linked)?
+            }
             Deletion::Batch(label) => draft.forget_batch(label)?,
             Deletion::Range { from, before } => range(*from, *before)?,
         };
         draft.kill(&target, Count::Users)?;
-        if let Target::Users(users) = &target {
-            draft.kill_tags(users)?;
+        match &target {
+            Target::Users(users) => draft.kill_tags(users)?,
+            Target::Batch(batch) => draft.unlink_batch(*batch)?,
+            Target::Times(..) => {}
         }
         let changed = draft.summary.events_deleted + draft.summary.users_untagged > 0
+            || !linked.is_empty()
             || matches!(target, Target::Batch(_));
         if changed && !draft.options.dry_run {
             return draft.commit();
@@ -59,38 +71,81 @@ pub(super) enum Count {
     Users,
 }
 
-/// What a deletion does to one segment.
+/// What the death of some rows does to one segment.
 #[derive(Default)]
-struct Loss {
+pub(super) struct Loss {
     events: u64,
     users: RoaringBitmap,
     /// The entry and all of its dead rows, unless none is left alive.
     rest: Option<(SegmentEntry, RoaringBitmap)>,
 }
 
+impl Loss {
+    /// It reads the times of the other rows only if one of the `dying` may be `at_edge`: at the
+    /// first or last instant.
+    pub fn new(
+        entry: &SegmentEntry,
+        live: &LiveSegment,
+        dying: RoaringBitmap,
+        at_edge: bool,
+    ) -> Result<Loss> {
+        let events = dying.len();
+        if events == 0 || events == entry.live_rows() {
+            return Ok(Loss { events, ..Loss::default() });
+        }
+        let mut rest = entry.clone();
+        subtract(&mut rest.batches, &live.segment.count_by_batch(&dying)?);
+        if at_edge {
+            (rest.first, rest.last) = live.segment.bounds_of(&(live.rows() - &dying))?;
+        }
+        Ok(Loss { events, rest: Some((rest, dying | &*live.dead)), ..Loss::default() })
+    }
+}
+
+/// Takes the `dying` from each batch's count, and drops the batches that have none left.
+pub(super) fn subtract(batches: &mut BTreeMap<u32, u32>, dying: &BTreeMap<u32, u32>) {
+    batches.retain(|batch, live| {
+        *live = live.saturating_sub(dying.get(batch).copied().unwrap_or(0));
+        *live > 0
+    });
+}
+
 impl Draft {
-    /// Marks rows of the index that the draft started from. A draft can do this once.
     pub(super) fn kill(&mut self, target: &Target, count: Count) -> Result<()> {
         for shard in 0..self.manifest.shards.len() {
-            let entries = std::mem::take(&mut self.manifest.shards[shard].segments);
-            let losses = entries.par_iter().map(|entry| self.loss(shard, entry, target, count));
+            let entries = self.manifest.shards[shard].segments.par_iter();
+            let losses = entries.map(|entry| self.loss(shard, entry, target, count));
             let losses = losses.collect::<Result<Vec<_>>>()?;
-
-            let (segments, mut users) =
-                (&mut self.manifest.shards[shard].segments, RoaringBitmap::new());
-            for (entry, loss) in entries.into_iter().zip(losses) {
-                self.summary.events_deleted += loss.events;
-                users |= loss.users;
-                if let Some((rest, dead)) = loss.rest {
-                    self.tombstones.insert(entry.file.name, dead);
-                    segments.push(rest);
-                } else if loss.events == 0 {
-                    segments.push(entry);
-                }
-            }
-            self.summary.users_affected += users.len();
+            self.summary.users_affected += losses.iter().map(|loss| &loss.users).union().len();
+            self.summary.events_deleted += self.bury(shard, losses);
         }
         Ok(())
+    }
+
+    /// Records a loss for each of a shard's segments, and returns how many rows died.
+    pub(super) fn bury(&mut self, shard: usize, losses: Vec<Loss>) -> u64 {
+        let segments = &mut self.manifest.shards[shard].segments;
+        let events = losses.iter().map(|loss| loss.events).sum();
+        for (entry, loss) in std::mem::take(segments).into_iter().zip(losses) {
+            if let Some((rest, dead)) = loss.rest {
+                self.tombstones.insert(entry.file.name, Arc::new(dead));
+                segments.push(rest);
+            } else if loss.events == 0 {
+                segments.push(entry);
+            }
+        }
+        events
+    }
+
+    /// Takes a batch's sign-ins away, and moves the anonymous events that they had claimed.
+    fn unlink_batch(&mut self, batch: u32) -> Result<()> {
+        let linker = Linker::new(self, batch)?;
+        if self.options.dry_run {
+            return linker.settle(self, |_, _| Ok(()));
+        }
+        let mut pipeline = Pipeline::new(self, MIN_GAP)?;
+        linker.settle(self, |draft, rows| pipeline.push(draft, rows))?;
+        pipeline.finish(self, Embed::NewIds)
     }
 
     fn loss(
@@ -116,7 +171,7 @@ impl Draft {
             return Ok(Loss { events: entry.live_rows(), ..Loss::default() });
         }
 
-        let live = self.files().live(entry)?;
+        let live = self.live(entry)?;
         let dying = if whole { live.rows() } else { target.rows(shard, &live)? };
         if dying.is_empty() {
             return Ok(Loss::default());
@@ -125,17 +180,11 @@ impl Draft {
             Count::Users => live.segment.owners(&dying)?,
             Count::Events => RoaringBitmap::new(),
         };
-        let (events, left) = (dying.len(), live.rows() - &dying);
-        if left.is_empty() {
-            return Ok(Loss { events, users, rest: None });
-        }
-        let (first, last) = live.segment.bounds_of(&left)?;
-        let batches = live.segment.count_by_batch(&left)?;
-        let rest = SegmentEntry { first, last, batches, ..entry.clone() };
-        Ok(Loss { events, users, rest: Some((rest, dying | &*live.dead)) })
+        Ok(Loss { users, ..Loss::new(entry, &live, dying, true)? })
     }
 
-    fn find_users(&mut self, ids: &[String]) -> Result<Target> {
+    /// Warns of the ids that have no number and were not `linked` either.
+    fn find_users(&mut self, ids: &[String], linked: &BTreeSet<&str>) -> Result<Target> {
         let shards = &self.manifest.shards;
         let mut by_shard = vec![Vec::new(); shards.len()];
         for id in ids {
@@ -149,6 +198,7 @@ impl Draft {
             unknown.extend(ids.iter().zip(&numbers).filter(|id| id.1.is_none()).map(|id| id.0.1));
             users.push(numbers.into_iter().flatten().map(|number| number.0).collect());
         }
+        unknown.retain(|id| !linked.contains(id));
         self.summary.warnings.extend(unknown.iter().min().map(|id| match unknown.len() {
             1 => format!("the index has no user {id:?}"),
             count => format!("the index has no user for {count} of the ids, such as {id:?}"),

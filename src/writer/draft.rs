@@ -9,11 +9,12 @@ use foldhash::HashMap;
 use roaring::RoaringBitmap;
 
 use super::options::{Summary, WriteOptions, WriteProgress, WriteStage};
-use crate::format::manifest::{FileEntry, Manifest, Schema, ShardEntry};
+use crate::format::manifest::{FileEntry, Manifest, Schema, SegmentEntry, ShardEntry};
 use crate::format::names::FileName;
 use crate::format::{FileKind, FileSummary};
 use crate::index::files::{Files, Origin};
 use crate::index::history::{self, Generation};
+use crate::index::live::LiveSegment;
 use crate::limits::MAX_SHARDS;
 use crate::storage::{Storage, locate};
 use crate::{Error, Result};
@@ -27,8 +28,10 @@ pub(crate) struct Draft {
     pub options: WriteOptions,
     pub manifest: Manifest,
     pub summary: Summary,
-    /// All the dead rows of each segment that has gained some, by its file's name.
-    pub tombstones: BTreeMap<String, RoaringBitmap>,
+    /// All the dead rows of each segment or run of links that has gained some, by its file's name.
+    pub tombstones: BTreeMap<String, Arc<RoaringBitmap>>,
+    /// The memory that identity holds for now, and that the pipeline must leave to it.
+    pub reserved: u64,
     /// The files that this draft made, and that no other writer can be relying on.
     pub(super) created: Vec<String>,
     /// The next `n` to try in the name of each shard's files.
@@ -69,14 +72,22 @@ impl Draft {
     }
 
     fn new(storage: Arc<dyn Storage>, options: WriteOptions, manifest: Manifest) -> Draft {
-        let (summary, tombstones, created, next_names) = Default::default();
-        Draft { storage, options, manifest, summary, tombstones, created, next_names }
+        let (summary, tombstones, reserved, created, next_names) = Default::default();
+        Draft { storage, options, manifest, summary, tombstones, reserved, created, next_names }
     }
 
     /// A reader of the files so far. What it maps counts as memory, so keep it briefly.
     pub fn files(&self) -> Files {
         let (storage, generation) = (self.storage.clone(), self.manifest.generation - 1);
         Files::new(Origin::Stored { storage, generation })
+    }
+
+    /// A segment as it stands in the draft, with the tombstones that it has yet to write.
+    pub fn live(&self, entry: &SegmentEntry) -> Result<LiveSegment> {
+        match self.tombstones.get(&entry.file.name).cloned() {
+            Some(dead) => Ok(LiveSegment { segment: self.files().segment(entry)?, dead }),
+            None => self.files().live(entry),
+        }
     }
 
     /// Stores what `finish` writes, under the first free name.

@@ -1,17 +1,19 @@
 //! Everything that changes an index.
 //!
-//! Each change is a `draft` of the next manifest. Rows reach it through the `pipeline`, which keeps
-//! them in a `buffer`, or in the `spill`, until each `segment` can be made. Nothing is visible
-//! before the `commit`.
+//! Each change is a `draft` of the next manifest. Rows get their owners from `identity`, and reach
+//! the draft through the `pipeline`, which keeps them in a `buffer`, or in the `spill`, until each
+//! `segment` can be made. Nothing is visible before the `commit`.
 
 mod buffer;
 mod commit;
 mod compact;
 mod delete;
 mod draft;
+mod identity;
 mod ids;
 mod lanes;
 pub(crate) mod options;
+mod parcel;
 mod pipeline;
 mod rows;
 mod segment;
@@ -29,9 +31,10 @@ pub use delete::delete;
 
 use crate::format::manifest::{BatchEntry, to_json};
 use crate::limits::{MAX_COLUMNS, MAX_NAME_BYTES};
-use crate::{Duration, Error, EventBatch, Field, Result, Storage};
+use crate::{Duration, Error, EventBatch, Field, Link, Result, Storage, Zone};
 use delete::{Count, Target};
 use draft::Draft;
+use identity::Linker;
 use ids::Embed;
 use options::{Source, Summary, WriteOptions};
 use pipeline::Pipeline;
@@ -66,9 +69,11 @@ const MIN_GAP: Duration = Duration::from_secs(600);
 pub struct Writer {
     threads: Threads,
     draft: Draft,
-    /// `None` once a failure has lost some of its rows.
-    pipeline: Option<Pipeline>,
+    /// `None` once a failure has lost some of their rows.
+    stages: Option<(Linker, Pipeline)>,
     batch: u32,
+    events: u64,
+    has_links: bool,
     /// The batches that have live events, this one's predecessor included.
     earlier: Vec<BatchEntry>,
     properties: HashSet<String>,
@@ -81,7 +86,8 @@ impl Writer {
         Writer::new(Draft::create(storage, options)?)
     }
 
-    /// Starts a batch for an index that exists. It reads no events, but those that it replaces.
+    /// Starts a batch for an index that exists. It reads no events, but those that it replaces and
+    /// those of users who may lose some to its sign-ins.
     pub fn append(storage: Arc<dyn Storage>, options: WriteOptions) -> Result<Writer> {
         Writer::new(Draft::change(storage, options)?)
     }
@@ -103,29 +109,62 @@ impl Writer {
 
         let threads = Threads::new(&draft.options)?;
         threads.run(|| draft.kill(&Target::Batch(batch), Count::Events))?;
-        let pipeline = Some(Pipeline::new(&draft, MIN_GAP)?);
-        Ok(Writer { threads, draft, pipeline, batch, earlier, properties, is_first })
+        let stages = Some((Linker::new(&mut draft, batch)?, Pipeline::new(&draft, MIN_GAP)?));
+        let (events, has_links) = (0, false);
+        Ok(Writer {
+            threads,
+            draft,
+            stages,
+            batch,
+            events,
+            has_links,
+            earlier,
+            properties,
+            is_first,
+        })
+    }
+
+    /// The time zone of the index's days.
+    pub fn zone(&self) -> Result<Zone> {
+        self.draft.manifest.schema.tz.parse()
     }
 
     /// Adds events, in any order. Events of one user and instant keep the order of these calls.
     ///
+    /// An event with a user and a device is a sign-in. One with only a device goes to the user who
+    /// is linked to it, even if that link comes later, or else to the device itself.
+    ///
     /// After an [`Error::Input`] none of `events` was taken, and the writer can go on. After any
     /// other error it cannot.
     pub fn push(&mut self, events: EventBatch) -> Result<()> {
-        let mut pipeline = self.pipeline.take().ok_or_else(spoiled)?;
-        let rows = match self.accept(events, pipeline.rows_taken()) {
-            Ok(rows) => rows,
-            Err(error) => {
-                self.pipeline = Some(pipeline);
-                return Err(error);
-            }
-        };
-        self.threads.run(|| pipeline.push(&self.draft, &rows))?;
-        self.pipeline = Some(pipeline);
+        let rows = self.accept(events)?;
+        self.feed(|draft, linker, pipeline| {
+            let certain = linker.push(draft, rows)?;
+            pipeline.push(draft, &certain)
+        })
+    }
+
+    /// Imports links from a table, in any order. Their devices then ignore sign-ins, and lose the
+    /// links that earlier writes imported for them.
+    ///
+    /// Links outlive the batch that they came with. Errors are as for [`Writer::push`].
+    pub fn push_links(&mut self, links: &[Link]) -> Result<()> {
+        links.iter().try_for_each(Link::check)?;
+        self.has_links |= !links.is_empty();
+        self.feed(|draft, linker, _| linker.import(draft, links))
+    }
+
+    fn feed(
+        &mut self,
+        work: impl FnOnce(&mut Draft, &mut Linker, &mut Pipeline) -> Result<()> + Send,
+    ) -> Result<()> {
+        let (mut linker, mut pipeline) = self.stages.take().ok_or_else(spoiled)?;
+        self.threads.run(|| work(&mut self.draft, &mut linker, &mut pipeline))?;
+        self.stages = Some((linker, pipeline));
         Ok(())
     }
 
-    fn accept(&mut self, events: EventBatch, before: u64) -> Result<Rows> {
+    fn accept(&mut self, events: EventBatch) -> Result<Rows> {
         let new = |(field, _): &(Field, _)| match field {
             Field::Property(name) if !self.properties.contains(name) => Some(name.clone()),
             _ => None,
@@ -136,7 +175,8 @@ impl Writer {
                 "{name:?} is one property more than the {MAX_COLUMNS} that an index holds; drop some"
             )));
         }
-        let rows = Rows::new(events, self.batch, before)?;
+        let rows = Rows::new(events, self.batch, self.events)?;
+        self.events += u64::from(rows.len());
         self.properties.extend(new.iter().cloned());
         self.draft.manifest.schema.properties.extend(new);
         Ok(rows)
@@ -153,14 +193,14 @@ impl Writer {
     /// [`Summary::duplicate_of`] names it. Input that is read with other settings may still replace
     /// its own batch.
     pub fn commit_with(self, source: Source) -> Result<Summary> {
-        let Writer { threads, mut draft, pipeline, batch: number, earlier, is_first, .. } = self;
-        let pipeline = pipeline.ok_or_else(spoiled)?;
+        let Writer { threads, mut draft, stages, batch: number, earlier, is_first, .. } = self;
+        let (linker, mut pipeline) = stages.ok_or_else(spoiled)?;
         let batch = BatchEntry {
             number,
             name: draft.options.batch.clone(),
             fingerprint: source.fingerprint,
             settings: crc32fast::hash(&to_json(&source.settings)),
-            events: pipeline.rows_taken(),
+            events: self.events,
         };
         let repeats = |other: &&BatchEntry| {
             other.fingerprint.is_some()
@@ -184,6 +224,8 @@ impl Writer {
         draft.summary.events_added = batch.events;
         match manifest.batches.binary_search_by_key(&number, |batch| batch.number) {
             Ok(position) => manifest.batches[position] = batch,
+            // Imported links belong to no batch.
+            Err(_) if self.has_links && batch.events == 0 && batch.name.is_none() => {}
             Err(_) => {
                 let used_up = || Error::Input("the index has had 2^32 batches; build anew".into());
                 manifest.next_batch = number.checked_add(1).ok_or_else(used_up)?;
@@ -191,6 +233,7 @@ impl Writer {
             }
         }
         threads.run(|| {
+            linker.settle(&mut draft, |draft, rows| pipeline.push(draft, rows))?;
             pipeline.finish(&mut draft, Embed::NewIds)?;
             draft.commit()
         })

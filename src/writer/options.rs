@@ -113,11 +113,11 @@ pub struct Source {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Deletion {
-    /// Every event and tag of the users with these ids.
+    /// Every event, tag and link of the users with these ids.
     Users(Vec<String>),
-    /// The batch with this name or, if none has it, this number.
+    /// The batch with this name or, if none has it, this number. Its sign-ins go with it.
     Batch(String),
-    /// The events with `from <= time < before`.
+    /// The events with `from <= time < before`. Links stay as they are.
     Range {
         /// The first instant to delete; by default the earliest.
         from: Option<Timestamp>,
@@ -144,6 +144,8 @@ pub struct Summary {
     pub events_late: u64,
     /// Events deleted, or replaced with their batch.
     pub events_deleted: u64,
+    /// Earlier anonymous events that changed owner, because their devices' links changed.
+    pub events_moved: u64,
     /// Ids that the index had not seen before.
     pub users_added: u64,
     /// Users who lost at least one event.

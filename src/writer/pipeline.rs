@@ -74,7 +74,7 @@ impl Pipeline {
     }
 
     fn memory(&self, draft: &Draft) -> u64 {
-        let memory = draft.options.memory;
+        let memory = draft.options.memory - draft.reserved;
         memory - self.spill.as_ref().map_or(0, Spill::heap_bytes).min(memory / 2)
     }
 

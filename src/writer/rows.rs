@@ -3,12 +3,14 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use crate::format::{ColumnName, IdKind};
 use crate::limits::{MAX_NAME_BYTES, MAX_VALUE_BYTES};
 use crate::{Column, Error, EventBatch, Field, Result, Timestamp};
 
 /// A [`ColumnName`] that owns its text, or the column of owners, which no segment stores as one.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Name {
     /// Ids, as [`tag`] spells them.
     User,
@@ -106,7 +108,26 @@ impl Rows {
         Ok(rows)
     }
 
-    /// Gives each row to its user, or if it names none to its device.
+    /// Takes out the rows in `gone`, which must rise, and numbers the others afresh.
+    pub fn remove(&mut self, gone: &[u32]) {
+        const GONE: u32 = u32::MAX;
+        if gone.is_empty() {
+            return;
+        }
+        let mut numbers = vec![0; self.times.len()];
+        gone.iter().for_each(|&row| numbers[row as usize] = GONE);
+        numbers.iter_mut().filter(|number| **number != GONE).zip(0..).for_each(|(it, n)| *it = n);
+
+        let mut each = numbers.iter();
+        self.times.retain(|_| each.next() != Some(&GONE));
+        for column in self.columns.values_mut() {
+            let renumbered = column.rows.iter().map(|&row| numbers[row as usize]);
+            let kept = renumbered.zip(column.codes.iter().copied()).filter(|it| it.0 != GONE);
+            (column.rows, column.codes) = kept.unzip();
+        }
+    }
+
+    /// Gives each row to its user, or if it names none, for now, to its device.
     fn name_owners(&mut self, before: u64) -> Result<()> {
         let users = self.columns.remove(&Name::User).unwrap_or_default();
         let texts = || (0..users.text_count() as u32).map(|code| users.text(code));

@@ -151,14 +151,18 @@ fn encode_column(
     EncodedColumn::new(data, places.len() as u32, Some(users))
 }
 
-/// What orders a user's rows of one instant, by place: sequence, device and batch, missing last.
+/// What orders a user's rows of one instant, by place: sequence, device, batch and position.
 fn tie_ranks(columns: &BTreeMap<Name, BufferColumn>, places: &[u32]) -> Vec<Vec<u32>> {
     let by_place = |name: Name| {
         let column = columns.get(&name)?;
         if column.texts.len() == 1 && column.len() == places.len() {
             return None;
         }
-        let order = column.texts.in_key_order();
+        let mut order = column.texts.in_key_order();
+        if name == Name::Device {
+            // Ids are text, so `10` comes before `7`.
+            order.par_sort_unstable_by_key(|&code| column.texts.get(code));
+        }
         let mut rank_of = ranks(&order);
         if name == Name::Sequence {
             // `1` and `1.0` are two keys, but one place in a sequence.
@@ -175,5 +179,8 @@ fn tie_ranks(columns: &BTreeMap<Name, BufferColumn>, places: &[u32]) -> Vec<Vec<
         }
         Some(by_place)
     };
-    [Name::Sequence, Name::Device, Name::Batch].into_iter().filter_map(by_place).collect()
+    [Name::Sequence, Name::Device, Name::Batch, Name::Position]
+        .into_iter()
+        .filter_map(by_place)
+        .collect()
 }

@@ -114,7 +114,7 @@ fn a_device_is_never_the_user_of_the_same_spelling() {
     let mut writer = Writer::create(store.clone(), plain()).unwrap();
     let events = EventBatch::new(vec![at(1), at(2), at(3)])
         .with(Field::User, ["", "x", "\0dx"].into_iter().collect())
-        .with(Field::Device, ["x", "", "x"].into_iter().collect());
+        .with(Field::Device, ["x", "", ""].into_iter().collect());
     writer.push(events).unwrap();
     assert_eq!(writer.commit().unwrap().users_added, 3);
     open(&store).verify().unwrap();

@@ -5,6 +5,7 @@ mod build;
 mod compact;
 mod delete;
 mod faults;
+mod identity;
 mod kills;
 mod large;
 mod open;

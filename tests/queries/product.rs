@@ -42,7 +42,7 @@ pub fn commit(mut writer: Writer, log: &[Event]) {
     writer.commit().unwrap();
 }
 
-fn batch(events: &[Event]) -> EventBatch {
+pub fn batch(events: &[Event]) -> EventBatch {
     let column = |text: &dyn Fn(&Event) -> Option<String>| -> Column {
         events.iter().map(|event| text(event).unwrap_or_default()).collect()
     };

@@ -50,8 +50,8 @@ impl Index {
             let id = UserId { kind, text: id.to_owned() };
             let events = self.events_of(&id, gap.unwrap_or(DEFAULT_GAP))?;
             let tags = self.tags_of(&id)?;
-            if !events.is_empty() || !tags.is_empty() {
-                let devices = Vec::new();
+            let devices = if kind == IdKind::User { self.devices_of(&id.text)? } else { vec![] };
+            if !(events.is_empty() && tags.is_empty() && devices.is_empty()) {
                 return Ok(Some(Profile { id, tags, devices, events, zone: self.zone()? }));
             }
         }

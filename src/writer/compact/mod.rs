@@ -3,6 +3,7 @@
 mod choose;
 mod feed;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::draft::{Draft, empty_shards};
@@ -25,11 +26,13 @@ pub fn compact(storage: Arc<dyn Storage>, options: WriteOptions) -> Result<Summa
             Some(count) if count as usize != draft.manifest.shards.len() => {
                 let old = std::mem::replace(&mut draft.manifest.shards, empty_shards(count)?);
                 draft.rewrite(&old)?;
+                draft.compact_links(&old)?;
             }
             _ => {
                 let chosen = (0..draft.manifest.shards.len()).map(|shard| draft.take_chosen(shard));
                 let chosen = chosen.collect::<Result<Vec<_>>>()?;
                 draft.rewrite(&chosen)?;
+                draft.compact_links(&chosen)?;
             }
         }
         draft.rewrite_tags(&before)?;
@@ -39,7 +42,9 @@ pub fn compact(storage: Arc<dyn Storage>, options: WriteOptions) -> Result<Summa
 
         // A batch with a name keeps its place in logged order, for whatever replaces it.
         let live = draft.manifest.events_by_batch();
-        draft.manifest.batches.retain(|b| b.name.is_some() || live.contains_key(&b.number));
+        let signed_in = draft.manifest.link_runs().flat_map(|run| run.batches.keys());
+        let live: BTreeSet<u32> = live.keys().chain(signed_in).copied().collect();
+        draft.manifest.batches.retain(|b| b.name.is_some() || live.contains(&b.number));
         (draft.summary.users_added, draft.summary.events_late) = (0, 0);
         // Even with nothing else to do, the commit's sweep finishes a compaction that was killed.
         draft.manifest.retired.clear();
@@ -48,12 +53,13 @@ pub fn compact(storage: Arc<dyn Storage>, options: WriteOptions) -> Result<Summa
 }
 
 impl Draft {
-    /// Takes the segments that need rewriting out of a shard, with the ids to read them by.
+    /// Takes out of a shard its links and the segments that need rewriting, with their ids.
     fn take_chosen(&mut self, shard: usize) -> Result<ShardEntry> {
         let mut chosen = choose::segments(self, &self.manifest.shards[shard])?.into_iter();
         let entry = &mut self.manifest.shards[shard];
         let segments = entry.segments.extract_if(.., |_| chosen.next() == Some(true)).collect();
-        Ok(ShardEntry { segments, id_runs: entry.id_runs.clone(), next_user: entry.next_user })
+        let (id_runs, link_runs) = (entry.id_runs.clone(), std::mem::take(&mut entry.link_runs));
+        Ok(ShardEntry { segments, id_runs, link_runs, next_user: entry.next_user })
     }
 
     /// Adds the live rows of segments that have left the draft.

@@ -5,6 +5,7 @@
 
 pub mod exprs;
 pub mod histories;
+pub mod identity;
 pub mod logs;
 pub mod queries;
 pub mod tags;

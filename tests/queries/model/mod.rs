@@ -2,6 +2,7 @@
 
 mod event;
 mod expr;
+pub mod identity;
 mod query;
 mod tags;
 

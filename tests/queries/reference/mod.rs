@@ -9,6 +9,7 @@ mod export;
 mod expr;
 mod funnel;
 mod groups;
+pub mod identity;
 mod paths;
 mod retention;
 mod sessions;

@@ -3,6 +3,7 @@
 mod funnel_cases;
 mod funnel_reports;
 mod histories;
+mod identity;
 mod long_logs;
 mod notation;
 mod short_logs;
