@@ -14,7 +14,7 @@ use roaring::RoaringBitmap;
 use super::Region;
 use super::region::load;
 use crate::Result;
-use crate::kernels::{accelerated, set_range};
+use crate::kernels::accelerated;
 
 const COOKIE_WITHOUT_RUNS: u32 = 12346;
 const COOKIE_WITH_RUNS: u16 = 12347;
@@ -191,9 +191,21 @@ impl Container<'_> {
             }
             Container::Runs(runs) => {
                 let runs = &runs[runs.partition_point(|r| run(r).end <= range.start)..];
+                // Marking only the edges saves a branch on each run's length.
+                let mut edges = vec![0u64; words.len() + 1];
                 for run in runs.iter().map(run).take_while(|run| run.start < range.end) {
-                    let place = |bit: usize| bit.saturating_sub(range.start);
-                    set_range(words, place(run.start)..place(run.end));
+                    for edge in [run.start, run.end] {
+                        let bit = edge.clamp(range.start, range.end) - range.start;
+                        edges[bit / 64] ^= 1 << (bit % 64);
+                    }
+                }
+                for edges in &mut edges {
+                    *edges = [1, 2, 4, 8, 16, 32].iter().fold(*edges, |odd, by| odd ^ odd << by);
+                }
+                let mut inside = 0;
+                for (word, odd) in words.iter_mut().zip(edges) {
+                    *word |= odd ^ inside;
+                    inside ^= (odd >> 63).wrapping_neg();
                 }
             }
         });

@@ -4,6 +4,7 @@
 pub(crate) mod bitmap;
 mod blocks;
 mod builder;
+mod bursts;
 mod column;
 mod dictionary;
 mod file;
@@ -31,6 +32,7 @@ mod verify;
 
 pub(crate) use bitmap::{Bitmap, RankedBitmap};
 pub(crate) use builder::FileBuilder;
+pub(crate) use bursts::{BurstBlock, Bursts};
 pub(crate) use column::{
     ColumnData, ColumnName, EncodedColumn, Postings, RowUsers, StoredColumn, ValueSlice, Values,
 };
@@ -43,4 +45,4 @@ pub(crate) use marks::Marks;
 pub(crate) use region::Region;
 pub(crate) use section::{FileKind, SectionEntry, SectionKind};
 pub(crate) use segment::{Segment, SegmentEncoder};
-pub(crate) use times::{BURST_GAP, Bursts, MAX_BURST_ROWS, Times};
+pub(crate) use times::{BURST_GAP, Clock, MAX_BURST_ROWS, Times};

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! burst starts, ties   marks
-//! bursts               for each: its first time less the segment's, then its span, in ticks
+//! bursts               see `bursts`
 //! gap offsets          rising: where each burst's gaps begin
 //! gaps                 for each burst: a varint for each row but its first and its last
 //! ```
@@ -11,9 +11,8 @@ use std::ops::Range;
 
 use super::marks::{self, Marks};
 use super::packed::width_for;
-use super::region::load;
 use super::rising::{self, Rising};
-use super::{File, FileBuilder, Region, SectionKind, varint};
+use super::{Bursts, File, FileBuilder, Region, SectionKind, varint};
 use crate::kernels::Bits;
 use crate::{Duration, Result, Timestamp};
 
@@ -37,8 +36,12 @@ pub(crate) struct Clock {
 }
 
 impl Clock {
+    pub(super) fn line_bytes(&self) -> usize {
+        usize::from(self.start_bytes + self.span_bytes)
+    }
+
     #[inline(always)]
-    fn time(&self, ticks: u64) -> Timestamp {
+    pub(super) fn time(&self, ticks: u64) -> Timestamp {
         Timestamp(self.first.0.wrapping_add_unsigned(ticks.wrapping_mul(self.tick_nanos.into())))
     }
 
@@ -151,21 +154,10 @@ impl<'a> Times<'a> {
 
     /// The table's lines for `bursts`, numbered from 0.
     pub fn bursts(&self, bursts: Range<usize>) -> Result<Bursts<'a>> {
-        let start_bytes = usize::from(self.clock.start_bytes);
-        let stride = start_bytes + usize::from(self.clock.span_bytes);
-        let offset = |burst: usize| burst as u64 * stride as u64;
+        let offset = |burst: usize| burst as u64 * self.clock.line_bytes() as u64;
         let lines = self.table.part(offset(bursts.start)..self.table.len())?;
-        let mask = |bytes: u8| u64::MAX >> (64 - 8 * bytes);
-        Ok(Bursts {
-            clock: self.clock,
-            first: bursts.start,
-            len: bursts.len(),
-            lines: lines.read_around(0..offset(bursts.len()))?,
-            stride,
-            start_bytes,
-            start_mask: mask(self.clock.start_bytes),
-            span_mask: mask(self.clock.span_bytes),
-        })
+        let lines = lines.read_around(0..offset(bursts.len()))?;
+        Ok(Bursts::new(self.clock, bursts.start, bursts.len(), lines))
     }
 
     /// Fills `times` with those of a burst that has as many rows.
@@ -191,36 +183,5 @@ impl<'a> Times<'a> {
             *time = self.clock.time(ticks);
         }
         Ok(())
-    }
-}
-
-/// Some consecutive lines of the burst table.
-#[derive(Clone, Copy)]
-pub(crate) struct Bursts<'a> {
-    pub clock: Clock,
-    pub len: usize,
-    first: usize,
-    lines: &'a [u8],
-    stride: usize,
-    start_bytes: usize,
-    start_mask: u64,
-    span_mask: u64,
-}
-
-impl Bursts<'_> {
-    /// A burst's first and last times, in ticks since the segment's first.
-    #[inline(always)]
-    pub fn ticks(&self, burst: usize) -> (u64, u64) {
-        let line = burst.wrapping_mul(self.stride);
-        let start = load(self.lines, line) & self.start_mask;
-        let span = load(self.lines, line.wrapping_add(self.start_bytes)) & self.span_mask;
-        (start, start.wrapping_add(span))
-    }
-
-    /// A burst's first and last times.
-    #[inline(always)]
-    pub fn bounds(&self, burst: usize) -> (Timestamp, Timestamp) {
-        let (start, end) = self.ticks(burst);
-        (self.clock.time(start), self.clock.time(end))
     }
 }

@@ -49,7 +49,7 @@ impl Bits {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.words.iter().all(|&word| word == 0)
+        self.words.chunks(32).all(|block| block.iter().fold(0, |any, word| any | word) == 0)
     }
 
     pub fn count(&self) -> usize {
@@ -109,27 +109,32 @@ impl Bits {
 
     /// The members, rising. This is quicker than collecting them from [`Bits::iter`].
     pub fn to_vec(&self) -> Vec<u32> {
-        const UNROLLED: usize = 4;
         let count = self.count();
-        let mut members = vec![0; count + UNROLLED];
-        accelerated!(|_| {
-            let mut len = 0;
-            for (base, mut word) in (0u32..).step_by(64).zip(self.words.iter().copied()) {
-                // Writing a few too many saves a branch on how many each word has.
+        match count / self.words.len().max(1) {
+            0..3 => self.unrolled::<4>(count),
+            3..6 => self.unrolled::<8>(count),
+            _ => self.unrolled::<14>(count),
+        }
+    }
+
+    /// Writes `STRIDE` members at a time: a few too many save a branch on how many a word has.
+    fn unrolled<const STRIDE: usize>(&self, count: usize) -> Vec<u32> {
+        let mut members = vec![0; count + STRIDE];
+        let mut len = 0;
+        accelerated!(|_| self.for_each_word(
+            #[inline(always)]
+            |index, mut word| {
                 let end = len + word.count_ones() as usize;
-                loop {
-                    for member in &mut members[len..len + UNROLLED] {
-                        *member = base.wrapping_add(word.trailing_zeros());
+                while word != 0 {
+                    for member in &mut members[len..len + STRIDE] {
+                        *member = (index as u32 * 64).wrapping_add(word.trailing_zeros());
                         word &= word.wrapping_sub(1);
                     }
-                    len += UNROLLED;
-                    if word == 0 {
-                        break;
-                    }
+                    len += STRIDE;
                 }
                 len = end;
             }
-        });
+        ));
         members.truncate(count);
         members
     }
@@ -137,12 +142,22 @@ impl Bits {
     /// Keeps the members that pass `test`.
     #[inline(always)]
     pub fn retain(&mut self, mut test: impl FnMut(usize) -> bool) {
-        for (index, word) in self.words.iter_mut().enumerate() {
-            let mut rest = *word;
-            while rest != 0 {
-                let place = rest.trailing_zeros();
-                *word ^= u64::from(!test(index * 64 + place as usize)) << place;
-                rest &= rest - 1;
+        for (first, block) in (0..).step_by(64).zip(self.words.chunks_mut(64)) {
+            for offset in ones(used(block)) {
+                let word = &mut block[offset];
+                for place in ones(*word) {
+                    *word ^= u64::from(!test((first + offset) * 64 + place)) << place;
+                }
+            }
+        }
+    }
+
+    /// Visits the words that have members, each with its index.
+    #[inline(always)]
+    pub fn for_each_word(&self, mut visit: impl FnMut(usize, u64)) {
+        for (first, block) in (0..).step_by(64).zip(self.words.chunks(64)) {
+            for offset in ones(used(block)) {
+                visit(first + offset, block[offset]);
             }
         }
     }
@@ -214,11 +229,40 @@ impl SubAssign<&Bits> for Bits {
     }
 }
 
+/// Which of up to 64 words are not zero. Asking them all at once saves a branch on each.
+#[inline(always)]
+fn used(words: &[u64]) -> u64 {
+    let add = |used, (place, &word): (usize, &u64)| used | u64::from(word != 0) << place;
+    match words.first_chunk::<64>() {
+        // A known length unrolls.
+        Some(words) => words.iter().enumerate().fold(0, add),
+        None => words.iter().enumerate().fold(0, add),
+    }
+}
+
+/// The places of a word's ones, rising.
+#[inline(always)]
+pub(crate) fn ones(mut word: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let place = (word != 0).then(|| word.trailing_zeros() as usize);
+        word &= word.wrapping_sub(1);
+        place
+    })
+}
+
 /// Sets the bits of `range` that `words` has room for.
 #[inline(always)]
 pub(crate) fn set_range(words: &mut [u64], range: Range<usize>) {
-    for (index, mask) in masks(range.start..range.end.min(words.len() * 64)) {
-        words[index] |= mask;
+    let end = range.end.min(words.len() * 64);
+    let (head, tail) = (u64::MAX << (range.start % 64), u64::MAX >> (end.wrapping_neg() % 64));
+    match words.get_mut(range.start / 64..end.div_ceil(64)).filter(|_| range.start < end) {
+        Some([first, middle @ .., last]) => {
+            *first |= head;
+            middle.fill(u64::MAX);
+            *last |= tail;
+        }
+        Some([only]) => *only |= head & tail,
+        _ => {}
     }
 }
 
@@ -259,7 +303,7 @@ impl Iterator for Members<'_> {
 }
 
 /// Builds a set from groups of up to 64 bits, without a branch.
-pub(super) struct Appender {
+struct Appender {
     words: Vec<u64>,
     current: u64,
     len: usize,
@@ -305,6 +349,11 @@ impl RankedBits {
             }
         });
         RankedBits { bits, before }
+    }
+
+    /// How many members there are.
+    pub fn len(&self) -> usize {
+        (self.before.len() * 64).checked_sub(1).map_or(0, |last| self.rank(last))
     }
 
     /// How many members are at most `bit`, which must be within the set's room.

@@ -44,7 +44,13 @@ pub(crate) fn with_best_cpu<R>(work: impl FnOnce(Cpu) -> R) -> R {
 }
 
 impl Cpu {
-    const PORTABLE: Cpu = Cpu { native: false };
+    pub(super) const PORTABLE: Cpu = Cpu { native: false };
+
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    pub(super) fn is_native(self) -> bool {
+        self.native
+    }
 
     /// Scatters the low bits of `bits` to the places of the ones in `mask`.
     #[inline(always)]

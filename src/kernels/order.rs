@@ -3,8 +3,7 @@
 //! Adding a one to a run of ones clears the run and carries out of its end. So one addition moves
 //! a mark from any row to the end of its stretch, for every stretch in a word at once.
 
-use super::bits::Appender;
-use super::{Bits, accelerated};
+use super::{Bits, RankedBits, accelerated};
 
 /// Rows cut into stretches, such as users, bursts or instants.
 #[derive(Clone, Copy)]
@@ -18,11 +17,14 @@ impl Stretches<'_> {
     pub fn after(self, rows: &Bits) -> Bits {
         let mut later = rows.cleared();
         accelerated!(|_| {
-            let mut flood = Flood::default();
+            let (mut previous, mut carry) = (0, false);
             for ((out, &word), &joined) in
                 later.words.iter_mut().zip(&rows.words).zip(&self.joined.words)
             {
-                *out = flood.after(word, joined);
+                let seeds = (word << 1 | previous >> 63) & joined;
+                let sum;
+                (sum, carry) = joined.carrying_add(seeds, carry);
+                (*out, previous) = ((sum ^ joined | seeds) & joined, word);
             }
         });
         later
@@ -35,55 +37,67 @@ impl Stretches<'_> {
         onward
     }
 
-    /// `rows`, and the rows before them in their stretches. Quick when most stretches are short.
+    /// `rows`, and the rows before them in their stretches. Quick when few rows are joined.
     pub fn backward(self, rows: &Bits) -> Bits {
-        let mut earlier = rows.clone();
+        let len = rows.words.len().min(self.joined.words.len());
+        let (rows, joined) = (&rows.words[..len], &self.joined.words[..len]);
+        let mut earlier = vec![0; len];
         accelerated!(|_| {
-            let mut carry = 0;
-            for (word, &joined) in earlier.words.iter_mut().zip(&self.joined.words).rev() {
-                *word |= carry << 63;
-                // Each round doubles the distance. Two rounds nearly always do.
-                let (mut leap, mut distance) = (joined, 1);
-                while distance < 4 || *word & leap != 0 && distance < 64 {
-                    *word |= (*word & leap) >> distance;
-                    leap &= leap << distance;
-                    distance *= 2;
+            // Nearly always no mark moves far, and then no word waits for the next: it vectorizes.
+            let mut stuck = 0;
+            let mut nearby = |word: u64, joined: u64, next: u64, next_joined: u64| {
+                let next = spread_back(next, next_joined, &[1, 2]);
+                let own = spread_back(word, joined, &[1, 2]);
+                let word = spread_back(own | (next & next_joined) << 63, joined, &[1, 2]);
+                stuck |= word & joined & !(word << 1 | own & 1);
+                word
+            };
+            let Some(last) = len.checked_sub(1) else { return };
+            for index in 0..last {
+                earlier[index] =
+                    nearby(rows[index], joined[index], rows[index + 1], joined[index + 1]);
+            }
+            earlier[last] = nearby(rows[last], joined[last], 0, 0);
+
+            if stuck != 0 {
+                let mut carry = 0;
+                for (word, &joined) in earlier.iter_mut().zip(joined).rev() {
+                    *word = spread_back(*word | carry << 63, joined, &[1, 2, 4, 8, 16, 32]);
+                    carry = *word & joined & 1;
                 }
-                carry = *word & joined & 1;
             }
         });
-        earlier
-    }
-
-    /// Holds `n` if the `n`-th of the `count` stretches, whose last rows are `ends`, has one of `rows`.
-    pub fn touched(self, rows: &Bits, ends: &Bits, count: usize) -> Bits {
-        let mut touched = Appender::with_room(count);
-        accelerated!(|cpu| {
-            let mut flood = Flood::default();
-            for ((&word, &joined), &ends) in
-                rows.words.iter().zip(&self.joined.words).zip(&ends.words)
-            {
-                let onward = flood.after(word, joined) | word;
-                touched.push(cpu.extract(onward, ends), ends.count_ones());
-            }
-        });
-        touched.finish()
+        Bits { words: earlier }
     }
 }
 
-/// Whether a mark is running on from the word before.
-#[derive(Default)]
-struct Flood {
-    carry: u64,
+/// Moves marks down within a word, by any sum of `distances`, which must double from 1.
+#[inline(always)]
+fn spread_back(mut word: u64, mut joined: u64, distances: &[u32]) -> u64 {
+    for distance in distances {
+        word |= (word & joined) >> distance;
+        joined &= joined << distance;
+    }
+    word
 }
 
-impl Flood {
-    #[inline(always)]
-    fn after(&mut self, rows: u64, joined: u64) -> u64 {
-        let seeds = (rows << 1 | self.carry) & joined;
-        let later = (seeds.wrapping_add(joined) ^ joined | seeds) & joined;
-        self.carry = (later | rows) >> 63;
-        later
+impl RankedBits {
+    /// Taking each member as the start of a stretch, holds `n` if the `n`-th has one of `rows`.
+    pub fn touched(&self, rows: &Bits) -> Bits {
+        // A spare word at each end lets every store go without a branch.
+        let mut touched = vec![0; self.len().div_ceil(64) + 3];
+        accelerated!(|cpu| rows.for_each_word(
+            #[inline(always)]
+            |index, word| {
+                // A stretch that spans two words is found in both, under the same number.
+                let ends = self.words[index] >> 1 | 1 << 63;
+                let reached_ends = ((word & !ends) + !ends) | word;
+                let (found, place) = (cpu.extract(reached_ends, ends), self.rank(index * 64) + 63);
+                touched[place / 64] |= found << (place % 64);
+                touched[place / 64 + 1] |= found >> 1 >> (63 - place % 64);
+            }
+        ));
+        Bits { words: touched[1..][..self.len().div_ceil(64)].to_vec() }
     }
 }
 
@@ -103,7 +117,9 @@ mod tests {
             let (after, backward) = (stretches.after(&rows), stretches.backward(&rows));
             let mut ends = Bits::filled(0..256);
             ends -= &joined.shifted_down();
-            let touched = stretches.touched(&rows, &ends, ends.count());
+            let mut starts = Bits::filled(0..256);
+            starts -= &joined;
+            let touched = RankedBits::new(starts).touched(&rows);
             let mut start = 0;
             for (n, last) in ends.iter().enumerate() {
                 for row in start..=last {

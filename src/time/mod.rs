@@ -22,6 +22,10 @@ pub use zone::Zone;
 pub struct Timestamp(pub(crate) i64);
 
 impl Timestamp {
+    pub(crate) fn saturating_sub(self, duration: Duration) -> Timestamp {
+        Timestamp(self.0.saturating_sub_unsigned(duration.0))
+    }
+
     /// The instant `nanos` nanoseconds after the epoch.
     pub const fn from_nanos(nanos: i64) -> Timestamp {
         Timestamp(nanos)

@@ -84,7 +84,7 @@ impl<'a> Values<'a> {
         };
         let anchors = self.anchors.as_ref().map(|all| RankedBits::new(expand(&all.bitmap)));
         let before = self.anchors.as_ref().map_or(base, |all| all.count_below(base));
-        let count = anchors.as_ref().map_or(rows.end - base, |anchors| anchors.count());
+        let count = anchors.as_ref().map_or(rows.end - base, RankedBits::len);
         // The first rows may be in a run that began earlier.
         let indexes = before.saturating_sub(1) as u64..(before + count) as u64;
         let layout = match (anchors, self.in_runs) {
@@ -133,6 +133,20 @@ impl ValueSlice<'_> {
             Layout::Spread(_, present, _) => Some(present),
             Layout::Runs(_, present) => present.as_ref(),
         }
+    }
+
+    /// If the column is stored in runs, the positions that may differ from the one before.
+    pub fn changes(&self) -> Option<Bits> {
+        let Layout::Runs(starts, present) = &self.layout else { return None };
+        let mut changes = Bits::clone(starts);
+        let mut previous = 0;
+        for (changes, &word) in
+            changes.words.iter_mut().zip(present.iter().flat_map(|it| &it.words))
+        {
+            *changes |= word ^ (word << 1 | previous >> 63);
+            previous = word;
+        }
+        Some(changes)
     }
 
     /// The key's index at a position within the slice.

@@ -7,7 +7,8 @@ use super::bitmap::Reach;
 use super::general::{Event, FirstChains};
 use super::pattern::Pattern;
 use super::tally::{Counts, Tally};
-use crate::query::scan::{Groups, Plan, Row, Scan};
+use crate::kernels::Bits;
+use crate::query::scan::{Groups, Plan, Row, Scan, Slab};
 use crate::{Counted, Result, Timestamp};
 
 pub(super) struct Ledger {
@@ -56,7 +57,13 @@ impl Ledger {
     /// The group of a start. Without `by` there is just one.
     #[inline(always)]
     pub fn group_of(&mut self, row: Row<'_>) -> u32 {
-        self.groups.as_mut().map_or(0, |groups| groups.tuples.number(row))
+        let Some(groups) = &mut self.groups else { return 0 };
+        groups.tuples.number(row)
+    }
+
+    /// Rows that are known to have the same user and group as the row before, if any are.
+    pub fn same_group(&self, slab: &Slab<'_>) -> Option<Bits> {
+        self.groups.as_ref()?.tuples.unchanged(slab)
     }
 
     /// Counts the decided users of `reach` in their groups, but not in the total.

@@ -5,7 +5,7 @@
 
 use super::bitmap::{BitmapMatcher, Reach};
 use super::ledger::Ledger;
-use crate::kernels::{Bits, accelerated};
+use crate::kernels::{Bits, Stretches, accelerated};
 use crate::query::scan::{Chunk, Row, Selection};
 
 /// A round costs much the same however few users are left in it, so those with more groups than
@@ -26,8 +26,11 @@ struct Rounds {
 /// Counts the users that it can in their groups and in the total, and returns the total's reach.
 pub(super) fn count(bitmaps: &BitmapMatcher, chunk: &Chunk<'_>, ledger: &mut Ledger) -> Reach {
     let Rounds { groups, entries, crowded } = Rounds::deal(chunk, bitmaps.steps[0], ledger);
-    let run = |round: usize| bitmaps.reach_from(chunk, |slab| &entries[slab][round]);
-    let mut rounds: Vec<Reach> = (0..ROUNDS).map(run).collect();
+    // Found once here, the steps' rows serve every round.
+    for slab in &chunk.slabs {
+        bitmaps.steps.iter().for_each(|&step| _ = slab.selection(step));
+    }
+    let mut rounds = bitmaps.reach_from(chunk, |slab| entries[slab].each_ref());
 
     // The rounds say who reaches each step, but not which of their chains came first.
     let mut total =
@@ -56,22 +59,33 @@ impl Rounds {
         let mut entries = Vec::new();
         for slab in chunk.slabs.iter().filter(|slab| !slab.is_patch()) {
             let all = slab.selection(first_step);
+            // Where the keys stay the same for many rows, the first entry speaks for the others.
+            let same_group = ledger.same_group(slab);
+            let mut leaders = all.clone();
+            same_group.as_ref().inspect(|joined| leaders -= &Stretches { joined }.after(all));
+
             let mut dealt: [Bits; ROUNDS] = std::array::from_fn(|_| all.cleared());
+            let users = slab.users.to_vec();
             accelerated!(|_| {
-                for (rank, user) in slab.users.iter().enumerate() {
+                for row in leaders.to_vec().into_iter().map(|row| row as usize) {
+                    let user = users[slab.user_starts.rank(row) - 1] as usize;
+                    let group = ledger.group_of(Row { slab, piece: 0, row });
                     let own = &mut groups[user];
-                    for row in all.iter_in(slab.rows_of(rank)) {
-                        let group = ledger.group_of(Row { slab, piece: 0, row });
-                        let Some(round) = own.iter().position(|&it| it == group || it == NO_GROUP)
-                        else {
-                            crowded.insert(user);
-                            break;
-                        };
-                        own[round] = group;
-                        dealt[round].insert(row);
+                    match own.iter().position(|&it| it == group || it == NO_GROUP) {
+                        Some(round) => {
+                            own[round] = group;
+                            dealt[round].insert(row);
+                        }
+                        None => crowded.insert(user),
                     }
                 }
             });
+            if let Some(joined) = &same_group {
+                for rows in &mut dealt {
+                    *rows = Stretches { joined }.onward(rows);
+                    *rows &= all;
+                }
+            }
             entries.push(dealt);
         }
         Rounds { groups, entries, crowded }

@@ -10,7 +10,7 @@ use tally::Triangle;
 
 use super::scan::{Chunk, Grouped, KeyId, Plan, Row, Scan, Selection, Slab, Span};
 use super::{Context, Evaluator, Found};
-use crate::kernels::{Bits, RankedBits, Stretches, accelerated};
+use crate::kernels::{Bits, Stretches, accelerated};
 use crate::{Answer, Expression, Result, Retention};
 
 pub(super) struct RetentionEvaluator<'a> {
@@ -80,7 +80,7 @@ impl<'a> RetentionEvaluator<'a> {
         let burst_starts = &slab.times.burst_starts;
         let mut same_burst = slab.same_user.clone();
         same_burst -= burst_starts;
-        let (users, user_starts) = (slab.users.to_vec(), RankedBits::new(slab.user_starts.clone()));
+        let (users, user_starts) = (slab.users.to_vec(), &slab.user_starts);
         let at = |row| Row { slab, piece: 0, row };
         accelerated!(|_| {
             for first in first_of_each(returns, &same_burst).to_vec() {

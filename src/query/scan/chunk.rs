@@ -55,7 +55,11 @@ impl Chunk<'_> {
     pub fn users_with(&self, selection: Selection) -> Bits {
         let mut users = self.nobody();
         for slab in &self.slabs {
-            users |= &slab.users_with(slab.selection(selection)).deposit(&slab.users);
+            if selection == Selection::ALL && slab.whole && self.scan.only.is_none() {
+                users |= &slab.users;
+            } else {
+                users |= &slab.users_with(slab.selection(selection)).deposit(&slab.users);
+            }
         }
         users
     }

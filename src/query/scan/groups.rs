@@ -6,8 +6,9 @@ use std::collections::hash_map::Entry;
 use foldhash::HashMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{KeyId, KeyValue, Plan, Row, Scan};
+use super::{KeyId, KeyValue, Plan, Row, Scan, Slab};
 use crate::expr::Key;
+use crate::kernels::Bits;
 use crate::query::Merge;
 use crate::time::Periods;
 use crate::{Answer, Figures, Group, Result, Timestamp};
@@ -70,6 +71,15 @@ impl Tuples {
         self.hashed.insert(self.members[start..].into(), self.len);
         self.len += 1;
         self.len - 1
+    }
+
+    /// If every key is stored in runs, the rows with the same user and values as the row before.
+    pub fn unchanged(&self, slab: &Slab<'_>) -> Option<Bits> {
+        let mut rows = slab.same_user.clone();
+        for (key, _) in &self.keys {
+            rows -= &slab.values[key.0].as_ref()?.changes()?;
+        }
+        Some(rows)
     }
 
     #[cold]

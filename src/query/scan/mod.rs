@@ -38,8 +38,8 @@ use crate::format::{Segment, UserNumber};
 use crate::index::tables::LiveTable;
 use crate::{Index, Result, Timestamp, UserId};
 
-/// Rows of one segment in a chunk: a few bitsets of this size fit the first-level cache.
-const SLAB_ROWS: u64 = 1 << 15;
+/// Rows of one segment in a chunk: a funnel's bitsets at this size fit the second-level cache.
+const SLAB_ROWS: u64 = 1 << 17;
 
 /// Rows in a chunk, however many segments they come from.
 const MAX_CHUNK_ROWS: u64 = 1 << 20;

@@ -2,17 +2,19 @@
 
 mod cut;
 mod tally;
+mod whole_bursts;
 
 use serde::{Deserialize, Serialize};
 
 pub(crate) use cut::{Cutter, Session};
 use tally::Totals;
+use whole_bursts::WholeBursts;
 
-use super::scan::{Chunk, Grouped, Groups, KeyId, Plan, Scan, Selection, Span, Timeline};
+use super::scan::{Chunk, Grouped, Groups, KeyId, Plan, Scan, Selection, Slab, Span, Timeline};
 use super::{Context, Evaluator, Found, Merge};
 use crate::expr::{Key, Operand};
 use crate::format::UserNumber;
-use crate::kernels::accelerated;
+use crate::kernels::{Bits, accelerated};
 use crate::{
     Answer, Cell, CellKind, DEFAULT_GAP, Duration, Period, Result, Sessions, Table, Timestamp,
 };
@@ -36,9 +38,11 @@ pub(super) struct SessionsEvaluator<'a> {
 pub(super) struct Worker {
     cutter: Cutter,
     total: Totals,
-    /// With each group, the last user who was counted in it.
-    groups: Groups<(Totals, Option<UserNumber>)>,
+    groups: GroupTotals,
 }
+
+/// With each group, the last user who was counted in it.
+type GroupTotals = Groups<(Totals, Option<UserNumber>)>;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Tally {
@@ -85,6 +89,79 @@ impl<'a> SessionsEvaluator<'a> {
     fn counts(&self, session: &Session<'_>) -> bool {
         self.starts.contains(session.start)
             && (self.entry == self.cutter.rows || session.first.is_in(self.entry))
+    }
+
+    fn count<'c>(
+        &self,
+        cutter: &mut Cutter,
+        chunk: &'c Chunk<'c>,
+        users: &Bits,
+        total: &mut Totals,
+        groups: &mut GroupTotals,
+    ) {
+        // Bytes, because setting a bit would make each session wait for the one before.
+        let mut counted = vec![false; users.words.len() * 64];
+        let mut rest = users.clone();
+        // A group tells its users apart only if each one's sessions come together.
+        let in_any_order = self.by.is_empty() || chunk.slabs.len() == 1;
+        if in_any_order && let Some(whole) = WholeBursts::among(users, cutter, chunk) {
+            rest -= &whole.users;
+            for slab in &chunk.slabs {
+                if self.needs_only_totals(slab) && whole.cover(slab) {
+                    total.merge(whole.totals(slab));
+                    slab.users.iter().for_each(|user| counted[user] = true);
+                    continue;
+                }
+                let mut own = Totals::default();
+                accelerated!(|_| whole.visit(
+                    slab,
+                    #[inline(always)]
+                    |user, it| counted[user] |= self.add(&mut own, groups, chunk.number(user), it),
+                ));
+                total.merge(own);
+            }
+        }
+        accelerated!(|_| chunk.timelines(
+            &rest,
+            #[inline(always)]
+            |timeline @ &Timeline { user, number, .. }| cutter.sessions(
+                timeline,
+                #[inline(always)]
+                |session| counted[user] |= self.add(total, groups, number, session),
+            ),
+        ));
+        total.users += counted.iter().filter(|&&counted| counted).count() as u64;
+    }
+
+    /// Whether every session of a slab counts, and in no group.
+    fn needs_only_totals(&self, slab: &Slab<'_>) -> bool {
+        let (first, last) = slab.live_bounds();
+        let in_range = self.starts.contains(first) && self.starts.contains(last);
+        in_range && self.by.is_empty() && self.entry == self.cutter.rows
+    }
+
+    /// Adds a session if it counts, and says whether it does.
+    #[inline(always)]
+    fn add(
+        &self,
+        total: &mut Totals,
+        groups: &mut GroupTotals,
+        user: UserNumber,
+        session: &Session<'_>,
+    ) -> bool {
+        if !self.counts(session) {
+            return false;
+        }
+        total.add(session);
+        if !self.by.is_empty() {
+            let is_exit = |key: usize| self.query.by[key].is_exit();
+            let row = |key| if is_exit(key) { session.last } else { session.first };
+            let number = groups.tuples.number_from(row);
+            let (group, last_user) = groups.get(number);
+            group.add(session);
+            group.users += u64::from(last_user.replace(user) != Some(user));
+        }
+        true
     }
 
     /// Whether a session that starts in the range could have rows at `horizon` or later.
@@ -138,36 +215,7 @@ impl Evaluator for SessionsEvaluator<'_> {
             });
         }
 
-        accelerated!(|_| chunk.timelines(
-            &users,
-            #[inline(always)]
-            |timeline| {
-                let mut own = Totals::default();
-                cutter.sessions(
-                    timeline,
-                    #[inline(always)]
-                    |session| {
-                        if !self.counts(session) {
-                            return;
-                        }
-                        own.add(session);
-                        if !self.by.is_empty() {
-                            let is_exit = |key: usize| self.query.by[key].is_exit();
-                            let row = |key| if is_exit(key) { session.last } else { session.first };
-                            let number = groups.tuples.number_from(row);
-                            let (group, last_user) = groups.get(number);
-                            group.add(session);
-                            group.users += u64::from(
-                                last_user.replace(timeline.number) != Some(timeline.number),
-                            );
-                        }
-                    },
-                );
-                own.users = u64::from(own.sessions > 0);
-                total.merge(own);
-            }
-        ));
-
+        self.count(cutter, chunk, &users, total, groups);
         if !self.query.list {
             return Ok(());
         }

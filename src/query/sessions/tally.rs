@@ -1,8 +1,11 @@
 //! Running totals over sessions.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use super::Session;
+use crate::kernels::{Bits, accelerated};
 use crate::query::Merge;
 use crate::{Figures, SessionFigures};
 
@@ -25,6 +28,34 @@ impl Default for Totals {
 }
 
 impl Totals {
+    /// The sessions that `firsts` cut `rows` into, which last `nanos` in all. Users are not counted.
+    pub fn of_rows(mut firsts: Bits, rows: Range<usize>, nanos: u128) -> Totals {
+        let (sessions, events) = (firsts.count() as u64, rows.len() as u64);
+        firsts.words.push(0);
+        firsts.insert(rows.end);
+        let mut alone = firsts.shifted_down();
+        alone &= &firsts;
+        let bounces = alone.count() as u64;
+
+        // A session that lies inside one word is shorter than 64 rows.
+        let (mut longest, mut last) = (0, rows.start);
+        accelerated!(|_| firsts.for_each_word(|index, word| {
+            longest = longest.max(index * 64 + word.trailing_zeros() as usize - last);
+            last = index * 64 + word.ilog2() as usize;
+        }));
+        let (min_events, max_events) = if bounces > 0 && longest >= 64 {
+            (1, longest as u64)
+        } else {
+            let firsts = firsts.to_vec();
+            let sizes = || firsts.array_windows().map(|[first, next]| next - first);
+            accelerated!(|_| (
+                sizes().fold(u32::MAX, u32::min).into(),
+                sizes().fold(0, u32::max).into()
+            ))
+        };
+        Totals { sessions, users: 0, events, min_events, max_events, bounces, nanos }
+    }
+
     /// Counts a session, but not its user.
     #[inline(always)]
     pub fn add(&mut self, session: &Session<'_>) {

@@ -12,7 +12,7 @@ use crate::model::{DAY, Event, MINUTE, Query};
 use crate::product;
 use crate::reference::Reference;
 
-const CHUNK_ROWS_PER_SEGMENT: usize = 1 << 15;
+const CHUNK_ROWS_PER_SEGMENT: usize = 1 << 17;
 
 type Case = (Clock, Crowd, Vec<Query>);
 

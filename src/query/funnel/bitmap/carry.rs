@@ -67,9 +67,8 @@ impl Carry {
     pub fn leaving(&mut self, trace: &Trace<'_>, next: Timestamp, finished: &Bits) {
         let Some(window) = self.window.filter(|_| !self.open.is_empty()) else { return };
         let (slab, times) = (trace.slab, &trace.slab.times);
-        let earliest = Timestamp(next.0.saturating_sub_unsigned(window.0));
-        let earliest_tick = times.bursts.clock.tick_at(earliest);
-        let mut late_entries = times.rows_of(&times.bursts_where(|_, end| end >= earliest_tick));
+        let earliest = next.saturating_sub(window);
+        let mut late_entries = times.rows_of(&times.bursts_ending_from(earliest));
         late_entries &= &trace.filled[0];
         let mut users = slab.users_with(&late_entries).deposit(&slab.users);
         users |= &self.anyone;

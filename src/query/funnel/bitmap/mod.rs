@@ -12,6 +12,8 @@ mod pauses;
 mod reach;
 mod trace;
 
+use std::cell::LazyCell;
+
 use carry::Carry;
 use pauses::Pauses;
 pub(super) use reach::Reach;
@@ -35,41 +37,62 @@ impl BitmapMatcher {
     /// Leaves undecided the users in patches, and those with a tied event that could fill either
     /// of two steps.
     pub fn reach(&self, chunk: &Chunk<'_>) -> Reach {
-        self.reach_from(chunk, |slab| chunk.slabs[slab].selection(self.steps[0]))
-    }
-
-    /// [`BitmapMatcher::reach`], with only some of each slab's rows as entries.
-    pub fn reach_from<'e>(&self, chunk: &Chunk<'_>, entries: impl Fn(usize) -> &'e Bits) -> Reach {
-        let slabs = &chunk.slabs[..chunk.slabs.partition_point(|slab| !slab.is_patch())];
-        let mut reach = Reach::new(chunk, self.steps.len());
-        reach.undecided = chunk.patched_users();
-        let (Some(first), Some(last)) = (slabs.first(), slabs.last()) else { return reach };
-        let starts_matter = last.live_bounds().1.since(first.live_bounds().0) > self.window
-            || self.timed && slabs.len() > 1;
-        let mut carry =
-            Carry::new(self.steps.len(), chunk.nobody(), starts_matter.then_some(self.window));
-        for (n, slab) in slabs.iter().enumerate() {
-            self.visit(slab, entries(n), slabs.get(n + 1), &mut carry, &mut reach);
-        }
-        reach.forget_undecided();
+        let [reach] = self.reach_from(chunk, |slab| [chunk.slabs[slab].selection(self.steps[0])]);
         reach
     }
 
-    fn visit(
+    /// [`BitmapMatcher::reach`] several times over, with only some of each slab's rows as entries.
+    pub fn reach_from<'e, const RUNS: usize>(
         &self,
-        slab: &Slab<'_>,
-        entries: &Bits,
-        next: Option<&Slab<'_>>,
-        carry: &mut Carry,
-        reach: &mut Reach,
-    ) {
-        let carried = carry.entering(slab, &reach.steps);
-        if entries.is_empty() && carried.is_empty() {
-            return;
+        chunk: &Chunk<'_>,
+        entries: impl Fn(usize) -> [&'e Bits; RUNS],
+    ) -> [Reach; RUNS] {
+        let slabs = &chunk.slabs[..chunk.slabs.partition_point(|slab| !slab.is_patch())];
+        let starts_matter = slabs.first().zip(slabs.last()).is_some_and(|(first, last)| {
+            last.live_bounds().1.since(first.live_bounds().0) > self.window
+                || self.timed && slabs.len() > 1
+        });
+        let window = starts_matter.then_some(self.window);
+        let mut runs = std::array::from_fn(|_| {
+            let reach = Reach::new(chunk, self.steps.len());
+            let carry = Carry::new(self.steps.len(), chunk.nobody(), window);
+            (carry, Reach { undecided: chunk.patched_users(), ..reach })
+        });
+        for (n, slab) in slabs.iter().enumerate() {
+            let layout = LazyCell::new(|| {
+                let all_entries = slab.selection(self.steps[0]);
+                let window = window.filter(|_| self.steps.len() > 1);
+                (Pauses::new(slab, window, all_entries), Order::new(slab, self.ties))
+            });
+            for ((carry, reach), entries) in runs.iter_mut().zip(entries(n)) {
+                let carried = carry.entering(slab, &reach.steps);
+                if !(entries.is_empty() && carried.is_empty()) {
+                    let (pauses, order) = &*layout;
+                    let trace = self.visit(slab, pauses, order, (entries, &carried), carry, reach);
+                    if let Some(next) = slabs.get(n + 1) {
+                        let finished = &reach.steps[self.steps.len() - 1];
+                        carry.leaving(&trace, next.live_bounds().0, finished);
+                    }
+                }
+            }
         }
-        let pauses = Pauses::new(slab, carry.window.filter(|_| self.steps.len() > 1), entries);
+        runs.map(|(_, mut reach)| {
+            reach.forget_undecided();
+            reach
+        })
+    }
+
+    /// Extends the chains that start at `entries` or were `carried` in.
+    fn visit<'s>(
+        &self,
+        slab: &'s Slab<'s>,
+        pauses: &Pauses,
+        order: &'s Order<'s>,
+        (entries, carried): (&Bits, &[Bits]),
+        carry: &Carry,
+        reach: &mut Reach,
+    ) -> Trace<'s> {
         let stretches = Stretches { joined: pauses.joined(slab) };
-        let order = Order::new(slab, self.ties);
 
         // A carried user's first stretch continues a chain from an earlier segment.
         let continued: Vec<Bits> = carried
@@ -90,9 +113,9 @@ impl BitmapMatcher {
             reach.undecided |= &slab.users_with(&contested).deposit(&slab.users);
         }
 
-        let trace = Trace { slab, order: &order, filled: &filled, window: self.window };
+        let trace = Trace { slab, order, filled, window: self.window };
         let mut reached = Bits::none(slab.user_count);
-        for (step, rows) in filled.iter().enumerate().rev() {
+        for (step, rows) in trace.filled.iter().enumerate().rev() {
             if step > 0 && self.timed {
                 trace.time(step, carry, reach);
                 continue;
@@ -107,9 +130,7 @@ impl BitmapMatcher {
             }
             reach.steps[step] |= &reached.deposit(&slab.users);
         }
-        if let Some(next) = next {
-            carry.leaving(&trace, next.live_bounds().0, &reach.steps[self.steps.len() - 1]);
-        }
+        trace
     }
 }
 

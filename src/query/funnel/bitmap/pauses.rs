@@ -1,11 +1,12 @@
 //! What the burst table alone says about the window.
 
 use crate::Duration;
+use crate::format::BurstBlock;
 use crate::kernels::{Bits, accelerated};
 use crate::query::scan::Slab;
 
 /// Tracing the chains of one entry costs about as much as looking at this many bursts.
-const BURSTS_PER_ENTRY: usize = 6;
+const BURSTS_PER_ENTRY: usize = 8;
 
 /// A slab's rows, cut into stretches at each user and at each pause longer than the window.
 pub(super) enum Pauses {
@@ -28,22 +29,16 @@ impl Pauses {
         let window = bursts.clock.ticks(window);
         let mut cuts = slab.user_starts.extract(starts);
         let mut early = cuts.cleared();
-        accelerated!(|_| {
-            let (mut previous_end, mut stretch_start) = (0u64, 0u64);
-            for (index, (cuts, early)) in cuts.words.iter_mut().zip(&mut early.words).enumerate() {
-                let (new_users, mut long_pauses, mut inside) = (*cuts, 0, 0);
-                for place in 0..(bursts.len - index * 64).min(64) {
-                    let (start, end) = bursts.ticks(index * 64 + place);
-                    let cut =
-                        (start.wrapping_sub(previous_end) > window) | (new_users >> place & 1 == 1);
-                    stretch_start = std::hint::select_unpredictable(cut, start, stretch_start);
-                    long_pauses |= u64::from(cut) << place;
-                    inside |= u64::from(end.wrapping_sub(stretch_start) <= window) << place;
-                    previous_end = end;
-                }
-                (*cuts, *early) = (long_pauses, inside);
+        let mut stretch_start = 0;
+        accelerated!(|cpu| bursts.for_each_block(
+            cpu,
+            #[inline(always)]
+            |index, block| {
+                cuts.words[index] |= block.select(|line| block.pause_before(line) > window);
+                early.words[index] =
+                    early_bursts(block, cuts.words[index], window, &mut stretch_start);
             }
-        });
+        ));
         let mut joined = slab.same_user.clone();
         joined -= &cuts.deposit(starts);
         Pauses::Read { joined, early: slab.times.rows_of(&early) }
@@ -68,4 +63,20 @@ impl Pauses {
         doubtful -= &certain;
         (Some(certain), doubtful)
     }
+}
+
+/// The bursts that end within `window` of their stretch's start, which for the first may have been
+/// `stretch_start`.
+#[inline(always)]
+fn early_bursts(block: &BurstBlock, cuts: u64, window: u64, stretch_start: &mut u64) -> u64 {
+    let mut early = cuts & block.select(|line| block.span(line) <= window);
+    let start_of = |line: usize| match (cuts << (63 - line)).leading_zeros() as usize {
+        back if back <= line => block.start(line - back),
+        _ => *stretch_start,
+    };
+    for line in block.lines_of(!cuts) {
+        early |= u64::from(block.end(line).wrapping_sub(start_of(line)) <= window) << line;
+    }
+    *stretch_start = start_of(63);
+    early
 }

@@ -12,7 +12,7 @@ pub(super) struct Trace<'a> {
     pub slab: &'a Slab<'a>,
     pub order: &'a Order<'a>,
     /// For each step, the rows that can fill it as far as order goes.
-    pub filled: &'a [Bits],
+    pub filled: Vec<Bits>,
     pub window: Duration,
 }
 

@@ -27,13 +27,12 @@ pub(crate) struct Slab<'a> {
     /// The users, numbered as the chunk does. Within the slab, a user is known by rank among these.
     pub users: RankedBits,
     pub user_count: usize,
-    pub user_starts: Bits,
+    pub user_starts: RankedBits,
     /// The rows that have the same user as the row before.
     pub same_user: Bits,
     pub times: SlabTimes<'a>,
     /// Whether every row is live.
     pub whole: bool,
-    user_ends: OnceCell<Bits>,
     user_bounds: OnceCell<Vec<u32>>,
     selections: Vec<OnceCell<Bits>>,
     pub(super) values: Vec<Option<ValueSlice<'a>>>,
@@ -61,8 +60,8 @@ impl<'a> Slab<'a> {
         let segment_rows = part.segment.rows_of(first_user..first_user + user_count)?;
         let base = segment_rows.start / 64 * 64;
         let rows = segment_rows.start - base..segment_rows.end - base;
-        let user_starts = part.user_starts.read(segment_rows.clone())?;
-        if user_starts.count() != user_count {
+        let user_starts = RankedBits::new(part.user_starts.read(segment_rows.clone())?);
+        if user_starts.len() != user_count {
             return Err(part.segment.file.damaged("the user starts do not match their totals"));
         }
 
@@ -105,7 +104,6 @@ impl<'a> Slab<'a> {
             user_starts,
             same_user,
             whole,
-            user_ends: OnceCell::new(),
             user_bounds: OnceCell::new(),
             selections,
             values,
@@ -146,13 +144,7 @@ impl<'a> Slab<'a> {
 
     /// The ranks of the users who have one of `rows`.
     pub fn users_with(&self, rows: &Bits) -> Bits {
-        let ends = self.user_ends.get_or_init(|| {
-            let mut ends = self.user_starts.shifted_down();
-            ends.insert(self.rows.end - 1);
-            ends &= &Bits::filled(self.rows.clone());
-            ends
-        });
-        Stretches { joined: &self.same_user }.touched(rows, ends, self.user_count)
+        self.user_starts.touched(rows)
     }
 
     /// The rows of the user of some rank.

@@ -115,15 +115,18 @@ impl<'a> SlabTimes<'a> {
     #[inline(always)]
     pub fn bursts_where(&self, test: impl Fn(u64, u64) -> bool) -> Bits {
         let mut passed = Bits::none(self.bursts.len);
-        accelerated!(|_| {
-            for (first, word) in (0..).step_by(64).zip(&mut passed.words) {
-                for burst in (first..self.bursts.len.min(first + 64)).rev() {
-                    let (start, end) = self.bursts.ticks(burst);
-                    *word = *word << 1 | u64::from(test(start, end));
-                }
-            }
-        });
+        accelerated!(|cpu| self.bursts.for_each_block(
+            cpu,
+            #[inline(always)]
+            |index, it| passed.words[index] = it.select(|line| test(it.start(line), it.end(line)))
+        ));
         passed
+    }
+
+    /// The bursts that have a row at `time` or later.
+    pub fn bursts_ending_from(&self, time: Timestamp) -> Bits {
+        let tick = self.bursts.clock.tick_at(time);
+        self.bursts_where(|_, end| end >= tick)
     }
 
     /// Every row of some bursts.

@@ -1,0 +1,114 @@
+//! The burst table: for each burst, its first time less the segment's, then its span, in ticks.
+
+use super::Clock;
+use super::region::load;
+use crate::Timestamp;
+use crate::kernels::{Cpu, PAIRS, PairLayout, ones};
+
+/// Some consecutive lines of the table, numbered from 0.
+#[derive(Clone, Copy)]
+pub(crate) struct Bursts<'a> {
+    pub clock: Clock,
+    pub len: usize,
+    /// The first line's number in the segment.
+    pub(super) first: usize,
+    /// These lines, and then the rest of the table, which may not have been checked.
+    lines: &'a [u8],
+    stride: usize,
+    start_mask: u64,
+    span_mask: u64,
+}
+
+impl<'a> Bursts<'a> {
+    pub(super) fn new(clock: Clock, first: usize, len: usize, lines: &'a [u8]) -> Bursts<'a> {
+        let mask = |bytes: u8| u64::MAX >> (64 - 8 * bytes);
+        let (start_mask, span_mask) = (mask(clock.start_bytes), mask(clock.span_bytes));
+        Bursts { clock, len, first, lines, stride: clock.line_bytes(), start_mask, span_mask }
+    }
+
+    /// A burst's first and last times, in ticks since the segment's first.
+    #[inline(always)]
+    pub fn ticks(&self, burst: usize) -> (u64, u64) {
+        let line = burst.wrapping_mul(self.stride);
+        let start = load(self.lines, line) & self.start_mask;
+        let span = load(self.lines, line.wrapping_add(self.clock.start_bytes.into()));
+        (start, start.wrapping_add(span & self.span_mask))
+    }
+
+    /// A burst's first and last times.
+    #[inline(always)]
+    pub fn bounds(&self, burst: usize) -> (Timestamp, Timestamp) {
+        let (start, end) = self.ticks(burst);
+        (self.clock.time(start), self.clock.time(end))
+    }
+
+    /// Visits the lines 64 at a time, each block with its number, in a form that vectorizes.
+    #[inline(always)]
+    pub fn for_each_block(&self, cpu: Cpu, mut visit: impl FnMut(usize, &BurstBlock)) {
+        let layout = PairLayout::new(self.clock.start_bytes.into(), self.clock.span_bytes.into());
+        let zeros = [0; PAIRS];
+        let mut block = BurstBlock { starts: zeros, spans: zeros, ends: [0; PAIRS + 1], lines: 0 };
+        for (index, first) in (0..self.len).step_by(PAIRS).enumerate() {
+            let BurstBlock { starts, spans, ends, lines } = &mut block;
+            layout.unpack(cpu, &self.lines[first * self.stride..], [starts, spans]);
+            *lines = u64::MAX >> (first + PAIRS).saturating_sub(self.len);
+            if *lines != u64::MAX {
+                spans[self.len - first..].fill(0);
+            }
+            ends[0] = ends[PAIRS];
+            (0..PAIRS).for_each(|line| ends[line + 1] = starts[line].wrapping_add(spans[line]));
+            visit(index, &block);
+        }
+    }
+}
+
+/// Up to 64 lines of the table, unpacked. A set of them is a word.
+pub(crate) struct BurstBlock {
+    starts: [u64; PAIRS],
+    spans: [u64; PAIRS],
+    /// Of the line before the block, and then of each.
+    ends: [u64; PAIRS + 1],
+    /// The lines that exist.
+    lines: u64,
+}
+
+impl BurstBlock {
+    #[inline(always)]
+    pub fn start(&self, line: usize) -> u64 {
+        self.starts[line]
+    }
+
+    #[inline(always)]
+    pub fn end(&self, line: usize) -> u64 {
+        self.ends[line + 1]
+    }
+
+    #[inline(always)]
+    pub fn span(&self, line: usize) -> u64 {
+        self.spans[line]
+    }
+
+    /// It means nothing for a user's first burst.
+    #[inline(always)]
+    pub fn pause_before(&self, line: usize) -> u64 {
+        self.starts[line].wrapping_sub(self.ends[line])
+    }
+
+    /// It cannot overflow in a sound file, where no span reaches 32 hours.
+    #[inline(always)]
+    pub fn total_span(&self) -> u64 {
+        self.spans.iter().fold(0, |total, &span| total.wrapping_add(span))
+    }
+
+    /// The lines that pass `test`.
+    #[inline(always)]
+    pub fn select(&self, test: impl Fn(usize) -> bool) -> u64 {
+        (0..PAIRS).fold(0, |passed, line| passed | u64::from(test(line)) << line) & self.lines
+    }
+
+    /// The lines in a set.
+    #[inline(always)]
+    pub fn lines_of(&self, set: u64) -> impl Iterator<Item = usize> + use<> {
+        ones(set & self.lines)
+    }
+}
