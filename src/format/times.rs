@@ -161,7 +161,7 @@ impl<'a> Times<'a> {
     }
 
     /// Fills `times` with those of a burst that has as many rows.
-    #[inline]
+    #[inline(always)]
     pub fn decode(&self, bursts: &Bursts<'_>, burst: usize, times: &mut [Timestamp]) -> Result<()> {
         let (mut ticks, end) = bursts.ticks(burst);
         let [first, inner @ .., last] = times else {

@@ -39,46 +39,27 @@ impl Stretches<'_> {
 
     /// `rows`, and the rows before them in their stretches. Quick when few rows are joined.
     pub fn backward(self, rows: &Bits) -> Bits {
-        let len = rows.words.len().min(self.joined.words.len());
-        let (rows, joined) = (&rows.words[..len], &self.joined.words[..len]);
-        let mut earlier = vec![0; len];
-        accelerated!(|_| {
-            // Nearly always no mark moves far, and then no word waits for the next: it vectorizes.
-            let mut stuck = 0;
-            let mut nearby = |word: u64, joined: u64, next: u64, next_joined: u64| {
-                let next = spread_back(next, next_joined, &[1, 2]);
-                let own = spread_back(word, joined, &[1, 2]);
-                let word = spread_back(own | (next & next_joined) << 63, joined, &[1, 2]);
-                stuck |= word & joined & !(word << 1 | own & 1);
-                word
-            };
-            let Some(last) = len.checked_sub(1) else { return };
-            for index in 0..last {
-                earlier[index] =
-                    nearby(rows[index], joined[index], rows[index + 1], joined[index + 1]);
-            }
-            earlier[last] = nearby(rows[last], joined[last], 0, 0);
-
-            if stuck != 0 {
-                let mut carry = 0;
-                for (word, &joined) in earlier.iter_mut().zip(joined).rev() {
-                    *word = spread_back(*word | carry << 63, joined, &[1, 2, 4, 8, 16, 32]);
-                    carry = *word & joined & 1;
+        let (mut earlier, mut moving) = (rows.clone(), rows.clone());
+        moving &= self.joined;
+        accelerated!(|_| moving.for_each_word(
+            #[inline(always)]
+            |mut index, mut word| loop {
+                let mut leap = self.joined.words[index];
+                for distance in [1, 2, 4, 8, 16, 32] {
+                    word |= (word & leap) >> distance;
+                    leap &= leap << distance;
                 }
+                earlier.words[index] |= word;
+                // A mark that is there already has been spread, since words are visited in order.
+                let goes_on = word & self.joined.words[index] & 1 == 1;
+                if !goes_on || index == 0 || earlier.words[index - 1] >> 63 == 1 {
+                    break;
+                }
+                (index, word) = (index - 1, 1 << 63);
             }
-        });
-        Bits { words: earlier }
+        ));
+        earlier
     }
-}
-
-/// Moves marks down within a word, by any sum of `distances`, which must double from 1.
-#[inline(always)]
-fn spread_back(mut word: u64, mut joined: u64, distances: &[u32]) -> u64 {
-    for distance in distances {
-        word |= (word & joined) >> distance;
-        joined &= joined << distance;
-    }
-    word
 }
 
 impl RankedBits {

@@ -6,6 +6,7 @@
 //! values       packed key indexes: one for each run, or else for each present row
 //! ```
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::{ColumnData, StoredColumn, optional_bitmap};
@@ -152,8 +153,17 @@ impl ValueSlice<'_> {
     /// The key's index at a position within the slice.
     #[inline(always)]
     pub fn get(&self, position: usize) -> Option<u32> {
-        let present = self.present().is_none_or(|present| present.contains(position));
-        present.then(|| self.get_present(position))
+        self.slot(position).checked_sub(1).map(|index| index as u32)
+    }
+
+    /// One more than the key's index, or 0 without a value. It does not branch on which.
+    #[inline(always)]
+    pub fn slot(&self, position: usize) -> usize {
+        let slot = self.get_present(position) as usize + 1;
+        match self.present() {
+            Some(present) => select_unpredictable(present.contains(position), slot, 0),
+            None => slot,
+        }
     }
 
     /// [`ValueSlice::get`], for a position that is known to have a value.

@@ -69,8 +69,8 @@ impl Ledger {
     /// Counts the decided users of `reach` in their groups, but not in the total.
     pub fn add_to_groups(&mut self, reach: &Reach, group_of: impl Fn(usize) -> u32) {
         let Some(groups) = &mut self.groups else { return };
-        for user in reach.steps[0].iter() {
-            groups.get(group_of(user)).counts.add(reach.depth(user));
+        for (step, users) in reach.steps.iter().enumerate() {
+            users.iter().for_each(|user| groups.get(group_of(user)).counts.add_at(step));
         }
         for first in &reach.durations {
             groups.get(group_of(first.user)).counts.add_duration(first.step, first.duration);

@@ -47,6 +47,12 @@ impl Counts {
         first(&mut self.reached, depth).iter_mut().for_each(|count| *count += 1);
     }
 
+    /// Counts one more at a single step.
+    #[inline]
+    pub fn add_at(&mut self, step: usize) {
+        first(&mut self.reached, step + 1)[step] += 1;
+    }
+
     /// Notes one user's time to a step other than step 0.
     #[inline]
     pub fn add_duration(&mut self, step: usize, duration: Duration) {

@@ -23,6 +23,8 @@ pub(crate) struct Tuples {
     keys: Vec<(KeyId, Option<Periods>)>,
     /// For a lone key that is not a period: the number of its missing value, and then of each other.
     direct: Vec<u32>,
+    /// The same for each part of the scan, but by what it stores, which is quicker to read.
+    by_slot: Vec<Vec<u32>>,
     hashed: HashMap<Box<[Member]>, u32>,
     /// The members of each tuple in turn.
     members: Vec<Member>,
@@ -36,7 +38,14 @@ impl Tuples {
             Key::Value(_) => (key, None),
         };
         let keys = keys.iter().map(reader).collect();
-        Tuples { keys, direct: Vec::new(), hashed: HashMap::default(), members: Vec::new(), len: 0 }
+        Tuples {
+            keys,
+            direct: Vec::new(),
+            by_slot: Vec::new(),
+            hashed: HashMap::default(),
+            members: Vec::new(),
+            len: 0,
+        }
     }
 
     /// The number of a row's values.
@@ -49,13 +58,20 @@ impl Tuples {
     #[inline(always)]
     pub fn number_from<'r>(&mut self, row_for: impl Fn(usize) -> Row<'r>) -> u32 {
         if let [(key, None)] = self.keys[..] {
-            let value = row_for(0).value(key);
-            let slot = value.map_or(0, |value| value.0 as usize + 1);
-            return match self.direct.get(slot) {
+            let row = row_for(0);
+            let slot = match &row.slab.values[key.0] {
+                Some(values) => values.slot(row.row),
+                None => 0,
+            };
+            return match self.by_slot.get(row.slab.source).and_then(|known| known.get(slot)) {
                 Some(&number) if number != UNNUMBERED => number,
-                _ => self.add_direct(slot, value),
+                _ => self.add_slot(row, key, slot),
             };
         }
+        self.number_several(row_for)
+    }
+
+    fn number_several<'r>(&mut self, row_for: impl Fn(usize) -> Row<'r>) -> u32 {
         let start = self.members.len();
         for (position, (key, periods)) in self.keys.iter_mut().enumerate() {
             let row = row_for(position);
@@ -83,12 +99,16 @@ impl Tuples {
     }
 
     #[cold]
-    fn add_direct(&mut self, slot: usize, value: Option<KeyValue>) -> u32 {
-        self.direct.resize(self.direct.len().max(slot + 1), UNNUMBERED);
-        self.direct[slot] = self.len;
-        self.members.push(value.map(|value| value.0.into()));
-        self.len += 1;
-        self.len - 1
+    fn add_slot(&mut self, row: Row<'_>, key: KeyId, slot: usize) -> u32 {
+        let value = row.value(key);
+        let number = grown(&mut self.direct, value.map_or(0, |it| it.0 as usize + 1), UNNUMBERED);
+        if *number == UNNUMBERED {
+            *number = self.len;
+            self.members.push(value.map(|value| value.0.into()));
+            self.len += 1;
+        }
+        *grown(grown(&mut self.by_slot, row.slab.source, Vec::new()), slot, UNNUMBERED) = *number;
+        *number
     }
 
     /// How many have been numbered.
@@ -117,6 +137,12 @@ impl Tuples {
         };
         self.keys.iter().zip(self.members(number)).map(resolve).collect()
     }
+}
+
+/// An item of a list, which grows with `filler` until it has one.
+fn grown<T: Clone>(items: &mut Vec<T>, index: usize, filler: T) -> &mut T {
+    items.resize(items.len().max(index + 1), filler);
+    &mut items[index]
 }
 
 impl Row<'_> {

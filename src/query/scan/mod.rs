@@ -39,7 +39,7 @@ use crate::index::tables::LiveTable;
 use crate::{Index, Result, Timestamp, UserId};
 
 /// Rows of one segment in a chunk: a funnel's bitsets at this size fit the second-level cache.
-const SLAB_ROWS: u64 = 1 << 17;
+const SLAB_ROWS: u64 = 1 << 16;
 
 /// Rows in a chunk, however many segments they come from.
 const MAX_CHUNK_ROWS: u64 = 1 << 20;

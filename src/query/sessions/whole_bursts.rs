@@ -57,13 +57,14 @@ impl WholeBursts {
     #[inline(always)]
     pub fn visit<'a>(&self, slab: &'a Slab<'a>, mut visit: impl FnMut(usize, &Session<'a>)) {
         let (bursts, users) = (slab.times.bursts, slab.users.to_vec());
-        let (cuts, _) = self.cut(slab);
+        let mut next_bursts = self.cut(slab).0.to_vec();
+        next_bursts.push(bursts.len as u32);
         let mut rows = slab.times.burst_starts.to_vec();
         rows.push(slab.rows.end as u32);
         let at = |row: u32| Row { slab, piece: 0, row: row as usize };
 
         let (mut users_begun, mut first_burst) = (0, 0);
-        for next_burst in cuts.iter().skip(1).chain([bursts.len]) {
+        for next_burst in next_bursts.into_iter().skip(1).map(|burst| burst as usize) {
             let (first, next) = (rows[first_burst], rows[next_burst]);
             users_begun += usize::from(slab.user_starts.contains(first as usize));
             let user = users[users_begun - 1] as usize;

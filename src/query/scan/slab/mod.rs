@@ -19,7 +19,7 @@ pub(crate) use times::SlabTimes;
 pub(crate) struct Slab<'a> {
     scan: &'a Scan<'a>,
     /// Which of the scan's parts this is from.
-    source: usize,
+    pub(super) source: usize,
     pub(super) part: &'a Part<'a>,
     segment_rows: Range<usize>,
     /// The rows, dead or live.
