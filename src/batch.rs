@@ -1,5 +1,7 @@
 //! Events on their way into or out of an index, column by column.
 
+use std::ops::Range;
+
 use crate::Timestamp;
 
 /// What a column says about its events.
@@ -94,7 +96,7 @@ impl Column {
     /// If [`Column::define`] did not return `code`.
     #[inline]
     pub fn push_code(&mut self, row: u32, code: u32) {
-        if !self.text(code).is_empty() {
+        if !self.span(code).is_empty() {
             self.rows.push(row);
             self.codes.push(code);
         }
@@ -112,9 +114,13 @@ impl Column {
 
     #[inline]
     pub(crate) fn text(&self, code: u32) -> &str {
+        &self.text[self.span(code)]
+    }
+
+    #[inline]
+    fn span(&self, code: u32) -> Range<usize> {
         let code = code as usize;
-        let start = code.checked_sub(1).map_or(0, |before| self.ends[before]);
-        &self.text[start..self.ends[code]]
+        code.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[code]
     }
 }
 

@@ -110,7 +110,7 @@ impl<'t> Records<'t> {
 impl<'t> Iterator for Records<'t> {
     type Item = Record<'t>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Record<'t>> {
         while self.at < self.bytes.len() {
             let (start, line) = (self.at, self.line);

@@ -41,7 +41,7 @@ pub(super) fn run<'a>(
     produce: impl FnOnce(&mut Feed<'a>) -> Result<()> + Send,
     mut consume: impl FnMut(Rows) -> Result<()>,
 ) -> Result<()> {
-    let decoders = threads.saturating_sub(1).clamp(1, MAX_DECODERS);
+    let decoders = threads.clamp(1, MAX_DECODERS);
     let (jobs, waiting) = channel::<Job<'a>>();
     let waiting = Mutex::new(waiting);
     let next_job = || waiting.lock().ok()?.recv().ok();

@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use csv_core::{Reader, ReaderBuilder, Terminator};
-use memchr::memchr_iter;
 
 use crate::Delimiter;
 use crate::formats::records::Quoting;
@@ -81,10 +80,21 @@ impl Splitter {
 
     #[inline]
     fn split_at(&mut self, record: &str, delimiter: u8) {
+        const LOW: u64 = u64::from_le_bytes([0x7f; 8]);
+        let (words, tail) = record.as_bytes().as_chunks();
+        let last = tail.iter().rev().fold([!delimiter; 8], |word, &byte| {
+            (u64::from_le_bytes(word) << 8 | u64::from(byte)).to_le_bytes()
+        });
         let mut start = 0;
-        for at in memchr_iter(delimiter, record.as_bytes()).take(MAX_FIELDS - 1) {
-            self.spans.push(start..at);
-            start = at + 1;
+        // Fields are too short to repay a call to memchr each, so eight bytes are tested at once.
+        for (offset, word) in (0..).step_by(8).zip(words.iter().chain([&last])) {
+            let differing = u64::from_le_bytes(*word) ^ u64::from_le_bytes([delimiter; 8]);
+            let mut found = !(((differing & LOW) + LOW) | differing | LOW);
+            while found != 0 && self.spans.len() < MAX_FIELDS - 1 {
+                let at = offset + found.trailing_zeros() as usize / 8;
+                self.spans.push(start..at);
+                (start, found) = (at + 1, found & (found - 1));
+            }
         }
         self.spans.push(start..record.len());
     }
