@@ -73,6 +73,10 @@ impl Storage for Directory {
     fn list(&self, prefix: &str) -> io::Result<Vec<String>> {
         let entries = match fs::read_dir(&self.path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            Err(error) if error.kind() == io::ErrorKind::NotADirectory => {
+                let problem = "this is a file, and only an index's directory can be written to";
+                return Err(io::Error::new(error.kind(), problem));
+            }
             entries => entries?,
         };
         let mut names = entries

@@ -10,7 +10,7 @@ use crate::{interrupt, load};
 #[derive(Args, Default)]
 pub struct WriteFlags {
     /// The memory to stay within; the rest goes through a temporary file [default: 1GiB]
-    #[arg(long, value_name = "SIZE")]
+    #[arg(long, value_name = "SIZE", value_parser = parse_memory)]
     memory: Option<ByteSize>,
 }
 
@@ -23,4 +23,13 @@ impl WriteFlags {
         load::show_progress(&mut options, bar);
         options
     }
+}
+
+/// A small, bare number has lost its unit. Taken as bytes, it would make a file of every event.
+fn parse_memory(text: &str) -> Result<ByteSize, String> {
+    let size: ByteSize = text.parse()?;
+    if size < ByteSize::mib(1) && text.ends_with(|last: char| last.is_ascii_digit()) {
+        return Err("give a unit, as in 512MiB or 4GiB".to_owned());
+    }
+    Ok(size)
 }

@@ -136,3 +136,11 @@ fn a_users_timeline_is_cut_into_sessions() {
     assert!(sandbox.ok("user idx bob --gap 2d").starts_with("bob: 3 events in 1 session"));
     sandbox.fails("user idx nobody", 1, "no user \"nobody\"");
 }
+
+#[test]
+fn a_write_to_a_file_or_with_a_few_bytes_of_memory_is_refused() {
+    let sandbox = Sandbox::with_index();
+    sandbox.fails("append idx/1-0-0.seg log.csv", 1, "only an index's directory");
+    sandbox.fails("compact idx --memory 512", 2, "give a unit");
+    sandbox.ok("compact idx --memory 1MB");
+}
