@@ -148,17 +148,18 @@ impl<'a> Members<'a> {
     }
 
     fn resolve<'f>(&self, shard: usize, facts: &'f [Fact]) -> Result<ShardMembers<'f>> {
+        let numbers = self.index.manifest().shards[shard].next_user as usize;
         let mut facts = facts.iter();
         let filter = Filter::of_leaves(&self.expr, true, &mut |leaf, verdict| {
-            facts.next().expect("each leaf has a fact").filter(leaf, verdict)
+            facts.next().expect("each leaf has a fact").filter(leaf, verdict, numbers)
         })?;
-        Ok(ShardMembers { filter, numbers: self.index.manifest().shards[shard].next_user as usize })
+        Ok(ShardMembers { filter, numbers })
     }
 }
 
 impl Fact {
-    /// The users of whom `leaf` is `verdict`.
-    fn filter(&self, leaf: &Expr, verdict: bool) -> Result<Filter<'_>> {
+    /// Those of `numbers` users of whom `leaf` is `verdict`.
+    fn filter(&self, leaf: &Expr, verdict: bool, numbers: usize) -> Result<Filter<'_>> {
         let listed = |listed| Filter::Posted(Posted { listed, ..Posted::default() });
         let without = |filter| Filter::Without(Box::new(filter));
         Ok(match (self, leaf) {
@@ -166,9 +167,12 @@ impl Fact {
                 without(listed(exceptions.clone()))
             }
             (Fact::Did { exceptions, .. }, _) => listed(exceptions.clone()),
-            (_, Expr::Test(_, Test::Present)) if !verdict => without(self.filter(leaf, true)?),
+            (_, Expr::Test(_, Test::Present)) if !verdict => {
+                without(self.filter(leaf, true, numbers)?)
+            }
             (Fact::Tag(Some(table)), Expr::Test(operand @ Operand::Tag(tag), test)) => {
-                let passed = Filter::test(table.stored(tag)?, operand, test, verdict)?;
+                let passed =
+                    Filter::test(table.stored(tag)?, operand, test, verdict, Some(numbers))?;
                 match table.dead.is_empty() {
                     true => passed,
                     false => {

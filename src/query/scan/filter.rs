@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use super::Plan;
+use super::choice::Choice;
 use super::key_set::KeySet;
 use crate::Result;
 use crate::expr::{Expr, Operand, Test};
@@ -23,6 +24,7 @@ pub(crate) enum Filter<'a> {
     Without(Box<Filter<'a>>),
     Posted(Posted<'a>),
     Scanned(Box<Values<'a>>, Wanted),
+    Chosen(Box<Choice<'a>>),
 }
 
 /// The rows of some keys.
@@ -45,7 +47,7 @@ impl<'a> Filter<'a> {
     pub fn new(file: &'a File, plan: &Plan, expr: &Expr, verdict: bool) -> Result<Filter<'a>> {
         Filter::of_leaves(expr, verdict, &mut |leaf, verdict| match leaf {
             Expr::Test(operand, test) => {
-                Filter::test(file.column(plan.column(operand)?)?, operand, test, verdict)
+                Filter::test(file.column(plan.column(operand)?)?, operand, test, verdict, None)
             }
             _ => Ok(Filter::Or(Vec::new())),
         })
@@ -65,7 +67,7 @@ impl<'a> Filter<'a> {
             (Expr::And(parts), true) | (Expr::Or(parts), false) => {
                 // A scan looks only at the rows that the other parts leave.
                 let mut parts = each(parts)?;
-                parts.sort_by_key(|part| !matches!(part, Filter::Posted(_)));
+                parts.sort_by(|a, b| a.effort().total_cmp(&b.effort()));
                 Filter::And(parts)
             }
             (Expr::And(parts) | Expr::Or(parts), _) => Filter::Or(each(parts)?),
@@ -76,14 +78,17 @@ impl<'a> Filter<'a> {
     }
 
     /// The rows of `column`, if the file has it, of which `test` says `verdict`.
+    ///
+    /// Given how many `rows` there are, it may scan for keys that have postings.
     pub fn test(
         column: Option<StoredColumn<'a>>,
         operand: &Operand,
         test: &Test,
         verdict: bool,
+        rows: Option<usize>,
     ) -> Result<Filter<'a>> {
         if *test == Test::Present && !verdict {
-            return Ok(Filter::Without(Box::new(Filter::test(column, operand, test, true)?)));
+            return Ok(Filter::Without(Box::new(Filter::test(column, operand, test, true, rows)?)));
         }
         let Some(column) = column else { return Ok(Filter::Or(Vec::new())) };
         let keys = KeySet::judged(&column, operand, test, verdict)?;
@@ -92,7 +97,10 @@ impl<'a> Filter<'a> {
             keys.len() == 0 || column.has_postings() && keys.len() <= MAX_JOINED_KEYS
         };
         if joinable(&keys) && keys.len() <= others.len().max(1) {
-            return Ok(Filter::Posted(Posted::new(&column, &keys)?));
+            return Ok(match rows.map_or(Ok(None), |rows| Choice::new(column, &keys, rows))? {
+                Some(choice) => Filter::Chosen(Box::new(choice)),
+                None => Filter::Posted(Posted::new(&column, &keys)?),
+            });
         }
         if joinable(&others) {
             let present = column.present()?.map(|present| {
@@ -102,6 +110,10 @@ impl<'a> Filter<'a> {
                 Filter::Without(Box::new(Filter::Posted(Posted::new(&column, &others)?)));
             return Ok(Filter::And(present.into_iter().chain([unwanted]).collect()));
         }
+        Filter::scanned(&column, &keys)
+    }
+
+    pub(super) fn scanned(column: &StoredColumn<'a>, keys: &KeySet) -> Result<Filter<'a>> {
         let wanted = match &keys.0[..] {
             [range] => Wanted::Range(range.clone()),
             ranges => {
@@ -113,6 +125,15 @@ impl<'a> Filter<'a> {
             }
         };
         Ok(Filter::Scanned(Box::new(column.values()?), wanted))
+    }
+
+    /// Orders the parts of an `and`.
+    fn effort(&self) -> f64 {
+        match self {
+            Filter::Posted(_) => 0.0,
+            Filter::Chosen(choice) => choice.join_cost,
+            _ => f64::INFINITY,
+        }
     }
 
     /// Clears the bits of `kept` that fail the filter. They all stand for rows in `rows`, counted
@@ -135,14 +156,8 @@ impl<'a> Filter<'a> {
                 *kept -= &failed;
             }
             Filter::Without(inner) => *kept -= &narrowed(inner, kept)?,
-            Filter::Posted(posted) => {
-                let (base, mut found) = (rows.start / 64 * 64, kept.cleared());
-                posted.bitmaps.iter().for_each(|bitmap| bitmap.fill(base, &mut found.words));
-                let first = posted.listed.partition_point(|&row| (row as usize) < base);
-                let listed = posted.listed[first..].iter().map(|&row| row as usize);
-                listed.take_while(|&row| row < rows.end).for_each(|row| found.insert(row - base));
-                *kept &= &found;
-            }
+            Filter::Posted(posted) => keep_posted(&posted.bitmaps, &posted.listed, rows, kept),
+            Filter::Chosen(choice) => choice.narrow(rows, kept)?,
             Filter::Scanned(values, wanted) => {
                 let values = values.slice(rows.clone())?;
                 values.present().inspect(|&present| *kept &= present);
@@ -160,8 +175,24 @@ impl<'a> Filter<'a> {
     }
 }
 
+/// [`Filter::narrow`] for the parts of a [`Posted`].
+#[inline]
+pub(super) fn keep_posted(
+    bitmaps: &[Bitmap<'_>],
+    listed: &[u32],
+    rows: &Range<usize>,
+    kept: &mut Bits,
+) {
+    let (base, mut found) = (rows.start / 64 * 64, kept.cleared());
+    bitmaps.iter().for_each(|bitmap| bitmap.fill(base, &mut found.words));
+    let first = listed.partition_point(|&row| (row as usize) < base);
+    let listed = listed[first..].iter().map(|&row| row as usize);
+    listed.take_while(|&row| row < rows.end).for_each(|row| found.insert(row - base));
+    *kept &= &found;
+}
+
 impl<'a> Posted<'a> {
-    fn new(column: &StoredColumn<'a>, keys: &KeySet) -> Result<Posted<'a>> {
+    pub(super) fn new(column: &StoredColumn<'a>, keys: &KeySet) -> Result<Posted<'a>> {
         let mut posted = Posted::default();
         for key in keys.iter() {
             match column.postings(key)? {

@@ -22,7 +22,7 @@ pub(super) fn is_derived(operand: &Operand) -> bool {
 }
 
 /// Key indexes, as rising ranges that are not empty and do not touch.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct KeySet(pub Vec<Range<u32>>);
 
 impl KeySet {

@@ -5,6 +5,7 @@
 //! [`Slab`] of rows from each segment, for work on whole bitsets, and a [`Timeline`] for each user,
 //! which hides segments, patches and dead rows.
 
+mod choice;
 mod chunk;
 mod filter;
 mod groups;

@@ -136,7 +136,7 @@ impl<'a> Part<'a> {
                     users.extend(self.users.nth(position));
                 }
             }
-            Filter::Without(_) | Filter::Scanned(..) => return Ok(None),
+            Filter::Without(_) | Filter::Scanned(..) | Filter::Chosen(_) => return Ok(None),
         }
         Ok(Some(users))
     }

@@ -1,17 +1,20 @@
 //! However an index came by its tags, audiences and groups by tag are those of the reference.
 
+use std::sync::Arc;
+
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use proptest::test_runner::TestCaseResult;
 use serde_json::{Value, json};
-use stepdex::{Control, Index};
+use stepdex::{Control, Index, Memory, TagBatch, TagWriter, WriteOptions, Writer};
 
 use crate::arbitrary::logs::Crowd;
 use crate::arbitrary::tags::{TAGS, history, whom};
 use crate::arbitrary::{Clock, clock, exprs, queries};
 use crate::check::{agree_on, seeded};
 use crate::model::*;
+use crate::product;
 use crate::reference::Reference;
 use crate::reference::tags::World;
 
@@ -81,6 +84,43 @@ fn read_back(index: &Index, world: &World, as_of: Time) -> TestCaseResult {
         prop_assert_eq!(index.user(&id, None)?.map(|profile| json!(profile.tags)), wanted);
     }
     Ok(())
+}
+
+/// Only this many users fill more than one window, or make a range worth scanning for.
+#[test]
+fn audiences_count_alike_among_many_users() {
+    let ids = 0..140_000u32;
+    let age = |id: u32| Some(id.wrapping_mul(2_654_435_761) % 61).filter(|_| !id.is_multiple_of(7));
+    let is_rare = |id: u32| id.is_multiple_of(50);
+    let storage = Arc::new(Memory::new());
+    Writer::create(storage.clone(), WriteOptions::default()).unwrap().commit().unwrap();
+    let date = "2026-01-01".parse().unwrap();
+    let mut writer = TagWriter::new(storage.clone(), "t", date, WriteOptions::default()).unwrap();
+    let column = |value: &dyn Fn(u32) -> Option<u32>| {
+        ids.clone().map(|id| value(id).map(|it| it.to_string()).unwrap_or_default()).collect()
+    };
+    let batch = TagBatch::new(ids.end)
+        .with_users(column(&Some))
+        .with_tag("age", column(&age))
+        .with_tag("rare", column(&|id| is_rare(id).then_some(1)));
+    writer.push(batch).unwrap();
+    writer.commit().unwrap();
+    let index = Index::open_storage(storage).unwrap();
+
+    let is_young = |id| age(id).is_some_and(|age| (20..=30).contains(&age));
+    let cases: [(&str, &dyn Fn(u32) -> bool); 3] = [
+        ("tag.age between 20 and 30", &is_young),
+        ("tag.age between 20 and 30 and tag.rare", &|id| is_young(id) && is_rare(id)),
+        ("not tag.age", &|id| age(id).is_none() && is_rare(id)),
+    ];
+    for (expr, holds) in cases {
+        let document = json!({"kind": "audience", "expr": expr, "by": ["tag.rare"]});
+        let answer = product::ask(&index, &document.to_string()).unwrap();
+        let members = || ids.clone().filter(|&id| holds(id));
+        assert_eq!(answer["users"], members().count(), "{expr}");
+        let rare = answer["groups"].as_array().unwrap().iter().find(|it| it["key"][0] == "1");
+        assert_eq!(rare.unwrap()["users"], members().filter(|&id| is_rare(id)).count(), "{expr}");
+    }
 }
 
 proptest! {
