@@ -1,9 +1,11 @@
 //! Gives the owners of a shard's rows their user numbers.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use super::loader::{ID_COST, Loader};
 use super::spool::Stream;
+use crate::identity::Links;
 use crate::writer::buffer::Texts;
 use crate::writer::draft::Draft;
 use crate::writer::ids::Embed;
@@ -20,20 +22,26 @@ pub(super) struct Seats {
     pub device_users: Vec<u32>,
 }
 
+/// A device's user, and when their link began.
+type Link = (Arc<str>, Timestamp);
+
 struct LinkedDevice {
     precedence: Reverse<(Timestamp, Box<str>)>,
     owner: usize,
 }
 
 impl Loader {
-    /// For each of `ids` that is a linked device, its user and when the link began.
-    pub(super) fn links(
-        &self,
-        draft: &Draft,
-        ids: &[(IdKind, &str)],
-    ) -> Result<Vec<Option<(String, Timestamp)>>> {
-        let _ = (draft, self.links_at);
-        Ok(vec![None; ids.len()])
+    /// For each of `ids` that is a linked device, the link that decides.
+    pub(super) fn links(&self, draft: &Draft, ids: &[(IdKind, &str)]) -> Result<Vec<Option<Link>>> {
+        let mut links = vec![None; ids.len()];
+        let Some(time) = self.links_at else { return Ok(links) };
+        let devices = ids.iter().enumerate().filter(|(_, id)| id.0 == IdKind::Device);
+        let (positions, devices): (Vec<_>, Vec<_>) = devices.map(|(at, id)| (at, id.1)).unzip();
+        let timelines = Links::new(&draft.files(), &draft.manifest.shards).timelines(&devices)?;
+        for (position, timeline) in positions.into_iter().zip(timelines) {
+            links[position] = timeline.at(time).map(|turn| (turn.user.clone(), turn.since));
+        }
+        Ok(links)
     }
 
     /// Numbers the users who are new to the shard.
