@@ -23,11 +23,15 @@ pub struct Log {
 impl Log {
     /// `known_columns` are the properties of the index that the events will join.
     pub fn open(paths: &[PathBuf], options: InputOptions, known_columns: &[String]) -> Result<Log> {
-        let rejects = options.rejects.as_deref().filter(|path| path.symlink_metadata().is_err());
-        let _new_rejects = rejects.map(Unfinished::new);
+        let _new_rejects = new_rejects(&options);
         let reader = Reader::open(paths, options)?.known_columns(known_columns);
         Ok(Log { reader: reader.threads(rayon::current_num_threads()), _new_rejects })
     }
+}
+
+/// Has Ctrl-C remove the rejects file, unless it was there before.
+pub fn new_rejects(options: &InputOptions) -> Option<Unfinished> {
+    options.rejects.as_deref().filter(|path| path.symlink_metadata().is_err()).map(Unfinished::new)
 }
 
 /// What a build or an append did.
@@ -58,6 +62,15 @@ pub fn show_progress(options: &mut WriteOptions, bar: &ProgressBar) {
     }));
 }
 
+pub fn show_reading(bar: &ProgressBar, progress: Progress) {
+    bar.set_message(counted(progress.rows, "row"));
+    match progress.total_bytes {
+        Some(total) => bar.set_length(total),
+        None => bar.unset_length(),
+    }
+    bar.set_position(progress.bytes);
+}
+
 /// Pushes every event, then deals with the input's warnings while nothing is committed yet.
 pub fn read(
     log: Log,
@@ -65,15 +78,7 @@ pub fn read(
     bar: &ProgressBar,
     messages: Messages,
 ) -> Result<Report> {
-    let show = |progress: Progress| {
-        bar.set_message(counted(progress.rows, "row"));
-        match progress.total_bytes {
-            Some(total) => bar.set_length(total),
-            None => bar.unset_length(),
-        }
-        bar.set_position(progress.bytes);
-    };
-    let report = log.reader.read(|events| writer.push(events), show)?;
+    let report = log.reader.read(|events| writer.push(events), |it| show_reading(bar, it))?;
     bar.suspend(|| messages.warn(&report.warnings))?;
     bar.reset();
     Ok(report)

@@ -33,6 +33,7 @@ mod message;
 mod numbers;
 mod options;
 mod table;
+mod tags;
 mod time;
 
 pub use events::{Reader, Report};
@@ -42,3 +43,4 @@ pub use export::{
 pub use input::Input;
 pub use options::{BadRows, Delimiter, InputFormat, InputOptions, Quotes};
 pub use table::{Place, Progress, RowSink, Rows, Table, TableReport};
+pub use tags::{TagLayout, TagReader, TagReport};

@@ -27,7 +27,7 @@ pub struct Flags {
     /// The index
     index: PathBuf,
 
-    /// Delete every event of these users
+    /// Delete every event and tag of these users
     #[arg(long, value_name = "ID", num_args = 1.., allow_negative_numbers = true)]
     #[arg(groups = ["what", "users"])]
     user: Vec<String>,
@@ -87,10 +87,10 @@ pub fn run(flags: Flags, messages: Messages) -> Result {
     let summary = interrupt::deferred(|| stepdex::delete(storage, &deletion, options))?;
     bar.finish_and_clear();
 
-    render::facts(flags.output, &summary, "events_deleted users_affected")?;
+    render::facts(flags.output, &summary, "events_deleted users_affected users_untagged")?;
     if flags.dry_run {
         messages.note("this was a dry run, so nothing has changed");
-    } else if summary.events_deleted > 0 {
+    } else if summary.events_deleted + summary.users_untagged > 0 {
         messages.note("`stepdex compact` removes the deleted bytes from the disk");
     }
     messages.warn(&summary.warnings)

@@ -7,7 +7,7 @@ use stepdex::{
 };
 
 use crate::failure::{Failure, Result};
-use crate::flags::{Groups, QueryFlags, Source, one_of};
+use crate::flags::{Groups, ListFlags, QueryFlags, Source, one_of};
 use crate::output::Messages;
 
 const EXAMPLES: &str = "\
@@ -92,6 +92,9 @@ pub struct Flags {
     list: Option<Listed>,
 
     #[command(flatten)]
+    listing: ListFlags,
+
+    #[command(flatten)]
     groups: Groups,
 
     #[command(flatten)]
@@ -121,9 +124,9 @@ pub fn run(flags: Flags, messages: Messages) -> Result {
     query.gap = flags.gap;
     query.count = flags.count;
     query.timing = flags.timing;
-    query.list = flags.list;
+    (query.list, query.with) = (flags.list, flags.listing.with);
     (query.by, query.top) = flags.groups.resolve(&flags.common);
-    flags.common.run(&flags.source, query.into(), messages)
+    flags.common.run_and_save(&flags.source, query.into(), flags.listing.save_tag, messages)
 }
 
 fn for_step<T: FromStr<Err: ToString>>(text: &str) -> Result<(usize, T), String> {

@@ -107,6 +107,10 @@ fn overview(out: &mut Output, index: &Index, messages: Messages) -> Result {
         writeln!(out)?;
         batches.write(out)?;
     }
+    if !found.snapshots.is_empty() {
+        writeln!(out)?;
+        super::tags::grid(&found.snapshots).write(out)?;
+    }
     if found.deleted_events > 0 || found.retired_files > 0 {
         let events = counted(found.deleted_events, "deleted event");
         let files = counted(found.retired_files as u64, "old file");

@@ -24,6 +24,7 @@ macro_rules! commands {
 }
 
 mod append;
+mod audience;
 mod build;
 mod compact;
 mod completions;
@@ -39,6 +40,7 @@ mod paths;
 mod query;
 mod retention;
 mod sessions;
+mod tags;
 mod user;
 mod verify;
 
@@ -47,11 +49,13 @@ commands! {
     Append => append,
     Compact => compact,
     Delete => delete,
+    Tags => tags,
     Funnel => funnel,
     Sessions => sessions,
     Retention => retention,
     Paths => paths,
     Count => count,
+    Audience => audience,
     Query => query,
     Merge => merge,
     User => user,

@@ -2,7 +2,7 @@ use clap::Args;
 use stepdex::{Duration, Expression, KeySpec, Sessions};
 
 use crate::failure::Result;
-use crate::flags::{Groups, QueryFlags, Source};
+use crate::flags::{Groups, ListFlags, QueryFlags, Source};
 use crate::output::Messages;
 
 const EXAMPLES: &str = "\
@@ -45,6 +45,9 @@ pub struct Flags {
     list: bool,
 
     #[command(flatten)]
+    listing: ListFlags,
+
+    #[command(flatten)]
     groups: Groups,
 
     #[command(flatten)]
@@ -58,7 +61,7 @@ pub fn run(flags: Flags, messages: Messages) -> Result {
     query.split_on = flags.split_on;
     query.session_key = flags.session_key;
     query.entry = flags.entry;
-    query.list = flags.list;
+    (query.list, query.with) = (flags.list, flags.listing.with);
     (query.by, query.top) = flags.groups.resolve(&flags.common);
-    flags.common.run(&flags.source, query.into(), messages)
+    flags.common.run_and_save(&flags.source, query.into(), flags.listing.save_tag, messages)
 }

@@ -14,16 +14,16 @@ const EXAMPLES: &str = "\
 Example:
   stepdex user shop.idx 1042 --tz Asia/Shanghai";
 
-/// Show one user's timeline, session by session
+/// Show one user's tags, and their timeline session by session
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Flags {
     #[command(flatten)]
     source: Source,
 
-    /// The user's id, exactly as the log has it
-    #[arg(allow_negative_numbers = true)]
-    id: String,
+    /// The user's id, exactly as the log has it; several are shown in turn
+    #[arg(required = true, value_name = "ID", allow_negative_numbers = true)]
+    ids: Vec<String>,
 
     /// The pause that ends a session [default: 30m]
     #[arg(long, value_name = "DURATION")]
@@ -34,17 +34,23 @@ pub struct Flags {
 }
 
 pub fn run(flags: Flags, messages: Messages) -> Result {
-    let found = flags.source.open(messages)?.user(&flags.id, flags.gap)?;
-    let mut profile = found.ok_or_else(|| {
-        Failure::Other(format!("{} has no user {:?}", flags.source.path.display(), flags.id))
-    })?;
-    profile.zone = flags.source.zone().unwrap_or(profile.zone);
-
-    let mut out = Output::new(flags.output);
-    match flags.output.format {
-        Format::Table => timeline(&mut out, &profile)?,
-        Format::Json => out.json_line(&profile)?,
-        Format::Csv => csv(&mut out, &profile)?,
+    if flags.ids.len() > 1 && flags.output.format == Format::Csv {
+        return Err(Failure::Usage("CSV holds one user's events; for several, use JSON".into()));
+    }
+    let (index, mut out) = (flags.source.open(messages)?, Output::new(flags.output));
+    for (position, id) in flags.ids.iter().enumerate() {
+        let mut profile = index.user(id, flags.gap)?.ok_or_else(|| {
+            Failure::Other(format!("{} has no user {id:?}", flags.source.path.display()))
+        })?;
+        profile.zone = flags.source.zone().unwrap_or(profile.zone);
+        match flags.output.format {
+            Format::Table => {
+                out.write_all(if position > 0 { b"\n" } else { b"" })?;
+                timeline(&mut out, &profile)?;
+            }
+            Format::Json => out.json_line(&profile)?,
+            Format::Csv => csv(&mut out, &profile)?,
+        }
     }
     Ok(out.flush()?)
 }

@@ -2,6 +2,7 @@
 
 mod query;
 mod source;
+mod tags;
 mod write;
 
 use std::str::FromStr;
@@ -10,6 +11,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 pub use query::{Groups, QueryFlags, ScopeFlags, Timeout};
 pub use source::Source;
+pub use tags::{AudienceFlags, ListFlags};
 pub use write::WriteFlags;
 
 /// Parses one of the library's word options, and lists its words in help and completions.

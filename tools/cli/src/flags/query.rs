@@ -6,7 +6,8 @@ use std::time::Instant;
 use clap::Args;
 use stepdex::{Control, Duration, Expression, KeySpec, Moment, Period, Query, Scope};
 
-use super::Source;
+use super::tags::Saving;
+use super::{AudienceFlags, Source};
 use crate::failure::Result;
 use crate::output::{Format, Messages, Output, OutputFlags, RowStream};
 use crate::render;
@@ -16,7 +17,7 @@ const TERMINAL_TOP: usize = 20;
 
 #[derive(Args)]
 pub struct Groups {
-    /// Group by a column, url_host(COLUMN), url_path(COLUMN), hour, day, week or month; repeatable
+    /// Group by a column, url_host(COLUMN), url_path(COLUMN), tag.NAME, hour, day, week or month; repeatable
     #[arg(long, value_name = "KEY")]
     by: Vec<KeySpec>,
 
@@ -65,6 +66,9 @@ pub struct ScopeFlags {
     /// The end of the range, which is not itself in it
     #[arg(long, value_name = "TIME")]
     before: Option<Moment>,
+
+    #[command(flatten)]
+    whom: AudienceFlags,
 }
 
 impl ScopeFlags {
@@ -72,6 +76,7 @@ impl ScopeFlags {
         let mut scope = Scope::default();
         (scope.filter, scope.from, scope.before) = (self.filter, self.from, self.before);
         scope.tz = source.zone();
+        self.whom.apply(&mut scope);
         scope
     }
 }
@@ -99,7 +104,18 @@ impl QueryFlags {
     }
 
     /// Completes `query` with these flags, and prints its answer.
-    pub fn run(self, source: &Source, mut query: Query, messages: Messages) -> Result {
+    pub fn run(self, source: &Source, query: Query, messages: Messages) -> Result {
+        self.run_and_save(source, query, None, messages)
+    }
+
+    /// Also stores the listed users as a tag, if it is given a name.
+    pub fn run_and_save(
+        self,
+        source: &Source,
+        mut query: Query,
+        tag: Option<String>,
+        messages: Messages,
+    ) -> Result {
         *query.scope_mut() = self.scope.scope(source);
         query.validate()?;
         if self.print_query {
@@ -108,6 +124,7 @@ impl QueryFlags {
             return Ok(out.flush()?);
         }
 
+        let saving = tag.map(|name| Saving::new(name, source, query.clone())).transpose()?;
         let index = source.open(messages)?;
         let (mut out, mut rows) = (Output::new(self.output), RowStream::default());
         let control = self.timeout.start();
@@ -125,6 +142,7 @@ impl QueryFlags {
             }
         }
         out.flush()?;
-        messages.warn(&answer.warnings)
+        messages.warn(&answer.warnings)?;
+        saving.map_or(Ok(()), |saving| saving.save(source, messages))
     }
 }

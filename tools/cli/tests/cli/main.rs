@@ -8,4 +8,5 @@ mod queries;
 mod sandbox;
 mod spec;
 #[cfg(unix)]
+mod tags;
 mod terminal;

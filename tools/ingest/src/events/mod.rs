@@ -13,7 +13,7 @@ use twox_hash::XxHash3_128;
 
 use crate::time::TimeReader;
 use crate::{Input, InputOptions, Progress, Table};
-use roles::Roles;
+pub(crate) use roles::Roles;
 use sink::EventSink;
 
 /// Inputs to be read as events.

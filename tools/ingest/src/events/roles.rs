@@ -2,8 +2,9 @@
 
 use stepdex::{Error, Result};
 
+use crate::InputOptions;
 use crate::message::{listed, quoted};
-use crate::table::{Rows, Settings, fold};
+use crate::table::{NamedColumn, Rows, Settings, fold};
 
 /// Usual names, in tiers. A lower tier counts only if the input has no name of a higher one.
 type Tiers = &'static [&'static [&'static str]];
@@ -25,7 +26,7 @@ const EVENT_NAMES: Tiers = &[
     &["path"],
 ];
 
-pub(super) struct Roles([Role; 5]);
+pub(crate) struct Roles([Role; 5]);
 
 struct Role {
     noun: &'static str,
@@ -39,7 +40,7 @@ struct Role {
 
 /// Each role's column in one batch.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Positions {
+pub(crate) struct Positions {
     pub user: Option<usize>,
     pub time: Option<usize>,
     pub event: Option<usize>,
@@ -50,6 +51,22 @@ pub(super) struct Positions {
 impl Roles {
     /// Also tells the selection which names to look out for.
     pub fn new(settings: &mut Settings) -> Roles {
+        Roles::with_usual_names(settings, [USER_NAMES, TIME_NAMES, EVENT_NAMES])
+    }
+
+    /// The roles in a table of tags, whose rows have a user or a device and no time.
+    pub fn of_owners(settings: &mut Settings) -> Result<Roles> {
+        let InputOptions { time, event, event_name, sequence, device, .. } = &settings.options;
+        if [time, event, event_name, sequence].iter().any(|flag| flag.is_some()) {
+            let flags = "--time, --event, --event-name and --sequence";
+            return Err(Error::Query(format!("{flags} are for events, and do not apply to tags")));
+        }
+        // In a table of devices, a column such as `username` is a tag.
+        let user_names = if device.is_some() { &[] } else { USER_NAMES };
+        Ok(Roles::with_usual_names(settings, [user_names, &[], &[]]))
+    }
+
+    fn with_usual_names(settings: &mut Settings, [users, times, events]: [Tiers; 3]) -> Roles {
         let Settings { options, selection, .. } = settings;
         let role = |noun, usual: Tiers, given: &Option<String>, is_required| Role {
             noun,
@@ -58,10 +75,10 @@ impl Roles {
             found: None,
             is_required,
         };
-        let event_names = if options.event_name.is_some() { &[] } else { EVENT_NAMES };
+        let event_names = if options.event_name.is_some() { &[] } else { events };
         let roles = [
-            role("user", USER_NAMES, &options.user, options.device.is_none()),
-            role("time", TIME_NAMES, &options.time, true),
+            role("user", users, &options.user, options.device.is_none()),
+            role("time", times, &options.time, !times.is_empty()),
             role("event", event_names, &options.event, false),
             role("device", &[], &options.device, false),
             role("sequence", &[], &options.sequence, false),
@@ -98,6 +115,30 @@ impl Roles {
         }
         let [user, time, event, device, sequence] = positions;
         Ok(Positions { user, time, event, device, sequence })
+    }
+
+    pub fn reject_rows_without_owner(&self, rows: &mut Rows, positions: Positions) {
+        let owners = [positions.user, positions.device];
+        let owners: Vec<&NamedColumn> =
+            owners.iter().flatten().map(|&at| &rows.columns[at]).collect();
+        if owners.iter().any(|owner| owner.text.iter().len() == rows.len()) {
+            return;
+        }
+        let mut is_owned = vec![false; rows.len()];
+        owners
+            .iter()
+            .flat_map(|owner| owner.text.iter())
+            .for_each(|(row, _)| is_owned[row as usize] = true);
+        let [user, _, _, device, _] = &self.0;
+        let reason = match (&device.given, &user.found) {
+            (Some(_), _) => "the row has neither a user nor a device".to_owned(),
+            (None, Some(user)) => format!("the row has no user in {}", quoted(user)),
+            (None, None) => "the row has no user".to_owned(),
+        };
+        (0..)
+            .zip(is_owned)
+            .filter(|&(_, is_owned)| !is_owned)
+            .for_each(|(row, _)| rows.reject(row, &reason));
     }
 
     /// Fails if a flag names a column that no row had.

@@ -6,7 +6,6 @@ use stepdex::{Column, Error, EventBatch, Field, Result};
 use super::far_times::FarTimes;
 use super::lookout::Lookout;
 use super::roles::{Positions, Roles};
-use crate::message::quoted;
 use crate::table::NamedColumn;
 use crate::time::TimeReader;
 use crate::{InputOptions, RowSink, Rows, formats};
@@ -62,29 +61,6 @@ impl<'a, F> EventSink<'a, F> {
         warnings.extend(self.lookout.warnings());
         Ok(warnings)
     }
-
-    fn reject_rows_without_owner(&self, rows: &mut Rows) {
-        let owners = [self.positions.user, self.positions.device];
-        let owners: Vec<&NamedColumn> =
-            owners.iter().flatten().map(|&at| &rows.columns[at]).collect();
-        if owners.iter().any(|owner| owner.text.iter().len() == rows.len()) {
-            return;
-        }
-        let mut is_owned = vec![false; rows.len()];
-        owners
-            .iter()
-            .flat_map(|owner| owner.text.iter())
-            .for_each(|(row, _)| is_owned[row as usize] = true);
-        let reason = match (&self.options.device, &self.roles.names()[0]) {
-            (Some(_), _) => "the row has neither a user nor a device".to_owned(),
-            (None, Some(user)) => format!("the row has no user in {}", quoted(user)),
-            (None, None) => "the row has no user".to_owned(),
-        };
-        (0..)
-            .zip(is_owned)
-            .filter(|&(_, is_owned)| !is_owned)
-            .for_each(|(row, _)| rows.reject(row, &reason));
-    }
 }
 
 impl<F: FnMut(EventBatch) -> Result<()>> RowSink for EventSink<'_, F> {
@@ -106,7 +82,7 @@ impl<F: FnMut(EventBatch) -> Result<()>> RowSink for EventSink<'_, F> {
             Some(time) => self.times.read(rows, time)?,
             None => (0..rows.len() as u32).for_each(|row| rows.reject(row, "the row has no time")),
         }
-        self.reject_rows_without_owner(rows);
+        self.roles.reject_rows_without_owner(rows, self.positions);
         Ok(())
     }
 

@@ -17,6 +17,7 @@ use stepdex::{Error, Result};
 use twox_hash::XxHash3_128;
 
 pub(crate) use arrow::{row_as_json, to_text};
+pub(crate) use json::{for_each_member, scalar};
 
 use crate::input::{Content, Source};
 use crate::table::{Feed, Settings};

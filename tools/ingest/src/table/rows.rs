@@ -96,11 +96,15 @@ impl Rows {
     ///
     /// If there is no such row.
     pub fn place(&self, row: u32) -> Place {
-        let unit = match self.origin {
+        Place { file: self.file.clone(), unit: self.unit(), number: self.numbers[row as usize] }
+    }
+
+    /// What the rows' numbers count.
+    pub(crate) fn unit(&self) -> &'static str {
+        match self.origin {
             Origin::Text { .. } => "line",
             Origin::Typed { .. } => "row",
-        };
-        Place { file: self.file.clone(), unit, number: self.numbers[row as usize] }
+        }
     }
 
     /// Marks `row` as bad, from [`RowSink::check`](crate::RowSink::check). The first reason stands.

@@ -6,6 +6,7 @@ mod syntax;
 use stepdex::Result;
 
 pub(super) use flatten::Flattener;
+pub(crate) use syntax::{for_each_member, scalar};
 
 use super::lines::Lines;
 use super::records::Record;

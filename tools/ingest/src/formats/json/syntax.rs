@@ -14,7 +14,7 @@ use crate::limits::MAX_DEPTH;
 struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 
 /// Calls `visit` with each key of `object` and the JSON text of its value.
-pub(super) fn for_each_member<'j>(
+pub(crate) fn for_each_member<'j>(
     object: &'j str,
     visit: impl FnMut(&str, &'j str) -> Result<(), String>,
 ) -> Result<(), String> {
@@ -53,7 +53,7 @@ pub(super) fn elements(array: &str) -> Result<Vec<&RawValue>, String> {
 
 /// The text of a string, number or boolean, and none for `null`.
 #[inline]
-pub(super) fn scalar(value: &str) -> Result<Cow<'_, str>, String> {
+pub(crate) fn scalar(value: &str) -> Result<Cow<'_, str>, String> {
     match value.as_bytes() {
         b"null" => Ok("".into()),
         [b'"', inner @ .., b'"'] if !inner.contains(&b'\\') => Ok(value[1..value.len() - 1].into()),

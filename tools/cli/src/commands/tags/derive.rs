@@ -1,0 +1,63 @@
+use std::sync::Arc;
+
+use clap::Args;
+use stepdex::{DerivedTag, Directory};
+
+use super::Target;
+use crate::failure::Result;
+use crate::flags::WriteFlags;
+use crate::output::{Messages, OutputFlags};
+use crate::{interrupt, render};
+
+const EXAMPLES: &str = "\
+Example:
+  stepdex tags derive shop.idx --theme spending --date 2026-01-31 --last 30d \\
+      --tag 'purchases=count(pay)' --tag 'spend=sum(price, pay)' --tag 'online=session_seconds()'";
+
+/// Compute tags from events
+///
+/// Each user with an event in those days gets every tag, even if it is 0.
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Flags {
+    #[command(flatten)]
+    target: Target,
+
+    /// Read this many calendar days, ending with --date, as in 30d [default: all up to then]
+    #[arg(long, value_name = "DAYS", value_parser = days)]
+    last: Option<u32>,
+
+    /// NAME= and count(E), sum(COLUMN, E), active_days(E) or session_seconds(); repeatable
+    #[arg(long = "tag", value_name = "NAME=MEASURE", required = true)]
+    tags: Vec<DerivedTag>,
+
+    #[command(flatten)]
+    write: WriteFlags,
+
+    #[command(flatten)]
+    output: OutputFlags,
+}
+
+fn days(text: &str) -> Result<u32, &'static str> {
+    let days = text.strip_suffix('d').and_then(|digits| digits.parse().ok());
+    days.filter(|&days| days > 0).ok_or("write a number of days, like 30d")
+}
+
+pub fn run(flags: Flags, messages: Messages) -> Result {
+    let Target { index, theme, date } = flags.target;
+    let bar = messages.progress("Deriving", None);
+    let (storage, options) = (Arc::new(Directory::new(index)), flags.write.options(&bar));
+    let derive = |options| {
+        stepdex::derive_tags(storage.clone(), &theme, date, flags.last, &flags.tags, options)
+    };
+    if messages.strict {
+        // A warning must stop the write, not follow it.
+        let mut rehearsal = options.clone();
+        rehearsal.dry_run = true;
+        messages.refuse_if_strict(&interrupt::deferred(|| derive(rehearsal))?.warnings)?;
+    }
+    let summary = interrupt::deferred(|| derive(options))?;
+    bar.finish_and_clear();
+    render::facts(flags.output, &summary, "tags users_tagged bytes_written")?;
+    messages.warn(&summary.warnings)
+}

@@ -1,0 +1,106 @@
+use std::collections::BTreeMap;
+use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use serde::Serialize;
+use stepdex::{Control, Error, Index, Scope, TagBatch};
+
+use crate::failure::{Failure, Result};
+use crate::flags::AudienceFlags;
+use crate::output::{Messages, write_file};
+
+const EXAMPLES: &str = "\
+Examples:
+  stepdex tags export shop.idx > profiles.csv
+  stepdex tags export shop.idx --audience 'did(pay, 7d)' --as-of 2026-01-31 -o buyers.jsonl";
+
+/// Write a row for each user who has a tag, with all their tags as one JSON object
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Flags {
+    /// The index
+    index: PathBuf,
+
+    /// The file to write; - is standard output
+    #[arg(long, short, value_name = "FILE", default_value = "-")]
+    output: PathBuf,
+
+    /// The file's format [default: what its extension says, or CSV for standard output]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+
+    /// In CSV, put ' before an id that a spreadsheet would run as a formula
+    #[arg(long)]
+    guard_formulas: bool,
+
+    #[command(flatten)]
+    whom: AudienceFlags,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Format {
+    Csv,
+    #[value(alias = "json", alias = "ndjson")]
+    Jsonl,
+}
+
+#[derive(Serialize)]
+struct Line<'a> {
+    user: &'a str,
+    /// Whether the id is that of a device that no user is linked to.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    anonymous: bool,
+    tags: BTreeMap<&'a str, &'a str>,
+}
+
+pub fn run(flags: Flags, messages: Messages) -> Result {
+    let extension =
+        flags.output.extension().and_then(|it| Format::from_str(it.to_str()?, true).ok());
+    let format = flags.format.or(extension).or((flags.output == *"-").then_some(Format::Csv));
+    let format = format.ok_or_else(|| {
+        Failure::Usage("name the file .csv or .jsonl, or pass --format".to_owned())
+    })?;
+    let (index, mut scope) = (Index::open(&flags.index)?, Scope::default());
+    flags.whom.apply(&mut scope);
+
+    let warnings = write_file(&flags.output, |out| {
+        let mut out = BufWriter::new(out);
+        let mut header = if format == Format::Csv { "user,tags\n" } else { "" };
+        let warnings = index.export_tags(&scope, &Control::new(), |batch| {
+            let text = encode(&batch, format, flags.guard_formulas);
+            let written = text.and_then(|text| {
+                out.write_all(std::mem::take(&mut header).as_bytes())?;
+                out.write_all(&text)
+            });
+            written.map_err(|error| Error::io(flags.output.display(), error))
+        })?;
+        out.write_all(header.as_bytes())?;
+        out.flush()?;
+        messages.refuse_if_strict(&warnings)?;
+        Ok(warnings)
+    })?;
+    messages.warn(&warnings)
+}
+
+fn encode(batch: &TagBatch, format: Format, guard_formulas: bool) -> io::Result<Vec<u8>> {
+    let lines = batch.rows().into_iter().map(|row| Line {
+        user: row.user.or(row.device).unwrap_or_default(),
+        anonymous: row.user.is_none(),
+        tags: row.tags,
+    });
+    let mut text = Vec::new();
+    if format == Format::Jsonl {
+        for line in lines {
+            serde_json::to_writer(&mut text, &line)?;
+            text.push(b'\n');
+        }
+        return Ok(text);
+    }
+    let mut records = csv::Writer::from_writer(text);
+    for Line { user, tags, .. } in lines {
+        let guard = if guard_formulas && stepdex_ingest::may_be_formula(user) { "'" } else { "" };
+        records.write_record([format!("{guard}{user}"), serde_json::to_string(&tags)?])?;
+    }
+    records.into_inner().map_err(csv::IntoInnerError::into_error)
+}

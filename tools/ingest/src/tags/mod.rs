@@ -1,0 +1,109 @@
+//! Rows become tags: a table's layout says which cells are names, and which values.
+
+mod layout;
+mod partitions;
+
+use serde::Serialize;
+use stepdex::{Column, Moment, Result, TagBatch};
+
+pub use layout::TagLayout;
+
+use crate::events::Roles;
+use crate::{Input, InputOptions, Progress, RowSink, Rows, Table};
+use layout::Cells;
+
+/// Inputs to be read as the tags of one theme and date.
+pub struct TagReader {
+    table: Table,
+    roles: Roles,
+    cells: Cells,
+    notes: Vec<String>,
+}
+
+/// What reading tags came to.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct TagReport {
+    /// Rows read, good and bad.
+    pub rows_read: u64,
+    /// Bad rows skipped.
+    pub rows_rejected: u64,
+    /// What was decided about the input, for a summary.
+    pub notes: Vec<String>,
+    /// What may be wrong with it.
+    pub warnings: Vec<String>,
+}
+
+impl TagReader {
+    /// Checks the options. Nothing is read yet.
+    ///
+    /// Where `inputs` lie in Hive partitions of several themes or dates, only those of `theme` and
+    /// `date` are read.
+    pub fn new(
+        inputs: Vec<Input>,
+        options: InputOptions,
+        layout: TagLayout,
+        (theme, date): (&str, Moment),
+    ) -> Result<TagReader> {
+        let mut notes = Vec::new();
+        let inputs = partitions::choose(inputs, theme, date, &mut notes)?;
+        let mut table = Table::new(inputs, options)?;
+        let roles = Roles::of_owners(&mut table.settings)?;
+        let cells = Cells::new(layout, &mut table.settings.selection)?;
+        Ok(TagReader { table, roles, cells, notes })
+    }
+
+    /// Decodes on at most this many threads. The default is one for each core, up to a few.
+    #[must_use]
+    pub fn threads(self, threads: usize) -> TagReader {
+        TagReader { table: self.table.threads(threads), ..self }
+    }
+
+    /// Gives `consume` every row, on the calling thread. Its error stops the read.
+    pub fn read(
+        self,
+        consume: impl FnMut(TagBatch) -> Result<()>,
+        progress: impl FnMut(Progress),
+    ) -> Result<TagReport> {
+        let TagReader { table, roles, cells, mut notes } = self;
+        let mut sink = TagSink { roles, cells, consume, owners: [None; 2], warnings: Vec::new() };
+        let mut table = table.read(&mut sink, progress)?;
+        if table.rows_read > table.rows_rejected {
+            sink.roles.check_all_found()?;
+            sink.cells.check_all_found()?;
+        }
+        notes.extend(table.notes.into_iter().chain(sink.cells.note()));
+        table.warnings.append(&mut sink.warnings);
+        let (rows_read, rows_rejected) = (table.rows_read, table.rows_rejected);
+        Ok(TagReport { rows_read, rows_rejected, notes, warnings: table.warnings })
+    }
+}
+
+struct TagSink<F> {
+    roles: Roles,
+    cells: Cells,
+    consume: F,
+    /// The user's and the device's columns in the batch at hand.
+    owners: [Option<usize>; 2],
+    warnings: Vec<String>,
+}
+
+impl<F: FnMut(TagBatch) -> Result<()>> RowSink for TagSink<F> {
+    fn check(&mut self, rows: &mut Rows) -> Result<()> {
+        let positions = self.roles.locate(rows, &mut self.warnings)?;
+        self.owners = [positions.user, positions.device];
+        self.roles.reject_rows_without_owner(rows, positions);
+        self.cells.check(rows, self.owners)
+    }
+
+    fn accept(&mut self, mut rows: Rows) -> Result<()> {
+        let tags = self.cells.take(&mut rows, self.owners);
+        let [users, devices] =
+            self.owners.map(|at| at.map_or_else(Column::new, |at| rows.columns[at].text.clone()));
+        let batch = TagBatch::new(rows.len() as u32)
+            .with_users(users)
+            .with_devices(devices)
+            .with_places(format!("{} {}", rows.file, rows.unit()), rows.numbers);
+        (self.consume)(tags.into_iter().fold(batch, |batch, (tag, it)| batch.with_tag(tag, it)))
+    }
+}
