@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::fs;
 
 use serde_json::{Value, json};
@@ -164,4 +165,37 @@ fn erasure_leaves_no_byte_of_a_user_who_had_only_tags() {
     assert_eq!(["zoltan", "secret"].map(is_stored), [false; 2]);
     sandbox.ok("verify idx");
     assert_eq!(users(&sandbox, "true"), 4);
+}
+
+#[test]
+fn a_devices_tags_go_to_its_user_of_that_day() {
+    let sandbox = Sandbox::new();
+    let log = "uid,cookie,ts\nann,tablet,2026-01-01\nann,phone,2026-01-02\nbob,tablet,2026-01-04\n";
+    sandbox.write("visits.csv", log);
+    sandbox.ok("build visits.csv -o idx --device cookie --shards 3");
+    sandbox.write("seen.csv", "cookie,os,risk\nphone,ios,\ntablet,android,1\nann,linux,\n");
+    let exported = |date: &str, memory: &str| {
+        let snapshot = format!("--theme t --date {date} --memory {memory}");
+        sandbox.ok(&format!("tags load idx seen.csv --device cookie {snapshot}"));
+        let text = sandbox.ok(&format!("tags export idx --format jsonl --as-of {date}"));
+        text.lines().map(str::to_owned).collect::<BTreeSet<_>>()
+    };
+    let unlinked = r#"{"user":"ann","anonymous":true,"tags":{"os":"linux"}}"#;
+    let early = [r#"{"user":"ann","tags":{"os":"ios","risk":"1"}}"#, unlinked];
+    let late = [
+        r#"{"user":"ann","tags":{"os":"ios"}}"#,
+        r#"{"user":"bob","tags":{"os":"android","risk":"1"}}"#,
+        unlinked,
+    ];
+    for memory in ["1GiB", "1B"] {
+        assert_eq!(exported("2026-01-03", memory), early.map(str::to_owned).into());
+        assert_eq!(exported("2026-01-04", memory), late.map(str::to_owned).into());
+    }
+    sandbox.ok("compact idx --shards 2");
+    sandbox.ok("verify idx");
+    assert_eq!(users(&sandbox, "tag.os"), 3);
+
+    sandbox.write("seen.csv", "cookie,os\ntablet,a\nphone,b\ntablet,c\n");
+    let line = "tags load idx seen.csv --device cookie --theme t --date 2026-01-03";
+    sandbox.fails(line, 1, r#"line 4: the device "tablet" has "c""#);
 }
