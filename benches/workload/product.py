@@ -35,10 +35,13 @@ class Stepdex:
         return output(self.start(*arguments))
 
     def build(self, log: Path, index: Path) -> Timed[int | None]:
-        """Builds an index, and returns the peak of resident memory."""
+        return self.with_peak("build", log, "-o", index, *ROLES)
+
+    def with_peak(self, *arguments: object) -> Timed[int | None]:
+        """Runs a command, and returns the peak of resident memory."""
 
         def work() -> int | None:
-            process = self.start("build", log, "-o", index, *ROLES)
+            process = self.start(*arguments)
             with measure.sampling(process.pid, "VmHWM") as peaks:
                 output(process)
             return max(peaks, default=None)

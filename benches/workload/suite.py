@@ -19,6 +19,7 @@ from measure import Timed
 from product import Failure, Stepdex
 from queries import FIRST_FUNNEL, PURCHASE, QUERIES, REQUIRED_ON_WIDE, Query
 from report import Target
+from tags import Tags
 
 MIB, GIB = 1 << 20, 1 << 30
 BUILD_MEMORY = Target(1.25, at_most=True)
@@ -45,6 +46,7 @@ class Suite:
             "appends": self.appends,
             "history": self.history,
             "threads": self.threads,
+            "tags": Tags(self.data, self.clickhouse).run,
             "ten-times": self.ten_times,
         }
         for name, row in every_row.items():
