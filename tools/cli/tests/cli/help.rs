@@ -23,10 +23,19 @@ fn every_command_has_an_example_a_manual_page_and_completions() {
 
 #[test]
 fn the_walkthrough_shows_real_output() {
+    shows_real_output(include_str!("../../../../docs/walkthrough.md"));
+}
+
+#[test]
+fn the_page_on_tags_shows_real_output() {
+    shows_real_output(include_str!("../../../../docs/tags.md"));
+}
+
+fn shows_real_output(page: &str) {
     let sandbox = Sandbox::new();
     std::fs::create_dir(sandbox.path("examples")).unwrap();
     sandbox.write("examples/shop.csv", include_str!("../../../../examples/shop.csv"));
-    let page = include_str!("../../../../docs/walkthrough.md");
+    sandbox.write("examples/members.csv", include_str!("../../../../examples/members.csv"));
     let blocks: Vec<_> = page.split("```console\n$ stepdex ").skip(1).collect();
     assert!(!blocks.is_empty());
     for block in blocks {
