@@ -5,13 +5,14 @@ use std::time::Instant;
 use pyo3::prelude::*;
 use serde::Deserialize;
 use serde_json::json;
-use stepdex::{Control, Duration, Partial, Query};
+use stepdex::{Control, Duration, LinkFilter, Moment, Partial, Query};
 
 use crate::answer::Answer;
 use crate::error::Result;
 use crate::export::Events;
 use crate::json;
 use crate::location::Location;
+use crate::tags::Profiles;
 use crate::work::{self, Threads};
 
 #[pyclass(frozen, module = "stepdex._native")]
@@ -101,6 +102,14 @@ impl Index {
         Events::new(py, self, options)
     }
 
+    fn export_tags(&self, py: Python<'_>, options: &str) -> Result<(Profiles, Vec<String>)> {
+        Profiles::new(py, self, options)
+    }
+
+    fn snapshots(&self, py: Python<'_>) -> Result<String> {
+        self.read(py, None, |index, _| Ok(json::write(&index.snapshots()?)))
+    }
+
     fn user(&self, py: Python<'_>, id: String, options: &str) -> Result<String> {
         #[derive(Deserialize)]
         struct Options {
@@ -108,6 +117,28 @@ impl Index {
         }
         let Options { gap } = json::read(options)?;
         self.read(py, None, move |index, _| Ok(json::write(&index.user(&id, gap)?)))
+    }
+
+    fn ids(&self, py: Python<'_>, options: &str) -> Result<String> {
+        #[derive(Deserialize)]
+        struct Options {
+            user: Option<String>,
+            device: Option<String>,
+            at: Option<Moment>,
+        }
+        let Options { user, device, at } = json::read(options)?;
+        self.read(py, None, move |index, _| {
+            let (zone, mut filter, mut links) = (index.zone()?, LinkFilter::default(), Vec::new());
+            (filter.user, filter.device) = (user, device);
+            filter.at = at.map(|at| at.resolve(&zone));
+            index.links(&filter, |link| {
+                let (start, end) = (zone.format(link.start), link.end.map(|end| zone.format(end)));
+                let (user, device) = (link.user, link.device);
+                links.push(json!({"user": user, "device": device, "start": start, "end": end}));
+                Ok(())
+            })?;
+            Ok(json::write(&links))
+        })
     }
 
     fn inspect(&self, py: Python<'_>) -> Result<String> {

@@ -11,6 +11,7 @@ mod index;
 mod input;
 mod json;
 mod location;
+mod tags;
 mod work;
 mod write;
 
@@ -24,6 +25,7 @@ mod _native {
         answer::Answer,
         export::Events,
         index::Index,
+        tags::{Profiles, derive_tags, drop_tags, load_tags, save_tag},
         write::{append, build, build_in_memory, compact, delete},
     };
 }

@@ -81,3 +81,16 @@ def test_an_open_index_survives_a_change_of_directory(small, path, monkeypatch):
     index = stepdex.open(path.name)
     monkeypatch.chdir("/")
     assert index.count()["events"] == 5
+
+
+def test_a_later_sign_in_claims_a_devices_events(path):
+    visit = {"user": None, "cookie": 9, "time": ["2026-01-01"], "event": "A"}
+    stepdex.build(pl.DataFrame(visit), path, device="cookie")
+    stepdex.append(
+        pl.DataFrame(visit | {"user": "ann", "time": ["2026-01-02"], "event": "B"}), path
+    )
+    index = stepdex.open(path)
+    assert index.funnel(["A", "B"], list="reached:2")["rows"][0]["user"] == "ann"
+    link = {"user": "ann", "device": "9", "start": "2026-01-02T00:00:00Z", "end": None}
+    assert index.ids(device=9) == index.ids(user="ann", at="2026-01-03") == [link]
+    assert index.ids(user="bo") == []

@@ -16,14 +16,15 @@ from ._errors import (
 )
 from ._index import Index, open
 from ._native import VERSION as __version__
-from ._results import Events, Result
+from ._results import Export, Result
+from ._tags import derive_tags, drop_tags, load_tags, save_tag
 from ._write import append, build, compact, delete, load
 
 __all__ = [
     "ConflictError",
     "DamagedError",
     "Error",
-    "Events",
+    "Export",
     "Index",
     "InputError",
     "QueryError",
@@ -35,6 +36,10 @@ __all__ = [
     "build",
     "compact",
     "delete",
+    "derive_tags",
+    "drop_tags",
     "load",
+    "load_tags",
     "open",
+    "save_tag",
 ]

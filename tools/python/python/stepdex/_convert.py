@@ -12,7 +12,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ._errors import InputError, QueryError
-from ._keywords import Id, Names, Path, Source
+from ._keywords import Document, Id, Names, Path, Source
 
 _RESERVED = {"from_": "from", "return_": "return", "with_": "with"}
 _INPUT_LISTS = ("columns", "null", "decimal_comma", "keep", "drop")
@@ -48,6 +48,10 @@ def _plain(value: object) -> object:
         case Iterable() if not isinstance(value, bytes):
             return list(value)
     raise TypeError(f"a keyword's value cannot be of type {type(value).__name__}")
+
+
+def document(value: Document) -> str:
+    return value if isinstance(value, str) else to_json(value)
 
 
 def path(location: Path) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
 from . import _convert, _native
@@ -11,6 +11,7 @@ from ._errors import warn
 from ._keywords import (
     AudienceKeywords,
     CountKeywords,
+    Document,
     Duration,
     FunnelKeywords,
     Id,
@@ -21,13 +22,12 @@ from ._keywords import (
     Scope,
     SessionsKeywords,
     Step,
+    Time,
 )
-from ._results import Events, Result
+from ._results import Export, Result
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
-
-Document = str | Mapping[str, Any]
 
 
 def open(path: Path, *, threads: int | None = None) -> Index:
@@ -73,7 +73,7 @@ class Index:
 
     def query(self, document: Document, *, timeout: Duration | None = None) -> Result:
         """Answers a query document, given as a dict or as JSON text."""
-        return _result(self._native.query(_text(document), _limits(timeout)))
+        return _result(self._native.query(_convert.document(document), _limits(timeout)))
 
     def funnel(self, steps: Sequence[str | Step], **keywords: Unpack[FunnelKeywords]) -> Result:
         """How far users get through `steps`, such as `["home", "pay and price > 9"]`.
@@ -127,7 +127,7 @@ class Index:
         self, document: Document, shard: int, *, timeout: Duration | None = None
     ) -> str:
         """Answers for one shard, counted from 0. The text is for `merge`."""
-        return self._native.query_shard(_text(document), shard, _limits(timeout))
+        return self._native.query_shard(_convert.document(document), shard, _limits(timeout))
 
     def merge(self, partials: Iterable[str]) -> Result:
         """Joins one partial from each shard of this snapshot, in any order."""
@@ -142,7 +142,7 @@ class Index:
         entry: Names | None = None,
         gap: Duration | None = None,
         **scope: Unpack[Scope],
-    ) -> Events:
+    ) -> Export:
         """The events as an Arrow stream, user by user and in logged order.
 
         `sessions` adds each event's session number and start, and `entry` these
@@ -155,12 +155,31 @@ class Index:
             "entry": _convert.names(entry),
             "gap": gap,
         }
-        return Events(self._native.export(_convert.to_json({**options, **scope})))
+        return Export(self._native.export(_convert.to_json({**options, **scope})))
+
+    def export_tags(self, *, audience: str | None = None, as_of: Time | None = None) -> Export:
+        """A row for each user who has a tag, with all their tags as one JSON object."""
+        options = _convert.to_json({"audience": audience, "as_of": as_of})
+        profiles, warnings = self._native.export_tags(options)
+        warn(warnings)
+        return Export(profiles)
+
+    def snapshots(self) -> list[dict[str, Any]]:
+        """The snapshots of tags, each with its `theme`, `date`, `users` and `tags`."""
+        return list(json.loads(self._native.snapshots()))
 
     def user(self, id: Id, *, gap: Duration | None = None) -> dict[str, Any] | None:
         """One user's `tags`, `devices` and `events`, or `None` if there is no such id."""
         text = self._native.user(_convert.id_text(id), _convert.to_json({"gap": gap}))
         return cast("dict[str, Any] | None", json.loads(text))
+
+    def ids(
+        self, *, user: Id | None = None, device: Id | None = None, at: Time | None = None
+    ) -> list[dict[str, Any]]:
+        """Links between devices and users, each with `user`, `device`, `start` and `end`."""
+        given = {"user": user, "device": device}
+        ids = {name: _convert.id_text(id) for name, id in given.items() if id is not None}
+        return list(json.loads(self._native.ids(_convert.to_json({**ids, "at": at}))))
 
     def inspect(self) -> dict[str, Any]:
         """Counts, times, batches, segments and columns. It reads every column."""
@@ -173,12 +192,6 @@ class Index:
     def verify(self) -> dict[str, Any]:
         """Checks every byte, and raises `DamagedError` at the first fault."""
         return dict(json.loads(self._native.verify()))
-
-
-def _text(document: Document) -> str:
-    if isinstance(document, str):
-        return document
-    return _convert.to_json(dict(document))
 
 
 def _limits(timeout: Duration | None) -> str:

@@ -20,6 +20,7 @@ Duration = str | int | float | datetime.timedelta
 Zone = str | datetime.tzinfo
 Names = str | Sequence[str]
 Id = str | int
+Document = str | Mapping[str, object]
 
 
 class InputKeywords(TypedDict, total=False):

@@ -80,10 +80,10 @@ class Result(_Table):
         return _draw.table_html(preview)
 
 
-class Events(_Table):
-    """Exported events, which are read from the index as the stream is consumed."""
+class Export(_Table):
+    """Events or tags, which are read from the index as the stream is consumed."""
 
-    def __init__(self, native: _native.Events) -> None:
+    def __init__(self, native: _native.Events | _native.Profiles) -> None:
         self._native = native
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
