@@ -48,7 +48,12 @@ impl Loaded {
             report[name] = value.clone();
         }
         report["warnings"] = json!([&self.input.warnings[..], &self.index.warnings].concat());
-        render::facts(output, &report, &format!("rows_read rows_indexed rows_rejected {fields}"))?;
+        let links = self.input.links_imported.map_or("", |_| "links_imported");
+        render::facts(
+            output,
+            &report,
+            &format!("rows_read rows_indexed rows_rejected {links} {fields}"),
+        )?;
         messages.warn(&self.index.warnings)
     }
 }
@@ -78,7 +83,7 @@ pub fn read(
     bar: &ProgressBar,
     messages: Messages,
 ) -> Result<Report> {
-    let report = log.reader.read(|events| writer.push(events), |it| show_reading(bar, it))?;
+    let report = log.reader.read_into(writer, |it| show_reading(bar, it))?;
     bar.suspend(|| messages.warn(&report.warnings))?;
     bar.reset();
     Ok(report)

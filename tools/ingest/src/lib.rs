@@ -29,6 +29,7 @@ mod export;
 mod formats;
 mod input;
 pub mod limits;
+mod links;
 mod message;
 mod numbers;
 mod options;
@@ -41,6 +42,7 @@ pub use export::{
     ArrowEvents, ExportColumn, ExportFormat, ExportStyle, Exporter, ValueKind, may_be_formula,
 };
 pub use input::Input;
+pub use links::IdMap;
 pub use options::{BadRows, Delimiter, InputFormat, InputOptions, Quotes};
 pub use table::{Place, Progress, RowSink, Rows, Table, TableReport};
 pub use tags::{TagLayout, TagReader, TagReport};

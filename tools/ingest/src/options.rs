@@ -32,6 +32,11 @@ pub struct InputOptions {
     #[cfg_attr(feature = "clap", arg(long, value_name = "COLUMN"))]
     pub device: Option<String>,
 
+    /// A table of links with the columns user, device, start and end; its devices ignore sign-ins
+    #[cfg_attr(feature = "clap", arg(long, value_name = "FILE"))]
+    #[serde(skip_serializing)]
+    pub id_map: Option<PathBuf>,
+
     /// The column that orders a user's events of one instant
     #[cfg_attr(feature = "clap", arg(long, value_name = "COLUMN"))]
     pub sequence: Option<String>,
@@ -113,7 +118,8 @@ impl InputOptions {
 
     /// These options, with `base`'s for those not given: an append's flags over the build's.
     ///
-    /// `rejects` is never taken from `base`, since that would overwrite the earlier file.
+    /// `rejects` is never taken from `base`, since that would overwrite the earlier file. Nor is
+    /// `id_map`, whose links the index keeps.
     #[must_use]
     pub fn or(self, base: InputOptions) -> InputOptions {
         let list = |own: Vec<String>, base| if own.is_empty() { base } else { own };
@@ -128,6 +134,7 @@ impl InputOptions {
             event,
             event_name,
             device: self.device.or(base.device),
+            id_map: self.id_map,
             sequence: self.sequence.or(base.sequence),
             input_format: self.input_format.or(base.input_format),
             columns: list(self.columns, base.columns),

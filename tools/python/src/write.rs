@@ -103,7 +103,7 @@ pub fn append(
 /// Returns the reader's report and the writer's.
 fn load(reader: Reader, mut writer: Writer) -> stepdex::Result<String> {
     let reader = reader.threads(rayon::current_num_threads());
-    let report = reader.read(|events| writer.push(events), drop)?;
+    let report = reader.read_into(&mut writer, drop)?;
     let summary = writer.commit_with(report.source())?;
     Ok(json::write(&(report, summary)))
 }

@@ -2,17 +2,20 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
+use serde_json::json;
 use stepdex::{Directory, Index, Writer};
-use stepdex_ingest::InputOptions;
+use stepdex_ingest::{IdMap, InputOptions};
 
 use crate::failure::Result;
 use crate::flags::WriteFlags;
 use crate::load::{self, Log};
 use crate::output::{Messages, OutputFlags};
+use crate::{interrupt, render};
 
 const EXAMPLES: &str = "\
-Example:
-  stepdex append shop.idx logs/2026-02-01.csv.gz --batch 2026-02-01";
+Examples:
+  stepdex append shop.idx logs/2026-02-01.csv.gz --batch 2026-02-01
+  stepdex append shop.idx --id-map links.csv";
 
 /// Add events to an index
 ///
@@ -24,11 +27,11 @@ pub struct Flags {
     index: PathBuf,
 
     /// Files or directories, or - for standard input
-    #[arg(required = true, value_name = "INPUT")]
+    #[arg(required_unless_present = "id_map", value_name = "INPUT")]
     inputs: Vec<PathBuf>,
 
     /// Name these events, and replace an earlier batch of that name
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", requires = "inputs")]
     batch: Option<String>,
 
     /// Add the events even if an earlier batch had the same input
@@ -48,20 +51,35 @@ pub struct Flags {
 pub fn run(flags: Flags, messages: Messages) -> Result {
     let index = Index::open(&flags.index)?;
     let input = flags.input.or(InputOptions::of(&index)?);
-    let log = Log::open(&flags.inputs, input, index.properties())?;
+    let has_id_map = input.id_map.is_some();
 
     let bar = messages.progress("Reading", Some(0));
     let mut options = flags.write.options(&bar);
     options.batch = flags.batch;
     options.allow_duplicates = flags.allow_duplicates;
-    let writer = Writer::append(Arc::new(Directory::new(flags.index)), options)?;
+    let mut writer = Writer::append(Arc::new(Directory::new(flags.index)), options)?;
+    if let Some(path) = input.id_map.as_deref().filter(|_| flags.inputs.is_empty()) {
+        let links = IdMap::open(path, &input)?.read_into(&mut writer)?;
+        let mut report = json!(interrupt::deferred(|| writer.commit())?);
+        bar.finish_and_clear();
+        report["links_imported"] = links.into();
+        return Ok(render::facts(flags.output, &report, "links_imported events_moved")?);
+    }
+    let log = Log::open(&flags.inputs, input, index.properties())?;
     let loaded = load::run(log, writer, &bar, messages)?;
 
     if let Some(batch) = &loaded.index.duplicate_of {
         messages.note(&format!(
             "skipped: batch {batch} had the same input; pass --allow-duplicates to add it again"
         ));
+        if has_id_map {
+            messages
+                .note("the link table was skipped with it; to import that alone, name no INPUT");
+        }
     }
-    let fields = "events_added events_late events_deleted users_added events segments bytes";
-    loaded.print(flags.output, fields, messages)
+    let moved = if loaded.input.device.is_some() { "events_moved" } else { "" };
+    let fields = format!(
+        "events_added events_late events_deleted {moved} users_added events segments bytes"
+    );
+    loaded.print(flags.output, &fields, messages)
 }

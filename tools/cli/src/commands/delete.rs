@@ -8,6 +8,7 @@ use stepdex::{Deletion, Directory, Error, Index, Moment, Scope, Zone};
 use crate::failure::Result;
 use crate::flags::WriteFlags;
 use crate::output::{Messages, OutputFlags};
+use crate::render::number::counted;
 use crate::{interrupt, render};
 
 const EXAMPLES: &str = "\
@@ -88,6 +89,10 @@ pub fn run(flags: Flags, messages: Messages) -> Result {
     bar.finish_and_clear();
 
     render::facts(flags.output, &summary, "events_deleted users_affected users_untagged")?;
+    if summary.events_moved > 0 {
+        let events = counted(summary.events_moved, "anonymous event");
+        messages.note(&format!("without the batch's sign-ins, the owner of {events} changes"));
+    }
     if flags.dry_run {
         messages.note("this was a dry run, so nothing has changed");
     } else if summary.events_deleted + summary.users_untagged > 0 {

@@ -33,6 +33,7 @@ mod delete;
 mod export;
 mod funnel;
 mod generate;
+mod ids;
 mod inspect;
 mod man;
 mod merge;
@@ -59,6 +60,7 @@ commands! {
     Query => query,
     Merge => merge,
     User => user,
+    Ids => ids,
     Export => export,
     Inspect => inspect,
     Verify => verify,

@@ -1,6 +1,7 @@
 //! Runs the real binary, as a user or a script would.
 
 mod help;
+mod identity;
 mod indexes;
 mod partials;
 mod process;

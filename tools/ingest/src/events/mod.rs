@@ -8,11 +8,11 @@ mod sink;
 use std::path::Path;
 
 use serde::Serialize;
-use stepdex::{Error, EventBatch, Result, Source};
+use stepdex::{Error, EventBatch, Result, Source, Writer};
 use twox_hash::XxHash3_128;
 
 use crate::time::TimeReader;
-use crate::{Input, InputOptions, Progress, Table};
+use crate::{IdMap, Input, InputOptions, Progress, Table};
 pub(crate) use roles::Roles;
 use sink::EventSink;
 
@@ -22,6 +22,7 @@ pub struct Reader {
     roles: Roles,
     times: TimeReader,
     known_columns: Vec<String>,
+    id_map: Option<IdMap>,
 }
 
 /// What reading events came to. `rows_read` is `rows_indexed` plus `rows_rejected`.
@@ -34,6 +35,8 @@ pub struct Report {
     pub rows_indexed: u64,
     /// Bad rows skipped.
     pub rows_rejected: u64,
+    /// Rows of the link table, if there was one.
+    pub links_imported: Option<u64>,
     /// The name of the user column, if there was one.
     pub user: Option<String>,
     /// The name of the time column, unless the input was empty.
@@ -81,10 +84,17 @@ impl Reader {
         if options.event.is_some() && options.event_name.is_some() {
             return Err(Error::Query("pass --event or --event-name, not both".into()));
         }
+        if options.id_map.is_some() && options.device.is_none() {
+            return Err(Error::Query(
+                "--id-map needs --device, to name the log's column of devices".into(),
+            ));
+        }
+        let id_map =
+            options.id_map.as_deref().map(|path| IdMap::open(path, &options)).transpose()?;
         let times = TimeReader::new(&options)?;
         let mut table = Table::new(inputs, options)?;
         let roles = Roles::new(&mut table.settings);
-        Ok(Reader { table, roles, times, known_columns: Vec::new() })
+        Ok(Reader { table, roles, times, known_columns: Vec::new(), id_map })
     }
 
     /// Decodes on at most this many threads. The default is one for each core, up to a few.
@@ -99,6 +109,16 @@ impl Reader {
         Reader { known_columns: names.into_iter().map(Into::into).collect(), ..self }
     }
 
+    /// Gives `writer` the links of [`InputOptions::id_map`], and then every event.
+    pub fn read_into(
+        mut self,
+        writer: &mut Writer,
+        progress: impl FnMut(Progress),
+    ) -> Result<Report> {
+        let links_imported = self.id_map.take().map(|map| map.read_into(writer)).transpose()?;
+        Ok(Report { links_imported, ..self.read(|events| writer.push(events), progress)? })
+    }
+
     /// Gives `consume` every event, in input order, on the calling thread. Its error stops the read.
     ///
     /// The device and sequence columns are passed twice: under their roles, and as properties.
@@ -107,7 +127,9 @@ impl Reader {
         consume: impl FnMut(EventBatch) -> Result<()>,
         progress: impl FnMut(Progress),
     ) -> Result<Report> {
-        let Reader { table, roles, times, known_columns } = self;
+        let Reader { table, roles, times, known_columns, id_map: None } = self else {
+            return Err(Error::Query("--id-map applies only where an index is written".into()));
+        };
         let options = table.settings.options.clone();
         let mut sink = EventSink::new(&options, roles, times, known_columns, consume);
         let table = table.read(&mut sink, progress)?;
@@ -120,6 +142,7 @@ impl Reader {
             rows_read: table.rows_read,
             rows_indexed: sink.events,
             rows_rejected: table.rows_rejected,
+            links_imported: None,
             user,
             time,
             event,

@@ -29,6 +29,7 @@ class InputKeywords(TypedDict, total=False):
     event: str | None
     event_name: str | None
     device: str | None
+    id_map: str | None
     sequence: str | None
     input_format: str | None
     columns: Names | None

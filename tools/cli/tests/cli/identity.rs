@@ -1,0 +1,110 @@
+use serde_json::{Value, json};
+
+use crate::sandbox::Sandbox;
+
+/// A tablet that nobody signs in on, in use on three days.
+const LOG: &str = "\
+uid,cookie,ts,event
+,tab,2026-01-10 23:59:59,home
+,tab,2026-01-11 00:00:00,home
+,tab,2026-01-12 00:00:00,home
+";
+const BUILD: &str = "build log.csv -o idx --overwrite --device cookie --tz Asia/Shanghai";
+
+fn with_log() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("log.csv", LOG);
+    sandbox
+}
+
+fn links(sandbox: &Sandbox, flags: &str) -> Value {
+    sandbox.json(&format!("ids idx {flags}"))["links"].clone()
+}
+
+#[test]
+fn a_link_table_means_the_same_however_it_is_spelled() {
+    let sandbox = with_log();
+    let wanted = json!([
+        {"user": "ann", "device": "tab", "start": "2026-01-01T00:00:00+08:00", "end": null},
+        {"user": "bo", "device": "tab", "start": "2026-01-11T00:00:00+08:00", "end": "2026-01-12T00:00:00+08:00"},
+    ]);
+    let tables = [
+        "user,device,start,end\nann,tab,20260101,99991231\nbo,tab,20260111,20260111\n",
+        "End Date;Start Date;cookie;uid\r\n;2026-01-01;tab;ann\r\n2026-01-11;2026-01-11;tab;bo\r\n",
+        "user_id,device_id,from,to\nann,tab,2026/1/1,9999/12/31\nbo,tab,2026/1/11,2026/1/11\n",
+        "user,device,start,end\nann,tab,1 Jan 2026,9999-12-31 23:59:59\nbo,tab,2026-01-11,2026-01-11 00:00:00\n",
+        r#"{"user": "ann", "device": "tab", "start": 20260101}
+           {"user": "bo", "device": "tab", "start": "2026-01-10T16:00Z", "end": "2026-01-11T16:00Z"}"#,
+    ];
+    for table in tables {
+        sandbox.write("map", table);
+        assert_eq!(sandbox.json(&format!("{BUILD} --id-map map"))["links_imported"], 2);
+        assert_eq!(links(&sandbox, ""), wanted, "{table}");
+        let bo = sandbox.json("user idx bo");
+        assert_eq!((&bo["devices"], bo["events"].as_array().unwrap().len()), (&json!(["tab"]), 1));
+    }
+    for flags in ["", "--dates"] {
+        sandbox.write("map", &sandbox.ok(&format!("ids idx --format csv {flags}")));
+        sandbox.ok(&format!("{BUILD} --id-map map"));
+        assert_eq!(links(&sandbox, ""), wanted, "{flags}");
+    }
+    assert_eq!(links(&sandbox, "--user bo --at 2026-01-11"), json!([wanted[1]]));
+    assert_eq!(links(&sandbox, "--device tab --at 2026-01-12"), json!([wanted[0]]));
+    assert_eq!(links(&sandbox, "--device nobody"), json!([]));
+}
+
+#[test]
+fn a_later_table_replaces_the_links_of_its_devices_and_makes_no_batch() {
+    let sandbox = with_log();
+    sandbox.write("map.csv", "user,device,start,end\nann,tab,20260101,\ncy,tv,20260101,\n");
+    sandbox.ok(&format!("{BUILD} --id-map map.csv"));
+    sandbox.write("map.csv", "user,device,start,end\nbo,tab,20260112,\n");
+    assert_eq!(sandbox.json("append idx --id-map map.csv")["events_moved"], 3);
+    let table = "user,device,start,end\nbo,tab,20260112,99991231\ncy,tv,20260101,99991231\n";
+    assert_eq!(sandbox.ok("ids idx --dates --format csv"), table);
+    assert_eq!(sandbox.json("inspect idx")["batches"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn a_bad_row_gets_its_file_and_line_and_the_index_stays() {
+    let sandbox = with_log();
+    sandbox.ok(BUILD);
+    let before = sandbox.files("idx");
+    for (row, words) in [
+        ("bo,tab,20260111,20260110", r#"the link ends at "20260110", before it starts at"#),
+        (",tab,20260111,", "the link has no user"),
+        ("bo,,20260111,", "the link has no device"),
+        ("bo,tab,,20260111", "the link has no start"),
+        ("bo,tab,20260111,soon", r#""soon" is not a time"#),
+        ("bo,tab,20260231,", r#""20260231" is not a date"#),
+        ("bo,tab,46033,", r#""46033" is not a date"#),
+    ] {
+        sandbox.write("map.csv", &format!("user,device,start,end\nann,tab,20260101,\n{row}\n"));
+        sandbox.fails("append idx --id-map map.csv", 1, &format!("map.csv line 3: {words}"));
+    }
+    sandbox.write("map.csv", "user,gadget,start,end\nann,tab,20260101,\n");
+    sandbox.fails("append idx --id-map map.csv", 1, "is a usual name for the device");
+    sandbox.fails("build log.csv -o other --id-map map.csv", 2, "--id-map needs --device");
+    sandbox.write("more.csv", "uid,cookie,ts,event\nann,tab,2026-01-13,home\n,,2026-01-13,home\n");
+    sandbox.fails("append idx more.csv", 1, "more.csv line 3: the row has neither a user nor");
+    assert_eq!(sandbox.files("idx"), before);
+}
+
+#[test]
+fn the_page_on_identity_shows_real_output() {
+    let (sandbox, mut commands) = (Sandbox::new(), 0);
+    let page = include_str!("../../../../docs/identity.md");
+    for block in page.split("```console\n").skip(1) {
+        for step in block.split_once("```").unwrap().0.split("$ ").skip(1) {
+            let (line, shown) = step.split_once('\n').unwrap();
+            match line.split_once(' ').unwrap() {
+                ("cat", name) => sandbox.write(name, shown),
+                // A write's report is left out, since its sizes change with the encoder.
+                (_, line) if shown.is_empty() => drop(sandbox.ok(line)),
+                (_, line) => assert_eq!(sandbox.ok(line), shown, "{line}"),
+            }
+            commands += 1;
+        }
+    }
+    assert!(commands > 5);
+}

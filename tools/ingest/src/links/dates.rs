@@ -1,0 +1,116 @@
+//! The starts and ends of links, which are mostly dates.
+
+use std::collections::HashMap;
+
+use stepdex::{Moment, Result, Timestamp, Zone};
+
+use crate::message::quoted;
+use crate::table::NamedColumn;
+use crate::time::TimeReader;
+use crate::{InputOptions, Rows};
+
+/// What dates after the last that a timestamp holds resolve to.
+const NEVER: Timestamp = Timestamp::from_nanos(i64::MAX);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Edge {
+    Start,
+    End,
+}
+
+pub(super) struct Dates {
+    zone: Zone,
+    /// For every spelling but those of ISO 8601.
+    others: TimeReader,
+    input: Option<usize>,
+}
+
+impl Dates {
+    pub fn new(zone: &Zone, time_format: Option<String>) -> Result<Dates> {
+        let options = InputOptions { tz: Some(zone.clone()), time_format, ..Default::default() };
+        Ok(Dates { zone: zone.clone(), others: TimeReader::new(&options)?, input: None })
+    }
+
+    /// The instant at which each row's link starts or ends, if any. It rejects unreadable rows.
+    pub fn read(
+        &mut self,
+        rows: &mut Rows,
+        texts: &[String],
+        edge: Edge,
+    ) -> Result<Vec<Option<Timestamp>>> {
+        let texts: Vec<&str> = texts.iter().map(|text| text.trim()).collect();
+        for (row, text) in (0..).zip(&texts).filter(|(_, text)| is_false_date(text)) {
+            rows.reject(row, format!("{} is not a date; write one like 20260111", quoted(text)));
+        }
+        let mut known = HashMap::new();
+        let plain = |&text| *known.entry(text).or_insert_with(|| self.plain(text));
+        let plain: Vec<Option<Timestamp>> = texts.iter().map(plain).collect();
+        let others =
+            if plain.contains(&None) { self.others(rows, &texts, &plain)? } else { vec![] };
+
+        let mut known = HashMap::new();
+        let edge_of = |row: usize| {
+            let time = Some(plain[row].unwrap_or_else(|| others[row])).filter(|&it| it != NEVER)?;
+            let end = || self.end_of_day(time).filter(|_| may_be_date(texts[row])).unwrap_or(time);
+            Some(if edge == Edge::End {
+                *known.entry(texts[row]).or_insert_with(end)
+            } else {
+                time
+            })
+        };
+        Ok((0..texts.len()).map(edge_of).collect())
+    }
+
+    fn plain(&self, text: &str) -> Option<Timestamp> {
+        let is_open = || text.is_empty() || text.split(['/', '.', '-', ' ']).any(|it| it == "9999");
+        let time = text.parse().ok().map(|moment: Moment| moment.resolve(&self.zone));
+        time.or_else(|| is_open().then_some(NEVER))
+    }
+
+    /// Reads the texts that have no `plain` time, as a log's times would be read.
+    fn others(
+        &mut self,
+        rows: &mut Rows,
+        texts: &[&str],
+        plain: &[Option<Timestamp>],
+    ) -> Result<Vec<Timestamp>> {
+        if self.input.replace(rows.input) != Some(rows.input) {
+            self.others.start_input();
+        }
+        let unread = texts.iter().zip(plain).map(|(text, time)| time.map_or(*text, |_| ""));
+        let (name, text) = (String::new(), unread.collect());
+        rows.columns.push(NamedColumn {
+            name,
+            text,
+            typed: None,
+            is_property: false,
+            is_declared: false,
+        });
+        let earlier = std::mem::take(&mut rows.faults);
+        self.others.read(rows, rows.columns.len() - 1)?;
+        rows.faults.retain(|&(row, _)| plain[row as usize].is_none());
+        rows.faults.splice(..0, earlier);
+        Ok(std::mem::take(&mut rows.times))
+    }
+
+    /// The start of the next day, if `time` is the start of one.
+    fn end_of_day(&self, time: Timestamp) -> Option<Timestamp> {
+        let day: jiff::civil::Date = self.zone.format(time).split('T').next()?.parse().ok()?;
+        let start_of = |day: jiff::civil::Date| self.plain(&day.to_string());
+        (start_of(day)? == time).then(|| start_of(day.tomorrow().ok()?))?
+    }
+}
+
+/// A spreadsheet's day number or a mistyped date would otherwise pass for seconds since 1970.
+fn is_false_date(text: &str) -> bool {
+    let is_short_number = text.parse::<f64>().is_ok_and(|number| number.abs() < 1e8);
+    is_short_number && text.parse::<jiff::civil::Date>().is_err()
+}
+
+/// Tools that lack a type for dates write them as midnights, but give them no offset.
+fn may_be_date(text: &str) -> bool {
+    match text.split_once(':') {
+        Some((_, clock)) => !clock.contains(['Z', 'z', '+', '-']),
+        None => text.len() == "20260111".len() || text.parse::<f64>().is_err(),
+    }
+}
