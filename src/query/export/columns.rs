@@ -73,6 +73,16 @@ impl Fit {
 }
 
 impl Index {
+    /// Whether some event's time is finer than a microsecond. It opens every segment.
+    pub fn has_nanoseconds(&self) -> Result<bool> {
+        for entry in self.manifest().segments() {
+            if self.segment(entry)?.clock.tick_nanos == 1 {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// The columns that [`Index::export`] gives: the user, the time, and then the rest.
     ///
     /// It reads every distinct value of each column that holds only numbers.

@@ -1,0 +1,5 @@
+# The DuckDB extension.
+needs python3
+use_environment test
+tools/duckdb/package "$BUILT" >/dev/null
+pytest --quiet tools/duckdb/tests

@@ -1,0 +1,163 @@
+//! A query's answer as rows.
+
+use stepdex::{Answer, Cell, CellKind, Control, Error, Index, Query, Result, Table};
+
+use crate::chunk::{Chunk, Column, DECIMAL_DIGITS, Type, Value};
+use crate::host::chunk_rows;
+use crate::scan::{Sink, Source};
+
+/// DuckDB gives an extension no way to warn, and a misspelt event must not pass for a count of 0.
+#[derive(Clone, Copy)]
+pub enum Warnings {
+    Fail,
+    Ignore,
+}
+
+impl Warnings {
+    fn check(self, answer: &Answer) -> Result<()> {
+        if matches!(self, Warnings::Ignore) || answer.warnings.is_empty() {
+            return Ok(());
+        }
+        let warnings = answer.warnings.join("\n");
+        Err(Error::Query(format!("{warnings}\nPass strict := false to get the result anyway.")))
+    }
+}
+
+/// An answer that is held whole, because its columns depend on its rows.
+pub struct Figures {
+    columns: Vec<Column>,
+    rows: Vec<Vec<Cell>>,
+}
+
+impl Figures {
+    pub fn table(answer: &Answer, warnings: Warnings) -> Result<Figures> {
+        warnings.check(answer)?;
+        let table = answer.table().into_owned();
+        Ok(Figures { columns: columns(&table, Type::Nanoseconds), rows: table.rows })
+    }
+
+    pub fn json(answer: &Answer) -> Figures {
+        let column = Column { name: "result".into(), kind: Type::Varchar };
+        Figures { columns: vec![column], rows: vec![vec![answer.to_json().into()]] }
+    }
+}
+
+impl Source for Figures {
+    fn columns(&self) -> &[Column] {
+        &self.columns
+    }
+
+    fn row_count(&self) -> Option<usize> {
+        Some(self.rows.len())
+    }
+
+    fn produce(&self, projection: &[usize], _: &Control, sink: Sink<'_>) -> Result<()> {
+        send(&self.columns, &self.rows, projection, sink)
+    }
+}
+
+/// Users or sessions, in bounded memory.
+pub struct List {
+    index: Index,
+    query: Query,
+    warnings: Warnings,
+    columns: Vec<Column>,
+}
+
+impl List {
+    /// Runs the query as far as its first rows, which have the columns.
+    pub fn new(index: &Index, query: Query, control: &Control, warnings: Warnings) -> Result<List> {
+        let mut first = None;
+        let outcome = index.stream(&query, control, |part| {
+            first = Some(part);
+            Err(Error::Cancelled)
+        });
+        let first = first.map_or_else(|| outcome.map(|answer| answer.table().into_owned()), Ok)?;
+        // DuckDB has few functions for times in nanoseconds, so they are a last resort.
+        let has_times = first.columns.iter().any(|heading| heading.kind == CellKind::Time);
+        let is_fine = has_times && index.has_nanoseconds()?;
+        let time = if is_fine { Type::Nanoseconds } else { Type::Microseconds };
+        Ok(List { index: index.clone(), query, warnings, columns: columns(&first, time) })
+    }
+}
+
+impl Source for List {
+    fn columns(&self) -> &[Column] {
+        &self.columns
+    }
+
+    fn produce(&self, projection: &[usize], control: &Control, sink: Sink<'_>) -> Result<()> {
+        let send = |part: Table| send(&self.columns, &part.rows, projection, sink);
+        self.warnings.check(&self.index.stream(&self.query, control, send)?)
+    }
+}
+
+fn columns(table: &Table, time: Type) -> Vec<Column> {
+    let columns = table.columns.iter().enumerate().map(|(at, heading)| {
+        let kind = match heading.kind {
+            CellKind::Count => Type::Bigint,
+            CellKind::Float => Type::Double,
+            CellKind::Flag => Type::Boolean,
+            CellKind::Time => time,
+            CellKind::Decimal => sum_type(table.rows.iter().map(|row| &row[at])),
+            _ => Type::Varchar,
+        };
+        Column { name: heading.name.clone(), kind }
+    });
+    columns.collect()
+}
+
+/// A decimal if one holds every sum exactly, or else text.
+fn sum_type<'a>(cells: impl Iterator<Item = &'a Cell> + Clone) -> Type {
+    let mut sums = cells.filter_map(|cell| match cell {
+        Cell::Decimal(sum) => Some(sum.as_str()),
+        _ => None,
+    });
+    let scale = sums.clone().map(|sum| whole_and_fraction(sum).1.len()).max().unwrap_or(0);
+    let scale = u8::try_from(scale).ok().filter(|&scale| scale <= DECIMAL_DIGITS);
+    let scale = scale.filter(|&scale| sums.all(|sum| scaled(sum, scale).is_some()));
+    scale.map_or(Type::Varchar, |scale| Type::Decimal { scale })
+}
+
+fn whole_and_fraction(sum: &str) -> (&str, &str) {
+    sum.split_once('.').unwrap_or((sum, ""))
+}
+
+fn scaled(sum: &str, scale: u8) -> Option<i128> {
+    let ((whole, fraction), scale) = (whole_and_fraction(sum), usize::from(scale));
+    let digits: i128 = format!("{whole}{fraction:0<scale$}").parse().ok()?;
+    (digits.unsigned_abs() < 10u128.pow(DECIMAL_DIGITS.into())).then_some(digits)
+}
+
+fn send(
+    columns: &[Column],
+    rows: &[Vec<Cell>],
+    projection: &[usize],
+    sink: Sink<'_>,
+) -> Result<()> {
+    rows.chunks(chunk_rows()).try_for_each(|rows| {
+        let mut chunk = Chunk::of_nulls(rows.len(), projection.len());
+        for (place, &number) in projection.iter().enumerate() {
+            let Some(column) = columns.get(number) else { continue };
+            for (row, cells) in rows.iter().enumerate() {
+                chunk.columns[place][row] = value(&cells[number], column.kind, &mut chunk);
+            }
+        }
+        sink(chunk)
+    })
+}
+
+fn value(cell: &Cell, kind: Type, chunk: &mut Chunk) -> Value {
+    match (cell, kind) {
+        (Cell::Text(text), _) => chunk.add_text(text),
+        (Cell::Count(count), _) => Value::Integer(count.cast_signed()),
+        (Cell::Float(float), _) => Value::Float(*float),
+        (Cell::Flag(flag), _) => Value::Flag(*flag),
+        (Cell::Time(time), _) => Value::time(*time, kind),
+        (Cell::Decimal(sum), Type::Decimal { scale }) => {
+            Value::Scaled(scaled(sum.as_str(), scale).expect("the type was chosen to fit"))
+        }
+        (Cell::Decimal(sum), _) => chunk.add_text(sum.as_str()),
+        _ => Value::Null,
+    }
+}

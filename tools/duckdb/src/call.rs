@@ -1,0 +1,119 @@
+//! One call of a table function, from its arguments to something that can be scanned.
+
+use std::sync::Arc;
+use std::time::Instant;
+use std::{io, time};
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+use stepdex::{Control, Duration, Error, Index, Query, Result};
+
+use crate::answer::{Figures, List, Warnings};
+use crate::chunk::Column;
+use crate::events::Events;
+use crate::functions::{Function, Rows};
+use crate::scan::{Scan, Source};
+
+/// A call's arguments by name, in the form that a query document gives them.
+#[derive(Clone)]
+pub struct Arguments(pub Map<String, Value>);
+
+impl Arguments {
+    /// Removes an argument. NULL is the same as none.
+    pub fn take<T: DeserializeOwned>(&mut self, name: &str) -> Result<Option<T>> {
+        let value = self.0.remove(name).unwrap_or_default();
+        serde_json::from_value(value).map_err(|error| Error::Query(format!("`{name}`: {error}")))
+    }
+
+    fn require<T: DeserializeOwned>(&mut self, name: &str) -> Result<T> {
+        self.take(name)?.ok_or_else(|| Error::Query(format!("`{name}` is NULL")))
+    }
+
+    fn into_query(mut self, rows: Rows) -> Result<Query> {
+        match rows {
+            Rows::Kind(kind) => self.0.insert("kind".into(), kind.into()),
+            Rows::Users => {
+                self.0.insert("list".into(), true.into());
+                return self.into_query(Rows::Kind("audience"));
+            }
+            _ => match self.require("document")? {
+                Value::String(text) => return Query::from_json(&text),
+                fields => return Query::from_json(&fields.to_string()),
+            },
+        };
+        Query::from_json(&Value::Object(self.0).to_string())
+    }
+}
+
+pub struct Call {
+    function: &'static Function,
+    arguments: Arguments,
+    threads: usize,
+    timeout: Option<Duration>,
+    index: Index,
+    source: Arc<dyn Source>,
+}
+
+impl Call {
+    pub fn bind(function: &'static Function, arguments: Arguments, threads: usize) -> Result<Call> {
+        let (rows, mut rest) = (function.rows, arguments.clone());
+        if let Some(name) = function.positional {
+            // Left to the query document, a NULL `expr` would choose everyone.
+            arguments.clone().require::<Value>(name)?;
+        }
+        let index = Index::open(rest.require::<String>("path")?)?;
+        let timeout = rest.take("timeout")?;
+        let warnings = match rest.take("strict")? {
+            Some(false) => Warnings::Ignore,
+            _ => Warnings::Fail,
+        };
+        let source = pool(threads)?.install(|| -> Result<Arc<dyn Source>> {
+            if let Rows::Events = rows {
+                return Ok(Arc::new(Events::new(&index, rest)?));
+            }
+            let (query, control) = (rest.into_query(rows)?, control(timeout));
+            Ok(match rows {
+                Rows::Json => Arc::new(Figures::json(&index.query_with(&query, &control)?)),
+                _ if query.is_list() => Arc::new(List::new(&index, query, &control, warnings)?),
+                _ => Arc::new(Figures::table(&index.query_with(&query, &control)?, warnings)?),
+            })
+        })?;
+        Ok(Call { function, arguments, threads, timeout, index, source })
+    }
+
+    pub fn columns(&self) -> &[Column] {
+        self.source.columns()
+    }
+
+    pub fn row_count(&self) -> Option<usize> {
+        self.source.row_count()
+    }
+
+    /// Starts on the rows, with the columns that `projection` numbers.
+    pub fn scan(&self, projection: Vec<usize>) -> Result<Scan> {
+        // A prepared statement is bound once, and may run again after a write.
+        let source = if self.index.is_current()? {
+            Arc::clone(&self.source)
+        } else {
+            Call::bind(self.function, self.arguments.clone(), self.threads)?.source
+        };
+        if source.columns() != self.columns() {
+            let why = "a write to the index has changed the columns; prepare the statement again";
+            return Err(Error::Conflict(why.into()));
+        }
+        Ok(Scan::start(source, projection, &pool(self.threads)?, control(self.timeout)))
+    }
+}
+
+/// Each call has its own, since a scan holds a thread while it waits for DuckDB.
+fn pool(threads: usize) -> Result<ThreadPool> {
+    let pool = ThreadPoolBuilder::new().num_threads(threads).build();
+    pool.map_err(|error| Error::io("starting threads", io::Error::other(error)))
+}
+
+fn control(timeout: Option<Duration>) -> Control {
+    let timeout = timeout.map(|timeout| time::Duration::from_nanos(timeout.as_nanos()));
+    let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+    deadline.map_or_else(Control::new, |deadline| Control::new().with_deadline(deadline))
+}

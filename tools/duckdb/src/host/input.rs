@@ -1,0 +1,102 @@
+//! DuckDB's arguments and settings, as JSON.
+
+use std::ffi::{CStr, c_char};
+use std::ptr;
+
+use libduckdb_sys as ffi;
+use serde_json::Value;
+
+use super::c_text;
+use super::handle::Handle;
+use crate::call::Arguments;
+use crate::functions::Function;
+
+const NUMBERS: [ffi::DUCKDB_TYPE; 11] = [
+    ffi::DUCKDB_TYPE_DUCKDB_TYPE_TINYINT,
+    ffi::DUCKDB_TYPE_DUCKDB_TYPE_SMALLINT,
+    ffi::DUCKDB_TYPE_DUCKDB_TYPE_INTEGER,
+    ffi::DUCKDB_TYPE_DUCKDB_TYPE_BIGINT,
+    ffi::DUCKDB_TYPE_DUCKDB_TYPE_UTINYINT,
+    ffi::DUCKDB_TYPE_DUCKDB_TYPE_USMALLINT,
+    ffi::DUCKDB_TYPE_DUCKDB_TYPE_UINTEGER,
+    ffi::DUCKDB_TYPE_DUCKDB_TYPE_UBIGINT,
+    ffi::DUCKDB_TYPE_DUCKDB_TYPE_FLOAT,
+    ffi::DUCKDB_TYPE_DUCKDB_TYPE_DOUBLE,
+    ffi::DUCKDB_TYPE_DUCKDB_TYPE_DECIMAL,
+];
+
+/// A call that DuckDB is binding.
+pub struct Binding(ffi::duckdb_bind_info);
+
+impl Binding {
+    /// `info` must outlive it.
+    pub unsafe fn new(info: ffi::duckdb_bind_info) -> Binding {
+        Binding(info)
+    }
+
+    pub fn arguments(&self, function: &Function) -> Arguments {
+        let positional = ["path"].into_iter().chain(function.positional).zip(0..);
+        // SAFETY: the call is live, and the value is ours.
+        let at = |place| unsafe { json(ffi::duckdb_bind_get_parameter(self.0, place)) };
+        // SAFETY: the same.
+        let named = |name| unsafe {
+            json(ffi::duckdb_bind_get_named_parameter(self.0, c_text(name).as_ptr()))
+        };
+        let positional = positional.map(|(name, place)| (name.to_owned(), at(place)));
+        let named = function.named_parameters().map(|name| (name.to_owned(), named(name)));
+        Arguments(positional.chain(named).collect())
+    }
+
+    /// `name` must be one of DuckDB's own settings.
+    pub fn setting(&self, name: &CStr) -> Value {
+        // SAFETY: the call is live, and the context and the value are ours.
+        unsafe {
+            let mut context = ptr::null_mut();
+            ffi::duckdb_table_function_get_client_context(self.0, &raw mut context);
+            let _owner = Handle::new(context, ffi::duckdb_destroy_client_context);
+            let scope = ptr::null_mut();
+            json(ffi::duckdb_client_context_get_config_option(context, name.as_ptr(), scope))
+        }
+    }
+}
+
+/// Converts and destroys `value`, which must be null or ours.
+///
+/// Dates, times and intervals become their text, which stepdex reads.
+unsafe fn json(value: ffi::duckdb_value) -> Value {
+    if value.is_null() {
+        return Value::Null;
+    }
+    // SAFETY: `value` is live, and each getter suits its type. The type belongs to the value.
+    unsafe {
+        let _owner = Handle::new(value, ffi::duckdb_destroy_value);
+        // Reading a NULL throws a C++ exception, which would abort the host.
+        if ffi::duckdb_is_null_value(value) {
+            return Value::Null;
+        }
+        let kind = ffi::duckdb_get_value_type(value);
+        match ffi::duckdb_get_type_id(kind) {
+            ffi::DUCKDB_TYPE_DUCKDB_TYPE_BOOLEAN => ffi::duckdb_get_bool(value).into(),
+            ffi::DUCKDB_TYPE_DUCKDB_TYPE_LIST => (0..ffi::duckdb_get_list_size(value))
+                .map(|at| json(ffi::duckdb_get_list_child(value, at)))
+                .collect(),
+            ffi::DUCKDB_TYPE_DUCKDB_TYPE_STRUCT => (0..ffi::duckdb_struct_type_child_count(kind))
+                .map(|at| {
+                    let name = text(ffi::duckdb_struct_type_child_name(kind, at));
+                    (name, json(ffi::duckdb_get_struct_child(value, at)))
+                })
+                .collect(),
+            id => {
+                let text = text(ffi::duckdb_get_varchar(value));
+                let number = text.parse().ok().filter(|_| NUMBERS.contains(&id));
+                number.map_or(Value::String(text), Value::Number)
+            }
+        }
+    }
+}
+
+/// Copies and frees `string`, which DuckDB must have allocated for us.
+unsafe fn text(string: *const c_char) -> String {
+    // SAFETY: the caller's promise.
+    unsafe { ffi::DuckDbString::from_ptr(string) }.to_string_lossy().into_owned()
+}
