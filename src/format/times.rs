@@ -172,10 +172,7 @@ impl<'a> Times<'a> {
         if inner.is_empty() {
             return Ok(());
         }
-        // The gaps' true end is not needed: this is as far as they could reach.
-        let start = self.gap_offsets.get((bursts.first + burst) as u64)?;
-        let reach = start.saturating_add(inner.len() as u64 * 10).min(self.gaps.len());
-        let (bytes, mut offset) = (self.gaps.part(start..reach)?.read()?, 0);
+        let (bytes, mut offset) = (self.gaps_of(bursts, burst, inner.len())?, 0);
         for time in inner {
             let gap =
                 varint::read(bytes, &mut offset).ok_or_else(|| self.gaps.malformed("a gap"))?;
@@ -183,5 +180,30 @@ impl<'a> Times<'a> {
             *time = self.clock.time(ticks);
         }
         Ok(())
+    }
+
+    /// The time between two rows of a burst, counted from its first. Neither may be its last.
+    #[inline(always)]
+    pub fn between(
+        &self,
+        bursts: &Bursts<'_>,
+        burst: usize,
+        rows: Range<usize>,
+    ) -> Result<Duration> {
+        let (bytes, mut offset, mut ticks) = (self.gaps_of(bursts, burst, rows.end)?, 0, 0u64);
+        for row in 0..rows.end {
+            let gap =
+                varint::read(bytes, &mut offset).ok_or_else(|| self.gaps.malformed("a gap"))?;
+            ticks = ticks.wrapping_add(if row >= rows.start { gap } else { 0 });
+        }
+        Ok(Duration(ticks.wrapping_mul(self.clock.tick_nanos.into())))
+    }
+
+    /// The bytes that a burst's first `count` gaps could reach. Their true end is not needed.
+    #[inline(always)]
+    fn gaps_of(&self, bursts: &Bursts<'_>, burst: usize, count: usize) -> Result<&'a [u8]> {
+        let start = self.gap_offsets.get((bursts.first + burst) as u64)?;
+        let reach = start.saturating_add(count as u64 * 10 + 8).min(self.gaps.len());
+        self.gaps.part(start..reach)?.read()
     }
 }

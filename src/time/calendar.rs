@@ -139,7 +139,7 @@ impl Periods {
         if !(start..end).contains(&time) {
             return self.look_up(slot, time);
         }
-        if time < middle { (start, middle) } else { (middle, end) }
+        std::hint::select_unpredictable(time < middle, (start, middle), (middle, end))
     }
 
     #[cold]

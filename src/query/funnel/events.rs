@@ -56,6 +56,10 @@ impl Reader {
         }
         let mut has_entered = false;
 
+        // Where only order matters, places will do for times, unless a patch may tie with a base.
+        let needs_times =
+            pattern.needs_times || timeline.pieces.iter().any(|it| it.slab.is_patch());
+
         events.clear();
         sessions.rows(
             timeline,
@@ -77,7 +81,8 @@ impl Reader {
                     has_entered |= is_start && held != Event::NO_VALUE;
                     let is_grouped = !pattern.by.is_empty() && is_start;
                     let group = if is_grouped { ledger.group_of(row) } else { 0 };
-                    events.push(Event { time: row.time(), steps, blocks, session, held, group });
+                    let time = if needs_times { row.time() } else { row.instant() };
+                    events.push(Event { time, steps, blocks, session, held, group });
                 }
             },
         );

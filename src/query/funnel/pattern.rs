@@ -20,6 +20,8 @@ pub(super) struct Pattern {
     pub entries_are_chains: bool,
     /// The pause that ends a session, if chains must lie in one.
     pub gap: Option<Duration>,
+    /// Whether it matters how far apart events are.
+    pub needs_times: bool,
     pub by: Vec<KeyId>,
     pub count: Counted,
 }
@@ -73,6 +75,9 @@ impl Pattern {
 
         Ok(Pattern {
             gap: rules.within_session.then(|| query.gap.unwrap_or(DEFAULT_GAP)),
+            needs_times: query.timing
+                || query.window.is_some()
+                || query.steps.iter().any(|step| step.within.is_some()),
             rules,
             steps,
             blockers,

@@ -67,9 +67,13 @@ impl Rounds {
             let mut dealt: [Bits; ROUNDS] = std::array::from_fn(|_| all.cleared());
             let users = slab.users.to_vec();
             accelerated!(|_| {
+                // Stores whose address is found late would hold up these reads, so they go first.
+                let mut read = Vec::new();
                 for row in leaders.to_vec().into_iter().map(|row| row as usize) {
                     let user = users[slab.user_starts.rank(row) - 1] as usize;
-                    let group = ledger.group_of(Row { slab, piece: 0, row });
+                    read.push((row, user, ledger.group_of(Row { slab, piece: 0, row })));
+                }
+                for (row, user, group) in read {
                     let own = &mut groups[user];
                     match own.iter().position(|&it| it == group || it == NO_GROUP) {
                         Some(round) => {

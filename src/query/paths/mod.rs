@@ -46,27 +46,26 @@ impl<'a> PathsEvaluator<'a> {
         Worker { nodes, tree }: &mut Worker,
         timeline: &Timeline<'t>,
         anchor: Row<'t>,
-        mut rows: impl Iterator<Item = Row<'t>>,
+        rows: impl Iterator<Item = Row<'t>>,
     ) {
         let (mut last_row, mut last_node) = (anchor, nodes.number(anchor));
         let mut branch = tree.branch(ROOT, last_node);
         let mut left = self.query.depth.unwrap_or(Paths::DEFAULT_DEPTH);
-        rows.all(
-            #[inline(always)]
-            |row| {
-                let (earlier, later) = self.direction.in_time_order(last_row, row);
-                if !self.walk.joins(timeline, earlier, later) {
-                    return false;
-                }
-                let node = nodes.number(row);
-                if !self.walk.collapses(last_node, node) {
-                    branch = tree.branch(branch, node);
-                    left -= 1;
-                }
-                (last_row, last_node) = (row, node);
-                left > 0
-            },
-        );
+        for row in rows {
+            let (earlier, later) = self.direction.in_time_order(last_row, row);
+            if !self.walk.joins(timeline, earlier, later) {
+                break;
+            }
+            let node = nodes.number(row);
+            if !self.walk.collapses(last_node, node) {
+                branch = tree.branch(branch, node);
+                left -= 1;
+            }
+            if left == 0 {
+                break;
+            }
+            (last_row, last_node) = (row, node);
+        }
         tree.add_users(branch, 1);
     }
 }

@@ -108,6 +108,12 @@ impl Row<'_> {
         self.slab.times.time(self.row)
     }
 
+    /// A made-up time that orders and ties rows as their own do, on a timeline without patches.
+    #[inline(always)]
+    pub fn instant(self) -> Timestamp {
+        Timestamp((self.piece as i64) << 33 | self.slab.times.instants_through(self.row) as i64)
+    }
+
     /// The earliest and latest that the time can be, found without decoding it.
     #[inline(always)]
     pub fn bounds(self) -> (Timestamp, Timestamp) {

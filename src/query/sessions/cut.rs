@@ -14,6 +14,13 @@ pub(crate) struct Session<'a> {
     pub events: u64,
 }
 
+impl Session<'_> {
+    #[inline(always)]
+    pub fn duration(&self) -> Duration {
+        self.end.since(self.start)
+    }
+}
+
 /// What ends a session. Each thread needs its own.
 #[derive(Clone)]
 pub(crate) struct Cutter {

@@ -1,22 +1,25 @@
 //! Sessions.
 
 mod cut;
+mod groups;
 mod tally;
 mod whole_bursts;
 
 use serde::{Deserialize, Serialize};
 
 pub(crate) use cut::{Cutter, Session};
+use groups::GroupTotals;
 use tally::Totals;
 use whole_bursts::WholeBursts;
 
-use super::scan::{Chunk, Grouped, Groups, KeyId, Plan, Scan, Selection, Slab, Span, Timeline};
+use super::scan::{Chunk, Grouped, KeyId, Plan, Scan, Selection, Slab, Span, Timeline};
 use super::{Context, Evaluator, Found, Merge};
 use crate::expr::{Key, Operand};
 use crate::format::UserNumber;
 use crate::kernels::{Bits, accelerated};
 use crate::{
-    Answer, Cell, CellKind, DEFAULT_GAP, Duration, Period, Result, Sessions, Table, Timestamp,
+    Answer, Cell, CellKind, DEFAULT_GAP, Duration, KeySpec, Period, Result, Sessions, Table,
+    Timestamp,
 };
 
 /// How far past the range to look at first. Users with longer sessions are visited again.
@@ -31,6 +34,7 @@ pub(super) struct SessionsEvaluator<'a> {
     starts: Span,
     entry: Selection,
     by: Vec<KeyId>,
+    has_exit_key: bool,
     /// The columns of a listed session's first event.
     listed: Vec<(&'a str, KeyId)>,
 }
@@ -40,9 +44,6 @@ pub(super) struct Worker {
     total: Totals,
     groups: GroupTotals,
 }
-
-/// With each group, the last user who was counted in it.
-type GroupTotals = Groups<(Totals, Option<UserNumber>)>;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Tally {
@@ -82,7 +83,18 @@ impl<'a> SessionsEvaluator<'a> {
             columns.filter(|_| query.list).map(|(name, it)| Ok((name, plan.key(&Key::Value(it))?)));
         let listed = listed.collect::<Result<_>>()?;
         let by = plan.keys(&query.by)?;
-        Ok(SessionsEvaluator { context, query, plan, cutter, starts, entry, by, listed })
+        let has_exit_key = query.by.iter().any(KeySpec::is_exit);
+        Ok(SessionsEvaluator {
+            context,
+            query,
+            plan,
+            cutter,
+            starts,
+            entry,
+            by,
+            has_exit_key,
+            listed,
+        })
     }
 
     #[inline(always)]
@@ -152,14 +164,17 @@ impl<'a> SessionsEvaluator<'a> {
         if !self.counts(session) {
             return false;
         }
-        total.add(session);
+        total.add(session.events, session.duration());
         if !self.by.is_empty() {
-            let is_exit = |key: usize| self.query.by[key].is_exit();
-            let row = |key| if is_exit(key) { session.last } else { session.first };
-            let number = groups.tuples.number_from(row);
-            let (group, last_user) = groups.get(number);
-            group.add(session);
-            group.users += u64::from(last_user.replace(user) != Some(user));
+            let group = if self.has_exit_key {
+                let is_exit = |key: usize| self.query.by[key].is_exit();
+                groups
+                    .tuples()
+                    .number_from(|key| if is_exit(key) { session.last } else { session.first })
+            } else {
+                groups.tuples().number(session.first)
+            };
+            groups.add(group, user, session);
         }
         true
     }
@@ -199,7 +214,7 @@ impl Evaluator for SessionsEvaluator<'_> {
     }
 
     fn worker(&self) -> Worker {
-        let groups = Groups::new(&self.plan, &self.by);
+        let groups = GroupTotals::new(&self.plan, &self.by);
         Worker { cutter: self.cutter.clone(), total: Totals::default(), groups }
     }
 
@@ -230,7 +245,7 @@ impl Evaluator for SessionsEvaluator<'_> {
     }
 
     fn tally(&self, worker: Worker, scan: &Scan<'_>) -> Result<Tally> {
-        let groups = worker.groups.finish(scan, |(totals, _)| Some(totals))?;
+        let groups = worker.groups.finish(scan)?;
         Ok(Tally { total: worker.total, groups })
     }
 

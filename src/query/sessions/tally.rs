@@ -4,10 +4,9 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::Session;
 use crate::kernels::{Bits, accelerated};
 use crate::query::Merge;
-use crate::{Figures, SessionFigures};
+use crate::{Duration, Figures, SessionFigures};
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Totals {
@@ -58,13 +57,13 @@ impl Totals {
 
     /// Counts a session, but not its user.
     #[inline(always)]
-    pub fn add(&mut self, session: &Session<'_>) {
+    pub fn add(&mut self, events: u64, duration: Duration) {
         self.sessions += 1;
-        self.events += session.events;
-        self.min_events = self.min_events.min(session.events);
-        self.max_events = self.max_events.max(session.events);
-        self.bounces += u64::from(session.events == 1);
-        self.nanos += u128::from(session.end.since(session.start).0);
+        self.events += events;
+        self.min_events = self.min_events.min(events);
+        self.max_events = self.max_events.max(events);
+        self.bounces += u64::from(events == 1);
+        self.nanos += u128::from(duration.0);
     }
 
     pub fn figures(self) -> Figures {

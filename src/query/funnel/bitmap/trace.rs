@@ -83,11 +83,10 @@ impl Trace<'_> {
                 else {
                     continue;
                 };
-                let start = match start {
-                    Start::Row(row) => slab.times.time(row),
-                    Start::Carried(time) => time,
+                let duration = match start {
+                    Start::Row(row) => slab.times.between(row, end),
+                    Start::Carried(time) => slab.times.time(end).since(time),
                 };
-                let duration = slab.times.time(end).since(start);
                 reach.steps[step].insert(user);
                 reach.durations.push(FirstChain { user, step, duration });
             }

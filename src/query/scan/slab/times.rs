@@ -15,7 +15,7 @@ pub(crate) struct SlabTimes<'a> {
     rows: Range<usize>,
     pub burst_starts: RankedBits,
     pub bursts: Bursts<'a>,
-    ties: OnceCell<Bits>,
+    ties: OnceCell<RankedBits>,
     same_burst: OnceCell<Bits>,
     /// The first row and the length of the burst that was decoded last.
     decoded_rows: Cell<(usize, usize)>,
@@ -51,13 +51,21 @@ impl<'a> SlabTimes<'a> {
     }
 
     /// The rows that have the same user and time as the row before.
-    pub fn ties(&self) -> &Bits {
+    #[inline(always)]
+    pub fn ties(&self) -> &RankedBits {
         self.ties.get_or_init(|| {
-            self.part.times.ties.read(self.segment_rows.clone()).unwrap_or_else(|error| {
+            let ties = self.part.times.ties.read(self.segment_rows.clone());
+            RankedBits::new(ties.unwrap_or_else(|error| {
                 self.damage.get_or_init(|| error);
                 self.burst_starts.cleared()
-            })
+            }))
         })
+    }
+
+    /// How many instants begin at `row` or before it.
+    #[inline(always)]
+    pub fn instants_through(&self, row: usize) -> usize {
+        row + 1 - self.ties().rank(row)
     }
 
     #[inline(always)]
@@ -84,8 +92,7 @@ impl<'a> SlabTimes<'a> {
     fn decode(&self, row: usize) -> Timestamp {
         accelerated!(|_| {
             let burst = self.burst_of(row);
-            let first = self.burst_starts.last_in(row.saturating_sub(MAX_BURST_ROWS - 1)..row + 1);
-            let first = first.unwrap_or(row);
+            let first = self.first_of_burst(row);
             if first == row {
                 return self.bursts.bounds(burst).0;
             }
@@ -100,6 +107,46 @@ impl<'a> SlabTimes<'a> {
         })
     }
 
+    /// How long after `start` the row `end` is. It reads no gap beyond them.
+    #[inline(always)]
+    pub fn between(&self, start: usize, end: usize) -> Duration {
+        let first = self.first_of_burst(end);
+        if (first..end).contains(&start) && !self.ends_burst(end) {
+            return self.within_burst(first, start..end);
+        }
+        self.time_alone(end).since(self.time_alone(start))
+    }
+
+    /// [`SlabTimes::time`], for a row whose neighbours will not be asked about.
+    #[inline(always)]
+    fn time_alone(&self, row: usize) -> Timestamp {
+        let ((start, end), first) = (self.bounds(row), self.first_of_burst(row));
+        match row {
+            _ if row == first => start,
+            _ if self.ends_burst(row) => end,
+            _ => Timestamp(start.0.wrapping_add_unsigned(self.within_burst(first, first..row).0)),
+        }
+    }
+
+    #[inline(always)]
+    fn within_burst(&self, first: usize, rows: Range<usize>) -> Duration {
+        let rows = rows.start - first..rows.end - first;
+        self.part.times.between(&self.bursts, self.burst_of(first), rows).unwrap_or_else(|error| {
+            self.damage.get_or_init(|| error);
+            Duration(0)
+        })
+    }
+
+    #[inline(always)]
+    fn first_of_burst(&self, row: usize) -> usize {
+        self.burst_starts.last_in(row.saturating_sub(MAX_BURST_ROWS - 1)..row + 1).unwrap_or(row)
+    }
+
+    #[inline(always)]
+    fn ends_burst(&self, row: usize) -> bool {
+        self.burst_starts.contains(row + 1) | (row + 1 == self.rows.end)
+    }
+
     /// Whether `end` is at most `limit` after `start`, decoding only if the bursts leave doubt.
     #[inline(always)]
     pub fn is_within(&self, start: usize, end: usize, limit: Duration) -> bool {
@@ -108,7 +155,7 @@ impl<'a> SlabTimes<'a> {
             return true;
         }
         let too_far = ending.0 > starting.1 && ending.0.since(starting.1) > limit;
-        !too_far && self.time(end).since(self.time(start)) <= limit
+        !too_far && self.between(start, end) <= limit
     }
 
     /// The bursts whose first and last ticks pass `test`.
