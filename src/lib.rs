@@ -1,4 +1,65 @@
-//! An index for user event logs.
+//! An index for user event logs. It answers funnel, session, retention, path, count and audience
+//! queries exactly, from mapped bytes.
+//!
+//! ```
+//! use std::sync::Arc;
+//! use stepdex::{EventBatch, Field, Figures, Funnel, Index, Memory, Timestamp, Writer};
+//!
+//! // `Directory::new("shop.idx")` would keep the index on disk.
+//! let storage = Arc::new(Memory::new());
+//! let mut writer = Writer::create(storage.clone(), Default::default())?;
+//! let times = [0, 5, 60, 7200].map(|seconds| Timestamp::from_nanos(seconds * 1_000_000_000));
+//! writer.push(
+//!     EventBatch::new(times.to_vec())
+//!         .with(Field::User, ["ann", "bo", "ann", "bo"].into_iter().collect())
+//!         .with(Field::Event, ["home", "home", "pay", "pay"].into_iter().collect()),
+//! )?;
+//! writer.commit()?;
+//!
+//! let mut funnel = Funnel::new(["home", "pay"])?;
+//! funnel.window = Some("1h".parse()?);
+//! let answer = Index::open_storage(storage)?.query(&funnel.into())?;
+//!
+//! let Figures::Funnel { steps } = &answer.total else { unreachable!() };
+//! assert_eq!((steps[0].count, steps[1].count), (2, 1));
+//! # Ok::<(), stepdex::Error>(())
+//! ```
+//!
+//! # Terms
+//!
+//! An *event* has a user, a time, a name and properties, whose values are text. A *key* is one
+//! value of one column. Users are hashed to *shards*, and a shard's events lie in *segments*:
+//! immutable files that each cover a stretch of time. A *manifest* names the files of one
+//! *snapshot* of the index, and every write commits a new one.
+//!
+//! # Tasks
+//!
+//! | To | Use |
+//! |---|---|
+//! | Build and append | [`Writer`]; the `stepdex-ingest` crate reads log files into it |
+//! | Erase, and reclaim space | [`delete`], [`compact`] |
+//! | Store tags | [`TagWriter`], [`derive_tags`], [`save_tag`] |
+//! | Open a directory, a segment's bytes, or your own [`Storage`] | [`Index::open`], [`Index::from_bytes`], [`Index::open_storage`] |
+//! | Ask | [`Index::query`], with a [`Query`] built in code or [read from JSON](Query::from_json) |
+//! | Use an [`Answer`] | Its fields, [`Answer::to_json`], [`Answer::table`] |
+//! | Cancel, or set a deadline | [`Index::query_with`] and a [`Control`] |
+//! | Get a key's users as a bitmap | [`Index::key_bitmap`] |
+//! | Walk events | [`Index::user`] for one user, [`Index::export`] for many |
+//! | Spread a query over machines | [`Index::query_shard`], [`Index::merge`] |
+//!
+//! Every failure is an [`Error`], whose variant says what to do next. Damaged files are errors too:
+//! each block's checksum is checked when it is first read.
+//!
+//! # Costs
+//!
+//! - Opening reads the manifest alone. An [`Index`] is cheap to clone and share, and keeps the
+//!   files that queries open, so open it once.
+//! - A query reads the segments in its range, and of those only the keys that it names. It runs on
+//!   the current `rayon` pool.
+//! - A query's memory grows with its groups and its largest user; `timing` also keeps a duration
+//!   for each user and step. [`Index::query`] holds a list whole, and [`Index::stream`] does not.
+//! - A write keeps to [`WriteOptions::memory`] by spilling to local disk.
+//! - [`limits`] has the sizes past which a call is refused.
 
 mod batch;
 mod error;
@@ -31,6 +92,7 @@ pub use query::answer::*;
 pub use query::document::*;
 pub use query::export::{EventColumn, Export, Profile, ProfileEvent, ValueKind};
 pub use query::{Control, Partial};
+pub use roaring::RoaringBitmap;
 pub use storage::{Bytes, Directory, Memory, Storage};
 pub use tag_batch::{TagBatch, TagRow};
 pub use time::{Duration, Moment, Period, Timestamp, Zone};

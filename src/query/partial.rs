@@ -187,10 +187,7 @@ impl Job for OneShard<'_> {
 
     fn run(self, context: Context<'_>, kind: &impl Kind) -> Result<Partial> {
         let (OneShard { shard, control, sink }, index) = (self, context.index);
-        if shard >= index.shards() {
-            let last = index.shards() - 1;
-            return Err(Error::Query(format!("there is no shard {shard}; they are 0 to {last}")));
-        }
+        index.check_shard(shard)?;
         let (started, mut rows) = (Instant::now(), Vec::new());
         let mut keep = |part: Table| {
             rows.extend(part.rows.into_iter().map(|row| row.into_iter().map(SentCell).collect()));

@@ -1,6 +1,7 @@
 //! An index through its life: built, appended to, deleted from, compacted, raced and killed.
 
 mod append;
+mod bitmaps;
 mod build;
 mod compact;
 mod delete;

@@ -1,5 +1,6 @@
 //! Audiences: users chosen by their tags and deeds, for any query or as one of their own.
 
+mod bitmap;
 mod deed;
 mod members;
 
