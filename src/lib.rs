@@ -93,7 +93,7 @@ pub use query::document::*;
 pub use query::export::{EventColumn, Export, Profile, ProfileEvent, ValueKind};
 pub use query::{Control, Partial};
 pub use roaring::RoaringBitmap;
-pub use storage::{Bytes, Directory, Memory, Storage};
+pub use storage::{Bytes, Directory, Expected, Memory, Storage};
 pub use tag_batch::{TagBatch, TagRow};
 pub use time::{Duration, Moment, Period, Timestamp, Zone};
 pub use writer::options::*;

@@ -12,7 +12,7 @@ use crate::format::links::LinkRun;
 use crate::format::manifest::{FileEntry, IdRunEntry, LinkRunEntry, SegmentEntry};
 use crate::format::snapshot::TableEntry;
 use crate::format::{File, FileKind, FileSummary, IdRun, Segment, tombstones};
-use crate::storage::{Storage, locate};
+use crate::storage::{Expected, Storage, locate};
 use crate::{Bytes, Error, Result};
 
 #[derive(Clone)]
@@ -111,15 +111,23 @@ impl Files {
             Origin::Stored { storage, .. } => &**storage,
         };
         let path = locate(storage, &named.name);
-        let bytes = storage.read(&named.name).map_err(|error| match error.kind() {
+        let summary = FileSummary { len: named.len, checksum: named.checksum };
+        let read = storage.read_expected(&named.name, Expected { summary, kind });
+        let bytes = read.map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => self.lost(&path, "the manifest names it, but it is missing"),
             _ => Error::io(&path, error),
         })?;
         let file = File::open(&path, bytes, kind)?;
-        if file.summary() != (FileSummary { len: named.len, checksum: named.checksum }) {
+        if file.summary() != summary {
             return Err(self.lost(&path, "it is not the file that the manifest means by this name"));
         }
         Ok(file)
+    }
+
+    /// Drops the storage's local copy of a file, if it keeps one.
+    pub fn forget(&self, name: &str) -> Result<()> {
+        let Origin::Stored { storage, .. } = &self.origin else { return Ok(()) };
+        storage.forget(name).map_err(|error| Error::io(locate(&**storage, name), error))
     }
 
     /// Whether no write has landed since the manifest that names these files.

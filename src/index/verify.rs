@@ -17,6 +17,8 @@ pub(crate) fn require(file: &File, holds: bool, rule: &str) -> Result<()> {
 impl Index {
     /// Checks every byte and every rule of the format, reading each file afresh.
     pub fn verify(&self) -> Result<Verification> {
+        // A sound copy in a cache says nothing of the original.
+        self.manifest.files().into_keys().try_for_each(|name| self.files.forget(name))?;
         self.verify_themes()?;
         for (number, shard) in self.manifest.shards.iter().enumerate() {
             let named = self.verify_ids(number, shard)?;

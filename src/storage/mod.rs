@@ -1,6 +1,7 @@
 //! The one seam between an index and the place that keeps its files.
 
 mod directory;
+mod expected;
 mod map;
 mod memory;
 
@@ -8,6 +9,7 @@ use std::io;
 use std::sync::Arc;
 
 pub use directory::Directory;
+pub use expected::Expected;
 pub(crate) use map::map_file;
 pub use memory::Memory;
 
@@ -32,6 +34,17 @@ pub trait Storage: Send + Sync {
     /// A missing file is [`io::ErrorKind::NotFound`].
     fn read(&self, name: &str) -> io::Result<Bytes>;
 
+    /// As [`Storage::read`], for a file that a manifest names. Storage that keeps local copies
+    /// may return one that is as `expected`. The caller checks whatever it gets.
+    fn read_expected(&self, name: &str, _expected: Expected) -> io::Result<Bytes> {
+        self.read(name)
+    }
+
+    /// Drops any local copy of a file, so that the next read is of the original.
+    fn forget(&self, _name: &str) -> io::Result<()> {
+        Ok(())
+    }
+
     /// Creates a file, whole or not at all, and returns once it would survive a power cut.
     ///
     /// A name that is taken is [`io::ErrorKind::AlreadyExists`], and of two calls for one name at
@@ -41,7 +54,15 @@ pub trait Storage: Send + Sync {
     /// Deletes a file. One that is already gone is no error.
     fn delete(&self, name: &str) -> io::Result<()>;
 
-    /// Whether [`Storage::read`] copies files to the heap, so that fewer should be kept open.
+    /// The number from which a writer names a shard's files.
+    ///
+    /// Where a delete can be repeated or arrive late, it must be random. Otherwise a writer that
+    /// gives up could delete a file that the next has just made under the same name.
+    fn first_number(&self) -> u64 {
+        0
+    }
+
+    /// Whether [`Storage::read_expected`] copies files to the heap, so that fewer should be kept open.
     fn reads_copy(&self) -> bool {
         true
     }

@@ -101,7 +101,7 @@ impl Draft {
         let (bytes, FileSummary { len, checksum }) = self.encode(finish)?;
         let generation = self.manifest.generation;
         loop {
-            let next = self.next_names.entry(shard).or_default();
+            let next = self.next_names.entry(shard).or_insert_with(|| self.storage.first_number());
             let n = std::mem::replace(next, *next + 1);
             let name = FileName::Data { generation, shard, n, kind }.to_string();
             match self.storage.create(&name, &bytes) {

@@ -24,7 +24,8 @@ impl Log {
     /// `known_columns` are the properties of the index that the events will join.
     pub fn open(paths: &[PathBuf], options: InputOptions, known_columns: &[String]) -> Result<Log> {
         let _new_rejects = new_rejects(&options);
-        let reader = Reader::open(paths, options)?.known_columns(known_columns);
+        let reader =
+            Reader::new(stepdex_store::inputs(paths)?, options)?.known_columns(known_columns);
         Ok(Log { reader: reader.threads(rayon::current_num_threads()), _new_rejects })
     }
 }

@@ -25,6 +25,7 @@ mod _native {
         answer::Answer,
         export::Events,
         index::Index,
+        location::cache_stats,
         tags::{Profiles, derive_tags, drop_tags, load_tags, save_tag},
         write::{append, build, build_in_memory, compact, delete},
     };

@@ -1,9 +1,8 @@
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use clap::Args;
 use serde_json::json;
-use stepdex::{Directory, Index, Writer};
+use stepdex::Writer;
 use stepdex_ingest::{IdMap, InputOptions};
 
 use crate::failure::Result;
@@ -26,7 +25,7 @@ pub struct Flags {
     /// The index
     index: PathBuf,
 
-    /// Files or directories, or - for standard input
+    /// Files, directories or s3:// URLs, or - for standard input
     #[arg(required_unless_present = "id_map", value_name = "INPUT")]
     inputs: Vec<PathBuf>,
 
@@ -49,7 +48,7 @@ pub struct Flags {
 }
 
 pub fn run(flags: Flags, messages: Messages) -> Result {
-    let index = Index::open(&flags.index)?;
+    let index = stepdex_store::open(&flags.index)?;
     let input = flags.input.or(InputOptions::of(&index)?);
     let has_id_map = input.id_map.is_some();
 
@@ -57,7 +56,7 @@ pub fn run(flags: Flags, messages: Messages) -> Result {
     let mut options = flags.write.options(&bar);
     options.batch = flags.batch;
     options.allow_duplicates = flags.allow_duplicates;
-    let mut writer = Writer::append(Arc::new(Directory::new(flags.index)), options)?;
+    let mut writer = Writer::append(stepdex_store::storage(flags.index)?, options)?;
     if let Some(path) = input.id_map.as_deref().filter(|_| flags.inputs.is_empty()) {
         let links = IdMap::open(path, &input)?.read_into(&mut writer)?;
         let mut report = json!(interrupt::deferred(|| writer.commit())?);

@@ -1,8 +1,7 @@
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use clap::Args;
-use stepdex::{Directory, Writer};
+use stepdex::Writer;
 use stepdex_ingest::InputOptions;
 
 use crate::failure::Result;
@@ -19,11 +18,11 @@ Examples:
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Flags {
-    /// Files or directories, or - for standard input
+    /// Files, directories or s3:// URLs, or - for standard input
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
 
-    /// The directory to make the index in
+    /// The directory or s3:// URL to make the index in
     #[arg(long = "output", short = 'o', value_name = "INDEX")]
     index: PathBuf,
 
@@ -58,7 +57,7 @@ pub fn run(flags: Flags, messages: Messages) -> Result {
     options.shards = flags.shards;
 
     let log = Log::open(&flags.inputs, flags.input, &[])?;
-    let writer = Writer::create(Arc::new(Directory::new(flags.index)), options)?;
+    let writer = Writer::create(stepdex_store::storage(flags.index)?, options)?;
     let loaded = load::run(log, writer, &bar, messages)?;
     loaded.print(flags.output, "users_added segments bytes", messages)
 }

@@ -1,8 +1,6 @@
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use clap::Args;
-use stepdex::Directory;
 
 use crate::failure::Result;
 use crate::flags::WriteFlags;
@@ -36,7 +34,7 @@ pub fn run(flags: Flags, messages: Messages) -> Result {
     let bar = messages.progress("Reading", Some(0));
     let mut options = flags.write.options(&bar);
     options.shards = flags.shards;
-    let storage = Arc::new(Directory::new(flags.index));
+    let storage = stepdex_store::storage(flags.index)?;
     let summary = interrupt::deferred(|| stepdex::compact(storage, options))?;
     bar.finish_and_clear();
     render::facts(flags.output, &summary, "segments_written bytes_written events segments bytes")?;

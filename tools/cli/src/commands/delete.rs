@@ -1,9 +1,8 @@
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::{fs, io};
 
 use clap::{ArgGroup, Args};
-use stepdex::{Deletion, Directory, Error, Index, Moment, Scope, Zone};
+use stepdex::{Deletion, Error, Moment, Scope, Zone};
 
 use crate::failure::Result;
 use crate::flags::WriteFlags;
@@ -67,7 +66,7 @@ pub fn run(flags: Flags, messages: Messages) -> Result {
     } else if flags.from.or(flags.before).is_some() {
         let mut scope = Scope::default();
         (scope.from, scope.before, scope.tz) = (flags.from, flags.before, flags.tz);
-        let range = scope.range(Index::open(&flags.index)?.zone()?.name())?;
+        let range = scope.range(stepdex_store::open(&flags.index)?.zone()?.name())?;
         Deletion::Range { from: range.from, before: range.before }
     } else {
         let listed = flags.users_from.as_deref().map(read_ids).transpose()?;
@@ -76,7 +75,7 @@ pub fn run(flags: Flags, messages: Messages) -> Result {
 
     let bar = messages.progress("Deleting", Some(0));
     let mut options = WriteFlags::default().options(&bar);
-    let storage = Arc::new(Directory::new(flags.index));
+    let storage = stepdex_store::storage(flags.index)?;
     if messages.strict {
         // A warning must stop the deletion, not follow it.
         let mut rehearsal = options.clone();

@@ -44,7 +44,7 @@ pub struct Flags {
 }
 
 pub fn run(flags: Flags, messages: Messages) -> Result {
-    let index = Index::open(&flags.index)?;
+    let index = stepdex_store::open(&flags.index)?;
     let mut out = Output::new(flags.output);
     match (&flags.keys, &flags.key) {
         (Some(column), _) => keys(&mut out, &index, column, flags.top)?,

@@ -3,7 +3,7 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::path::PathBuf;
 
 use clap::Args;
-use stepdex::{Error, Index, Partial};
+use stepdex::{Error, Partial};
 
 use crate::failure::Result;
 use crate::output::{Messages, Output};
@@ -29,7 +29,7 @@ pub struct Flags {
 }
 
 pub fn run(flags: Flags, messages: Messages) -> Result {
-    let index = Index::open(&flags.index)?;
+    let index = stepdex_store::open(&flags.index)?;
     let mut partials = Vec::new();
     for path in &flags.files {
         let failed = |error| Error::io(path.display(), error);

@@ -1,7 +1,6 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use stepdex::Index;
 
 use crate::failure::Result;
 use crate::output::{Messages, OutputFlags};
@@ -23,7 +22,7 @@ pub struct Flags {
 }
 
 pub fn run(flags: Flags, messages: Messages) -> Result {
-    let index = Index::open(&flags.index)?;
+    let index = stepdex_store::open(&flags.index)?;
     let checked = messages.while_busy("Verifying", || index.verify())?;
     render::facts(flags.output, &checked, "files bytes events")?;
     messages.note("no damage found");

@@ -42,10 +42,10 @@ impl Source {
     }
 
     pub fn open(&self, messages: Messages) -> Result<Index> {
-        if is_log(&self.path) {
+        if is_log(&self.path) || stepdex_store::is_object(&self.path)? {
             return self.index_log(messages);
         }
-        let index = Index::open(&self.path)?;
+        let index = stepdex_store::open(&self.path)?;
         let mut input = self.input.clone();
         input.tz = None;
         if input != InputOptions::default() {

@@ -5,6 +5,7 @@
 >>> index.funnel(["home", "search", "order and price > 100"], window="1h").to_pandas()
 """
 
+from ._cache import cache_stats
 from ._errors import (
     ConflictError,
     DamagedError,
@@ -34,6 +35,7 @@ __all__ = [
     "__version__",
     "append",
     "build",
+    "cache_stats",
     "compact",
     "delete",
     "derive_tags",

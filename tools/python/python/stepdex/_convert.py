@@ -109,8 +109,8 @@ def sources(source: Source) -> list[str | tuple[str, object]]:
 
 
 def _expand(pattern: str) -> list[str]:
-    """Does the shell's job, unless a file has that very name."""
-    if os.path.lexists(pattern) or glob.escape(pattern) == pattern:
+    """Does the shell's job, unless it is a URL or a file has that very name."""
+    if "://" in pattern or os.path.lexists(pattern) or glob.escape(pattern) == pattern:
         return [pattern]
     # The reader walks directories itself, and would read their files twice.
     matches = sorted(glob.glob(pattern, recursive=True))

@@ -13,6 +13,7 @@ __all__ = [
     "append",
     "build",
     "build_in_memory",
+    "cache_stats",
     "compact",
     "delete",
     "derive_tags",
@@ -70,6 +71,7 @@ def build_in_memory(
 def append(
     sources: list[str | tuple[str, object]], location: str, input: str, options: str
 ) -> str: ...
+def cache_stats() -> str: ...
 def compact(location: str, options: str) -> str: ...
 def delete(location: str, target: str, options: str) -> str: ...
 def load_tags(

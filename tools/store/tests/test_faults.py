@@ -1,0 +1,160 @@
+"""Races and a failing store give a retry or a clear error, and never a damaged index."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import stepdex
+from s3_proxy import Exchange
+
+BEFORE, AFTER = 2000, 4094
+MANIFEST, SEGMENT = "PUT .*/manifest-", r"PUT .*\.seg"
+
+
+def answer(status):
+    return lambda exchange: exchange.reply(status)
+
+
+def applied(fault):
+    """The store does as it was asked, and the client does not learn of it."""
+    return lambda exchange: (exchange.apply(), fault(exchange))
+
+
+def hang_up(_exchange):
+    pass
+
+
+def cut_short(exchange):
+    status, headers, body = exchange.apply()
+    exchange.reply(status, headers, body[: len(body) // 2])
+
+
+FAULTS = {"503": answer(503), "hang-up": hang_up, "reset": Exchange.reset, "stall": Exchange.stall}
+FAULTS |= {f"applied-{name}": applied(fault) for name, fault in FAULTS.items()}
+
+
+@pytest.fixture(autouse=True)
+def impatience(monkeypatch):
+    monkeypatch.setenv("STEPDEX_S3_TIMEOUT", "2s")
+    monkeypatch.setenv("STEPDEX_S3_RETRIES", "2")
+
+
+def events(url):
+    index = stepdex.open(url)
+    assert index.verify()["events"] == index.count()["events"]
+    return index.count()["events"]
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_passing_fault_in_any_request_is_retried(fault, proxy, s3, built, weeks):
+    for pattern in [SEGMENT, MANIFEST, r"GET .*\.seg", "GET .*list-type", "DELETE .*/manifest-"]:
+        proxy.spoil(pattern, FAULTS[fault])
+    assert stepdex.append(weeks[1], built)["generation"] == 2
+    assert not proxy.faults
+    assert events(built) == AFTER
+    assert len(s3.sizes(built)) == stepdex.open(built).verify()["files"] + 1
+
+
+def test_a_409_is_not_taken_for_a_lost_race(proxy, built, weeks):
+    proxy.spoil(MANIFEST, answer(409))
+    stepdex.append(weeks[1], built)
+    assert not proxy.faults
+    assert events(built) == AFTER
+
+
+def test_a_body_that_is_cut_short_is_resumed(proxy, built):
+    proxy.spoil(r"GET .*\.seg", cut_short, times=2)
+    assert stepdex.open(built).count()["events"] == BEFORE
+    assert not proxy.faults
+
+
+@pytest.mark.parametrize("fault", ["503", "stall"])
+def test_a_store_that_stays_down_fails_a_query_and_spoils_no_later_one(fault, proxy, built):
+    index = stepdex.open(built)
+    proxy.spoil(r"GET .*\.seg", FAULTS[fault], times=100)
+    with pytest.raises(OSError, match=rf"{built}/1-.*\.seg: .*(503|timed out)"):
+        index.count()
+    proxy.heal()
+    assert index.count()["events"] == BEFORE
+
+
+def test_a_write_that_fails_before_its_commit_takes_its_files_back(proxy, s3, built, weeks):
+    files = s3.sizes(built)
+    proxy.spoil(SEGMENT, Exchange.forward)
+    proxy.spoil(SEGMENT, answer(500), times=100)
+    with pytest.raises(OSError, match="500"):
+        stepdex.append(weeks[1], built)
+    assert s3.sizes(built) == files
+    assert events(built) == BEFORE
+
+
+@pytest.mark.parametrize("lands", ["at once", "late", "never"])
+def test_a_commit_of_unknown_outcome_deletes_nothing(lands, proxy, built, weeks):
+    held = []
+
+    def go_dark(exchange):
+        held.append(exchange)
+        if lands == "at once":
+            exchange.apply()
+        proxy.spoil("PUT|GET|HEAD", answer(503), times=1000)
+
+    proxy.spoil(MANIFEST, go_dark)
+    with pytest.raises(OSError, match="may or may not have landed"):
+        stepdex.append(weeks[1], built, batch="second")
+    proxy.heal()
+    assert not proxy.seen(r"DELETE .*/(manifest|\d+)-")
+
+    if lands == "late":
+        held[0].apply()
+    assert events(built) == (BEFORE if lands == "never" else AFTER)
+    stepdex.append(weeks[1], built, batch="second", allow_duplicates=True)
+    assert events(built) == AFTER
+
+
+def test_a_delete_that_arrives_late_takes_nothing_from_the_next_writer(proxy, built, weeks):
+    held = []
+    proxy.spoil(SEGMENT, Exchange.forward)
+    proxy.spoil(SEGMENT, answer(403))
+    proxy.spoil(r"DELETE .*\.seg", held.append)
+    with pytest.raises(PermissionError):
+        stepdex.append(weeks[1], built)
+    stepdex.append(weeks[1], built)
+    assert held[0].apply()[0] == 204
+    assert events(built) == AFTER
+
+
+def test_of_writers_that_commit_at_once_exactly_one_lands(proxy, s3, built, weeks, monkeypatch):
+    monkeypatch.delenv("STEPDEX_S3_TIMEOUT")
+    together = threading.Barrier(4, timeout=25)
+    proxy.spoil(MANIFEST, lambda exchange: (together.wait(), exchange.forward()), times=4)
+    with ThreadPoolExecutor(4) as pool:
+        writers = [pool.submit(stepdex.append, weeks[1], built) for _ in range(4)]
+    failures = [type(writer.exception()) for writer in writers if writer.exception()]
+    assert failures == [stepdex.ConflictError] * 3
+    assert events(built) == AFTER
+    assert len(s3.sizes(built)) == stepdex.open(built).verify()["files"] + 1
+
+
+def test_a_store_that_ignores_the_condition_is_not_written_to(proxy, s3, url, weeks):
+    def overwrite(exchange):
+        s3.put("s3:/" + exchange.path, exchange.body)
+        exchange.reply(200, [("ETag", '"1"'), ("Content-Length", "0")])
+
+    proxy.spoil("PUT", overwrite, times=100)
+    with pytest.raises(OSError, match="ignores If-None-Match"):
+        stepdex.build(weeks[0], url)
+    assert s3.sizes(url) == {}
+
+
+def test_input_that_is_replaced_while_it_is_read_is_refused(proxy, s3, url, weeks):
+    s3.put(log := f"{url}/log.csv", weeks[0].read_bytes())
+    proxy.spoil("GET .*csv", lambda it: (s3.put(log, weeks[1].read_bytes()), it.forward()))
+    with pytest.raises(OSError, match="replaced while it was being read"):
+        stepdex.load(log)
+
+
+def test_a_snapshot_that_a_compaction_has_removed_is_a_conflict(built):
+    old = stepdex.open(built)
+    stepdex.compact(built, shards=1)
+    with pytest.raises(stepdex.ConflictError, match="try again"):
+        old.count()
