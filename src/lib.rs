@@ -86,6 +86,7 @@ pub use format::specimens;
 pub use format::{IdKind, UserId};
 pub use identity::{Link, LinkFilter};
 pub use index::Index;
+pub use index::outline::Outline;
 pub use index::report::*;
 pub use index::snapshots::Snapshot;
 pub use query::answer::*;

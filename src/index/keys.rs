@@ -124,7 +124,7 @@ impl Index {
         Ok(counts)
     }
 
-    fn column_named<'a>(&self, column: &'a str) -> Result<ColumnName<'a>> {
+    pub(super) fn column_named<'a>(&self, column: &'a str) -> Result<ColumnName<'a>> {
         let schema = &self.manifest.schema;
         if column == "event" || schema.event_column.as_deref() == Some(column) {
             return Ok(ColumnName::Event);

@@ -1,6 +1,7 @@
 //! A snapshot of an index, open for reading.
 
 mod cache;
+mod complete;
 pub(crate) mod files;
 pub(crate) mod history;
 mod ids;
@@ -8,6 +9,7 @@ mod inspect;
 mod keys;
 pub(crate) mod live;
 mod lone;
+pub(crate) mod outline;
 pub(crate) mod report;
 pub(crate) mod snapshots;
 pub(crate) mod tables;

@@ -32,7 +32,8 @@ impl Control {
         self.cancelled.store(true, Relaxed);
     }
 
-    pub(crate) fn check(&self) -> Result<()> {
+    /// Fails if the work should stop.
+    pub fn check(&self) -> Result<()> {
         if self.cancelled.load(Relaxed) {
             Err(Error::Cancelled)
         } else if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {

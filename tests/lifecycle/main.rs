@@ -4,6 +4,7 @@ mod append;
 mod bitmaps;
 mod build;
 mod compact;
+mod complete;
 mod delete;
 mod faults;
 mod identity;

@@ -1,5 +1,6 @@
 //! Flat tables with typed cells, which every output format shares.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::fmt;
 
@@ -66,6 +67,21 @@ pub enum Cell {
     Time(Timestamp),
     /// Yes or no.
     Flag(bool),
+}
+
+impl Cell {
+    /// The cell as CSV has it: unrounded, with a time in `zone`, and empty if it is null.
+    pub fn to_text(&self, zone: &Zone) -> Cow<'_, str> {
+        match self {
+            Cell::Null => "".into(),
+            Cell::Text(text) => text.into(),
+            Cell::Count(count) => count.to_string().into(),
+            Cell::Float(float) => float.to_string().into(),
+            Cell::Decimal(decimal) => decimal.as_str().into(),
+            Cell::Time(time) => zone.format(*time).into(),
+            Cell::Flag(flag) => flag.to_string().into(),
+        }
+    }
 }
 
 /// An exact decimal number of any size. It serializes as a JSON number with all its digits.

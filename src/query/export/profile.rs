@@ -1,13 +1,14 @@
 //! Everything that an index knows about one user.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
 
 use super::Export;
 use crate::{
-    Control, DEFAULT_GAP, Duration, Field, IdKind, Index, Result, Timestamp, UserId, Zone,
+    Cell, CellKind, Control, DEFAULT_GAP, Duration, Field, IdKind, Index, Result, Table, Timestamp,
+    UserId, Zone,
 };
 
 /// One user's tags, devices and timeline. It serializes with times in its zone.
@@ -89,6 +90,23 @@ impl Index {
             Ok(())
         })?;
         Ok(events)
+    }
+}
+
+impl Profile {
+    /// The timeline as one table, with a column for each property that the user has.
+    pub fn table(&self) -> Table {
+        let names: BTreeSet<_> = self.events.iter().flat_map(|it| it.properties.keys()).collect();
+        let texts = ["event"].into_iter().chain(names.iter().map(|name| name.as_str()));
+        let columns = [("session", CellKind::Count), ("time", CellKind::Time)];
+        let columns = columns.into_iter().chain(texts.map(|name| (name, CellKind::Text)));
+        let row = |event: &ProfileEvent| {
+            let first = [event.session.into(), event.time.into(), event.event.clone().into()];
+            let values = names.iter().map(|&name| Cell::from(event.properties.get(name).cloned()));
+            first.into_iter().chain(values).collect()
+        };
+        let rows = self.events.iter().map(row).collect();
+        Table { rows, ..Table::new(columns, self.zone.clone()) }
     }
 }
 

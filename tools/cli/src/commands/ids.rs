@@ -52,7 +52,7 @@ pub struct Flags {
 }
 
 pub fn run(flags: Flags, messages: Messages) -> Result {
-    let index = Index::open(&flags.index)?;
+    let index = stepdex_store::open(&flags.index)?;
     let zone = flags.tz.map_or_else(|| index.zone(), Ok)?;
     let mut filter = LinkFilter::default();
     (filter.user, filter.device) = (flags.user, flags.device);

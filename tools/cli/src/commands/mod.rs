@@ -40,6 +40,7 @@ mod merge;
 mod paths;
 mod query;
 mod retention;
+mod serve;
 mod sessions;
 mod tags;
 mod user;
@@ -61,6 +62,7 @@ commands! {
     Merge => merge,
     User => user,
     Ids => ids,
+    Serve => serve,
     Export => export,
     Inspect => inspect,
     Verify => verify,

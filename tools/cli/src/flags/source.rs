@@ -58,6 +58,13 @@ impl Source {
         Ok(index)
     }
 
+    /// A function that gives the newest snapshot each time. A log is read only once.
+    pub fn follow(self, messages: Messages) -> Result<impl Fn() -> stepdex::Result<Index>> {
+        let first = self.open(messages)?;
+        let log = is_log(&self.path).then_some(first);
+        Ok(move || log.clone().map_or_else(|| stepdex_store::open(&self.path), Ok))
+    }
+
     fn index_log(&self, messages: Messages) -> Result<Index> {
         let log = Log::open(std::slice::from_ref(&self.path), self.input.clone(), &[])?;
         let storage = Arc::new(Memory::new());

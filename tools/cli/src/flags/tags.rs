@@ -66,7 +66,7 @@ impl Saving {
     pub fn save(self, source: &Source, messages: Messages) -> Result {
         let bar = messages.progress("Saving", None);
         let (storage, options) =
-            (Arc::new(Directory::new(&source.path)), WriteFlags::default().options(&bar));
+            (stepdex_store::storage(&source.path)?, WriteFlags::default().options(&bar));
         let summary =
             interrupt::deferred(|| stepdex::save_tag(storage, &self.name, &self.query, options))?;
         bar.finish_and_clear();

@@ -1,10 +1,9 @@
 //! Writing a table in any format, a chunk of rows at a time.
 
-use std::borrow::Cow;
 use std::io::{self, Write};
 
 use serde::Serialize;
-use stepdex::{Answer, Cell, Control, Error, Index, Query, Table, Zone};
+use stepdex::{Answer, Control, Error, Index, Query, Table};
 
 use super::{Format, Output};
 use crate::failure::Result;
@@ -45,7 +44,7 @@ impl RowStream {
                 if is_first {
                     out.csv([chunk.columns.iter().map(|column| &column.name)])?;
                 }
-                out.csv(chunk.rows.iter().map(|row| row.iter().map(|it| exact(it, &chunk.zone))))?;
+                out.csv(chunk.rows.iter().map(|row| row.iter().map(|it| it.to_text(&chunk.zone))))?;
             }
             Format::Json => {
                 if is_first {
@@ -71,18 +70,5 @@ impl RowStream {
             return out.json_line(rest);
         }
         writeln!(out, "],{}", &serde_json::to_string(rest)?[1..])
-    }
-}
-
-/// A cell as programs want it: unrounded, and empty if it is null.
-fn exact<'a>(cell: &'a Cell, zone: &Zone) -> Cow<'a, str> {
-    match cell {
-        Cell::Text(text) => text.into(),
-        Cell::Count(count) => count.to_string().into(),
-        Cell::Float(float) => float.to_string().into(),
-        Cell::Decimal(decimal) => decimal.as_str().into(),
-        Cell::Time(time) => zone.format(*time).into(),
-        Cell::Flag(flag) => flag.to_string().into(),
-        _ => "".into(),
     }
 }

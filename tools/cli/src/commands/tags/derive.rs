@@ -46,7 +46,7 @@ fn days(text: &str) -> Result<u32, &'static str> {
 pub fn run(flags: Flags, messages: Messages) -> Result {
     let Target { index, theme, date } = flags.target;
     let bar = messages.progress("Deriving", None);
-    let (storage, options) = (Arc::new(Directory::new(index)), flags.write.options(&bar));
+    let (storage, options) = (stepdex_store::storage(index)?, flags.write.options(&bar));
     let derive = |options| {
         stepdex::derive_tags(storage.clone(), &theme, date, flags.last, &flags.tags, options)
     };

@@ -29,7 +29,7 @@ pub struct Flags {
 }
 
 pub fn run(flags: Flags, messages: Messages) -> Result {
-    let storage = Arc::new(Directory::new(flags.index));
+    let storage = stepdex_store::storage(flags.index)?;
     let remove = || stepdex::drop_tags(storage, &flags.theme, flags.date, WriteOptions::default());
     let summary = interrupt::deferred(remove)?;
     messages.note("`stepdex compact` removes the dropped bytes from the disk");

@@ -61,7 +61,7 @@ pub fn run(flags: Flags, messages: Messages) -> Result {
     let format = format.ok_or_else(|| {
         Failure::Usage("name the file .csv or .jsonl, or pass --format".to_owned())
     })?;
-    let (index, mut scope) = (Index::open(&flags.index)?, Scope::default());
+    let (index, mut scope) = (stepdex_store::open(&flags.index)?, Scope::default());
     flags.whom.apply(&mut scope);
 
     let warnings = write_file(&flags.output, |out| {

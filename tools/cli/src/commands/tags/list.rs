@@ -26,7 +26,7 @@ pub struct Flags {
 }
 
 pub fn run(flags: Flags) -> Result {
-    let (snapshots, mut out) = (Index::open(&flags.index)?.snapshots()?, Output::new(flags.output));
+    let (snapshots, mut out) = (stepdex_store::open(&flags.index)?.snapshots()?, Output::new(flags.output));
     match flags.output.format {
         Format::Json => out.json_line(&json!({"snapshots": snapshots}))?,
         Format::Table | Format::Csv => grid(&snapshots).write(&mut out)?,

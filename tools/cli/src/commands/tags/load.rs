@@ -51,7 +51,7 @@ fn hide_event_flags(flag: clap::Arg) -> clap::Arg {
 pub fn run(flags: Flags, messages: Messages) -> Result {
     let Target { index, theme, date } = flags.target;
     let bar = messages.progress("Reading", Some(0));
-    let storage = Arc::new(Directory::new(index));
+    let storage = stepdex_store::storage(index)?;
     let mut writer = TagWriter::new(storage, &theme, date, flags.write.options(&bar))?;
 
     let _new_rejects = load::new_rejects(&flags.input);

@@ -1,0 +1,30 @@
+//! A REST service and a web page over one index.
+//!
+//! ```no_run
+//! use stepdex::Index;
+//! use stepdex_server::{Options, Server};
+//!
+//! let server = Server::start(|| Index::open("shop.idx"), Options::default())?;
+//! server.run_until_signal(|url| println!("serving {url}"))?;
+//! # Ok::<(), stepdex::Error>(())
+//! ```
+//!
+//! The routes know the index only through a [`Backend`], so a cluster can stand behind them as well
+//! as a directory. `docs/server.md` has the routes and the limits.
+
+mod access;
+mod backend;
+mod failure;
+mod limits;
+mod metrics;
+mod options;
+mod page;
+mod reply;
+mod routes;
+mod server;
+mod snapshot;
+mod workers;
+
+pub use backend::Backend;
+pub use options::Options;
+pub use server::Server;

@@ -1,0 +1,96 @@
+//! What the index holds: its columns, their values and its users.
+
+use std::sync::Arc;
+
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::{IntoResponse, Response};
+use serde::Deserialize;
+use serde_json::json;
+use stepdex::{Duration, Timestamp, Zone};
+
+use super::{Parameters, Service};
+use crate::failure::{Failure, Result};
+use crate::limits::MAX_COMPLETIONS;
+use crate::reply::{Format, JSON};
+
+const DEFAULT_COMPLETIONS: usize = 20;
+
+pub async fn columns(State(service): State<Arc<Service>>) -> Result<Response> {
+    let reply = service.reply(Format::Json, |service, index, _, reply| {
+        let (outline, zone) = (index.outline(), service.zone(index)?);
+        let shown = |time: Option<Timestamp>| time.map(|time| zone.format(time));
+        let properties = index.properties().iter().map(String::as_str);
+        reply.json(&json!({
+            "index": service.options.location,
+            "generation": index.generation(),
+            "events": outline.events,
+            "first": shown(outline.first),
+            "last": shown(outline.last),
+            "tz": zone,
+            "columns": Vec::from_iter(["event"].into_iter().chain(properties)),
+            "tags": outline.tags,
+        }))
+    });
+    reply.await
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Wanted {
+    column: String,
+    #[serde(default)]
+    prefix: String,
+    limit: Option<usize>,
+}
+
+pub async fn values(
+    State(service): State<Arc<Service>>,
+    wanted: Parameters<Wanted>,
+) -> Result<Response> {
+    let Wanted { column, prefix, limit } = wanted?.0;
+    let limit = limit.unwrap_or(DEFAULT_COMPLETIONS);
+    if limit > MAX_COMPLETIONS {
+        return Err(Failure::bad_request(format!("`limit` is at most {MAX_COMPLETIONS}")));
+    }
+    let reply = service.reply(Format::Json, move |_, index, _, reply| {
+        reply.json(&json!({"values": index.complete(&column, &prefix, limit)?}))
+    });
+    reply.await
+}
+
+/// The id is no part of the path, where clients would rewrite one such as `..`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Who {
+    id: String,
+    gap: Option<Duration>,
+    tz: Option<Zone>,
+    #[serde(default)]
+    format: Format,
+}
+
+pub async fn user(State(service): State<Arc<Service>>, who: Parameters<Who>) -> Result<Response> {
+    let Who { id, gap, tz, format } = who?.0;
+    let reply = service.reply(format, move |service, index, _, reply| {
+        let unknown = || Failure::not_found(format!("there is no user {id:?}"));
+        let mut profile = index.user(&id, gap)?.ok_or_else(unknown)?;
+        profile.zone = tz.clone().map_or_else(|| service.zone(index), Ok)?;
+        match format {
+            Format::Json => reply.json(&profile),
+            Format::Csv => reply.csv(&profile.table()),
+        }
+    });
+    reply.await
+}
+
+/// Needs neither a token nor a worker, so it says only whether the index can be opened.
+pub async fn health(State(service): State<Arc<Service>>) -> Result<impl IntoResponse> {
+    let look = tokio::task::spawn_blocking(move || service.snapshots.read(|_| Ok(())));
+    let Ok(Ok(())) = look.await else {
+        let why = "the index cannot be opened; /v1/columns says why";
+        return Err(Failure::new(StatusCode::SERVICE_UNAVAILABLE, "unhealthy", why));
+    };
+    Ok(([(CONTENT_TYPE, JSON)], r#"{"status":"ok"}"#))
+}

@@ -1,0 +1,97 @@
+//! The routes, and what they share.
+
+mod index;
+mod layers;
+mod query;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::rejection::QueryRejection;
+use axum::extract::{Query, State};
+use axum::http::header::CONTENT_TYPE;
+use axum::http::{Method, StatusCode};
+use axum::middleware::from_fn_with_state;
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use stepdex::{Control, Index, Zone};
+
+use crate::access::Access;
+use crate::failure::{Failure, Result};
+use crate::metrics::Metrics;
+use crate::options::on_the_clock;
+use crate::reply::{Format, Reply};
+use crate::snapshot::Snapshots;
+use crate::workers::Workers;
+use crate::{Backend, Options, page};
+
+/// A request's parameters. A handler unwraps them itself, so that a mistake is answered in JSON.
+type Parameters<T> = Result<Query<T>, QueryRejection>;
+
+pub struct Service {
+    options: Options,
+    access: Access,
+    snapshots: Snapshots,
+    workers: Workers,
+    metrics: Metrics,
+}
+
+impl Service {
+    pub fn new(backend: Box<dyn Backend>, options: Options) -> stepdex::Result<Service> {
+        Ok(Service {
+            access: Access::new(&options)?,
+            snapshots: Snapshots::open(backend, on_the_clock(options.refresh))?,
+            workers: Workers::new(options.max_running.get().into(), options.max_waiting.into()),
+            metrics: Metrics::new(),
+            options,
+        })
+    }
+
+    pub fn into_router(self) -> Router {
+        let service = Arc::new(self);
+        Router::new()
+            .route("/v1/query", post(query::answer))
+            .route("/v1/columns", get(index::columns))
+            .route("/v1/values", get(index::values))
+            .route("/v1/user", get(index::user))
+            .route("/metrics", get(metrics))
+            .route_layer(from_fn_with_state(Arc::clone(&service), layers::private))
+            .route("/v1/health", get(index::health))
+            .route("/v1/openapi.json", get(page::openapi))
+            .method_not_allowed_fallback(wrong_method)
+            .fallback(page::file)
+            .layer(from_fn_with_state(Arc::clone(&service), layers::every_request))
+            .with_state(service)
+    }
+
+    /// Has a worker fill a reply from the newest snapshot, and says which generation that was.
+    async fn reply(
+        self: Arc<Self>,
+        format: Format,
+        fill: impl Fn(&Service, &Index, &Control, &mut Reply) -> Result<()> + Send + 'static,
+    ) -> Result<Response> {
+        let service = Arc::clone(&self);
+        let work = move |control: &Control| {
+            service.snapshots.read(|index| {
+                let mut reply = Reply::new(format, service.options.max_result);
+                fill(&service, index, control, &mut reply)?;
+                service.metrics.generation.set(index.generation() as i64);
+                Ok(([("stepdex-generation", index.generation())], reply).into_response())
+            })
+        };
+        self.workers.run(work).await
+    }
+
+    fn zone(&self, index: &Index) -> stepdex::Result<Zone> {
+        self.options.zone.clone().map_or_else(|| index.zone(), Ok)
+    }
+}
+
+async fn metrics(State(service): State<Arc<Service>>) -> impl IntoResponse {
+    ([(CONTENT_TYPE, prometheus::TEXT_FORMAT)], service.metrics.render(&service.workers))
+}
+
+async fn wrong_method(method: Method) -> Failure {
+    let why = format!("this route does not take {method}; see /v1/openapi.json");
+    Failure::new(StatusCode::METHOD_NOT_ALLOWED, "method", why)
+}

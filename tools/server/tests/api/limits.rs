@@ -1,0 +1,121 @@
+//! Limits, cancellation and shutdown, with a backend whose queries end when the test says so.
+
+use std::net::TcpStream;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::time::{Duration, Instant};
+
+use stepdex::{Answer, Control, Index, Query, Result, Table};
+use stepdex_server::{Backend, Options, Server};
+
+use crate::support::*;
+
+#[derive(Default)]
+struct Gate {
+    is_open: AtomicBool,
+    entered: AtomicUsize,
+    cancelled: AtomicUsize,
+}
+
+struct Gated(Store, Arc<Gate>);
+
+impl Backend for Gated {
+    fn open(&self) -> Result<Index> {
+        Index::open_storage(self.0.clone())
+    }
+
+    fn query(
+        &self,
+        index: &Index,
+        query: &Query,
+        control: &Control,
+        rows: &mut dyn FnMut(Table) -> Result<()>,
+    ) -> Result<Answer> {
+        let gate = &self.1;
+        gate.entered.fetch_add(1, SeqCst);
+        wait_until(|| gate.is_open.load(SeqCst) || control.check().is_err());
+        gate.cancelled.fetch_add(control.check().is_err().into(), SeqCst);
+        index.stream(query, control, rows)
+    }
+}
+
+#[track_caller]
+fn wait_until(holds: impl Fn() -> bool) {
+    let started = Instant::now();
+    while !holds() {
+        assert!(started.elapsed() < Duration::from_secs(20), "it never happened");
+        std::thread::sleep(Duration::from_millis(2));
+    }
+}
+
+/// A server, its gate, and a query that has reached the gate.
+fn held(set: impl FnOnce(&mut Options)) -> (Server, Arc<Gate>, TcpStream) {
+    let gate = Arc::new(Gate::default());
+    let server = serve(Gated(shop(), gate.clone()), set);
+    let socket = send(&server, "POST /v1/query", &[], COUNT);
+    wait_until(|| gate.entered.load(SeqCst) == 1);
+    (server, gate, socket)
+}
+
+#[test]
+fn a_query_stops_when_its_client_goes_away() {
+    let (server, gate, socket) = held(|_| {});
+    drop(socket);
+    wait_until(|| gate.cancelled.load(SeqCst) == 1);
+    wait_until(|| {
+        let metrics = get(&server, "/metrics", &[]).body;
+        metrics.contains(r#"status="499"} 1"#) && metrics.contains("stepdex_queries_running 0")
+    });
+}
+
+#[test]
+fn a_query_stops_when_its_time_is_up() {
+    let (_server, gate, socket) = held(|options| options.timeout = "1s".parse().unwrap());
+    Response::read(socket).assert_error(504, "deadline", "limit of 1s");
+    wait_until(|| gate.cancelled.load(SeqCst) == 1);
+}
+
+#[test]
+fn queries_wait_their_turn_and_too_many_are_refused() {
+    let (server, gate, first) =
+        held(|options| (options.max_running, options.max_waiting) = (1.try_into().unwrap(), 1));
+    let second = send(&server, "POST /v1/query", &[], COUNT);
+    wait_until(|| get(&server, "/metrics", &[]).body.contains("stepdex_queries_waiting 1"));
+    query(&server, "", COUNT).assert_error(429, "busy", "limit of 2");
+    assert_eq!((get(&server, "/v1/health", &[]).status, gate.entered.load(SeqCst)), (200, 1));
+    gate.is_open.store(true, SeqCst);
+    assert_eq!([first, second].map(|socket| Response::read(socket).status), [200; 2]);
+}
+
+#[test]
+fn shutdown_finishes_what_is_under_way_and_takes_no_more() {
+    let (server, gate, socket) = held(|_| {});
+    let address = server.address();
+    let stopping = std::thread::spawn(|| server.stop());
+    wait_until(|| TcpStream::connect(address).is_err());
+    gate.is_open.store(true, SeqCst);
+    assert_eq!(Response::read(socket).json()["events"], 5);
+    stopping.join().unwrap();
+}
+
+#[test]
+fn a_large_body_is_refused_before_it_is_sent() {
+    let server = serve(local(&shop()), |_| {});
+    let socket = send(&server, "POST /v1/query", &["Content-Length: 2097153"], "");
+    Response::read(socket).assert_error(413, "body_too_large", "2097152");
+    let padded = COUNT.to_owned() + &" ".repeat(2_097_152 - COUNT.len());
+    assert_eq!(query(&server, "", &padded).status, 200);
+}
+
+#[test]
+fn a_large_result_is_refused_in_every_form() {
+    let server = serve(local(&shop()), |options| options.max_result = "40B".parse().unwrap());
+    for document in [r#"{"kind": "sessions", "list": true}"#, r#"{"kind": "count", "by": "city"}"#]
+    {
+        for format in ["", "?format=csv"] {
+            query(&server, format, document).assert_error(422, "result_too_large", "40 B");
+        }
+    }
+    get(&server, "/v1/user?id=ann", &[]).assert_error(422, "result_too_large", "40 B");
+    assert_eq!(query(&server, "?format=csv", COUNT).body, "events,users\n5,4\n");
+}

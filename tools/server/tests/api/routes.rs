@@ -1,0 +1,135 @@
+//! What each route answers.
+
+use std::sync::Arc;
+
+use serde_json::json;
+use stepdex::{Directory, Duration, Index, Query, WriteOptions, Writer, compact};
+
+use crate::support::*;
+
+const DROPPED: &str = r#"{"kind": "funnel", "steps": ["home", "pay"], "list": "dropped:1"}"#;
+
+#[test]
+fn a_document_gets_the_answer_of_the_library() {
+    let store = shop();
+    let (server, index) = (serve(local(&store), |_| {}), Index::open_storage(store).unwrap());
+    for document in [
+        r#"{"kind": "funnel", "steps": ["home", "pay"], "by": "city"}"#,
+        r#"{"kind": "retention"}"#,
+        r#"{"kind": "paths", "start": "home"}"#,
+        r#"{"kind": "sessions"}"#,
+    ] {
+        let mut wanted = json!(index.query(&Query::from_json(document).unwrap()).unwrap());
+        let answer = query(&server, "", &format!("\u{feff}{document}\r\n")).json();
+        wanted["stats"] = answer["stats"].clone();
+        assert_eq!(answer, wanted);
+    }
+}
+
+#[test]
+fn a_list_can_be_cut_and_says_by_how_much() {
+    let server = serve(local(&shop()), |_| {});
+    for (parameters, kept) in [("", 3), ("?limit=2", 2), ("?limit=0", 0)] {
+        let answer = query(&server, parameters, DROPPED).json();
+        assert_eq!(answer["rows"].as_array().unwrap().len(), kept);
+        assert_eq!(
+            (&answer["rows_left_off"], &answer["steps"][0]["count"]),
+            (&json!(3 - kept), &json!(4))
+        );
+    }
+    query(&server, "?limit=2", COUNT).assert_error(400, "query", "use `top`");
+}
+
+#[test]
+fn csv_has_one_header_and_no_formula() {
+    let server = serve(local(&shop()), |_| {});
+    let cities = query(&server, "?format=csv", r#"{"kind": "count", "by": "city"}"#);
+    assert_eq!(cities.body, "city,events,users\n北京,2,1\n'=1+1,1,1\nBern,1,1\n北海,1,1\n");
+    let list = query(&server, "?format=csv", DROPPED).body;
+    assert_eq!((list.lines().next(), list.lines().count()), (Some("user,depth"), 4));
+    let timeline = get(&server, "/v1/user?id=..%2Fc%26d&format=csv&tz=%2B08:00", &[]).body;
+    assert_eq!(timeline, "session,time,event,city\n1,1970-01-01T08:03:00+08:00,home,'=1+1\n");
+}
+
+#[test]
+fn the_index_describes_itself() {
+    let server = serve(local(&shop()), |_| {});
+    let about = get(&server, "/v1/columns", &[]).json();
+    assert_eq!((&about["columns"], &about["events"]), (&json!(["event", "city"]), &json!(5)));
+    assert_eq!(about["last"], "1970-01-01T00:04:00Z");
+    let values = get(&server, "/v1/values?column=city&prefix=%E5%8C%97", &[]).json();
+    assert_eq!(values, json!({"values": ["北京", "北海"]}));
+    assert_eq!(get(&server, "/v1/user?id=ann", &[]).json()["events"][1]["event"], "pay");
+    assert_eq!(get(&server, "/v1/health", &[]).json(), json!({"status": "ok"}));
+    let metrics = get(&server, "/metrics", &[]).body;
+    assert!(metrics.contains(r#"stepdex_requests_total{route="/v1/user",status="200"} 1"#));
+}
+
+#[test]
+fn every_mistake_is_json_with_its_status() {
+    let server = serve(local(&shop()), |_| {});
+    let filtered = |expr: &str| json!({"kind": "count", "where": expr}).to_string();
+    query(&server, "", "{").assert_error(400, "query", "not JSON");
+    query(&server, "", &filtered("city =")).assert_error(400, "query", "expected a value");
+    query(&server, "", &filtered("ctiy = a")).assert_error(400, "query", "city");
+    query(&server, "", &filtered(&"(".repeat(9999))).assert_error(400, "query", "64 deep");
+    query(&server, "", r#"{"kind": "count", "index": "a"}"#).assert_error(400, "query", "index");
+    query(&server, "?format=xml", COUNT).assert_error(400, "query", "csv");
+    get(&server, "/v1/values", &[]).assert_error(400, "query", "column");
+    get(&server, "/v1/values?column=city&limit=1001", &[]).assert_error(400, "query", "1000");
+    get(&server, "/v1/user?id=zed", &[]).assert_error(404, "not_found", "zed");
+    get(&server, "/v1/query", &[]).assert_error(405, "method", "GET");
+    get(&server, "/../Cargo.toml", &[]).assert_error(404, "not_found", "Cargo.toml");
+}
+
+#[test]
+fn every_documented_route_answers_its_example() {
+    let server = serve(local(&shop()), |_| {});
+    let document = get(&server, "/v1/openapi.json", &[]).json();
+    assert_eq!(document["info"]["version"], env!("CARGO_PKG_VERSION"));
+    for (path, methods) in document["paths"].as_object().unwrap() {
+        let response = if let Some(post) = methods.get("post") {
+            let example = &post["requestBody"]["content"]["application/json"]["example"];
+            query(&server, "", &example.to_string())
+        } else {
+            let parameters = methods["get"]["parameters"].as_array().into_iter().flatten();
+            let pairs = parameters
+                .filter_map(|it| Some([it["name"].as_str()?, it["example"].as_str()?].join("=")));
+            get(&server, &format!("{path}?{}", Vec::from_iter(pairs).join("&")), &[])
+        };
+        assert_eq!(response.status, 200, "{path}: {response:?}");
+    }
+}
+
+#[test]
+fn commits_and_rebuilds_are_picked_up() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("shop.idx");
+    let store: Store = Arc::new(Directory::new(&path));
+    write(Writer::create(store.clone(), WriteOptions::default()), &["ann home Bern"]);
+    let server = serve(local(&store), |options| options.refresh = Duration::from_secs(0));
+    assert_eq!(query(&server, "", COUNT).json()["events"], 1);
+
+    std::fs::remove_dir_all(&path).unwrap();
+    get(&server, "/v1/health", &[]).assert_error(503, "unhealthy", "cannot be opened");
+    write(Writer::create(store.clone(), WriteOptions::default()), &["a x y", "b x y"]);
+    assert_eq!(query(&server, "", COUNT).json()["events"], 2);
+
+    write(Writer::append(store, WriteOptions::default()), &["bob home Bern"]);
+    let response = query(&server, "", COUNT);
+    assert_eq!(response.json()["events"], 3);
+    assert!(response.head.contains("stepdex-generation: 2"), "{response:?}");
+}
+
+#[test]
+fn a_query_outlives_the_removal_of_its_files() {
+    let store = shop();
+    let server = serve(local(&store), |options| options.refresh = Duration::from_secs(3600));
+    let before = store.list().unwrap();
+    write(Writer::append(store.clone(), WriteOptions::default()), &["ann pay Bern"]);
+    for _ in 0..2 {
+        compact(store.clone(), WriteOptions::default()).unwrap();
+    }
+    assert!(store.list().unwrap().iter().all(|file| !before.contains(file)));
+    assert_eq!(query(&server, "", COUNT).json()["events"], 6);
+}
