@@ -51,6 +51,7 @@ impl Client {
             return Ok(client.clone());
         }
         // This fails if the program has chosen a provider, and that choice stands.
+        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but compiles quickly")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let client = Arc::new(Client {
             settings: settings.clone(),

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde::Serialize;
-use stepdex::{Error, Index, Link, LinkFilter, Moment, Timestamp, Zone};
+use stepdex::{Error, Link, LinkFilter, Moment, Timestamp, Zone};
 
 use crate::failure::Result;
 use crate::output::{Format, Messages, Output, OutputFlags};

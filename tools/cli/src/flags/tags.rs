@@ -1,9 +1,7 @@
 //! The flags by which queries read and write tags.
 
-use std::sync::Arc;
-
 use clap::Args;
-use stepdex::{Directory, Expression, KeySpec, Moment, Query, Scope};
+use stepdex::{Expression, KeySpec, Moment, Query, Scope};
 
 use super::{Source, WriteFlags};
 use crate::failure::{Failure, Result};

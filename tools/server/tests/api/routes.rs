@@ -125,11 +125,11 @@ fn commits_and_rebuilds_are_picked_up() {
 fn a_query_outlives_the_removal_of_its_files() {
     let store = shop();
     let server = serve(local(&store), |options| options.refresh = Duration::from_secs(3600));
-    let before = store.list().unwrap();
+    let before = store.list("").unwrap();
     write(Writer::append(store.clone(), WriteOptions::default()), &["ann pay Bern"]);
     for _ in 0..2 {
         compact(store.clone(), WriteOptions::default()).unwrap();
     }
-    assert!(store.list().unwrap().iter().all(|file| !before.contains(file)));
+    assert!(store.list("").unwrap().iter().all(|file| !before.contains(file)));
     assert_eq!(query(&server, "", COUNT).json()["events"], 6);
 }

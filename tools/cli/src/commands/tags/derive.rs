@@ -1,5 +1,3 @@
-use std::sync::Arc;
-
 use clap::Args;
 use stepdex::{DerivedTag, Directory};
 

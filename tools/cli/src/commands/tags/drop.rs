@@ -1,8 +1,7 @@
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use clap::Args;
-use stepdex::{Directory, Moment, WriteOptions};
+use stepdex::{Moment, WriteOptions};
 
 use crate::failure::Result;
 use crate::interrupt;

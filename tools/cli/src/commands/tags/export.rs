@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use serde::Serialize;
-use stepdex::{Control, Error, Index, Scope, TagBatch};
+use stepdex::{Control, Error, Scope, TagBatch};
 
 use crate::failure::{Failure, Result};
 use crate::flags::AudienceFlags;

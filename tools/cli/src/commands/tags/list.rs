@@ -3,7 +3,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::json;
-use stepdex::{Index, Snapshot};
+use stepdex::Snapshot;
 
 use crate::failure::Result;
 use crate::output::{Format, Output, OutputFlags};
@@ -26,7 +26,8 @@ pub struct Flags {
 }
 
 pub fn run(flags: Flags) -> Result {
-    let (snapshots, mut out) = (stepdex_store::open(&flags.index)?.snapshots()?, Output::new(flags.output));
+    let (snapshots, mut out) =
+        (stepdex_store::open(&flags.index)?.snapshots()?, Output::new(flags.output));
     match flags.output.format {
         Format::Json => out.json_line(&json!({"snapshots": snapshots}))?,
         Format::Table | Format::Csv => grid(&snapshots).write(&mut out)?,

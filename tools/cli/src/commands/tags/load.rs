@@ -1,9 +1,8 @@
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use clap::Args;
 use serde_json::json;
-use stepdex::{Directory, TagWriter};
+use stepdex::TagWriter;
 use stepdex_ingest::{Input, InputOptions, TagLayout, TagReader};
 
 use super::Target;
