@@ -90,10 +90,15 @@ impl Draft {
             let mut lineage = [newest.checksum].into_iter().chain(newest.manifest.ancestors);
             lineage.nth(usize::try_from(back).ok()?)
         });
+        // A writer that lands the same bytes first may sweep away our temporary file.
+        let is_forestalled = |error: &io::Error| {
+            matches!(error.kind(), io::ErrorKind::AlreadyExists | io::ErrorKind::NotFound)
+        };
         match (winner, created) {
             (Some(winner), _) if winner != checksum => Outcome::Lost,
             // It can be seen, but may not be durable.
-            (_, Err(error)) if error.kind() != io::ErrorKind::AlreadyExists => {
+            (Some(_), Err(error)) if !is_forestalled(&error) => Outcome::Unknown(error),
+            (None, Err(error)) if error.kind() != io::ErrorKind::AlreadyExists => {
                 Outcome::Unknown(error)
             }
             (Some(_), _) => Outcome::Landed,

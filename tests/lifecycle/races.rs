@@ -96,6 +96,18 @@ fn a_writer_overtaken_just_after_its_manifest_knows_that_it_landed_or_says_it_ca
 }
 
 #[test]
+fn a_compaction_whose_twin_swept_its_unfinished_manifest_has_landed() {
+    let store = built(&one("base"), plain());
+    let twin = store.clone();
+    let slow = intercept(&store, move |_| {
+        compact(twin, plain()).unwrap();
+        Err(io::ErrorKind::NotFound.into())
+    });
+    assert_eq!(compact(slow, plain()).unwrap().generation, 2);
+    assert_eq!(verified(&store), expected(&one("base")));
+}
+
+#[test]
 fn a_client_that_retries_its_create_finds_its_own_manifest() {
     let store = built(&one("base"), plain());
     let retrying = intercept(&store, |create| create().and_then(|()| create()));
