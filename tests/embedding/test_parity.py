@@ -46,12 +46,12 @@ def test_the_set_has_every_kind(shop):
 
 @every_document
 def test_the_json_result_is_the_same(document, shop, run, c_example, sql):
-    in_sql = sql.execute("from stepdex_json(?, ?)", [str(shop), document]).fetchone()
+    in_sql = sql.execute("from stepdex_json(?, ?)", [str(shop), document]).fetchall()
     answers = {
         "rust": run("examples/merge_shards", shop, document),
         "c": run(c_example, shop, document),
         "python": stepdex.open(shop).query(document).to_json(),
-        "duckdb": in_sql[0],
+        "duckdb": in_sql[0][0],
     }
     expected = figures(run("stepdex", "query", shop, input=document))
     # The command writes a list as it is found, and the rest sort it.

@@ -2,4 +2,4 @@
 needs python3
 use_environment test
 tools/duckdb/package "$BUILT" >/dev/null
-pytest --quiet tools/duckdb/tests
+pytest --quiet -o filterwarnings= tools/duckdb/tests
