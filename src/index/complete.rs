@@ -5,9 +5,9 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use super::Index;
-use crate::Result;
 use crate::format::StoredColumn;
 use crate::value::{self, Number};
+use crate::{Control, Result};
 
 /// Keys that are looked at in one segment, so that a column of ids answers as quickly as any.
 const MAX_CANDIDATES: usize = 10_000;
@@ -21,10 +21,17 @@ impl Index {
     /// It searches each segment's dictionary in place and ranks the first 10,000 matches there. The
     /// only rows that it reads are deleted ones, whose values it must not offer. A number with an
     /// exponent may be missed.
-    pub fn complete(&self, column: &str, prefix: &str, limit: usize) -> Result<Vec<String>> {
+    pub fn complete(
+        &self,
+        column: &str,
+        prefix: &str,
+        limit: usize,
+        control: &Control,
+    ) -> Result<Vec<String>> {
         let name = self.column_named(column)?;
         let mut events: HashMap<String, u64> = HashMap::default();
         for entry in self.manifest.segments() {
+            control.check()?;
             let live = self.files.live(entry)?;
             let Some(column) = live.segment.column(name)? else { continue };
             let mut dead: HashMap<u32, u64> = HashMap::default();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use stepdex::delete;
+use stepdex::{Control, delete};
 
 use crate::support::*;
 
@@ -20,7 +20,7 @@ fn every_prefix_finds_the_live_values_that_start_with_it() {
     events.push(Event { item: "teasecret".into(), ..event("user-03", DAY, "pay") });
     let store = built(&events, daily());
     delete(store.clone(), &users(&["user-03"]), plain()).unwrap();
-    let index = open(&store);
+    let (index, control) = (open(&store), Control::new());
 
     let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
     for event in events.iter().filter(|event| event.user != "user-03") {
@@ -29,12 +29,17 @@ fn every_prefix_finds_the_live_values_that_start_with_it() {
     let starts = values.iter().flat_map(|it| it.char_indices().map(|(at, _)| &it[..at]));
     let prefixes = starts.chain(values.iter().map(String::as_str)).chain(["z", "teas"]);
     for prefix in std::collections::BTreeSet::from_iter(prefixes) {
-        let mut found = index.complete("item", prefix, usize::MAX).unwrap();
+        let mut found = index.complete("item", prefix, usize::MAX, &control).unwrap();
         assert!(found.is_sorted_by(|a, b| counts[&**a] >= counts[&**b]), "{prefix:?}");
-        assert_eq!(index.complete("item", prefix, 2).unwrap(), found[..found.len().min(2)]);
+        assert_eq!(
+            index.complete("item", prefix, 2, &control).unwrap(),
+            found[..found.len().min(2)]
+        );
         found.sort();
         let wanted = counts.keys().copied().filter(|value| value.starts_with(prefix));
         assert_eq!(found, Vec::from_iter(wanted), "{prefix:?}");
     }
-    assert_fails(index.complete("itme", "", 1), "query", "did you mean \"item\"");
+    assert_fails(index.complete("itme", "", 1, &control), "query", "did you mean \"item\"");
+    control.cancel();
+    assert_fails(index.complete("item", "", 1, &control), "cancelled", "cancelled");
 }

@@ -47,9 +47,20 @@ impl Index {
     /// Sessions end at pauses of `gap`, by default [`DEFAULT_GAP`]. It opens every segment of the
     /// user's shard, and reads only that user's rows.
     pub fn user(&self, id: &str, gap: Option<Duration>) -> Result<Option<Profile>> {
+        self.user_with(id, gap, usize::MAX, &Control::new())
+    }
+
+    /// [`Index::user`], which keeps only the first `max_events` events, and which `control` can stop.
+    pub fn user_with(
+        &self,
+        id: &str,
+        gap: Option<Duration>,
+        max_events: usize,
+        control: &Control,
+    ) -> Result<Option<Profile>> {
         for kind in [IdKind::User, IdKind::Device] {
             let id = UserId { kind, text: id.to_owned() };
-            let events = self.events_of(&id, gap.unwrap_or(DEFAULT_GAP))?;
+            let events = self.events_of(&id, gap.unwrap_or(DEFAULT_GAP), max_events, control)?;
             let tags = self.tags_of(&id)?;
             let devices = if kind == IdKind::User { self.devices_of(&id.text)? } else { vec![] };
             if !(events.is_empty() && tags.is_empty() && devices.is_empty()) {
@@ -59,12 +70,19 @@ impl Index {
         Ok(None)
     }
 
-    fn events_of(&self, id: &UserId, gap: Duration) -> Result<Vec<ProfileEvent>> {
+    fn events_of(
+        &self,
+        id: &UserId,
+        gap: Duration,
+        max: usize,
+        control: &Control,
+    ) -> Result<Vec<ProfileEvent>> {
         let export = Export { users: Some(vec![id.clone()]), ..Export::default() };
         let mut events: Vec<ProfileEvent> = Vec::new();
-        self.export(&export, &Control::new(), |batch| {
+        self.export(&export, control, |batch| {
+            control.check()?;
             let first = events.len();
-            for &time in batch.times() {
+            for &time in batch.times().iter().take(max - first) {
                 let after =
                     |last: &ProfileEvent| last.session + u64::from(time.since(last.time) >= gap);
                 let session = events.last().map_or(1, after);
@@ -77,7 +95,7 @@ impl Index {
             }
             for (field, column) in batch.columns() {
                 for (row, text) in column.iter() {
-                    let event = &mut events[first + row as usize];
+                    let Some(event) = events.get_mut(first + row as usize) else { continue };
                     match field {
                         Field::Event => event.event = Some(text.into()),
                         Field::Property(name) => {
