@@ -69,9 +69,10 @@ impl Access {
     /// Browsers say where a request comes from. Other clients send neither header.
     pub fn check_origin(&self, headers: &HeaderMap) -> Result<()> {
         let is_own = match (headers.get("sec-fetch-site"), headers.get(ORIGIN)) {
-            (Some(site), _) if site != "same-origin" && site != "none" => false,
-            (_, None) => true,
-            (_, origin) => {
+            // This one holds even behind a proxy that rewrites the host.
+            (Some(site), _) => site == "same-origin" || site == "none",
+            (None, None) => true,
+            (None, origin) => {
                 let authority = text(origin).and_then(|it| Some(it.split_once("://")?.1));
                 authority
                     .zip(text(headers.get(HOST)))

@@ -27,6 +27,10 @@ impl Failure {
         Error::Query(message.into()).into()
     }
 
+    pub fn too_large(message: impl Into<String>) -> Failure {
+        Failure::new(StatusCode::UNPROCESSABLE_ENTITY, "result_too_large", message)
+    }
+
     pub fn not_found(message: impl Into<String>) -> Failure {
         Failure::new(StatusCode::NOT_FOUND, "not_found", message)
     }

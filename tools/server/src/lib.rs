@@ -16,6 +16,7 @@ mod access;
 mod backend;
 mod failure;
 mod limits;
+mod list;
 mod metrics;
 mod options;
 mod page;

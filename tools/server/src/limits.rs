@@ -17,6 +17,9 @@ pub const DRAIN_TIMEOUT: Duration = Duration::from_secs(5);
 /// Values in one completion: more than any menu shows.
 pub const MAX_COMPLETIONS: usize = 1000;
 
+/// Events in a user's profile, which is held whole. Only a robot has more.
+pub const MAX_PROFILE_EVENTS: usize = 100_000;
+
 /// Characters that a token needs, so that it cannot be guessed over a network.
 pub const MIN_TOKEN_LEN: usize = 16;
 

@@ -10,6 +10,8 @@ use crate::reply::JSON;
 
 static PAGE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/page");
 
+pub const OPENAPI: &str = include_str!("../openapi.json");
+
 pub async fn file(method: Method, uri: Uri) -> Result<impl IntoResponse> {
     let name = match uri.path().trim_start_matches('/') {
         "" => "index.html",
@@ -29,5 +31,5 @@ pub async fn file(method: Method, uri: Uri) -> Result<impl IntoResponse> {
 }
 
 pub async fn openapi() -> impl IntoResponse {
-    ([(CONTENT_TYPE, JSON)], include_str!("../openapi.json"))
+    ([(CONTENT_TYPE, JSON)], OPENAPI)
 }

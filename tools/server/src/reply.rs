@@ -6,7 +6,6 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use bytesize::ByteSize;
@@ -66,12 +65,11 @@ impl Reply {
     }
 
     fn too_large(&self) -> Failure {
-        let why = format!(
+        Failure::too_large(format!(
             "the result is over the limit of {}; narrow it with `top`, `limit` or a range, or use \
              the command line",
             self.limit
-        );
-        Failure::new(StatusCode::UNPROCESSABLE_ENTITY, "result_too_large", why)
+        ))
     }
 }
 

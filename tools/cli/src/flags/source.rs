@@ -42,7 +42,7 @@ impl Source {
     }
 
     pub fn open(&self, messages: Messages) -> Result<Index> {
-        if is_log(&self.path) || stepdex_store::is_object(&self.path)? {
+        if self.is_log()? {
             return self.index_log(messages);
         }
         let index = stepdex_store::open(&self.path)?;
@@ -61,8 +61,12 @@ impl Source {
     /// A function that gives the newest snapshot each time. A log is read only once.
     pub fn follow(self, messages: Messages) -> Result<impl Fn() -> stepdex::Result<Index>> {
         let first = self.open(messages)?;
-        let log = is_log(&self.path).then_some(first);
+        let log = self.is_log()?.then_some(first);
         Ok(move || log.clone().map_or_else(|| stepdex_store::open(&self.path), Ok))
+    }
+
+    fn is_log(&self) -> Result<bool> {
+        Ok(is_local_log(&self.path) || stepdex_store::is_object(&self.path)?)
     }
 
     fn index_log(&self, messages: Messages) -> Result<Index> {
@@ -82,7 +86,7 @@ impl Source {
 }
 
 /// A path that cannot be read counts as an index, whose opening will say why.
-fn is_log(path: &Path) -> bool {
+fn is_local_log(path: &Path) -> bool {
     let starts_otherwise = || {
         let mut start = Vec::new();
         let read = File::open(path).and_then(|file| file.take(8).read_to_end(&mut start));

@@ -51,6 +51,7 @@ fn a_full_disk_is_an_error() {
 
 #[cfg(unix)]
 mod ctrl_c {
+    use std::net::TcpStream;
     use std::process::Child;
 
     use rustix::process::{Pid, Signal, kill_process};
@@ -74,6 +75,22 @@ mod ctrl_c {
         child.stdin.as_ref().unwrap().write_all(log.as_bytes()).unwrap();
         interrupt(child);
         assert_eq!(sandbox.files(""), ["log.csv"]);
+    }
+
+    #[test]
+    fn a_server_answers_until_it_is_told_to_stop() {
+        let sandbox = Sandbox::with_index();
+        for (source, signal) in [("idx", Signal::TERM), ("log.csv", Signal::INT)] {
+            let mut child = sandbox.spawn(&format!("serve {source} --listen 127.0.0.1:0"));
+            let url =
+                BufReader::new(child.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
+            let mut socket =
+                TcpStream::connect(url["http://".len()..].trim_end_matches('/')).unwrap();
+            write!(socket, "GET /v1/columns HTTP/1.0\r\nHost: localhost\r\n\r\n").unwrap();
+            assert!(std::io::read_to_string(socket).unwrap().contains(r#""events":7"#));
+            kill_process(Pid::from_child(&child), signal).unwrap();
+            assert_eq!(finish(child).code, Some(0));
+        }
     }
 
     #[test]

@@ -12,7 +12,7 @@ use stepdex::{Duration, Timestamp, Zone};
 
 use super::{Parameters, Service};
 use crate::failure::{Failure, Result};
-use crate::limits::MAX_COMPLETIONS;
+use crate::limits::{MAX_COMPLETIONS, MAX_PROFILE_EVENTS};
 use crate::reply::{Format, JSON};
 
 const DEFAULT_COMPLETIONS: usize = 20;
@@ -54,8 +54,8 @@ pub async fn values(
     if limit > MAX_COMPLETIONS {
         return Err(Failure::bad_request(format!("`limit` is at most {MAX_COMPLETIONS}")));
     }
-    let reply = service.reply(Format::Json, move |_, index, _, reply| {
-        reply.json(&json!({"values": index.complete(&column, &prefix, limit)?}))
+    let reply = service.reply(Format::Json, move |_, index, control, reply| {
+        reply.json(&json!({"values": index.complete(&column, &prefix, limit, control)?}))
     });
     reply.await
 }
@@ -73,9 +73,15 @@ pub struct Who {
 
 pub async fn user(State(service): State<Arc<Service>>, who: Parameters<Who>) -> Result<Response> {
     let Who { id, gap, tz, format } = who?.0;
-    let reply = service.reply(format, move |service, index, _, reply| {
+    let reply = service.reply(format, move |service, index, control, reply| {
         let unknown = || Failure::not_found(format!("there is no user {id:?}"));
-        let mut profile = index.user(&id, gap)?.ok_or_else(unknown)?;
+        let found = index.user_with(&id, gap, MAX_PROFILE_EVENTS + 1, control)?;
+        let mut profile = found.ok_or_else(unknown)?;
+        if profile.events.len() > MAX_PROFILE_EVENTS {
+            return Err(Failure::too_large(format!(
+                "this user is over the limit of {MAX_PROFILE_EVENTS} events; use `stepdex user`"
+            )));
+        }
         profile.zone = tz.clone().map_or_else(|| service.zone(index), Ok)?;
         match format {
             Format::Json => reply.json(&profile),

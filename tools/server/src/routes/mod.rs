@@ -13,7 +13,7 @@ use axum::http::header::CONTENT_TYPE;
 use axum::http::{Method, StatusCode};
 use axum::middleware::from_fn_with_state;
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
+use axum::routing::{MethodRouter, get, post};
 use stepdex::{Control, Index, Zone};
 
 use crate::access::Access;
@@ -27,6 +27,23 @@ use crate::{Backend, Options, page};
 
 /// A request's parameters. A handler unwraps them itself, so that a mistake is answered in JSON.
 type Parameters<T> = Result<Query<T>, QueryRejection>;
+
+type Route = (&'static str, MethodRouter<Arc<Service>>);
+
+/// What tells of the index, and so needs the token.
+fn private_routes() -> [Route; 5] {
+    [
+        ("/v1/query", post(query::answer)),
+        ("/v1/columns", get(index::columns)),
+        ("/v1/values", get(index::values)),
+        ("/v1/user", get(index::user)),
+        ("/metrics", get(metrics)),
+    ]
+}
+
+fn public_routes() -> [Route; 2] {
+    [("/v1/health", get(index::health)), ("/v1/openapi.json", get(page::openapi))]
+}
 
 pub struct Service {
     options: Options,
@@ -49,15 +66,10 @@ impl Service {
 
     pub fn into_router(self) -> Router {
         let service = Arc::new(self);
-        Router::new()
-            .route("/v1/query", post(query::answer))
-            .route("/v1/columns", get(index::columns))
-            .route("/v1/values", get(index::values))
-            .route("/v1/user", get(index::user))
-            .route("/metrics", get(metrics))
-            .route_layer(from_fn_with_state(Arc::clone(&service), layers::private))
-            .route("/v1/health", get(index::health))
-            .route("/v1/openapi.json", get(page::openapi))
+        let add = |router: Router<_>, (path, methods)| router.route(path, methods);
+        let private = (private_routes().into_iter().fold(Router::new(), add))
+            .route_layer(from_fn_with_state(Arc::clone(&service), layers::private));
+        (public_routes().into_iter().fold(private, add))
             .method_not_allowed_fallback(wrong_method)
             .fallback(page::file)
             .layer(from_fn_with_state(Arc::clone(&service), layers::every_request))
@@ -94,4 +106,26 @@ async fn metrics(State(service): State<Arc<Service>>) -> impl IntoResponse {
 async fn wrong_method(method: Method) -> Failure {
     let why = format!("this route does not take {method}; see /v1/openapi.json");
     Failure::new(StatusCode::METHOD_NOT_ALLOWED, "method", why)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    /// The browser suite checks the rest of the document against real replies.
+    #[test]
+    fn the_openapi_document_has_these_routes_and_no_others() {
+        let document: Value = serde_json::from_str(page::OPENAPI).unwrap();
+        assert_eq!(document["info"]["version"], env!("CARGO_PKG_VERSION"));
+        let is_public = |methods: &Value| methods["get"]["security"] == json!([]);
+        let documented = document["paths"].as_object().unwrap().iter();
+        let documented = documented.map(|(path, methods)| (path.as_str(), is_public(methods)));
+        let routed = private_routes().map(|(path, _)| (path, false)).into_iter();
+        let routed = routed.chain(public_routes().map(|(path, _)| (path, true)));
+        assert_eq!(BTreeMap::from_iter(documented), BTreeMap::from_iter(routed));
+    }
 }

@@ -6,13 +6,14 @@ use axum::body::{Body, Bytes, HttpBody, to_bytes};
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
-use serde::{Deserialize, Serialize};
-use stepdex::{Answer, Error, Query, Table};
+use serde::Deserialize;
+use stepdex::{Error, Query};
 
 use super::{Parameters, Service};
 use crate::failure::{Failure, Result};
 use crate::limits::MAX_BODY_BYTES;
-use crate::reply::{Format, Reply};
+use crate::list::List;
+use crate::reply::Format;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -37,13 +38,17 @@ pub async fn answer(
             return Err(Failure::bad_request("`limit` cuts a list; for groups, use `top`"));
         }
 
-        let mut list = List { reply, limit: limit.unwrap_or(usize::MAX), kept: 0, left_off: 0 };
+        let mut list = List::new(reply, limit);
         let mut refusal = None;
-        let answer = service.snapshots.backend.query(index, &query, control, &mut |rows| {
-            refusal = list.push(rows).err();
-            if refusal.is_some() { Err(Error::Cancelled) } else { Ok(()) }
+        let outcome = service.snapshots.backend.query(index, &query, control, &mut |rows| {
+            refusal = refusal.take().or_else(|| list.push(rows).err());
+            if refusal.is_some() || list.is_cut() { Err(Error::Cancelled) } else { Ok(()) }
         });
-        list.finish(answer.map_err(|error| refusal.unwrap_or_else(|| error.into()))?)
+        match refusal {
+            Some(refusal) => Err(refusal),
+            None if list.is_cut() => list.finish_alone(),
+            None => list.finish(outcome?),
+        }
     });
     reply.await
 }
@@ -63,54 +68,4 @@ fn parse(document: &[u8]) -> Result<Query> {
     let text = str::from_utf8(document)
         .map_err(|_| Failure::bad_request("the document is not UTF-8; save it as that"))?;
     Ok(Query::from_json(text.trim_start_matches('\u{feff}'))?)
-}
-
-/// Writes a list's rows as they are found, so that one that is too large is refused early.
-struct List<'a> {
-    reply: &'a mut Reply,
-    limit: usize,
-    kept: usize,
-    left_off: usize,
-}
-
-impl List<'_> {
-    const OPENING: &'static str = r#"{"rows":["#;
-
-    fn push(&mut self, mut table: Table) -> Result<()> {
-        let found = table.rows.len();
-        table.rows.truncate(self.limit - self.kept);
-        match self.reply.format {
-            Format::Csv => self.reply.csv(&table)?,
-            Format::Json => {
-                for (number, record) in (self.kept..).zip(table.records()) {
-                    self.reply.raw(if number == 0 { List::OPENING } else { "," })?;
-                    self.reply.json(&record)?;
-                }
-            }
-        }
-        self.kept += table.rows.len();
-        self.left_off += found - table.rows.len();
-        Ok(())
-    }
-
-    fn finish(mut self, mut answer: Answer) -> Result<()> {
-        #[derive(Serialize)]
-        struct Rest {
-            rows_left_off: usize,
-            #[serde(flatten)]
-            answer: Answer,
-        }
-        match (answer.rows.take(), self.reply.format) {
-            (None, Format::Json) => self.reply.json(&answer),
-            (None, Format::Csv) => self.reply.csv(&answer.table()),
-            (Some(rows), Format::Csv) => self.push(rows),
-            (Some(rows), Format::Json) => {
-                self.push(rows)?;
-                let rest = serde_json::to_string(&Rest { rows_left_off: self.left_off, answer })
-                    .expect("an answer is text, numbers and lists");
-                let opening = if self.kept == 0 { List::OPENING } else { "" };
-                [opening, "],", &rest[1..]].into_iter().try_for_each(|text| self.reply.raw(text))
-            }
-        }
-    }
 }

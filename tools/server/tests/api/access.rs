@@ -32,7 +32,8 @@ fn another_site_may_link_to_the_page_but_not_ask() {
         ask(&[header]).assert_error(403, "forbidden", "other sites");
         assert_eq!(PRIVATE.map(|path| get(&server, path, &[header]).status), [403; 4]);
     }
-    assert_eq!(ask(&["Origin: http://localhost", "Sec-Fetch-Site: same-origin"]).status, 200);
+    assert_eq!(ask(&["Origin: http://localhost"]).status, 200);
+    assert_eq!(ask(&["Origin: https://proxy.example", "Sec-Fetch-Site: same-origin"]).status, 200);
     let page = get(&server, "/", &["Sec-Fetch-Site: cross-site"]);
     assert!(page.status == 200 && page.head.contains("frame-ancestors 'none'"), "{page:?}");
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
-use stepdex::{Answer, Control, Index, Query, Result, Table};
+use stepdex::{Answer, Control, Index, Memory, Query, Result, Table, WriteOptions, Writer};
 use stepdex_server::{Backend, Options, Server};
 
 use crate::support::*;
@@ -118,4 +118,12 @@ fn a_large_result_is_refused_in_every_form() {
     }
     get(&server, "/v1/user?id=ann", &[]).assert_error(422, "result_too_large", "40 B");
     assert_eq!(query(&server, "?format=csv", COUNT).body, "events,users\n5,4\n");
+}
+
+#[test]
+fn a_robot_has_no_profile() {
+    let store: Store = Arc::new(Memory::new());
+    write(Writer::create(store.clone(), WriteOptions::default()), &vec!["bot home Bern"; 100_002]);
+    let server = serve(local(&store), |_| {});
+    get(&server, "/v1/user?id=bot", &[]).assert_error(422, "result_too_large", "100000 events");
 }

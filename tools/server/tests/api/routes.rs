@@ -27,15 +27,16 @@ fn a_document_gets_the_answer_of_the_library() {
 }
 
 #[test]
-fn a_list_can_be_cut_and_says_by_how_much() {
+fn a_list_can_be_cut_and_says_whether_it_was() {
     let server = serve(local(&shop()), |_| {});
-    for (parameters, kept) in [("", 3), ("?limit=2", 2), ("?limit=0", 0)] {
-        let answer = query(&server, parameters, DROPPED).json();
-        assert_eq!(answer["rows"].as_array().unwrap().len(), kept);
-        assert_eq!(
-            (&answer["rows_left_off"], &answer["steps"][0]["count"]),
-            (&json!(3 - kept), &json!(4))
-        );
+    let whole = query(&server, "", DROPPED).json();
+    let rows = whole["rows"].as_array().unwrap();
+    assert_eq!((rows.len(), &whole["steps"][0]["count"]), (3, &json!(4)));
+    for limit in 0..5 {
+        let wanted = json!({"rows": rows[..limit.min(3)], "more": limit < 3});
+        assert_eq!(query(&server, &format!("?limit={limit}"), DROPPED).json(), wanted);
+        let csv = query(&server, &format!("?limit={limit}&format=csv"), DROPPED).body;
+        assert_eq!(csv.lines().count(), 1 + limit.min(3));
     }
     query(&server, "?limit=2", COUNT).assert_error(400, "query", "use `top`");
 }
@@ -80,25 +81,6 @@ fn every_mistake_is_json_with_its_status() {
     get(&server, "/v1/user?id=zed", &[]).assert_error(404, "not_found", "zed");
     get(&server, "/v1/query", &[]).assert_error(405, "method", "GET");
     get(&server, "/../Cargo.toml", &[]).assert_error(404, "not_found", "Cargo.toml");
-}
-
-#[test]
-fn every_documented_route_answers_its_example() {
-    let server = serve(local(&shop()), |_| {});
-    let document = get(&server, "/v1/openapi.json", &[]).json();
-    assert_eq!(document["info"]["version"], env!("CARGO_PKG_VERSION"));
-    for (path, methods) in document["paths"].as_object().unwrap() {
-        let response = if let Some(post) = methods.get("post") {
-            let example = &post["requestBody"]["content"]["application/json"]["example"];
-            query(&server, "", &example.to_string())
-        } else {
-            let parameters = methods["get"]["parameters"].as_array().into_iter().flatten();
-            let pairs = parameters
-                .filter_map(|it| Some([it["name"].as_str()?, it["example"].as_str()?].join("=")));
-            get(&server, &format!("{path}?{}", Vec::from_iter(pairs).join("&")), &[])
-        };
-        assert_eq!(response.status, 200, "{path}: {response:?}");
-    }
 }
 
 #[test]

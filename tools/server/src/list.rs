@@ -1,0 +1,70 @@
+//! Writing a list's rows as they are found, so that its query can stop at a limit.
+
+use stepdex::{Answer, Table};
+
+use crate::failure::Result;
+use crate::reply::{Format, Reply};
+
+const OPENING: &str = r#"{"rows":["#;
+
+pub struct List<'a> {
+    reply: &'a mut Reply,
+    limit: Option<usize>,
+    kept: usize,
+    is_cut: bool,
+}
+
+impl<'a> List<'a> {
+    pub fn new(reply: &'a mut Reply, limit: Option<usize>) -> List<'a> {
+        List { reply, limit, kept: 0, is_cut: false }
+    }
+
+    /// Whether a row past the limit has been found.
+    pub fn is_cut(&self) -> bool {
+        self.is_cut
+    }
+
+    pub fn push(&mut self, mut table: Table) -> Result<()> {
+        let room = self.limit.map_or(usize::MAX, |limit| limit - self.kept);
+        self.is_cut |= table.rows.len() > room;
+        table.rows.truncate(room);
+        match self.reply.format {
+            Format::Csv => self.reply.csv(&table)?,
+            Format::Json => {
+                for (number, record) in (self.kept..).zip(table.records()) {
+                    self.reply.raw(if number == 0 { OPENING } else { "," })?;
+                    self.reply.json(&record)?;
+                }
+            }
+        }
+        self.kept += table.rows.len();
+        Ok(())
+    }
+
+    /// Adds the rest of an answer, which is all of one that has no list.
+    pub fn finish(mut self, mut answer: Answer) -> Result<()> {
+        let Some(rows) = answer.rows.take() else {
+            return match self.reply.format {
+                Format::Json => self.reply.json(&answer),
+                Format::Csv => self.reply.csv(&answer.table()),
+            };
+        };
+        self.push(rows)?;
+        if self.limit.is_some() { self.finish_alone() } else { self.close(&answer.to_json()) }
+    }
+
+    /// A list with a limit has no figures, whether or not it was cut: a query that stops has none.
+    pub fn finish_alone(self) -> Result<()> {
+        let rest = format!(r#"{{"more":{}}}"#, self.is_cut);
+        self.close(&rest)
+    }
+
+    /// Puts the fields of a JSON `object` after the rows.
+    fn close(self, object: &str) -> Result<()> {
+        if self.reply.format == Format::Csv {
+            return Ok(());
+        }
+        let opening = if self.kept == 0 { OPENING } else { "" };
+        [opening, "],", &object[1..]].into_iter().try_for_each(|text| self.reply.raw(text))
+    }
+}
