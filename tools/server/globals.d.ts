@@ -1,0 +1,8 @@
+// What the scripts in page/vendor define.
+
+import type { Chart as ChartClass } from 'chart.js';
+import 'chartjs-chart-sankey';
+
+declare global {
+  const Chart: typeof ChartClass;
+}

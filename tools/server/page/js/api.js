@@ -1,0 +1,83 @@
+// Calls to the server. Paths are relative, so that the page works under a proxy's prefix.
+
+/** @import {About, List, Profile, Query, Source} from './types.js' */
+import { queryCommand, userCommand } from './query/command.js';
+import { askForToken, savedToken } from './token.js';
+
+/** Rows of a list that the page shows. The CSV has all of them. */
+const LIST_ROWS = 500;
+
+/**
+ * @param {string} route
+ * @param {Record<string, string>} parameters
+ * @param {RequestInit} [request]
+ * @returns {Promise<Response>}
+ */
+async function call(route, parameters, request = {}) {
+  const token = savedToken();
+  const headers = new Headers(token ? { authorization: `Bearer ${token}` } : {});
+  if (request.body) headers.set('content-type', 'application/json');
+  const url = `v1/${route}?${new URLSearchParams(parameters)}`;
+  const response = await fetch(url, { ...request, headers }).catch((cause) => {
+    throw new Error('The server cannot be reached. Is it still running?', { cause });
+  });
+  if (response.status === 401) {
+    await askForToken();
+    return call(route, parameters, request);
+  }
+  if (response.ok) return response;
+  // A proxy's own errors are not JSON.
+  const body = await response.json().catch(() => undefined);
+  throw new Error(body?.error?.message ?? `The server answered with status ${response.status}.`);
+}
+
+/** @returns {Promise<About>} */
+export async function aboutIndex() {
+  return (await call('columns', {})).json();
+}
+
+/**
+ * @param {string} column
+ * @param {string} prefix
+ * @param {AbortSignal | null} signal
+ * @returns {Promise<string[]>}
+ */
+export async function valuesOf(column, prefix, signal) {
+  return (await (await call('values', { column, prefix }, { signal })).json()).values;
+}
+
+/**
+ * @param {Query} query
+ * @param {Record<string, string>} [shape] Parameters for the page's own copy of the result.
+ * @returns {Source<any>}
+ */
+export function answerTo(query, shape = {}) {
+  const request = { method: 'POST', body: JSON.stringify(query) };
+  return {
+    load: async (signal) => (await call('query', shape, { ...request, signal })).json(),
+    csv: async () => (await call('query', { format: 'csv' }, request)).blob(),
+    command: (about) => queryCommand(query, about),
+  };
+}
+
+/**
+ * @param {Query} query
+ * @returns {Source<List>}
+ */
+export function listOf(query) {
+  return answerTo(query, { limit: String(LIST_ROWS) });
+}
+
+/**
+ * @param {string} id
+ * @param {Query} query Whose zone and session gap the timeline follows.
+ * @returns {Source<Profile>}
+ */
+export function profileOf(id, { tz, gap }) {
+  const options = { ...(tz && { tz: String(tz) }), ...(gap && { gap: String(gap) }) };
+  return {
+    load: async (signal) => (await call('user', { id, ...options }, { signal })).json(),
+    csv: async () => (await call('user', { id, ...options, format: 'csv' })).blob(),
+    command: (about) => userCommand(id, options, about),
+  };
+}
