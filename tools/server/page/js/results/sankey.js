@@ -52,7 +52,13 @@ export function sankey(flows, unit) {
             colorFrom: ({ dataIndex }) => colour(flows[dataIndex]?.from),
             colorTo: ({ dataIndex }) => colour(flows[dataIndex]?.to),
             color: theme.text,
-            nodeLabels: { backgroundColor: `${theme.surface}cc`, borderRadius: 3, padding: 2 },
+            clip: false,
+            nodeLabels: {
+              position: 'right',
+              backgroundColor: `${theme.surface}cc`,
+              borderRadius: 3,
+              padding: 2,
+            },
             alpha: 0.3,
             borderWidth: 0,
             nodeWidth: 8,
@@ -62,6 +68,8 @@ export function sankey(flows, unit) {
         ],
       },
       options: {
+        // Room for the last labels. If some stood to the left of their stops, they would meet others.
+        layout: { padding: { top: 6, bottom: 6, right: PIXELS.column - 10 } },
         plugins: {
           tooltip: {
             displayColors: false,
