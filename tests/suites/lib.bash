@@ -36,3 +36,11 @@ use_python() {
     cp -R tools/python/python/stepdex "$package"
     cp "$BUILT/libstepdex_python.$DYLIB" "$package/_native.abi3.so"
 }
+
+# use_node: installs the packages that check the web page.
+use_node() {
+    local wanted=tools/server/package-lock.json installed=tools/server/node_modules/.installed
+    cmp -s "$wanted" "$installed" && return
+    npm ci --prefix tools/server --silent --no-audit --no-fund --ignore-scripts
+    cp "$wanted" "$installed"
+}
