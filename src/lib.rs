@@ -45,7 +45,8 @@
 //! | Cancel, or set a deadline | [`Index::query_with`] and a [`Control`] |
 //! | Get a key's users as a bitmap | [`Index::key_bitmap`] |
 //! | Walk events | [`Index::user`] for one user, [`Index::export`] for many |
-//! | Spread a query over machines | [`Index::query_shard`], [`Index::merge`] |
+//! | Spread a query over machines | [`Index::pin`], [`Index::query_shard`], [`Index::merge`] |
+//! | Spread a write over machines | [`staged`] |
 //!
 //! Every failure is an [`Error`], whose variant says what to do next. Damaged files are errors too:
 //! each block's checksum is checked when it is first read.
@@ -70,6 +71,7 @@ mod index;
 mod kernels;
 pub mod limits;
 mod query;
+mod sealed;
 mod storage;
 mod tag_batch;
 mod text;
@@ -99,7 +101,7 @@ pub use tag_batch::{TagBatch, TagRow};
 pub use time::{Duration, Moment, Period, Timestamp, Zone};
 pub use writer::options::*;
 pub use writer::tags::{TagWriter, derive_tags, drop_tags, save_tag};
-pub use writer::{Writer, compact, delete};
+pub use writer::{Writer, compact, delete, staged};
 
 /// Property tests run the same cases every time, so that a failure can be repeated.
 #[cfg(test)]

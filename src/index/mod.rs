@@ -10,6 +10,7 @@ mod keys;
 pub(crate) mod live;
 mod lone;
 pub(crate) mod outline;
+mod pin;
 pub(crate) mod report;
 pub(crate) mod snapshots;
 pub(crate) mod tables;

@@ -63,6 +63,12 @@ struct Share<T> {
     stats: Stats,
 }
 
+impl<T> Share<T> {
+    fn take_rows(&mut self) -> impl Iterator<Item = Vec<Cell>> {
+        self.rows.drain(..).map(|row| row.into_iter().map(|cell| cell.0).collect())
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 struct SentCell(#[serde(with = "CellVariants")] Cell);
 
@@ -105,6 +111,21 @@ impl Partial {
     /// Reads the text of [`Partial::to_json`], which must be unchanged.
     pub fn from_json(text: &str) -> Result<Partial> {
         serde_json::from_str(text).map_err(unreadable)
+    }
+
+    /// Takes out the rows of its list, so that they need not be held until every shard has answered.
+    /// Their columns are those of [`Index::prepare`].
+    pub fn take_rows(&mut self) -> Result<Vec<Vec<Cell>>> {
+        // A damaged partial must not get a new checksum.
+        if self.checksum != self.checksum() {
+            return Ok(Vec::new());
+        }
+        let mut share: Share<Box<RawValue>> =
+            serde_json::from_str(self.share.get()).map_err(unreadable)?;
+        let rows = share.take_rows().collect();
+        self.share = raw(&share);
+        self.checksum = self.checksum();
+        Ok(rows)
     }
 
     fn checksum(&self) -> u32 {
@@ -156,6 +177,11 @@ impl Index {
         dispatch(self, query, OneShard { shard, control, sink: Some(&mut sink) })
     }
 
+    /// Checks a query without running it. If it asks for a list, this has the columns and no rows.
+    pub fn prepare(&self, query: &Query) -> Result<Option<Table>> {
+        dispatch(self, query, Preparing)
+    }
+
     /// Joins one partial from each shard, in any order, into the answer of [`Index::query`].
     ///
     /// It reads no events. Partials of another snapshot or query, and shards that are missing or
@@ -173,6 +199,16 @@ impl Index {
             return Err(Error::Input(format!("shard {shard} has no partial; run 0 to {last}")));
         }
         dispatch(self, &Query::from_json(partials[0].query.get())?, Merging(partials))
+    }
+}
+
+struct Preparing;
+
+impl Job for Preparing {
+    type Output = Option<Table>;
+
+    fn run(self, context: Context<'_>, kind: &impl Kind) -> Result<Option<Table>> {
+        Ok(context.list(kind))
     }
 }
 
@@ -224,9 +260,10 @@ impl Job for Merging {
         let (mut tally, mut rows, mut stats) = (Default::default(), Vec::new(), Stats::default());
         let mut unknown_names = Vec::new();
         for partial in self.0 {
-            let share: Share<_> = serde_json::from_str(partial.share.get()).map_err(unreadable)?;
+            let mut share: Share<_> =
+                serde_json::from_str(partial.share.get()).map_err(unreadable)?;
+            rows.extend(share.take_rows());
             Merge::merge(&mut tally, share.tally);
-            rows.extend(share.rows.into_iter().map(|row| row.into_iter().map(|it| it.0).collect()));
             unknown_names.push(share.unknown_names);
             stats.merge(share.stats);
         }

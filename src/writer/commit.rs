@@ -64,7 +64,7 @@ impl Draft {
     }
 
     /// Writes the tombstones that a shard has gained, after which its entry is complete.
-    fn write_tombstones(&mut self, shard: usize) -> Result<()> {
+    pub(super) fn write_tombstones(&mut self, shard: usize) -> Result<()> {
         let mut entry = std::mem::take(&mut self.manifest.shards[shard]);
         let segments = entry.segments.iter_mut().map(|it| (&it.file, &mut it.tombstones));
         let links = entry.link_runs.iter_mut().map(|it| (&it.file, &mut it.tombstones));

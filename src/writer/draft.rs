@@ -35,7 +35,7 @@ pub(crate) struct Draft {
     /// The files that this draft made, and that no other writer can be relying on.
     pub(super) created: Vec<String>,
     /// The next `n` to try in the name of each shard's files.
-    next_names: HashMap<usize, u64>,
+    pub(super) next_names: HashMap<usize, u64>,
 }
 
 impl Draft {
@@ -71,7 +71,11 @@ impl Draft {
         Ok(Draft::new(storage, options, manifest))
     }
 
-    fn new(storage: Arc<dyn Storage>, options: WriteOptions, manifest: Manifest) -> Draft {
+    pub(super) fn new(
+        storage: Arc<dyn Storage>,
+        options: WriteOptions,
+        manifest: Manifest,
+    ) -> Draft {
         let (summary, tombstones, reserved, created, next_names) = Default::default();
         Draft { storage, options, manifest, summary, tombstones, reserved, created, next_names }
     }

@@ -2,8 +2,10 @@
 //!
 //! Each change is a `draft` of the next manifest. Rows get their owners from `identity`, and reach
 //! the draft through the `pipeline`, which keeps them in a `buffer`, or in the `spill`, until each
-//! `segment` can be made. Nothing is visible before the `commit`.
+//! `segment` can be made. Nothing is visible before the `commit`. A `staged` write takes the same
+//! steps in many processes.
 
+mod batch;
 mod buffer;
 mod commit;
 mod compact;
@@ -19,26 +21,23 @@ mod rows;
 mod segment;
 mod sort;
 mod spill;
+pub mod staged;
 pub(crate) mod tags;
 mod threads;
 
 use std::sync::Arc;
 
-use foldhash::HashSet;
-
 pub use compact::compact;
 pub use delete::delete;
 
-use crate::format::manifest::{BatchEntry, to_json};
-use crate::limits::{MAX_COLUMNS, MAX_NAME_BYTES};
-use crate::{Duration, Error, EventBatch, Field, Link, Result, Storage, Zone};
+use crate::{Duration, Error, EventBatch, Link, Result, Storage, Zone};
+use batch::OpenBatch;
 use delete::{Count, Target};
 use draft::Draft;
 use identity::Linker;
 use ids::Embed;
 use options::{Source, Summary, WriteOptions};
 use pipeline::Pipeline;
-use rows::Rows;
 use threads::Threads;
 
 /// Stragglers that fall in a shorter lull between two segments join the patch, rather than each
@@ -71,13 +70,7 @@ pub struct Writer {
     draft: Draft,
     /// `None` once a failure has lost some of their rows.
     stages: Option<(Linker, Pipeline)>,
-    batch: u32,
-    events: u64,
-    has_links: bool,
-    /// The batches that have live events, this one's predecessor included.
-    earlier: Vec<BatchEntry>,
-    properties: HashSet<String>,
-    is_first: bool,
+    batch: OpenBatch,
 }
 
 impl Writer {
@@ -93,35 +86,11 @@ impl Writer {
     }
 
     fn new(mut draft: Draft) -> Result<Writer> {
-        let name = &draft.options.batch;
-        if name.as_ref().is_some_and(|name| !(1..=MAX_NAME_BYTES).contains(&name.len())) {
-            return Err(Error::Query(format!(
-                "a batch's name must have 1 to {MAX_NAME_BYTES} bytes"
-            )));
-        }
-        let manifest = &draft.manifest;
-        let (live, batches) = (manifest.events_by_batch(), manifest.batches.iter());
-        let earlier = batches.clone().filter(|b| live.contains_key(&b.number)).cloned().collect();
-        let replaced = batches.clone().find(|batch| name.is_some() && batch.name == *name);
-        let batch = replaced.map_or(manifest.next_batch, |batch| batch.number);
-        let properties = manifest.schema.properties.iter().cloned().collect();
-        let is_first = manifest.next_batch == 1;
-
-        let threads = Threads::new(&draft.options)?;
-        threads.run(|| draft.kill(&Target::Batch(batch), Count::Events))?;
-        let stages = Some((Linker::new(&mut draft, batch)?, Pipeline::new(&draft, MIN_GAP)?));
-        let (events, has_links) = (0, false);
-        Ok(Writer {
-            threads,
-            draft,
-            stages,
-            batch,
-            events,
-            has_links,
-            earlier,
-            properties,
-            is_first,
-        })
+        let (batch, threads) = (OpenBatch::new(&draft)?, Threads::new(&draft.options)?);
+        threads.run(|| draft.kill(&Target::Batch(batch.number), Count::Events))?;
+        let linker = Linker::new(&mut draft, batch.number)?;
+        let stages = Some((linker, Pipeline::new(&draft, MIN_GAP)?));
+        Ok(Writer { threads, draft, stages, batch })
     }
 
     /// The time zone of the index's days.
@@ -137,7 +106,7 @@ impl Writer {
     /// After an [`Error::Input`] none of `events` was taken, and the writer can go on. After any
     /// other error it cannot.
     pub fn push(&mut self, events: EventBatch) -> Result<()> {
-        let rows = self.accept(events)?;
+        let rows = self.batch.accept(&mut self.draft, events)?;
         self.feed(|draft, linker, pipeline| {
             let certain = linker.push(draft, rows)?;
             pipeline.push(draft, &certain)
@@ -150,7 +119,7 @@ impl Writer {
     /// Links outlive the batch that they came with. Errors are as for [`Writer::push`].
     pub fn push_links(&mut self, links: &[Link]) -> Result<()> {
         links.iter().try_for_each(Link::check)?;
-        self.has_links |= !links.is_empty();
+        self.batch.has_links |= !links.is_empty();
         self.feed(|draft, linker, _| linker.import(draft, links))
     }
 
@@ -164,24 +133,6 @@ impl Writer {
         Ok(())
     }
 
-    fn accept(&mut self, events: EventBatch) -> Result<Rows> {
-        let new = |(field, _): &(Field, _)| match field {
-            Field::Property(name) if !self.properties.contains(name) => Some(name.clone()),
-            _ => None,
-        };
-        let new: Vec<String> = events.columns.iter().filter_map(new).collect();
-        if let Some(name) = new.get(MAX_COLUMNS.saturating_sub(self.properties.len())) {
-            return Err(Error::Input(format!(
-                "{name:?} is one property more than the {MAX_COLUMNS} that an index holds; drop some"
-            )));
-        }
-        let rows = Rows::new(events, self.batch, self.events)?;
-        self.events += u64::from(rows.len());
-        self.properties.extend(new.iter().cloned());
-        self.draft.manifest.schema.properties.extend(new);
-        Ok(rows)
-    }
-
     /// Writes the events and makes them visible, all at once.
     pub fn commit(self) -> Result<Summary> {
         self.commit_with(Source::default())
@@ -193,44 +144,10 @@ impl Writer {
     /// [`Summary::duplicate_of`] names it. Input that is read with other settings may still replace
     /// its own batch.
     pub fn commit_with(self, source: Source) -> Result<Summary> {
-        let Writer { threads, mut draft, stages, batch: number, earlier, is_first, .. } = self;
+        let Writer { threads, mut draft, stages, batch } = self;
         let (linker, mut pipeline) = stages.ok_or_else(spoiled)?;
-        let batch = BatchEntry {
-            number,
-            name: draft.options.batch.clone(),
-            fingerprint: source.fingerprint,
-            settings: crc32fast::hash(&to_json(&source.settings)),
-            events: self.events,
-        };
-        let repeats = |other: &&BatchEntry| {
-            other.fingerprint.is_some()
-                && other.fingerprint == batch.fingerprint
-                && (other.number != number || other.settings == batch.settings)
-        };
-        if let Some(other) =
-            earlier.iter().find(repeats).filter(|_| !draft.options.allow_duplicates)
-        {
-            return draft
-                .abandon(Summary { duplicate_of: Some(other.label()), ..Summary::default() });
-        }
-
-        let manifest = &mut draft.manifest;
-        if is_first {
-            manifest.schema.user_column = source.user_column;
-            manifest.schema.time_column = source.time_column;
-            manifest.schema.event_column = source.event_column;
-            manifest.settings = source.settings;
-        }
-        draft.summary.events_added = batch.events;
-        match manifest.batches.binary_search_by_key(&number, |batch| batch.number) {
-            Ok(position) => manifest.batches[position] = batch,
-            // Imported links belong to no batch.
-            Err(_) if self.has_links && batch.events == 0 && batch.name.is_none() => {}
-            Err(_) => {
-                let used_up = || Error::Input("the index has had 2^32 batches; build anew".into());
-                manifest.next_batch = number.checked_add(1).ok_or_else(used_up)?;
-                manifest.batches.push(batch);
-            }
+        if let duplicate_of @ Some(_) = batch.close(&mut draft, &source)? {
+            return draft.abandon(Summary { duplicate_of, ..Summary::default() });
         }
         threads.run(|| {
             linker.settle(&mut draft, |draft, rows| pipeline.push(draft, rows))?;

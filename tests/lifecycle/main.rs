@@ -12,4 +12,5 @@ mod kills;
 mod large;
 mod open;
 mod races;
+mod staged;
 mod support;

@@ -3,6 +3,7 @@
 //! - `model` has the events, expressions and queries that both sides are given.
 //! - `reference` answers them from the definitions, by brute force.
 //! - `product` answers them through the public API, and `check` compares the two results.
+//! - `engine` makes the product's writes, in one process or in stages.
 //! - `arbitrary` makes logs, queries and histories of writes.
 //! - `suites` has the tests.
 //!
@@ -10,6 +11,7 @@
 
 mod arbitrary;
 mod check;
+mod engine;
 mod model;
 mod product;
 mod reference;

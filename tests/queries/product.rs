@@ -34,12 +34,14 @@ pub fn append_all<'a>(batches: impl IntoIterator<Item = &'a [Event]>, zone: &str
     Index::open_storage(storage).unwrap()
 }
 
-pub fn commit(mut writer: Writer, log: &[Event]) {
-    // Several pushes, so that input order has to hold across them.
-    for events in log.chunks(log.len() / 3 + 1) {
-        writer.push(batch(events)).unwrap();
-    }
+fn commit(mut writer: Writer, log: &[Event]) {
+    batches(log).into_iter().for_each(|batch| writer.push(batch).unwrap());
     writer.commit().unwrap();
+}
+
+/// Several, so that input order has to hold across them.
+pub fn batches(log: &[Event]) -> Vec<EventBatch> {
+    log.chunks(log.len() / 3 + 1).map(batch).collect()
 }
 
 pub fn batch(events: &[Event]) -> EventBatch {

@@ -2,6 +2,7 @@
 
 mod choose;
 mod feed;
+mod staged;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -21,38 +22,46 @@ use crate::{Duration, Result, Storage};
 pub fn compact(storage: Arc<dyn Storage>, options: WriteOptions) -> Result<Summary> {
     Threads::new(&options)?.run(|| {
         let mut draft = Draft::change(storage, options)?;
-        let before = draft.manifest.shards.clone();
-        match draft.options.shards {
-            Some(count) if count as usize != draft.manifest.shards.len() => {
-                let old = std::mem::replace(&mut draft.manifest.shards, empty_shards(count)?);
-                draft.rewrite(&old)?;
-                draft.compact_links(&old)?;
-            }
-            _ => {
-                let chosen = (0..draft.manifest.shards.len()).map(|shard| draft.take_chosen(shard));
-                let chosen = chosen.collect::<Result<Vec<_>>>()?;
-                draft.rewrite(&chosen)?;
-                draft.compact_links(&chosen)?;
-            }
-        }
-        draft.rewrite_tags(&before)?;
-        for shard in 0..draft.manifest.shards.len() {
-            draft.prune_ids(shard)?;
-        }
-
-        // A batch with a name keeps its place in logged order, for whatever replaces it.
-        let live = draft.manifest.events_by_batch();
-        let signed_in = draft.manifest.link_runs().flat_map(|run| run.batches.keys());
-        let live: BTreeSet<u32> = live.keys().chain(signed_in).copied().collect();
-        draft.manifest.batches.retain(|b| b.name.is_some() || live.contains(&b.number));
-        (draft.summary.users_added, draft.summary.events_late) = (0, 0);
-        // Even with nothing else to do, the commit's sweep finishes a compaction that was killed.
-        draft.manifest.retired.clear();
-        draft.commit()
+        draft.compact_shards()?;
+        draft.commit_compaction()
     })
 }
 
 impl Draft {
+    fn compact_shards(&mut self) -> Result<()> {
+        let before = self.manifest.shards.clone();
+        match self.options.shards {
+            Some(count) if count as usize != self.manifest.shards.len() => {
+                let old = std::mem::replace(&mut self.manifest.shards, empty_shards(count)?);
+                self.rewrite(&old)?;
+                self.compact_links(&old)?;
+            }
+            _ => {
+                let chosen = (0..self.manifest.shards.len()).map(|shard| self.take_chosen(shard));
+                let chosen = chosen.collect::<Result<Vec<_>>>()?;
+                self.rewrite(&chosen)?;
+                self.compact_links(&chosen)?;
+            }
+        }
+        self.rewrite_tags(&before)?;
+        for shard in 0..self.manifest.shards.len() {
+            self.prune_ids(shard)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn commit_compaction(mut self) -> Result<Summary> {
+        // A batch with a name keeps its place in logged order, for whatever replaces it.
+        let live = self.manifest.events_by_batch();
+        let signed_in = self.manifest.link_runs().flat_map(|run| run.batches.keys());
+        let live: BTreeSet<u32> = live.keys().chain(signed_in).copied().collect();
+        self.manifest.batches.retain(|b| b.name.is_some() || live.contains(&b.number));
+        (self.summary.users_added, self.summary.events_late) = (0, 0);
+        // Even with nothing else to do, the commit's sweep finishes a compaction that was killed.
+        self.manifest.retired.clear();
+        self.commit()
+    }
+
     /// Takes out of a shard its links and the segments that need rewriting, with their ids.
     fn take_chosen(&mut self, shard: usize) -> Result<ShardEntry> {
         let mut chosen = choose::segments(self, &self.manifest.shards[shard])?.into_iter();

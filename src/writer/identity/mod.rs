@@ -26,6 +26,7 @@ use super::rows::{Name, Rows};
 use crate::{Link, Result};
 use backlog::Backlog;
 use changes::Changes;
+pub(super) use moves::Move;
 use owners::Owners;
 use positions::Positions;
 use sign_ins::SignIns;

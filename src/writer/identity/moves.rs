@@ -23,7 +23,7 @@ pub(in crate::writer) struct Move {
 }
 
 impl Move {
-    pub(super) fn bytes(&self) -> u64 {
+    pub fn bytes(&self) -> u64 {
         (size_of::<Move>() + self.from.len() + self.device.len() + self.to.len()) as u64
     }
 }

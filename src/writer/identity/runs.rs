@@ -110,7 +110,7 @@ impl Draft {
         Ok(LinkRunEntry { file, records: batches.values().sum(), tombstones: None, batches, cost })
     }
 
-    pub(super) fn merge_new_links(&mut self, shard: usize) -> Result<()> {
+    pub(in crate::writer) fn merge_new_links(&mut self, shard: usize) -> Result<()> {
         let mut runs = std::mem::take(&mut self.manifest.shards[shard].link_runs);
         self.merge_newest(&mut runs)?;
         self.manifest.shards[shard].link_runs = runs;
@@ -144,7 +144,11 @@ impl Draft {
     }
 
     /// `home` is the shard that the runs can stay in, if they need no other change.
-    fn compact_runs(&mut self, mut runs: &[LinkRunEntry], home: Option<usize>) -> Result<()> {
+    pub(in crate::writer) fn compact_runs(
+        &mut self,
+        mut runs: &[LinkRunEntry],
+        home: Option<usize>,
+    ) -> Result<()> {
         while !runs.is_empty() {
             let more = (2..=runs.len()).take_while(|&len| self.can_merge(&runs[..len])).count();
             let group;

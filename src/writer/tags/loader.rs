@@ -19,6 +19,8 @@ const LINE_BITS: u32 = 40;
 /// The memory that an id takes while it is interned and numbered, in bytes, apart from its text.
 pub(super) const ID_COST: u64 = 96;
 
+type Id<'a> = (IdKind, &'a str);
+
 pub(super) struct Loader {
     /// Devices stand for their users at this time. Without one, they stand for themselves.
     pub links_at: Option<Timestamp>,
@@ -94,7 +96,7 @@ impl Loader {
         Ok(())
     }
 
-    fn check(&mut self, batch: &TagBatch) -> Result<()> {
+    pub fn check(&mut self, batch: &TagBatch) -> Result<()> {
         let tags = batch.tags.iter().map(|(tag, column)| (tag.as_str(), column));
         for (name, column) in
             [("user", &batch.users), ("device", &batch.devices)].into_iter().chain(tags)
@@ -114,8 +116,12 @@ impl Loader {
         Ok(())
     }
 
-    /// The shard and the owner of each row.
-    fn owners_of(&mut self, draft: &Draft, batch: &TagBatch) -> Result<Vec<(usize, usize)>> {
+    /// The id that each row is keyed by, and the shard of its user.
+    pub fn homes<'b>(
+        &mut self,
+        draft: &Draft,
+        batch: &'b TagBatch,
+    ) -> Result<(Vec<Id<'b>>, Vec<usize>)> {
         let mut ids = vec![None; batch.len as usize];
         for (kind, column) in [(IdKind::Device, &batch.devices), (IdKind::User, &batch.users)] {
             column.iter().for_each(|(row, text)| ids[row as usize] = Some((kind, text)));
@@ -124,12 +130,20 @@ impl Loader {
             let place = self.place_of(batch, row as u32);
             return Err(Error::Input(format!("{place}: the row has neither a user nor a device")));
         }
-        let ids: Vec<(IdKind, &str)> = ids.into_iter().flatten().collect();
+        let ids: Vec<Id> = ids.into_iter().flatten().collect();
+        let homes = self.links(draft, &ids)?.into_iter().zip(&ids).map(|(link, &id)| {
+            let (kind, text) = link.as_ref().map_or(id, |(user, _)| (IdKind::User, user));
+            shard_of(kind, text, draft.manifest.shards.len())
+        });
+        let homes = homes.collect();
+        Ok((ids, homes))
+    }
 
+    /// The shard and the owner of each row.
+    fn owners_of(&mut self, draft: &Draft, batch: &TagBatch) -> Result<Vec<(usize, usize)>> {
+        let (ids, homes) = self.homes(draft, batch)?;
         let mut by_shard: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
-        for (row, link) in self.links(draft, &ids)?.iter().enumerate() {
-            let (kind, text) = link.as_ref().map_or(ids[row], |(user, _)| (IdKind::User, user));
-            let shard = shard_of(kind, text, draft.manifest.shards.len());
+        for (row, shard) in homes.into_iter().enumerate() {
             by_shard.entry(shard).or_default().push(row);
         }
         let mut found = vec![(0, 0); ids.len()];

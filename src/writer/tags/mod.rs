@@ -8,6 +8,7 @@ mod computed;
 mod loader;
 mod seats;
 mod spool;
+pub(super) mod staged;
 mod tables;
 mod upkeep;
 
@@ -20,7 +21,7 @@ pub use computed::{derive_tags, save_tag};
 use super::draft::Draft;
 use super::options::{Summary, WriteOptions};
 use super::threads::Threads;
-use crate::format::snapshot::SnapshotEntry;
+use crate::format::snapshot::{SnapshotEntry, TableEntry};
 use crate::limits::{MAX_NAME_BYTES, MAX_TAGS};
 use crate::text::nearest;
 use crate::time::Day;
@@ -120,25 +121,33 @@ impl TagWriter {
     /// Writes the snapshot and makes it visible, all at once.
     ///
     /// Two values of one tag for one user or device are an [`Error::Input`] that names both rows.
-    pub fn commit(self) -> Result<Summary> {
-        let TagWriter { threads, mut draft, theme, day, loader, .. } = self;
-        let loader = loader.ok_or_else(spoiled)?;
-        threads.run(|| {
-            let tags: Vec<String> = loader.tags().cloned().collect();
-            let (tables, users) = loader.write(&mut draft)?;
-            (draft.summary.tags, draft.summary.users_tagged) = (tags.len(), users);
-            if draft.options.dry_run {
-                let summary = std::mem::take(&mut draft.summary);
-                return draft.abandon(summary);
-            }
-            let snapshot = SnapshotEntry { theme, date: day.date, tags, tables };
-            let snapshots = &mut draft.manifest.snapshots;
-            match snapshots.binary_search_by_key(&snapshot.key(), SnapshotEntry::key) {
-                Ok(position) => snapshots[position] = snapshot,
-                Err(position) => snapshots.insert(position, snapshot),
-            }
-            draft.commit()
-        })
+    pub fn commit(mut self) -> Result<Summary> {
+        let (tags, tables) = self.write()?;
+        self.commit_snapshot(tags, tables)
+    }
+
+    fn write(&mut self) -> Result<(Vec<String>, Vec<TableEntry>)> {
+        let loader = self.loader.take().ok_or_else(spoiled)?;
+        let tags = loader.tags().cloned().collect();
+        let (tables, users) = self.threads.run(|| loader.write(&mut self.draft))?;
+        self.draft.summary.users_tagged = users;
+        Ok((tags, tables))
+    }
+
+    fn commit_snapshot(self, tags: Vec<String>, tables: Vec<TableEntry>) -> Result<Summary> {
+        let TagWriter { mut draft, theme, day, .. } = self;
+        draft.summary.tags = tags.len();
+        if draft.options.dry_run {
+            let summary = std::mem::take(&mut draft.summary);
+            return draft.abandon(summary);
+        }
+        let snapshot = SnapshotEntry { theme, date: day.date, tags, tables };
+        let snapshots = &mut draft.manifest.snapshots;
+        match snapshots.binary_search_by_key(&snapshot.key(), SnapshotEntry::key) {
+            Ok(position) => snapshots[position] = snapshot,
+            Err(position) => snapshots.insert(position, snapshot),
+        }
+        draft.commit()
     }
 }
 

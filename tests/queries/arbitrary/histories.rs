@@ -6,10 +6,11 @@ use proptest::collection::vec;
 use proptest::option::weighted as maybe;
 use proptest::prelude::*;
 use proptest::sample::select;
-use stepdex::{Deletion, Index, Memory, Storage, Timestamp, Writer};
+use stepdex::{Deletion, Index, Memory, Storage, Timestamp};
 
-use super::Clock;
 use super::logs::USERS;
+use super::{Clock, engine};
+use crate::engine::Engine;
 use crate::model::{Event, Time};
 use crate::product;
 
@@ -18,6 +19,7 @@ const BATCH_NAMES: [&str; 3] = ["mon", "tue", "wed"];
 /// How a log arrives, and what is done to the index meanwhile.
 #[derive(Clone, Debug)]
 pub struct History {
+    engine: Engine,
     /// Whether batches are cut from the log in time order, as a nightly job's are.
     by_time: bool,
     shards: u32,
@@ -63,15 +65,15 @@ pub fn history(clock: Clock) -> impl Strategy<Value = History> {
         2 => maybe(0.4, 1..4u32).prop_map(|shards| Write::Compact { shards }),
     ];
     let segment_rows = select(&[1_000_000, 1, 3, 10, 200]);
-    (any::<bool>(), select(&[1, 1, 2, 3]), segment_rows, batch(), vec(write, 0..8)).prop_map(
-        |(by_time, shards, segment_rows, build, writes)| History {
+    (engine(), any::<bool>(), select(&[1, 1, 2, 3]), segment_rows, batch(), vec(write, 0..8))
+        .prop_map(|(engine, by_time, shards, segment_rows, build, writes)| History {
+            engine,
             by_time,
             shards,
             segment_rows,
             build,
             writes,
-        },
-    )
+        })
 }
 
 impl History {
@@ -85,14 +87,16 @@ impl History {
             options.shards = shards;
             options
         };
+        let add = |events: &[Event], options| {
+            self.engine.add(&storage, options, product::batches(events), &[]).unwrap();
+        };
         let delete = |deletion| {
             stepdex::delete(storage.clone(), &deletion, options(None, None)).unwrap();
         };
 
         let mut pieces = self.cut(log).into_iter();
         let first = pieces.next().unwrap();
-        let writer = Writer::create(storage.clone(), options(self.build.name, Some(self.shards)));
-        product::commit(writer.unwrap(), &first);
+        add(&first, options(self.build.name, Some(self.shards)));
         let mut batches = vec![(self.build.name, first)];
         for write in &self.writes {
             let mut remove = |is_gone: &dyn Fn(&Event) -> bool| {
@@ -101,8 +105,7 @@ impl History {
             match *write {
                 Write::Append(Batch { name, .. }) => {
                     let events = pieces.next().unwrap();
-                    let writer = Writer::append(storage.clone(), options(name, None));
-                    product::commit(writer.unwrap(), &events);
+                    add(&events, options(name, None));
                     // A replacement takes its predecessor's place in input order.
                     match batches.iter_mut().find(|batch| name.is_some() && batch.0 == name) {
                         Some(replaced) => replaced.1 = events,
@@ -128,7 +131,7 @@ impl History {
                     });
                 }
                 Write::Compact { shards } => {
-                    stepdex::compact(storage.clone(), options(None, shards)).unwrap();
+                    self.engine.compact(&storage, options(None, shards)).unwrap();
                 }
             }
         }

@@ -14,6 +14,7 @@ use proptest::option::weighted;
 use proptest::prelude::*;
 use proptest::sample::select;
 
+use crate::engine::Engine;
 use crate::model::{DAY, HOUR, MINUTE, SECOND, Span, Time};
 
 /// On 2018-11-04 São Paulo had no midnight and New York had an hour twice. Kolkata is on the
@@ -51,6 +52,10 @@ impl Clock {
     pub fn span_or_zero(self) -> impl Strategy<Value = Span> + use<> {
         weighted(0.92, self.span()).prop_map(|span| span.unwrap_or(Span(0)))
     }
+}
+
+pub fn engine() -> impl Strategy<Value = Engine> {
+    prop_oneof![Just(Engine::Alone), any::<u64>().no_shrink().prop_map(Engine::Staged)]
 }
 
 fn nudge() -> impl Strategy<Value = i64> {

@@ -9,10 +9,11 @@ use proptest::sample::select;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{RngExt, SeedableRng};
-use stepdex::{Deletion, Index, Memory, Storage, TagBatch, TagWriter, Timestamp, Writer};
+use stepdex::{Deletion, Index, Memory, Storage, TagBatch, Timestamp};
 
 use super::logs::{CITIES, ITEMS, PRICES};
-use super::{Clock, exprs};
+use super::{Clock, engine, exprs};
+use crate::engine::Engine;
 use crate::model::*;
 use crate::product;
 use crate::reference::tags::{DERIVED, World};
@@ -58,6 +59,7 @@ fn audience() -> impl Strategy<Value = Audience> {
 
 #[derive(Clone, Debug)]
 pub struct TagHistory {
+    engine: Engine,
     shards: u32,
     segment_rows: u32,
     /// With little, tags spill and each gets a file of its own.
@@ -108,8 +110,9 @@ pub fn history(clock: Clock) -> impl Strategy<Value = TagHistory> {
         3 => maybe(0.4, 1..4u32).prop_map(|shards| Write::Compact { shards }),
     ];
     let layout = (select(&[1, 1, 3]), select(&[1_000_000, 200]), select(&[1 << 30, 1 << 10]));
-    (layout, load(0), load(1), vec(write, 0..8)).prop_map(
-        |((shards, segment_rows, memory), a, b, rest)| TagHistory {
+    (engine(), layout, load(0), load(1), vec(write, 0..8)).prop_map(
+        |(engine, (shards, segment_rows, memory), a, b, rest)| TagHistory {
+            engine,
             shards,
             segment_rows,
             memory,
@@ -134,7 +137,7 @@ impl TagHistory {
         let mut tight = options(None);
         tight.memory = self.memory;
         let mut world = World { log: log.split_off(log.len() / 3), zone, ..World::default() };
-        product::commit(Writer::create(storage.clone(), options(Some(self.shards)))?, &world.log);
+        self.engine.add(&storage, options(Some(self.shards)), product::batches(&world.log), &[])?;
 
         for write in &self.writes {
             let (storage, tight) = (storage.clone(), tight.clone());
@@ -142,14 +145,15 @@ impl TagHistory {
             match *write {
                 Write::Append => {
                     let events = log.split_off(log.len() / 4 * 3);
-                    product::commit(Writer::append(storage, options(None))?, &events);
+                    self.engine.add(&storage, options(None), product::batches(&events), &[])?;
                     world.log.extend(events);
                 }
                 Write::Load { theme, date, seed } => {
                     let (theme, tags) = THEMES[theme];
-                    let mut writer = TagWriter::new(storage, theme, moment(date), tight)?;
-                    let profiles = load(&mut writer, tags, seed)?;
-                    assert_eq!(writer.commit()?.users_tagged, profiles.len() as u64);
+                    let (batches, profiles) = table(tags, seed);
+                    let summary =
+                        self.engine.load_tags(&storage, tight, (theme, moment(date)), batches)?;
+                    assert_eq!(summary.users_tagged, profiles.len() as u64);
                     world.store(theme, date, profiles);
                 }
                 Write::Derive { date, days } if world.has_every_column() => {
@@ -193,15 +197,15 @@ impl TagHistory {
                     stepdex::delete(storage, &Deletion::Range { from: None, before }, tight)?;
                     world.log.retain(|event| event.time >= time.0);
                 }
-                Write::Compact { shards } => drop(stepdex::compact(storage, options(shards))?),
+                Write::Compact { shards } => drop(self.engine.compact(&storage, options(shards))?),
             }
         }
         Ok((Index::open_storage(storage)?, world))
     }
 }
 
-/// Pushes a table in which users come in any order, and again with some of the same values.
-fn load(writer: &mut TagWriter, tags: &[&'static str], seed: u64) -> stepdex::Result<Profiles> {
+/// A table in which users come in any order, and again with some of the same values.
+pub fn table(tags: &[&'static str], seed: u64) -> (Vec<TagBatch>, Profiles) {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
     let mut profiles = Profiles::new();
     for &tag in tags {
@@ -220,13 +224,14 @@ fn load(writer: &mut TagWriter, tags: &[&'static str], seed: u64) -> stepdex::Re
     }
     let mut rows: Vec<String> = (0..IDS).chain(0..IDS / 4).map(|id| id.to_string()).collect();
     rows.shuffle(&mut rng);
+    let mut batches = Vec::new();
     for ids in rows.chunks(50) {
         let mut batch = TagBatch::new(ids.len() as u32).with_users(ids.iter().collect());
         for &tag in tags {
             let value = |id| profiles.get(id).and_then(|tags| tags.get(tag)).map_or("", |it| it);
             batch = batch.with_tag(&tag["tag.".len()..], ids.iter().map(value).collect());
         }
-        writer.push(batch)?;
+        batches.push(batch);
     }
-    Ok(profiles)
+    (batches, profiles)
 }

@@ -8,13 +8,14 @@ use proptest::sample::select;
 use proptest::test_runner::TestCaseResult;
 use stepdex::{
     Control, Deletion, Export, Field, IdKind, Index, LinkFilter, Memory, Storage, Timestamp,
-    UserId, WriteOptions, Writer,
+    UserId, WriteOptions,
 };
 
 use crate::arbitrary::identity::{DEVICES, writes};
 use crate::arbitrary::logs::USERS;
-use crate::arbitrary::{Clock, clock, queries};
+use crate::arbitrary::{Clock, clock, engine, queries};
 use crate::check::{agree, seeded};
+use crate::engine::Engine;
 use crate::model::identity::{Link, Owner, Write};
 use crate::model::{Event, Query};
 use crate::product;
@@ -24,28 +25,25 @@ use crate::reference::identity::Ledger;
 /// The property that tells every event from every other.
 const SERIAL: &str = "rare";
 
-fn perform(storage: &Arc<dyn Storage>, write: &Write, mut options: WriteOptions) {
+fn perform(engine: Engine, storage: &Arc<dyn Storage>, write: &Write, mut options: WriteOptions) {
     let at = Timestamp::from_nanos;
     let deletion = match *write {
         Write::Add { name, ref log, ref table } => {
             options.batch = name.map(str::to_owned);
-            let is_new = storage.list("").unwrap().is_empty();
-            let start = if is_new { Writer::create } else { Writer::append };
-            let mut writer = start(storage.clone(), options).unwrap();
-            for some in log.chunks(log.len() / 3 + 1) {
+            let batches = log.chunks(log.len() / 3 + 1).map(|some| {
                 let events: Vec<Event> = some.iter().map(|it| it.event.clone()).collect();
                 let devices = some.iter().map(|it| it.device.unwrap_or_default()).collect();
-                writer.push(product::batch(&events).with(Field::Device, devices)).unwrap();
-            }
-            for Link { device, start, user, end } in table.iter().cloned() {
-                let link = stepdex::Link { device, start: at(start), user, end: end.map(at) };
-                writer.push_links(&[link]).unwrap();
-            }
-            return drop(writer.commit().unwrap());
+                product::batch(&events).with(Field::Device, devices)
+            });
+            let links = table.iter().cloned().map(|Link { device, start, user, end }| {
+                stepdex::Link { device, start: at(start), user, end: end.map(at) }
+            });
+            let links: Vec<_> = links.collect();
+            return drop(engine.add(storage, options, batches.collect(), &links).unwrap());
         }
         Write::Compact { shards } => {
             options.shards = shards;
-            return drop(stepdex::compact(storage.clone(), options).unwrap());
+            return drop(engine.compact(storage, options).unwrap());
         }
         Write::DeleteUser(user) => Deletion::Users(vec![user.to_owned()]),
         Write::DeleteBatch(name) => Deletion::Batch(name.to_owned()),
@@ -138,6 +136,7 @@ type Setup = (u32, u32, u64);
 
 fn check(
     clock: Clock,
+    engine: Engine,
     setup: Setup,
     mut writes: Vec<Write>,
     queries: Vec<Query>,
@@ -157,7 +156,7 @@ fn check(
             }
             _ => {}
         }
-        perform(&storage, write, options.clone());
+        perform(engine, &storage, write, options.clone());
         ledger.apply(write);
         owners_agree(&Index::open_storage(storage.clone())?, &ledger)?;
     }
@@ -173,8 +172,9 @@ proptest! {
     fn every_event_lies_with_its_owner_whatever_the_history(
         (clock, writes, queries) in clock(12)
             .prop_flat_map(|it| (Just(it), writes(it), vec(queries::any_kind(it), 0..=3))),
+        engine in engine(),
         setup in (1..4u32, select(&[1_000_000, 3]), select(&[1 << 30, 1 << 30, 20_000, 4_000])),
     ) {
-        check(clock, setup, writes, queries)?;
+        check(clock, engine, setup, writes, queries)?;
     }
 }

@@ -6,5 +6,6 @@ mod histories;
 mod identity;
 mod long_logs;
 mod notation;
+mod portable;
 mod short_logs;
 mod tags;

@@ -21,27 +21,26 @@ use crate::reference::tags::World;
 /// A query, whom it is about, the tags to group it by as well, and those to list.
 type Question = (Query, Whom, Grouping, Vec<&'static str>);
 
-fn question(clock: Clock) -> impl Strategy<Value = Question> {
+pub fn question(clock: Clock) -> impl Strategy<Value = Question> {
     let grouping = exprs::grouping(0.6, select(&TAGS).prop_map(Key::column).boxed());
     (queries::any_kind(clock), whom(clock), grouping, subsequence(&TAGS, 0..=2))
 }
 
-fn ask(
-    index: &Index,
+/// The question's audience and its query, each as a document with the answer that it should get.
+pub fn documents(
     world: &World,
     (mut query, whom, grouping, with): Question,
-) -> TestCaseResult {
-    let reference = Reference::new(&world.log, world.zone);
+) -> [(String, Value); 2] {
     let mut document: Value = Query {
         kind: Kind::Count(Count { grouping: grouping.clone(), sum: vec![] }),
         ..query.clone()
     }
     .document()
-    .parse()?;
+    .parse()
+    .unwrap();
     (document["kind"], document["expr"]) = ("audience".into(), "true".into());
     (document["list"], document["with"]) = (true.into(), json!(with));
-    let wanted = world.audience(&query.scope, &whom, &grouping, &with);
-    agree_on(index, &reference, &whom.add_to(document), wanted)?;
+    let audience = (whom.add_to(document), world.audience(&query.scope, &whom, &grouping, &with));
 
     let (by, is_list) = match &mut query.kind {
         Kind::Funnel(it) if it.order == Order::Unordered => (None, false),
@@ -52,11 +51,11 @@ fn ask(
         Kind::Paths(_) => (None, false),
     };
     by.into_iter().for_each(|by| by.extend(grouping.by.first().cloned()));
-    let mut document: Value = query.document().parse()?;
+    let mut document: Value = query.document().parse().unwrap();
     if is_list {
         document["with"] = json!(with);
     }
-    agree_on(index, &reference, &whom.add_to(document), world.answer(&query, &whom, &with))
+    [audience, (whom.add_to(document), world.answer(&query, &whom, &with))]
 }
 
 /// The export of tags on some day, and each user's profile.
@@ -137,6 +136,9 @@ proptest! {
         index.verify()?;
         prop_assert_eq!(index.inspect()?.events, world.log.len() as u64);
         read_back(&index, &world, as_of)?;
-        questions.into_iter().try_for_each(|question| ask(&index, &world, question))?;
+        let reference = Reference::new(&world.log, world.zone);
+        for (document, wanted) in questions.into_iter().flat_map(|it| documents(&world, it)) {
+            agree_on(&index, &reference, &document, wanted)?;
+        }
     }
 }

@@ -1,0 +1,128 @@
+//! The batch that a write adds: its number, its properties and its entry in the manifest.
+
+use foldhash::HashSet;
+
+use super::draft::Draft;
+use super::options::Source;
+use super::rows::Rows;
+use crate::format::manifest::{BatchEntry, to_json};
+use crate::limits::{MAX_COLUMNS, MAX_NAME_BYTES};
+use crate::{Error, EventBatch, Field, Result};
+
+pub(super) struct OpenBatch {
+    /// That of the batch it replaces, if there is one.
+    pub number: u32,
+    pub events: u64,
+    pub has_links: bool,
+    /// The batches that have live events, this one's predecessor included.
+    earlier: Vec<BatchEntry>,
+    properties: HashSet<String>,
+}
+
+impl OpenBatch {
+    /// The draft must still have the rows of the batch that is to be replaced.
+    pub fn new(draft: &Draft) -> Result<OpenBatch> {
+        let name = &draft.options.batch;
+        if name.as_ref().is_some_and(|name| !(1..=MAX_NAME_BYTES).contains(&name.len())) {
+            return Err(Error::Query(format!(
+                "a batch's name must have 1 to {MAX_NAME_BYTES} bytes"
+            )));
+        }
+        let manifest = &draft.manifest;
+        let (live, batches) = (manifest.events_by_batch(), manifest.batches.iter());
+        let replaced = batches.clone().find(|batch| name.is_some() && batch.name == *name);
+        Ok(OpenBatch {
+            number: replaced.map_or(manifest.next_batch, |batch| batch.number),
+            events: 0,
+            has_links: false,
+            earlier: batches.filter(|batch| live.contains_key(&batch.number)).cloned().collect(),
+            properties: manifest.schema.properties.iter().cloned().collect(),
+        })
+    }
+
+    /// Checks and counts `events`. After an error, it is as if they had not been offered.
+    pub fn accept(&mut self, draft: &mut Draft, events: EventBatch) -> Result<Rows> {
+        let names = events.columns.iter().filter_map(|(field, _)| match field {
+            Field::Property(name) => Some(name),
+            _ => None,
+        });
+        let new = self.unknown(names)?;
+        let rows = Rows::new(events, self.number, self.events)?;
+        self.events += u64::from(rows.len());
+        self.declare(draft, &new)?;
+        Ok(rows)
+    }
+
+    /// Adds to the schema those of some distinct properties that it lacks.
+    pub fn declare<'a>(
+        &mut self,
+        draft: &mut Draft,
+        names: impl IntoIterator<Item = &'a String>,
+    ) -> Result<()> {
+        let new = self.unknown(names)?;
+        self.properties.extend(new.iter().cloned());
+        draft.manifest.schema.properties.extend(new);
+        Ok(())
+    }
+
+    fn unknown<'a>(&self, names: impl IntoIterator<Item = &'a String>) -> Result<Vec<String>> {
+        let new = names.into_iter().filter(|&name| !self.properties.contains(name));
+        let new: Vec<String> = new.cloned().collect();
+        match new.get(MAX_COLUMNS.saturating_sub(self.properties.len())) {
+            Some(name) => Err(Error::Input(format!(
+                "{name:?} is one property more than the {MAX_COLUMNS} that an index holds; drop some"
+            ))),
+            None => Ok(new),
+        }
+    }
+
+    /// Enters the batch in the manifest or, if it repeats an earlier one, returns that one's label.
+    pub fn close(self, draft: &mut Draft, source: &Source) -> Result<Option<String>> {
+        let OpenBatch { number, events, has_links, earlier, .. } = self;
+        let batch = BatchEntry {
+            number,
+            name: draft.options.batch.clone(),
+            fingerprint: source.fingerprint.clone(),
+            settings: crc32fast::hash(&to_json(&source.settings)),
+            events,
+        };
+        let repeats = |other: &&BatchEntry| {
+            other.fingerprint.is_some()
+                && other.fingerprint == batch.fingerprint
+                && (other.number != number || other.settings == batch.settings)
+        };
+        if let Some(other) =
+            earlier.iter().find(repeats).filter(|_| !draft.options.allow_duplicates)
+        {
+            return Ok(Some(other.label()));
+        }
+
+        draft.describe(source);
+        draft.summary.events_added = events;
+        let manifest = &mut draft.manifest;
+        match manifest.batches.binary_search_by_key(&number, |batch| batch.number) {
+            Ok(position) => manifest.batches[position] = batch,
+            // Imported links belong to no batch.
+            Err(_) if has_links && events == 0 && batch.name.is_none() => {}
+            Err(_) => {
+                let used_up = || Error::Input("the index has had 2^32 batches; build anew".into());
+                manifest.next_batch = number.checked_add(1).ok_or_else(used_up)?;
+                manifest.batches.push(batch);
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl Draft {
+    /// Keeps the names and settings of the input, if it is that of the first batch.
+    pub(super) fn describe(&mut self, source: &Source) {
+        let manifest = &mut self.manifest;
+        if manifest.next_batch == 1 {
+            manifest.schema.user_column.clone_from(&source.user_column);
+            manifest.schema.time_column.clone_from(&source.time_column);
+            manifest.schema.event_column.clone_from(&source.event_column);
+            manifest.settings.clone_from(&source.settings);
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! A compaction, one shard at a time.
+
+use super::feed;
+use crate::format::manifest::ShardEntry;
+use crate::writer::draft::Draft;
+use crate::writer::ids::Embed;
+use crate::writer::pipeline::Pipeline;
+use crate::writer::staged::message::{Inbox, Topic};
+use crate::writer::staged::outbox::Outbox;
+use crate::writer::staged::receipt::Outcome;
+use crate::{Duration, Result};
+
+impl Draft {
+    pub(in crate::writer) fn compact_shard(&mut self, shard: usize) -> Result<Outcome> {
+        self.keep_only(shard);
+        self.compact_shards()?;
+        let tables = self.manifest.snapshots.drain(..).map(|snapshot| snapshot.tables).collect();
+        Ok(Outcome::Shard(std::mem::take(&mut self.manifest.shards[shard]), tables))
+    }
+
+    /// Sends all that lives in one of the `old` shards to the draft's, which are empty.
+    pub(in crate::writer) fn scatter(
+        &mut self,
+        old: &[ShardEntry],
+        shard: usize,
+        outbox: &mut Outbox,
+    ) -> Result<Outcome> {
+        let ShardEntry { segments, id_runs, link_runs, .. } = &old[shard];
+        for entry in segments {
+            feed::live_rows(self, id_runs, entry, |rows| outbox.deal_by_owner(rows))?;
+        }
+        self.scatter_tags(shard, id_runs, outbox)?;
+        self.compact_runs(link_runs, None)?;
+        for (home, entry) in self.manifest.shards.iter().enumerate() {
+            outbox.items(Topic::LinkRuns, home, &entry.link_runs)?;
+        }
+        Ok(Outcome::Scattered)
+    }
+
+    /// Makes a new shard of what the old ones sent.
+    pub(in crate::writer) fn gather(&mut self, shard: usize, inbox: &mut Inbox) -> Result<Outcome> {
+        while let Some(runs) = inbox.items(Topic::LinkRuns)? {
+            self.manifest.shards[shard].link_runs.extend::<Vec<_>>(runs);
+        }
+        let mut pipeline = Pipeline::new(self, Duration(0))?;
+        while let Some((rows, _)) = inbox.rows(Topic::Events)? {
+            pipeline.push(self, &rows)?;
+        }
+        pipeline.finish(self, Embed::NewIds)?;
+        self.gather_tags(inbox)?;
+        // Merges the runs of links, of which each old shard made its own.
+        self.compact_shard(shard)
+    }
+}

@@ -1,0 +1,209 @@
+//! Plans a write, and commits what its tasks have made.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use foldhash::quality::RandomState;
+
+use super::message::{Letter, astray};
+use super::plan::{Job, Plan};
+use super::receipt::{Outcome, Reading, Receipt};
+use crate::format::manifest::{Manifest, ShardEntry};
+use crate::format::snapshot::TableEntry;
+use crate::sealed::seal;
+use crate::writer::batch::OpenBatch;
+use crate::writer::draft::{Draft, empty_shards};
+use crate::writer::tags::staged::{commit_tags, date_of};
+use crate::{Moment, Result, Source, Storage, Summary, WriteOptions};
+
+/// What must be known of events before they are read.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Events {
+    /// Their names and settings. The fingerprint comes from the intakes.
+    pub source: Source,
+    /// Whether they may have devices, or come with links. That takes a stage or two more.
+    pub devices: bool,
+}
+
+/// The one process that changes the index. Until its commit, nothing is visible.
+///
+/// If it is dropped, the files that its tasks made stay until the index's next commit.
+pub struct Coordinator {
+    id: u64,
+    job: Job,
+    plan: Vec<u8>,
+    draft: Draft,
+    batch: OpenBatch,
+    source: Source,
+}
+
+impl Coordinator {
+    /// Plans what [`Writer::create`](crate::Writer::create) does.
+    pub fn create(
+        storage: Arc<dyn Storage>,
+        options: WriteOptions,
+        events: Events,
+    ) -> Result<Self> {
+        Coordinator::of_events(Draft::create(storage, options)?, events)
+    }
+
+    /// Plans what [`Writer::append`](crate::Writer::append) does.
+    pub fn append(
+        storage: Arc<dyn Storage>,
+        options: WriteOptions,
+        events: Events,
+    ) -> Result<Self> {
+        Coordinator::of_events(Draft::change(storage, options)?, events)
+    }
+
+    /// Plans what a [`TagWriter`](crate::TagWriter) does.
+    pub fn tags(
+        storage: Arc<dyn Storage>,
+        theme: &str,
+        date: Moment,
+        options: WriteOptions,
+    ) -> Result<Self> {
+        let draft = Draft::change(storage, options)?;
+        let job = Job::Tags { theme: theme.to_owned(), date: date_of(&draft, date)? };
+        Coordinator::new(draft, job, Source::default())
+    }
+
+    /// Plans what [`compact`](crate::compact) does. It has no intakes.
+    pub fn compact(storage: Arc<dyn Storage>, options: WriteOptions) -> Result<Self> {
+        let mut draft = Draft::change(storage, options)?;
+        let shards = &mut draft.manifest.shards;
+        let job = match draft.options.shards.filter(|&count| count as usize != shards.len()) {
+            Some(count) => Job::Reshard { old: std::mem::replace(shards, empty_shards(count)?) },
+            None => Job::Compact,
+        };
+        Coordinator::new(draft, job, Source::default())
+    }
+
+    fn of_events(mut draft: Draft, Events { source, devices }: Events) -> Result<Self> {
+        draft.describe(&source);
+        let (number, manifest) = (OpenBatch::new(&draft)?.number, &draft.manifest);
+        let links = devices || manifest.link_runs().any(|run| run.batches.contains_key(&number));
+        let moves = links && manifest.segments().next().is_some();
+        Coordinator::new(draft, Job::Events { links, moves }, source)
+    }
+
+    fn new(draft: Draft, job: Job, source: Source) -> Result<Self> {
+        let id = RandomState::default().hash_one(std::time::SystemTime::now());
+        let WriteOptions { batch, memory, segment_rows, .. } = draft.options.clone();
+        let manifest = Manifest { retired: Vec::new(), ..draft.manifest.clone() };
+        let plan = seal(&Plan { id, job: job.clone(), manifest, batch, memory, segment_rows });
+        Ok(Coordinator { id, job, plan, batch: OpenBatch::new(&draft)?, draft, source })
+    }
+
+    /// What [`Task::new`](super::Task::new) takes. It is about as large as the manifest.
+    pub fn plan(&self) -> &[u8] {
+        &self.plan
+    }
+
+    /// The number of tasks in each stage.
+    pub fn stages(&self) -> Vec<usize> {
+        self.job.stages().into_iter().map(|stage| stage.tasks(&self.draft.manifest)).collect()
+    }
+
+    /// Commits, given the last stage's messages in any order, unless `review` fails on the intakes'
+    /// notes. A task of that stage may have reported more than once.
+    pub fn commit(
+        mut self,
+        messages: impl IntoIterator<Item = Vec<u8>>,
+        review: impl FnOnce(Vec<serde_json::Value>) -> Result<()>,
+    ) -> Result<Summary> {
+        let (mut readings, mut tables) = (Vec::new(), Vec::<Vec<TableEntry>>::new());
+        for ((_, shard), Receipt { summary, outcome, .. }) in self.check(messages)? {
+            add(&mut self.draft.summary, &summary);
+            let shards = &mut self.draft.manifest.shards;
+            match outcome {
+                Outcome::Read(reading) => readings.push(reading),
+                Outcome::Links(runs) => shards[shard].link_runs = runs,
+                Outcome::Rows(entry) => {
+                    let link_runs = std::mem::take(&mut shards[shard].link_runs);
+                    shards[shard] = ShardEntry { link_runs, ..entry };
+                }
+                Outcome::Shard(entry, own) => {
+                    shards[shard] = entry;
+                    tables.resize(own.len(), Vec::new());
+                    tables.iter_mut().zip(own).for_each(|(all, own)| all.extend(own));
+                }
+                Outcome::Scattered => {}
+            }
+        }
+
+        review(readings.iter_mut().map(|reading| reading.note.take()).collect())?;
+        match &self.job {
+            Job::Events { .. } => self.commit_events(&readings),
+            Job::Tags { theme, date } => {
+                let tags: BTreeSet<_> = readings.iter().flat_map(|it| &it.names).collect();
+                commit_tags(self.draft, theme, date, tags, tables.concat())
+            }
+            Job::Compact | Job::Reshard { .. } => {
+                let snapshots = self.draft.manifest.snapshots.iter_mut();
+                snapshots.zip(tables).for_each(|(snapshot, tables)| snapshot.tables = tables);
+                self.draft.commit_compaction()
+            }
+        }
+    }
+
+    /// One receipt for each task, by stage and sender, if they account for everything.
+    fn check(
+        &mut self,
+        messages: impl IntoIterator<Item = Vec<u8>>,
+    ) -> Result<BTreeMap<(usize, usize), Receipt>> {
+        let mut receipts = BTreeMap::new();
+        for bytes in messages {
+            let letter = Letter::new(bytes)?;
+            let mut receipt: Receipt = letter.value()?;
+            if receipt.plan != self.id {
+                return Err(astray("is from another write"));
+            }
+            // From here on, a failure deletes them.
+            self.draft.created.append(&mut receipt.created);
+            receipts.insert((letter.group() as usize, letter.sender() as usize), receipt);
+        }
+        for (stage, tasks) in self.stages().into_iter().enumerate() {
+            if let Some(shard) = (0..tasks).find(|&it| !receipts.contains_key(&(stage + 1, it))) {
+                return Err(astray(&format!("is missing, from shard {shard} in stage {stage}")));
+            }
+        }
+        let total = |count: fn(&Receipt) -> u64| receipts.values().map(count).sum::<u64>();
+        match (total(|it| it.sent), total(|it| it.received)) {
+            (sent, received) if sent == received => Ok(receipts),
+            (sent, received) => Err(astray(&format!(
+                "was lost, or the input changed between attempts: {sent} rows left and {received} \
+                 arrived"
+            ))),
+        }
+    }
+
+    fn commit_events(self, readings: &[Reading]) -> Result<Summary> {
+        let Coordinator { mut draft, mut batch, mut source, .. } = self;
+        for reading in readings {
+            batch.events += reading.events;
+            batch.has_links |= reading.has_links;
+            batch.declare(&mut draft, &reading.names)?;
+        }
+        let fingerprint =
+            readings.iter().filter_map(|it| it.fingerprint).reduce(u128::wrapping_add);
+        source.fingerprint = fingerprint.map(|sum| format!("{sum:032x}"));
+        match batch.close(&mut draft, &source)? {
+            None => draft.commit(),
+            duplicate_of => draft.abandon(Summary { duplicate_of, ..Summary::default() }),
+        }
+    }
+}
+
+fn add(total: &mut Summary, part: &Summary) {
+    total.events_late += part.events_late;
+    total.events_deleted += part.events_deleted;
+    total.events_moved += part.events_moved;
+    total.users_added += part.users_added;
+    total.users_tagged += part.users_tagged;
+    total.segments_written += part.segments_written;
+    total.bytes_written += part.bytes_written;
+    total.bytes_spilled += part.bytes_spilled;
+}

@@ -1,0 +1,64 @@
+//! What a task tells the coordinator.
+//!
+//! A receipt travels with the task's other messages, from stage to stage. So the engine has only
+//! one result to collect, and each stage builds on the very files that are committed.
+
+use serde::{Deserialize, Serialize};
+
+use super::message::Topic;
+use super::outbox::Outbox;
+use crate::format::manifest::{LinkRunEntry, ShardEntry};
+use crate::format::snapshot::TableEntry;
+use crate::sealed::seal;
+use crate::writer::draft::Draft;
+use crate::{Result, Summary};
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Receipt {
+    pub plan: u64,
+    pub sent: u64,
+    pub received: u64,
+    pub created: Vec<String>,
+    pub summary: Summary,
+    pub outcome: Outcome,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(in crate::writer) enum Outcome {
+    Read(Reading),
+    Links(Vec<LinkRunEntry>),
+    /// A shard's entry, but for its links.
+    Rows(ShardEntry),
+    /// A shard's entry, and its tables of each snapshot that the write makes or keeps.
+    Shard(ShardEntry, Vec<Vec<TableEntry>>),
+    Scattered,
+}
+
+/// What an intake saw.
+#[derive(Default, Serialize, Deserialize)]
+pub(in crate::writer) struct Reading {
+    pub events: u64,
+    pub has_links: bool,
+    /// The tags, or the properties that are new to the index.
+    pub names: Vec<String>,
+    pub fingerprint: Option<u128>,
+    pub note: serde_json::Value,
+}
+
+impl Outbox<'_> {
+    /// Ends a task of `stage`, counting the intakes as 0.
+    pub(super) fn finish(
+        mut self,
+        mut draft: Draft,
+        (plan, stage): (u64, u32),
+        received: u64,
+        outcome: Outcome,
+    ) -> Result<()> {
+        self.flush()?;
+        // Before the receipt leaves, since from then on the files may be committed.
+        let created = std::mem::take(&mut draft.created);
+        let summary = std::mem::take(&mut draft.summary);
+        let receipt = Receipt { plan, sent: self.sent, received, created, summary, outcome };
+        self.post(self.sender as usize % self.shards, (Topic::Receipts, stage), &seal(&receipt))
+    }
+}
