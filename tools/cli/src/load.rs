@@ -24,8 +24,9 @@ impl Log {
     /// `known_columns` are the properties of the index that the events will join.
     pub fn open(paths: &[PathBuf], options: InputOptions, known_columns: &[String]) -> Result<Log> {
         let _new_rejects = new_rejects(&options);
-        let reader =
-            Reader::new(stepdex_store::inputs(paths)?, options)?.known_columns(known_columns);
+        let links = options.id_map.as_ref().map(|it| stepdex_store::inputs(&[it])).transpose()?;
+        let reader = Reader::with_links(stepdex_store::inputs(paths)?, links, options)?;
+        let reader = reader.known_columns(known_columns);
         Ok(Log { reader: reader.threads(rayon::current_num_threads()), _new_rejects })
     }
 }

@@ -1,6 +1,5 @@
 //! What a query found.
 
-use arrow_array::RecordBatchIterator;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 use serde::Serialize;
@@ -62,8 +61,6 @@ impl Answer {
     }
 
     fn stream<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
-        let batch = py.detach(|| arrow::record_batch(&self.inner.table()));
-        let schema = batch.schema();
-        arrow::give(py, RecordBatchIterator::new([Ok(batch)], schema))
+        arrow::give_table(py, &py.detach(|| self.inner.table()))
     }
 }

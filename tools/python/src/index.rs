@@ -1,19 +1,19 @@
 //! An open index.
 
-use std::time::Instant;
-
 use pyo3::prelude::*;
+use pyo3::types::PyCapsule;
 use serde::Deserialize;
 use serde_json::json;
-use stepdex::{Control, Duration, LinkFilter, Moment, Partial, Query};
+use stepdex::{Control, Duration, Error, LinkFilter, Moment, Partial, Query};
 
 use crate::answer::Answer;
+use crate::arrow::{self, Producer};
 use crate::error::Result;
 use crate::export::Events;
-use crate::json;
 use crate::location::Location;
 use crate::tags::Profiles;
 use crate::work::{self, Threads};
+use crate::{control, json};
 
 #[pyclass(frozen, module = "stepdex._native")]
 pub struct Index {
@@ -29,19 +29,11 @@ impl Index {
         work: impl FnOnce(&stepdex::Index, &Control) -> stepdex::Result<T> + Send + 'static,
     ) -> Result<T> {
         let index = self.inner.clone();
-        work::read(py, self.threads, control(limits)?, move |control| work(&index, control))
+        let control = limits.map(control::Control::new).transpose()?.map(|it| it.0);
+        work::read(py, self.threads, control.unwrap_or_default(), move |control| {
+            work(&index, control)
+        })
     }
-}
-
-fn control(limits: Option<&str>) -> stepdex::Result<Control> {
-    #[derive(Deserialize)]
-    struct Limits {
-        timeout: Option<Duration>,
-    }
-    let timeout = limits.map(json::read::<Limits>).transpose()?.and_then(|it| it.timeout);
-    let timeout = timeout.map(|it| std::time::Duration::from_secs_f64(it.as_secs_f64()));
-    let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-    Ok(deadline.map_or_else(Control::new, |deadline| Control::new().with_deadline(deadline)))
 }
 
 #[pymethods]
@@ -50,6 +42,15 @@ impl Index {
     fn open(py: Python<'_>, location: Location, threads: Threads) -> Result<Index> {
         let inner = work::read(py, threads, Control::new(), move |_| location.open())?;
         Ok(Index { inner, threads })
+    }
+
+    #[staticmethod]
+    fn open_pinned(location: Location, pin: &[u8], threads: Threads) -> Result<Index> {
+        Ok(Index { inner: stepdex::Index::open_pinned(location.storage()?, pin)?, threads })
+    }
+
+    fn pin(&self) -> Result<Vec<u8>> {
+        Ok(self.inner.pin()?)
     }
 
     #[getter]
@@ -89,6 +90,34 @@ impl Index {
         self.read(py, Some(limits), move |index, control| {
             Ok(index.query_shard(&query, shard, control)?.to_json())
         })
+    }
+
+    /// Checks a query. If it asks for a list, this is an Arrow stream of its columns and no rows.
+    fn prepare<'py>(
+        &self,
+        py: Python<'py>,
+        document: &str,
+    ) -> Result<Option<Bound<'py, PyCapsule>>> {
+        let query = Query::from_json(document)?;
+        let list = self.read(py, None, move |index, _| index.prepare(&query))?;
+        Ok(list.map(|list| arrow::give_table(py, &list)).transpose()?)
+    }
+
+    /// One shard's rows of a list, as an Arrow stream.
+    fn list_shard<'py>(
+        &self,
+        py: Python<'py>,
+        document: &str,
+        shard: usize,
+    ) -> Result<Bound<'py, PyCapsule>> {
+        let (index, query) = (self.inner.clone(), Query::from_json(document)?);
+        let list = index.prepare(&query)?.ok_or_else(|| Error::Query("this is no list".into()))?;
+        let batches =
+            Producer::start(arrow::record_batch(&list).schema(), self.threads, move |send| {
+                let sink = |rows| send(arrow::record_batch(&rows));
+                index.stream_shard(&query, shard, &Control::new(), sink).map(drop)
+            })?;
+        Ok(arrow::give(py, batches)?)
     }
 
     fn merge(&self, py: Python<'_>, partials: Vec<String>) -> Result<Answer> {

@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
-use stepdex_ingest::Input;
+use stepdex_ingest::{Input, InputOptions, Reader};
 
 use crate::arrow;
 use crate::error::Failure;
@@ -25,6 +25,13 @@ impl<'py> FromPyObject<'_, 'py> for Source {
             Err(_) => Ok(Source::Files(source.extract()?)),
         }
     }
+}
+
+/// Events, and the table of links that comes with them if one does.
+pub type Log = (Vec<Source>, Option<Vec<Source>>);
+
+pub fn reader((events, links): Log, options: InputOptions) -> stepdex::Result<Reader> {
+    Reader::with_links(find(events)?, links.map(find).transpose()?, options)
 }
 
 /// Walks directories, so it belongs on a worker.

@@ -5,12 +5,15 @@
 
 mod answer;
 mod arrow;
+mod control;
 mod error;
 mod export;
 mod index;
 mod input;
 mod json;
 mod location;
+mod server;
+mod staged;
 mod tags;
 mod work;
 mod write;
@@ -23,10 +26,13 @@ mod _native {
     #[pymodule_export]
     use crate::{
         answer::Answer,
+        control::Control,
         export::Events,
         index::Index,
         location::cache_stats,
+        server::Server,
+        staged::{Coordinator, Messages, Task},
         tags::{Profiles, derive_tags, drop_tags, load_tags, save_tag},
-        write::{append, build, build_in_memory, compact, delete},
+        write::{append, build, build_in_memory, compact, delete, import_links},
     };
 }

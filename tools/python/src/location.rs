@@ -9,7 +9,7 @@ use stepdex_ingest::Input;
 
 /// Where an index or a log is.
 #[derive(FromPyObject)]
-pub struct Location(PathBuf);
+pub struct Location(pub PathBuf);
 
 impl Location {
     pub fn storage(&self) -> Result<Arc<dyn Storage>> {

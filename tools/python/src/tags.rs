@@ -21,9 +21,9 @@ use crate::write::Options;
 
 /// Which snapshot a call means.
 #[derive(Deserialize)]
-struct Target<Date = Moment> {
-    theme: String,
-    date: Date,
+pub struct Target<Date = Moment> {
+    pub theme: String,
+    pub date: Date,
 }
 
 #[pyfunction]

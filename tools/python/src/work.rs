@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel, sync_channel};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 use std::{io, process, thread};
@@ -83,6 +83,25 @@ pub fn write<T: Send + 'static>(
             Err(job.wait(py).err().unwrap_or(interrupt).into())
         }
     }
+}
+
+/// Runs `produce` a few items ahead of whoever takes them. Dropping the receiver stops it.
+pub fn pipe<T: Send + 'static>(
+    threads: Threads,
+    produce: impl FnOnce(&dyn Fn(T) -> stepdex::Result<()>) -> stepdex::Result<()> + Send + 'static,
+) -> stepdex::Result<Receiver<stepdex::Result<T>>> {
+    let (sender, receiver) = sync_channel(2);
+    threads.own_pool()?.spawn(move || {
+        let send = |item| sender.send(Ok(item)).map_err(|_| Error::Cancelled);
+        // Silence would look like the end of the items.
+        let panicked = |_| Err(Error::io("stepdex", io::Error::other("a thread panicked")));
+        if let Err(error) =
+            catch_unwind(AssertUnwindSafe(|| produce(&send))).unwrap_or_else(panicked)
+        {
+            drop(sender.send(Err(error)));
+        }
+    });
+    Ok(receiver)
 }
 
 struct Job<T>(Receiver<thread::Result<T>>);

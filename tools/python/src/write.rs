@@ -7,11 +7,11 @@ use bytesize::ByteSize;
 use pyo3::prelude::*;
 use serde::Deserialize;
 use stepdex::{Deletion, Error, Memory, Moment, Scope, Storage, WriteOptions, Writer, Zone};
-use stepdex_ingest::{InputOptions, Reader};
+use stepdex_ingest::{IdMap, InputOptions, Reader};
 
 use crate::error::Result;
 use crate::index::Index;
-use crate::input::{self, Source};
+use crate::input::{self, Log, Source};
 use crate::json;
 use crate::location::Location;
 use crate::work::{self, Threads};
@@ -46,47 +46,47 @@ impl Options {
 #[pyfunction]
 pub fn build(
     py: Python<'_>,
-    sources: Vec<Source>,
+    log: Log,
     location: Location,
     input: &str,
     options: &str,
 ) -> Result<String> {
     let (input, options): (_, Options) = (json::read(input)?, json::read(options)?);
     work::write(py, options.threads, move |cancel| {
-        create(sources, location.storage()?, input, options.until(cancel)?)
+        create(log, location.storage()?, input, options.until(cancel)?)
     })
 }
 
 #[pyfunction]
 pub fn build_in_memory(
     py: Python<'_>,
-    sources: Vec<Source>,
+    log: Log,
     input: &str,
     options: &str,
 ) -> Result<(Index, String)> {
     let (input, options): (_, Options) = (json::read(input)?, json::read(options)?);
     let (storage, threads) = (Arc::new(Memory::new()), options.threads);
     work::write(py, threads, move |cancel| {
-        let reports = create(sources, storage.clone(), input, options.until(cancel)?)?;
+        let reports = create(log, storage.clone(), input, options.until(cancel)?)?;
         Ok((Index { inner: stepdex::Index::open_storage(storage)?, threads }, reports))
     })
 }
 
 fn create(
-    sources: Vec<Source>,
+    log: Log,
     storage: Arc<dyn Storage>,
     input: InputOptions,
     mut options: WriteOptions,
 ) -> stepdex::Result<String> {
     options.tz = input.tz.clone();
-    let reader = Reader::new(input::find(sources)?, input)?;
+    let reader = input::reader(log, input)?;
     load(reader, Writer::create(storage, options)?)
 }
 
 #[pyfunction]
 pub fn append(
     py: Python<'_>,
-    sources: Vec<Source>,
+    log: Log,
     location: Location,
     input: &str,
     options: &str,
@@ -94,9 +94,27 @@ pub fn append(
     let (input, options): (InputOptions, Options) = (json::read(input)?, json::read(options)?);
     work::write(py, options.threads, move |cancel| {
         let index = location.open()?;
-        let reader = Reader::new(input::find(sources)?, input.or(InputOptions::of(&index)?))?;
+        let reader = input::reader(log, input.or(InputOptions::of(&index)?))?;
         let writer = Writer::append(location.storage()?, options.until(cancel)?)?;
         load(reader.known_columns(index.properties()), writer)
+    })
+}
+
+#[pyfunction]
+pub fn import_links(
+    py: Python<'_>,
+    links: Vec<Source>,
+    location: Location,
+    input: &str,
+    options: &str,
+) -> Result<String> {
+    let (input, options): (InputOptions, Options) = (json::read(input)?, json::read(options)?);
+    work::write(py, options.threads, move |cancel| {
+        let table =
+            IdMap::new(input::find(links)?, &input.or(InputOptions::of(&location.open()?)?))?;
+        let mut writer = Writer::append(location.storage()?, options.until(cancel)?)?;
+        let count = table.read(&writer.zone()?, |links| writer.push_links(links))?;
+        Ok(json::write(&(serde_json::json!({"links_imported": count}), writer.commit()?)))
     })
 }
 

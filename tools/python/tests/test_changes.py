@@ -94,3 +94,21 @@ def test_a_later_sign_in_claims_a_devices_events(path):
     link = {"user": "ann", "device": "9", "start": "2026-01-02T00:00:00Z", "end": None}
     assert index.ids(device=9) == index.ids(user="ann", at="2026-01-03") == [link]
     assert index.ids(user="bo") == []
+
+
+def test_a_table_of_links_comes_with_a_log_or_alone(path):
+    def link(user, device):
+        return pl.DataFrame({"user": [user], "device": device, "start": "2026-01-01", "end": None})
+
+    log = pl.DataFrame({"user": None, "cookie": [8, 9], "time": "2026-01-02", "event": "A"})
+    stepdex.build(log, path, device="cookie", id_map=link("ann", 8))
+    report = stepdex.append(None, path, id_map=link("bo", 9))
+    assert (report["links_imported"], report["events_moved"]) == (1, 1)
+    assert stepdex.open(path).audience("did(A)", list=True).to_polars()["user"].to_list() == [
+        "ann",
+        "bo",
+    ]
+    with pytest.raises(stepdex.QueryError, match="`id_map` needs `device`"):
+        stepdex.load(log, id_map=link("ann", 8))
+    with pytest.raises(stepdex.QueryError, match="without a source"):
+        stepdex.append(None, path)

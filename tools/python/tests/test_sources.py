@@ -109,3 +109,10 @@ index = stepdex.load(polars.read_csv({str(small)!r}))
 print(index.funnel(["A", "B"]).to_polars()["count"].to_list())
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[3, 2]\n"
+
+
+def test_polars_may_nest_columns_of_nothing_but_nulls():
+    nested = {"geo": [{"city": "Oslo", "zip": None, "near": [None]}], "seen": [[{"at": None}]]}
+    table = pl.DataFrame({"user": "ann", "time": "2026-01-01", "event": "A", **nested})
+    table = table.with_columns(pair=pl.Series([[None, None]], dtype=pl.Array(pl.Null, 2)))
+    assert stepdex.load(table).count(where="geo.city = Oslo and geo.zip is null")["events"] == 1

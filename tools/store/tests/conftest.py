@@ -35,16 +35,24 @@ def built(url, weeks):
     return url
 
 
-@pytest.fixture(scope="session")
-def cli(s3_server):
-    """Runs the command, and parses its JSON. A failure raises its message."""
+class Command:
+    """Runs the command. A failure raises its message."""
+
     program = os.environ.get("STEPDEX", ROOT / "target" / "debug" / "stepdex")
 
-    def run(*arguments):
-        command = [program, *map(str, arguments), "--format", "json"]
-        done = subprocess.run(command, check=False, capture_output=True, text=True, timeout=240)
+    def text(self, *arguments, input=""):
+        command = [self.program, *map(str, arguments)]
+        done = subprocess.run(
+            command, check=False, input=input, capture_output=True, text=True, timeout=240
+        )
         if done.returncode:
             raise ChildProcessError(done.stderr)
-        return json.loads(done.stdout)
+        return done.stdout
 
-    return run
+    def __call__(self, *arguments):
+        return json.loads(self.text(*arguments, "--format", "json"))
+
+
+@pytest.fixture(scope="session")
+def cli(s3_server):
+    return Command()

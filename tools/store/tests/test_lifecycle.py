@@ -1,9 +1,11 @@
 """An index in S3 behaves as one in a directory does."""
 
 import gzip
+import json
 import multiprocessing
 import random
 import socket
+import subprocess
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 from urllib.request import urlopen
@@ -50,6 +52,68 @@ def test_every_write_leaves_the_answers_that_it_does_in_a_directory(s3, url, wee
         )
         assert cli("verify", url) == cli("verify", local)
         assert len(s3.sizes(url)) == len(list(local.iterdir()))
+
+
+def test_tags_links_and_every_reading_command_take_urls(s3, url, tmp_path, cli):
+    files = {
+        "log.csv": "user,device,time,event\n,d1,2026-01-01 09:00,A\nbo,d2,2026-01-02 09:00,B\n",
+        "more.csv": "user,device,time,event\n,d3,2026-01-03 09:00,A\n",
+        "tags.csv": "user,tier\nann,gold\n",
+    }
+    for number, user in [(1, "ann"), (3, "cy"), (4, "di"), (5, "ed")]:
+        files[f"{user}.csv"] = f"user,device,start,end\n{user},d{number},2026-01-01,\n"
+    for name, text in files.items():
+        s3.put(f"{url}/{name}", text.encode())
+        (tmp_path / name).write_text(text)
+
+    def outputs(at):
+        index, day = f"{at}/index", {"date": "2026-01-02"}
+        snapshot = ["--date", day["date"], "--theme"]
+        yield cli(
+            "build", f"{at}/log.csv", "-o", index, "--device", "device", "--id-map", f"{at}/ann.csv"
+        )
+        yield stepdex.append(f"{at}/more.csv", index, id_map=f"{at}/cy.csv")
+        yield cli("append", index, "--id-map", f"{at}/di.csv")
+        yield stepdex.append(None, index, id_map=f"{at}/ed.csv")
+        yield cli("tags", "load", index, f"{at}/tags.csv", *snapshot, "crm")
+        yield stepdex.load_tags(f"{at}/tags.csv", index, theme="crm", **day)
+        yield cli("tags", "derive", index, *snapshot, "use", "--tag", "n=count(A)")
+        yield stepdex.derive_tags(index, {"m": "count(B)"}, theme="more", **day)
+        yield cli("audience", index, "tag.n = 1", "--list", "--save-tag", "kept")["users"]
+        yield stepdex.save_tag(index, "seen", {"kind": "audience", "expr": "tag.m", "list": True})
+        yield cli.text("tags", "drop", index, "--theme", "use")
+        yield stepdex.drop_tags(index, theme="more")
+        yield cli("tags", "list", index)
+        yield cli("user", index, "ann")
+        yield cli("inspect", index)["columns"]
+        yield stepdex.open(index).ids()
+        yield stepdex.open(index).export_tags().to_arrow()
+        for command in [["export"], ["tags", "export"], ["ids"]]:
+            yield cli.text(*command, index)
+        partial = cli.text("query", index, "--shard", 0, "--partial", input='{"kind": "count"}')
+        yield json.loads(cli.text("merge", index, input=partial))["users"]
+
+    assert list(outputs(url)) == list(outputs(tmp_path))
+    assert [link["user"] for link in cli("ids", f"{url}/index")["links"]] == [
+        "ann",
+        "bo",
+        "cy",
+        "di",
+        "ed",
+    ]
+
+
+@pytest.mark.parametrize("name", ["index", "log.csv"])
+def test_the_command_serves_an_index_or_a_log_in_a_bucket(name, s3, url, weeks, cli):
+    s3.put(f"{url}/log.csv", weeks[0].read_bytes())
+    stepdex.build(weeks[0], f"{url}/index")
+    command = [cli.program, "serve", f"{url}/{name}", "--listen", "127.0.0.1:0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            address = server.stdout.readline().strip()
+            assert json.load(urlopen(f"{address}v1/query", b'{"kind": "count"}'))["events"] == 2000
+        finally:
+            server.terminate()
 
 
 def test_an_index_can_be_copied_from_a_directory(s3, url, weeks, tmp_path):

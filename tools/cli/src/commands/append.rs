@@ -58,7 +58,8 @@ pub fn run(flags: Flags, messages: Messages) -> Result {
     options.allow_duplicates = flags.allow_duplicates;
     let mut writer = Writer::append(stepdex_store::storage(flags.index)?, options)?;
     if let Some(path) = input.id_map.as_deref().filter(|_| flags.inputs.is_empty()) {
-        let links = IdMap::open(path, &input)?.read_into(&mut writer)?;
+        let table = IdMap::new(stepdex_store::inputs(&[path])?, &input)?;
+        let links = table.read(&writer.zone()?, |links| writer.push_links(links))?;
         let mut report = json!(interrupt::deferred(|| writer.commit())?);
         bar.finish_and_clear();
         report["links_imported"] = links.into();

@@ -81,16 +81,25 @@ impl Reader {
 
     /// Checks the options. Nothing is read yet.
     pub fn new(inputs: Vec<Input>, options: InputOptions) -> Result<Reader> {
+        let links = options.id_map.as_ref().map(|path| Input::find(&[path])).transpose()?;
+        Reader::with_links(inputs, links, options)
+    }
+
+    /// As [`Reader::new`], with `links` in place of the files of [`InputOptions::id_map`].
+    pub fn with_links(
+        inputs: Vec<Input>,
+        links: Option<Vec<Input>>,
+        options: InputOptions,
+    ) -> Result<Reader> {
         if options.event.is_some() && options.event_name.is_some() {
             return Err(Error::Query("pass --event or --event-name, not both".into()));
         }
-        if options.id_map.is_some() && options.device.is_none() {
+        if links.is_some() && options.device.is_none() {
             return Err(Error::Query(
                 "--id-map needs --device, to name the log's column of devices".into(),
             ));
         }
-        let id_map =
-            options.id_map.as_deref().map(|path| IdMap::open(path, &options)).transpose()?;
+        let id_map = links.map(|links| IdMap::new(links, &options)).transpose()?;
         let times = TimeReader::new(&options)?;
         let mut table = Table::new(inputs, options)?;
         let roles = Roles::new(&mut table.settings);
@@ -101,6 +110,13 @@ impl Reader {
     #[must_use]
     pub fn threads(self, threads: usize) -> Reader {
         Reader { table: self.table.threads(threads), ..self }
+    }
+
+    /// Says that the inputs are one part of many, so it is no error if every row here is skipped.
+    #[must_use]
+    pub fn part(mut self) -> Reader {
+        self.table.is_part = true;
+        self
     }
 
     /// Names the properties that an index already has, so that a header's `Price` joins its `price`.
@@ -115,7 +131,8 @@ impl Reader {
         writer: &mut Writer,
         progress: impl FnMut(Progress),
     ) -> Result<Report> {
-        let links_imported = self.id_map.take().map(|map| map.read_into(writer)).transpose()?;
+        let import = |map: IdMap| map.read(&writer.zone()?, |links| writer.push_links(links));
+        let links_imported = self.id_map.take().map(import).transpose()?;
         Ok(Report { links_imported, ..self.read(|events| writer.push(events), progress)? })
     }
 

@@ -2,9 +2,7 @@
 
 mod dates;
 
-use std::path::Path;
-
-use stepdex::{Error, Link, Result, Writer};
+use stepdex::{Error, Link, Result, Zone};
 
 use crate::message::{listed, quoted};
 use crate::table::fold;
@@ -30,11 +28,6 @@ pub struct IdMap {
 }
 
 impl IdMap {
-    /// Finds the table's files at `path`.
-    pub fn open(path: &Path, log: &InputOptions) -> Result<IdMap> {
-        IdMap::new(Input::find(&[path])?, log)
-    }
-
     /// Of the options that the `log` is read with, it takes the names of the user and device
     /// columns, the texts for null, the encoding, and the order of day and month.
     pub fn new(inputs: Vec<Input>, log: &InputOptions) -> Result<IdMap> {
@@ -47,12 +40,12 @@ impl IdMap {
         Ok(IdMap { table, given, day_order })
     }
 
-    /// Gives `writer` every link, with dates read in its index's zone, and returns how many there were.
+    /// Gives `consume` every link, with dates read in `zone`, and returns how many there were.
     ///
     /// A bad row is always an error, since skipping it would give events to the wrong user.
-    pub fn read_into(self, writer: &mut Writer) -> Result<u64> {
-        let dates = Dates::new(&writer.zone()?, self.day_order)?;
-        let mut sink = LinkSink { given: self.given, dates, writer };
+    pub fn read(self, zone: &Zone, mut consume: impl FnMut(&[Link]) -> Result<()>) -> Result<u64> {
+        let dates = Dates::new(zone, self.day_order)?;
+        let mut sink = LinkSink { given: self.given, dates, consume: &mut consume };
         Ok(self.table.read(&mut sink, |_| {})?.rows_read)
     }
 }
@@ -60,7 +53,7 @@ impl IdMap {
 struct LinkSink<'a> {
     given: [Option<String>; 2],
     dates: Dates,
-    writer: &'a mut Writer,
+    consume: &'a mut dyn FnMut(&[Link]) -> Result<()>,
 }
 
 impl LinkSink<'_> {
@@ -125,7 +118,7 @@ impl RowSink for LinkSink<'_> {
         }
         match rows.faults.iter().min_by_key(|(row, _)| row) {
             Some((row, fault)) => Err(Error::Input(format!("{}: {fault}", rows.place(*row)))),
-            None => self.writer.push_links(&links),
+            None => (self.consume)(&links),
         }
     }
 

@@ -28,6 +28,8 @@ use rejects::Rejects;
 pub struct Table {
     inputs: Vec<Input>,
     pub(crate) settings: Settings,
+    /// Other parts of the same input are read elsewhere.
+    pub(crate) is_part: bool,
     threads: usize,
 }
 
@@ -75,7 +77,7 @@ impl Table {
     /// columns they name survive `keep` and `drop`.
     pub fn new(inputs: Vec<Input>, options: InputOptions) -> Result<Table> {
         let threads = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
-        Ok(Table { inputs, settings: Settings::new(options)?, threads })
+        Ok(Table { inputs, settings: Settings::new(options)?, is_part: false, threads })
     }
 
     /// Decodes on at most this many threads. The default is one for each core, up to a few.
@@ -90,7 +92,7 @@ impl Table {
         sink: &mut impl RowSink,
         mut progress: impl FnMut(Progress),
     ) -> Result<TableReport> {
-        let Table { inputs, settings, threads } = self;
+        let Table { inputs, settings, is_part, threads } = self;
         let total_bytes: Option<u64> = inputs.iter().map(|input| input.size).sum();
         let mut rejects = Rejects::new(&settings.options, &inputs)?;
         let bytes_read = AtomicU64::new(0);
@@ -113,7 +115,7 @@ impl Table {
         })?;
 
         report.rows_rejected = rejects.count();
-        report.warnings.extend(rejects.finish(report.rows_read)?);
+        report.warnings.extend(rejects.finish((!is_part).then_some(report.rows_read))?);
         if report.rows_read == 0 {
             report.warnings.push("the input has no rows".into());
         } else {

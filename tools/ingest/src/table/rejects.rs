@@ -68,20 +68,21 @@ impl Rejects {
         Ok(())
     }
 
-    /// A warning about the rows that were skipped. If every row was, that is an error.
-    pub fn finish(mut self, rows_read: u64) -> Result<Option<String>> {
-        let mut whereabouts = "--rejects FILE would list them".to_owned();
+    /// A warning about the rows that were skipped. If all `rows_in_all` were, that is an error.
+    pub fn finish(mut self, rows_in_all: Option<u64>) -> Result<Option<String>> {
+        let mut whereabouts =
+            rows_in_all.map_or("", |_| " (--rejects FILE would list them)").to_owned();
         if let Some((path, file)) = &mut self.file {
             file.flush().map_err(|error| Error::io(path.display(), error))?;
-            whereabouts = format!("see {}", path.display());
+            whereabouts = format!(" (see {})", path.display());
         }
         match self.first {
-            Some(first) if self.count == rows_read => {
+            Some(first) if Some(self.count) == rows_in_all => {
                 Err(Error::Input(format!("every row is bad; the first is {first}")))
             }
             first => Ok(first.map(|first| {
                 let count = counted(self.count, "bad row");
-                format!("skipped {count} ({whereabouts}); the first is {first}")
+                format!("skipped {count}{whereabouts}; the first is {first}")
             })),
         }
     }

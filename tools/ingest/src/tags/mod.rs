@@ -59,6 +59,13 @@ impl TagReader {
         TagReader { table: self.table.threads(threads), ..self }
     }
 
+    /// As [`Reader::part`](crate::Reader::part).
+    #[must_use]
+    pub fn part(mut self) -> TagReader {
+        self.table.is_part = true;
+        self
+    }
+
     /// Gives `consume` every row, on the calling thread. Its error stops the read.
     pub fn read(
         self,

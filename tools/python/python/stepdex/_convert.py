@@ -7,12 +7,15 @@ import json
 import numbers
 import operator
 import os
+import re
 import sys
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ._errors import InputError, QueryError
 from ._keywords import Document, Id, Names, Path, Source
+
+Sources = list[str | tuple[str, object]]
 
 _RESERVED = {"from_": "from", "return_": "return", "with_": "with"}
 _INPUT_LISTS = ("columns", "null", "decimal_comma", "keep", "drop")
@@ -58,6 +61,12 @@ def path(location: Path) -> str:
     return os.path.expanduser(os.fsdecode(location))
 
 
+def absolute(location: Path) -> str:
+    """For processes that have other working directories."""
+    text = path(location)
+    return text if re.match("[A-Za-z0-9]{2,}:/", text) else os.path.abspath(text)
+
+
 def names(value: Names | None) -> Names | None:
     return [value] if isinstance(value, str) else value
 
@@ -88,11 +97,15 @@ def write_options(memory: int | str | None = None, **others: object) -> str:
     return to_json({**others, "memory": None if memory is None else str(memory)})
 
 
-def sources(source: Source) -> list[str | tuple[str, object]]:
+def log(source: Source, id_map: Source | None) -> tuple[Sources, Sources | None]:
+    return sources(source), None if id_map is None else sources(id_map)
+
+
+def sources(source: Source) -> Sources:
     """Paths, and a name and a capsule for each Arrow stream."""
     is_one = isinstance(source, str | bytes | Mapping) or hasattr(source, "__arrow_c_stream__")
     items = source if isinstance(source, Iterable) and not is_one else [source]
-    found: list[str | tuple[str, object]] = []
+    found: Sources = []
     for item in items:
         if isinstance(item, str | os.PathLike):
             found += _expand(path(item))
@@ -133,5 +146,16 @@ def _stream(table: Any) -> object:
     polars = sys.modules.get("polars")
     # Polars gives a column of nothing but nulls a buffer, which Arrow's Rust reader refuses.
     if polars and isinstance(table, polars.DataFrame):
-        table = table.cast({polars.Null: polars.String})
+        table = table.cast({name: _without_null(polars, it) for name, it in table.schema.items()})
     return table.__arrow_c_stream__()
+
+
+def _without_null(polars: Any, kind: Any) -> Any:
+    match kind:
+        case polars.Struct():
+            return polars.Struct({it.name: _without_null(polars, it.dtype) for it in kind.fields})
+        case polars.List():
+            return polars.List(_without_null(polars, kind.inner))
+        case polars.Array():
+            return polars.Array(_without_null(polars, kind.inner), kind.size)
+    return polars.String if kind == polars.Null else kind

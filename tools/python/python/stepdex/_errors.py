@@ -36,7 +36,7 @@ class StepdexWarning(UserWarning):
     """The call succeeded, but may not have done what was intended."""
 
 
-_BY_CODE = {
+BY_CODE: dict[str, type[Error]] = {
     "query": QueryError,
     "input": InputError,
     "damaged": DamagedError,
@@ -45,7 +45,7 @@ _BY_CODE = {
 }
 
 # Quoted text is the user's, and is matched only to be passed over.
-_FLAG = re.compile(r'"(?:\\.|[^"\\])*"|(?<= )--([a-z]+(?:-[a-z]+)*)(?=[ ,;]|$)')
+_FLAG = re.compile(r'"(?:\\.|[^"\\])*"|(?<![^ ])--([a-z]+(?:-[a-z]+)*)(?=[ ,;]|$)')
 
 
 def _with_keywords(message: str) -> str:
@@ -55,7 +55,7 @@ def _with_keywords(message: str) -> str:
 
 def exception(code: str, message: str) -> Error:
     """What the native module raises for an error of the library."""
-    return _BY_CODE.get(code, Error)(_with_keywords(message))
+    return BY_CODE.get(code, Error)(_with_keywords(message))
 
 
 def warn(messages: Iterable[str]) -> None:

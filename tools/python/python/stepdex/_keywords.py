@@ -23,20 +23,16 @@ Id = str | int
 Document = str | Mapping[str, object]
 
 
-class InputKeywords(TypedDict, total=False):
+class ColumnKeywords(TypedDict, total=False):
+    """Those that apply to a table, wherever it is from."""
+
     user: str | None
     time: str | None
     event: str | None
     event_name: str | None
     device: str | None
-    id_map: str | None
     sequence: str | None
-    input_format: str | None
-    columns: Names | None
-    delimiter: str | None
-    quotes: Literal["double", "none"] | None
     null: Names | None
-    encoding: str | None
     decimal_comma: Names | None
     time_format: str | None
     tz: Zone | None
@@ -45,8 +41,16 @@ class InputKeywords(TypedDict, total=False):
     rename: Mapping[str, str] | None
     explode: str | None
     bad_rows: Literal["fail", "skip"] | None
-    rejects: Path | None
     max_bad_rows: int | None
+
+
+class InputKeywords(ColumnKeywords, total=False):
+    input_format: str | None
+    columns: Names | None
+    delimiter: str | None
+    quotes: Literal["double", "none"] | None
+    encoding: str | None
+    rejects: Path | None
 
 
 class Scope(TypedDict, total=False):

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from . import _convert, _native
-from ._errors import warn
+from ._errors import QueryError, warn
 from ._index import Index
 from ._keywords import Id, InputKeywords, Path, Source, Time, Zone
 
@@ -22,6 +22,7 @@ def build(
     overwrite: bool = False,
     batch: str | None = None,
     shards: int | None = None,
+    id_map: Source | None = None,
     memory: int | str | None = None,
     threads: int | None = None,
     **input: Unpack[InputKeywords],
@@ -31,30 +32,38 @@ def build(
     `source` is a file, a directory, a glob pattern, a table of pandas, Polars,
     pyarrow or DuckDB, or a list of those. `user`, `time` and `event` name columns,
     unless those have their usual names. Every other input flag of `stepdex build` is
-    a keyword too, such as `tz`, `time_format`, `keep` and `bad_rows`.
+    a keyword too, such as `tz`, `time_format`, `keep` and `bad_rows`. `id_map`, a table
+    of links between users and devices, is a source too.
     """
     options = _convert.write_options(
         memory, overwrite=overwrite, batch=batch, shards=shards, threads=threads
     )
     location, reading = _convert.path(path), _convert.input_options(input)
-    return report(_native.build(_convert.sources(source), location, reading, options))
+    return report(_native.build(_convert.log(source, id_map), location, reading, options))
 
 
-def load(source: Source, *, threads: int | None = None, **input: Unpack[InputKeywords]) -> Index:
+def load(
+    source: Source,
+    *,
+    id_map: Source | None = None,
+    threads: int | None = None,
+    **input: Unpack[InputKeywords],
+) -> Index:
     """Indexes events in memory, ready to query. It reads `source` as `build` does."""
     reading = _convert.input_options(input)
     options = _convert.write_options(threads=threads)
-    native, parts = _native.build_in_memory(_convert.sources(source), reading, options)
+    native, parts = _native.build_in_memory(_convert.log(source, id_map), reading, options)
     report(parts)
     return Index(native, None)
 
 
 def append(
-    source: Source,
+    source: Source | None,
     path: Path,
     *,
     batch: str | None = None,
     allow_duplicates: bool = False,
+    id_map: Source | None = None,
     memory: int | str | None = None,
     threads: int | None = None,
     **input: Unpack[InputKeywords],
@@ -63,16 +72,17 @@ def append(
 
     `batch` names the events, and replaces an earlier batch of that name. Input that
     repeats an earlier batch is skipped with a warning, unless `allow_duplicates`.
+    With an `id_map`, `source` may be `None`.
     """
     options = _convert.write_options(
         memory, batch=batch, allow_duplicates=allow_duplicates, threads=threads
     )
     location, reading = _convert.path(path), _convert.input_options(input)
-    done = report(_native.append(_convert.sources(source), location, reading, options))
-    if earlier := done["duplicate_of"]:
-        remedy = "pass `allow_duplicates` to add it again"
-        warn([f"skipped: batch {earlier} had the same input; {remedy}"])
-    return done
+    if source is not None:
+        return report(_native.append(_convert.log(source, id_map), location, reading, options))
+    if id_map is None or batch is not None:
+        raise QueryError("without a source, pass `id_map` and no `batch`")
+    return report(_native.import_links(_convert.sources(id_map), location, reading, options))
 
 
 def compact(
@@ -117,4 +127,7 @@ def report(parts: str) -> dict[str, Any]:
         whole["warnings"] += part.pop("warnings", [])
         whole |= part
     warn(whole["warnings"])
+    if earlier := whole["duplicate_of"]:
+        remedy = "pass `allow_duplicates` to add it again"
+        warn([f"skipped: batch {earlier} had the same input; {remedy}"])
     return whole

@@ -7,11 +7,11 @@ mod table;
 
 use std::ffi::CStr;
 
-use arrow_array::RecordBatchReader;
 use arrow_array::ffi_stream::{ArrowArrayStreamReader, FFI_ArrowArrayStream};
+use arrow_array::{RecordBatchIterator, RecordBatchReader};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
-use stepdex::Error;
+use stepdex::{Error, Table};
 
 pub use producer::Producer;
 pub use table::record_batch;
@@ -26,6 +26,13 @@ pub fn give(
     batches: impl RecordBatchReader + Send + 'static,
 ) -> PyResult<Bound<'_, PyCapsule>> {
     PyCapsule::new_with_value(py, FFI_ArrowArrayStream::new(Box::new(batches)), STREAM)
+}
+
+/// [`give`], for one table.
+pub fn give_table<'py>(py: Python<'py>, table: &Table) -> PyResult<Bound<'py, PyCapsule>> {
+    let batch = py.detach(|| record_batch(table));
+    let schema = batch.schema();
+    give(py, RecordBatchIterator::new([Ok(batch)], schema))
 }
 
 /// Moves the stream out of what `__arrow_c_stream__` returned.
