@@ -1,5 +1,5 @@
 use clap::Args;
-use stepdex::{DerivedTag};
+use stepdex::DerivedTag;
 
 use super::Target;
 use crate::failure::Result;
