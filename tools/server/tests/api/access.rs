@@ -1,8 +1,20 @@
-//! Hosts, origins and the token. The rules for other addresses have unit tests, which bind nothing.
+//! Addresses, hosts, origins and the token.
+
+use stepdex::Error;
+use stepdex_server::{Options, Server};
 
 use crate::support::*;
 
 const PRIVATE: [&str; 4] = ["/v1/columns", "/v1/values?column=city", "/v1/user?id=ann", "/metrics"];
+
+#[test]
+fn another_address_is_refused_without_a_token() {
+    let mut options = Options::default();
+    options.listen = "192.0.2.1:7837".parse().unwrap();
+    // An index that never opens ends the start before anything is bound, even if the rule broke.
+    let refusal = Server::start(|| Err(Error::Cancelled), options).err().unwrap();
+    assert!(refusal.to_string().contains("needs a token"), "{refusal}");
+}
 
 #[test]
 fn a_foreign_host_is_refused_on_every_route() {
