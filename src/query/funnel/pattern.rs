@@ -95,11 +95,10 @@ impl Pattern {
         !self.by.is_empty() || self.count != Counted::Users
     }
 
-    /// Whether order and the window are all that limit a chain.
+    /// Whether order, the window and held values are all that limit a chain.
     pub fn is_plain(&self) -> bool {
-        let Rules { steps, window, within, held_steps, within_session, .. } = &self.rules;
+        let Rules { steps, window, within, within_session, .. } = &self.rules;
         self.blockers.is_empty()
-            && *held_steps == 0
             && !within_session
             && within[..*steps].iter().all(|within| within >= window)
     }

@@ -1,6 +1,6 @@
 //! As much of a funnel as whole bitsets can decide.
 
-use super::bitmap::{BitmapMatcher, Reach};
+use super::bitmap::{BitmapMatcher, Hold, Reach};
 use super::pattern::Pattern;
 use crate::query::scan::{Chunk, Selection};
 use crate::{Counted, Funnel, Order};
@@ -19,16 +19,19 @@ pub(super) enum Shortcut {
 impl Shortcut {
     pub fn new(pattern: &Pattern, query: &Funnel) -> Shortcut {
         let (mut steps, ties, window) = (pattern.steps.clone(), query.ties, pattern.rules.window);
+        let hold = Hold { keys: pattern.hold.clone(), steps: pattern.rules.held_steps };
+        let hold = (hold.steps != 0).then_some(hold);
+        let times_held_chains = query.timing && hold.is_some();
         if query.order == Order::Unordered {
             Shortcut::AnyTwoSteps(steps)
         } else if !pattern.entries_are_chains {
             Shortcut::Entries(steps[0])
-        } else if pattern.is_plain() && query.count == Counted::Users {
-            Shortcut::Exact(BitmapMatcher { steps, ties, window, timed: query.timing })
+        } else if pattern.is_plain() && query.count == Counted::Users && !times_held_chains {
+            Shortcut::Exact(BitmapMatcher { steps, ties, window, timed: query.timing, hold })
         } else {
             steps.truncate(2);
             let window = window.min(pattern.rules.within[1]);
-            Shortcut::SecondStep(BitmapMatcher { steps, ties, window, timed: false })
+            Shortcut::SecondStep(BitmapMatcher { steps, ties, window, timed: false, hold: None })
         }
     }
 

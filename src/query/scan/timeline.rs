@@ -138,6 +138,14 @@ impl Row<'_> {
         Some((self.slab.part.age as u64) << 32 | u64::from(index))
     }
 
+    /// Whether this row and another of its slab have one and the same entry in a key's column.
+    #[inline(always)]
+    pub fn stores_same(self, key: KeyId, other: usize) -> bool {
+        let Some(values) = &self.slab.values[key.0] else { return false };
+        let slot = values.slot(self.row);
+        slot != 0 && slot == values.slot(other)
+    }
+
     /// The text in a key's column, for a row that is shown and not counted.
     pub fn text(self, key: KeyId) -> Option<String> {
         self.slab.text(key.0, self.row)

@@ -11,6 +11,7 @@ mod carry;
 mod pauses;
 mod reach;
 mod trace;
+mod witness;
 
 use std::cell::LazyCell;
 
@@ -18,6 +19,7 @@ use carry::Carry;
 use pauses::Pauses;
 pub(super) use reach::Reach;
 use trace::Trace;
+pub(super) use witness::Hold;
 
 use crate::Duration;
 use crate::Ties;
@@ -31,11 +33,13 @@ pub(super) struct BitmapMatcher {
     pub window: Duration,
     /// Whether to time each user's first chain up to each step.
     pub timed: bool,
+    /// It cannot go with timing, since a witness need not be the first chain.
+    pub hold: Option<Hold>,
 }
 
 impl BitmapMatcher {
-    /// Leaves undecided the users in patches, and those with a tied event that could fill either
-    /// of two steps.
+    /// Leaves undecided the users in patches, those with a tied event that could fill either of two
+    /// steps, and those who lack a witness to a held value.
     pub fn reach(&self, chunk: &Chunk<'_>) -> Reach {
         let [reach] = self.reach_from(chunk, |slab| [chunk.slabs[slab].selection(self.steps[0])]);
         reach
@@ -69,6 +73,7 @@ impl BitmapMatcher {
                 if !(entries.is_empty() && carried.is_empty()) {
                     let (pauses, order) = &*layout;
                     let trace = self.visit(slab, pauses, order, (entries, &carried), carry, reach);
+                    self.hold.iter().for_each(|hold| hold.find_witnesses(&trace, reach));
                     if let Some(next) = slabs.get(n + 1) {
                         let finished = &reach.steps[self.steps.len() - 1];
                         carry.leaving(&trace, next.live_bounds().0, finished);
@@ -77,6 +82,9 @@ impl BitmapMatcher {
             }
         }
         runs.map(|(_, mut reach)| {
+            if self.hold.is_some() {
+                reach.doubt_unwitnessed();
+            }
             reach.forget_undecided();
             reach
         })

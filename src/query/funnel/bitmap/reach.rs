@@ -9,6 +9,8 @@ pub(crate) struct Reach {
     pub steps: Vec<Bits>,
     /// If chains are timed, one for each of those users and each step but the first.
     pub durations: Vec<FirstChain>,
+    /// If values are held, the users for whom a chain up to each step has been seen to hold them.
+    pub witnessed: Vec<Bits>,
     /// The users who are left to the general matcher.
     pub undecided: Bits,
 }
@@ -24,12 +26,22 @@ impl Reach {
     /// No one reaches any of `steps`.
     pub fn new(chunk: &Chunk<'_>, steps: usize) -> Reach {
         let nobody = chunk.nobody();
-        Reach { steps: vec![nobody.clone(); steps], durations: Vec::new(), undecided: nobody }
+        let steps = vec![nobody.clone(); steps];
+        Reach { witnessed: steps.clone(), steps, durations: Vec::new(), undecided: nobody }
     }
 
     #[inline]
     pub fn depth(&self, user: usize) -> usize {
         self.steps.iter().take_while(|users| users.contains(user)).count()
+    }
+
+    /// Leaves undecided whoever gets past the first step without a witness.
+    pub fn doubt_unwitnessed(&mut self) {
+        for (users, witnessed) in self.steps.iter().zip(&self.witnessed).skip(1) {
+            let mut doubtful = users.clone();
+            doubtful -= witnessed;
+            self.undecided |= &doubtful;
+        }
     }
 
     /// Drops what was found for users who have since proved undecided.

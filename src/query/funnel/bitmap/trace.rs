@@ -42,15 +42,26 @@ impl Trace<'_> {
         searched: &mut [usize],
     ) -> Origin {
         for earlier in (0..step).rev() {
-            let limit = self.order.limit(row, user);
-            let from = searched[earlier].max(user.start);
-            searched[earlier] = from.max(limit);
-            match self.filled[earlier].last_in(from..limit) {
+            match self.nearest(earlier, row, user, &mut searched[earlier]) {
                 Some(found) => row = found,
                 None => return Origin::Unfilled(earlier),
             }
         }
         Origin::Row(row)
+    }
+
+    /// The last row from `searched` on that fills `step` and may come before `row`.
+    #[inline(always)]
+    pub fn nearest(
+        &self,
+        step: usize,
+        row: usize,
+        user: &Range<usize>,
+        searched: &mut usize,
+    ) -> Option<usize> {
+        let (from, limit) = (user.start.max(*searched), self.order.limit(row, user));
+        *searched = from.max(limit);
+        self.filled[step].last_in(from..limit)
     }
 
     /// Adds to `reached` the rank of each user for whom one of `ends` fills `step` within the window.
