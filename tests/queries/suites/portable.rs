@@ -13,7 +13,7 @@ use crate::arbitrary::tags::{TAGS, table};
 use crate::arbitrary::{CLOCK_CHANGE_DAY, Clock};
 use crate::check::{agree_on, seeded};
 use crate::engine::Engine;
-use crate::model::{DAY, Event, MINUTE, Time};
+use crate::model::{DAY, Event, MINUTE, Profiles, Time};
 use crate::product;
 use crate::reference::Reference;
 use crate::reference::tags::World;
@@ -46,7 +46,11 @@ fn the_portable_case_holds() -> TestCaseResult {
     let mut log = Crowd { seed: 1, light_users: 100, heavy_users: 1 }.log(clock);
     // A warehouse keeps no input order.
     log.iter_mut().zip(0..).for_each(|(event, number)| event.sequence = Some(number));
-    let (batches, profiles) = table(&TAGS, 3);
+    let is_full = |profiles: &Profiles| {
+        TAGS.iter().all(|tag| profiles.values().filter(|it| it.contains_key(tag)).count() > 50)
+    };
+    let (batches, profiles) =
+        (0..).map(|seed| table(&TAGS, seed)).find(|it| is_full(&it.1)).unwrap();
     let mut world = World { log, zone, ..World::default() };
     world.store("crm", Time(origin), profiles.clone());
 

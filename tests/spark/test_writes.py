@@ -1,0 +1,86 @@
+"""Every write on Spark leaves what the same write in one process does."""
+
+import pytest
+import stepdex
+import stepdex.spark
+from answers import exported
+
+
+def test_devices_batches_tags_and_compaction(spark, events, reading, tmp_path):
+    anonymous = "if(sequence % 3 = 0 and dt > '2018-11-03', user, null) user"
+    log = events.selectExpr(anonymous, "concat('d', int(user) % 40) device", "* except (user)")
+    first, rest = log.where("dt = '2018-11-03'"), log.where("dt > '2018-11-03'")
+    links = spark.sql("SELECT 'zoe' user, 'd7' device, date'2018-11-01' start, '99991231' end")
+    tags = spark.range(50).selectExpr("concat('d', id) device", "id % 3 tier")
+    alone, spread = tmp_path / "alone.idx", tmp_path / "spread.idx"
+
+    def both(name, table, **keywords):
+        local = {key: it.toArrow() if key == "id_map" else it for key, it in keywords.items()}
+        wanted = getattr(stepdex, name)(table.toArrow(), alone, **local)
+        found = getattr(stepdex.spark, name)(table, spread, **keywords)
+        for count in ("rows_read", "events", "events_added", "events_deleted", "users_tagged"):
+            assert found[count] == wanted[count]
+        assert_alike()
+        return found
+
+    def assert_alike():
+        assert exported(spread) == exported(alone)
+        a, b = stepdex.open(spread), stepdex.open(alone)
+        assert sorted(map(str, a.ids())) == sorted(map(str, b.ids()))
+        assert sorted(a.export_tags().to_arrow().to_pylist(), key=str) == sorted(
+            b.export_tags().to_arrow().to_pylist(), key=str
+        )
+
+    both("build", first, shards=2, device="device", **reading)
+    late = both("append", rest, batch="rest", id_map=links)
+    assert late["events_moved"] > 0
+    assert late["links_imported"] == 1
+    assert both("append", rest.where("sequence % 2 = 0"), batch="rest")["events_deleted"] > 0
+    assert both("load_tags", tags, theme="crm", date="2018-11-05", device="device")["tags"] == 1
+    for shards in (None, 3):
+        stepdex.spark.compact(spark, spread, shards=shards)
+        assert_alike()
+    report = stepdex.open(spread).inspect()
+    assert (report["shards"], report["deleted_events"]) == (3, 0)
+
+
+def rows(spark, bad):
+    """Six rows in three partitions. The first `bad` have no user."""
+    user = f"if(id < {bad}, null, id) user"
+    return spark.range(0, 6, 1, 3).selectExpr(user, "timestamp_seconds(1.7e9 + id) ts", "'A' event")
+
+
+def test_bad_rows_are_counted_over_the_whole_input(spark, url, s3_server):
+    with pytest.raises(stepdex.InputError, match="partition 0 row 1: the row has no user"):
+        stepdex.spark.build(rows(spark, bad=1), url, shards=1)
+    with pytest.raises(stepdex.InputError, match="3 rows are bad, and `max_bad_rows` is 2"):
+        stepdex.spark.build(rows(spark, bad=3), url, shards=1, max_bad_rows=2)
+    assert s3_server.sizes(url) == {}
+    with pytest.warns(stepdex.StepdexWarning, match="skipped"):
+        report = stepdex.spark.build(rows(spark, bad=3), url, shards=1, bad_rows="skip")
+    assert (report["rows_rejected"], report["events"]) == (3, 3)
+
+
+def test_an_empty_table_builds_and_a_repeated_one_is_skipped(spark, url):
+    table = rows(spark, bad=0)
+    with pytest.warns(stepdex.StepdexWarning, match="no rows"):
+        stepdex.spark.build(table.limit(0), url, shards=2)
+    assert stepdex.spark.append(table, url)["events"] == 6
+    with pytest.warns(stepdex.StepdexWarning, match="same input"):
+        assert stepdex.spark.append(table, url)["events"] == 6
+
+
+def test_mistakes_are_named_before_any_task_runs(spark, built, url):
+    table, jobs = rows(spark, bad=0), spark.sparkContext.statusTracker().getJobIdsForGroup
+    before = jobs()
+    for keywords, error, message in [
+        ({"user": "usr"}, stepdex.InputError, 'did you mean "user"'),
+        ({"rejects": "bad.csv"}, stepdex.QueryError, "`rejects` is no keyword"),
+        ({"id_map": table}, stepdex.QueryError, "needs `device`"),
+        ({"shards": 0}, stepdex.QueryError, "shards must be"),
+        ({"path": built}, stepdex.QueryError, "already holds an index"),
+        ({"dataframe": "events"}, TypeError, "Spark DataFrame"),
+    ]:
+        with pytest.raises(error, match=message):
+            stepdex.spark.build(**{"dataframe": table, "path": url, "shards": 2} | keywords)
+    assert jobs() == before

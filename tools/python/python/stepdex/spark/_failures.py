@@ -1,0 +1,36 @@
+"""Raises on the driver what a task raised. Spark itself carries only the text of a traceback."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from .._errors import BY_CODE
+
+_KINDS: dict[str, type[Exception]] = {**BY_CODE, "io": OSError}
+
+
+class TaskFailure(Exception):
+    """Its text is one line of JSON: the kind of error, and the message."""
+
+
+@contextmanager
+def reported() -> Iterator[None]:
+    """Goes around a task's work."""
+    try:
+        yield
+    except tuple(_KINDS.values()) as error:
+        code = next(code for code, kind in _KINDS.items() if isinstance(error, kind))
+        raise TaskFailure(json.dumps([code, str(error)])) from None
+
+
+@contextmanager
+def restored() -> Iterator[None]:
+    """Goes around a Spark job."""
+    try:
+        yield
+    except Exception as error:
+        if found := re.search(r"\.TaskFailure: (\[.*\])$", str(error), re.MULTILINE):
+            code, message = json.loads(found[1])
+            raise _KINDS[code](message) from None
+        raise
