@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 import stepdex.spark
-from cluster import await_executors, private_home
+from cluster import QUICK_START, await_executors, private_home
 from pyspark.sql import SparkSession
 from s3_proxy import running_proxy
 from s3_server import s3_server
@@ -41,22 +41,23 @@ def spark(root, executors_proxy):
     # Without Spark's own zip of PySpark, which each worker would compile and each task list again.
     home = private_home(root, ["bin", "jars"])
     os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable, SPARK_HOME=home)
-    quick_start = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
     settings = {
         "spark.ui.enabled": False,
         "spark.ui.showConsoleProgress": False,
         "spark.sql.shuffle.partitions": 2,
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.warehouse.dir": root / "warehouse",
-        "spark.hadoop.javax.jdo.option.ConnectionURL": f"jdbc:derby:{root}/metastore;create=true",
+        "spark.hadoop.javax.jdo.option.ConnectionURL": "jdbc:derby:memory:metastore;create=true",
         "spark.hadoop.hive.exec.dynamic.partition.mode": "nonstrict",
-        "spark.driver.extraJavaOptions": f"{quick_start} -Dderby.system.home={root}",
-        "spark.executor.extraJavaOptions": quick_start,
+        "spark.driver.extraJavaOptions": f"{QUICK_START} -Dderby.system.home={root}",
+        "spark.executor.extraJavaOptions": QUICK_START,
         "spark.executorEnv.AWS_ENDPOINT_URL": executors_proxy.url,
         "spark.executorEnv.STEPDEX_S3_RETRIES": 1,
         # Relative to each executor's own directory.
         "spark.executorEnv.STEPDEX_CACHE_DIR": "cache",
         "spark.shuffle.io.maxRetries": 0,
+        "spark.task.maxFailures": 3,
+        "spark.locality.wait": "200ms",
     }
     builder = SparkSession.builder.master("local-cluster[2,1,1024]").enableHiveSupport()
     with builder.config(map={name: str(it) for name, it in settings.items()}).getOrCreate() as it:

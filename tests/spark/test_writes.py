@@ -36,6 +36,9 @@ def test_devices_batches_tags_and_compaction(spark, events, reading, tmp_path):
     assert late["events_moved"] > 0
     assert late["links_imported"] == 1
     assert both("append", rest.where("sequence % 2 = 0"), batch="rest")["events_deleted"] > 0
+    relinked = links.selectExpr("'yan' user", "* except (user)")
+    stepdex.append(None, alone, id_map=relinked.toArrow())
+    assert stepdex.spark.append(log.limit(0), spread, id_map=relinked)["events_moved"] > 0
     assert both("load_tags", tags, theme="crm", date="2018-11-05", device="device")["tags"] == 1
     for shards in (None, 3):
         stepdex.spark.compact(spark, spread, shards=shards)
