@@ -303,7 +303,7 @@ impl Iterator for Members<'_> {
 }
 
 /// Builds a set from groups of up to 64 bits, without a branch.
-struct Appender {
+pub(crate) struct Appender {
     words: Vec<u64>,
     current: u64,
     len: usize,

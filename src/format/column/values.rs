@@ -13,7 +13,7 @@ use super::{ColumnData, StoredColumn, optional_bitmap};
 use crate::Result;
 use crate::format::packed::{Packed, pack, width_for};
 use crate::format::{Bitmap, RankedBitmap, Region, SectionKind, bitmap};
-use crate::kernels::{Bits, RankedBits, set_range};
+use crate::kernels::{Bits, RankedBits, accelerated, set_range};
 
 fn width(keys: usize) -> u32 {
     width_for(keys.saturating_sub(1) as u64)
@@ -93,7 +93,8 @@ impl<'a> Values<'a> {
             (Some(present), false) => Layout::Sparse(present),
             (Some(starts), true) => Layout::Runs(starts, self.present.as_ref().map(expand)),
         };
-        Ok(ValueSlice { layout, before, packed: Packed::read(&self.packed, self.width, indexes)? })
+        let packed = Packed::read(&self.packed, self.width, indexes)?;
+        Ok(ValueSlice { layout, before, count, packed })
     }
 }
 
@@ -108,7 +109,9 @@ enum Layout {
 /// The values of some consecutive rows. A malformed file can give an index that no key has.
 pub(crate) struct ValueSlice<'a> {
     layout: Layout,
+    /// How many packed values come before the slice's, and how many it has.
     before: usize,
+    count: usize,
     packed: Packed<'a>,
 }
 
@@ -122,7 +125,7 @@ impl ValueSlice<'_> {
             listed.push(index.unwrap_or(0));
         }
         let layout = Layout::Spread(RankedBits::new(starts.clone()), present, listed);
-        ValueSlice { layout, before: 0, packed: Packed::default() }
+        ValueSlice { layout, before: 0, count: 0, packed: Packed::default() }
     }
 
     /// The positions that have a value, or `None` if all do.
@@ -148,6 +151,23 @@ impl ValueSlice<'_> {
             previous = word;
         }
         Some(changes)
+    }
+
+    /// Keeps those of `positions` whose key's index is in `keys`. They must all have a value.
+    pub fn keep_between(&self, keys: &Range<u32>, positions: &mut Bits) {
+        let (indexes, wanted) =
+            (self.before..self.before + self.count, keys.start.into()..keys.end.into());
+        // Testing a word of values costs about as much as finding one.
+        let is_dense = positions.count() * self.packed.lanes() > self.count;
+        match &self.layout {
+            Layout::Dense if is_dense => *positions &= &self.packed.select(indexes, wanted),
+            Layout::Sparse(present) if is_dense => {
+                *positions &= &self.packed.select(indexes, wanted).deposit(present);
+            }
+            _ => accelerated!(|_| positions.retain(|position| {
+                self.get_present(position).wrapping_sub(keys.start) < keys.end - keys.start
+            })),
+        }
     }
 
     /// The key's index at a position within the slice.

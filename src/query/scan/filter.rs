@@ -161,14 +161,12 @@ impl<'a> Filter<'a> {
             Filter::Scanned(values, wanted) => {
                 let values = values.slice(rows.clone())?;
                 values.present().inspect(|&present| *kept &= present);
-                accelerated!(|_| match wanted {
-                    Wanted::Range(keys) => kept.retain(|row| {
-                        values.get_present(row).wrapping_sub(keys.start) < keys.end - keys.start
-                    }),
-                    Wanted::Set(keys) => {
+                match wanted {
+                    Wanted::Range(keys) => values.keep_between(keys, kept),
+                    Wanted::Set(keys) => accelerated!(|_| {
                         kept.retain(|row| keys.contains(values.get_present(row) as usize));
-                    }
-                });
+                    }),
+                }
             }
         }
         Ok(())

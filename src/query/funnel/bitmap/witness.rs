@@ -24,19 +24,19 @@ impl Hold {
         for (step, ends) in trace.filled.iter().enumerate().skip(1).rev() {
             let mut unproven = slab.users_with(ends);
             unproven -= &reach.witnessed[step].extract(&slab.users);
-            let mut searched = vec![0; step];
-            accelerated!(|_| unproven.retain(
-                #[inline(always)]
-                |rank| {
+            let (mut proven, mut searched) = (unproven.cleared(), vec![0; step]);
+            accelerated!(|_| {
+                for rank in unproven.iter() {
                     let user = slab.rows_of(rank);
-                    let mut ends = ends.iter_in(user.clone());
-                    ends.any(
-                        #[inline(always)]
-                        |end| self.is_witness(trace, end, &user, &mut searched),
-                    )
+                    for end in ends.iter_in(user.clone()) {
+                        if self.is_witness(trace, end, &user, &mut searched) {
+                            proven.insert(rank);
+                            break;
+                        }
+                    }
                 }
-            ));
-            let proven = unproven.deposit(&slab.users);
+            });
+            let proven = proven.deposit(&slab.users);
             reach.witnessed[..=step].iter_mut().for_each(|users| *users |= &proven);
         }
     }
@@ -56,11 +56,11 @@ impl Hold {
         for (step, searched) in searched.iter_mut().enumerate().rev() {
             let Some(earlier) = trace.nearest(step, row, user, searched) else { return false };
             row = earlier;
-            if is_held(step)
-                && let Some(model) = model.replace(row)
-                && !self.keys.iter().all(|&key| at(row).stores_same(key, model))
-            {
-                return false;
+            let Some(model) = is_held(step).then(|| model.replace(row)).flatten() else { continue };
+            for &key in &self.keys {
+                if !at(row).stores_same(key, model) {
+                    return false;
+                }
             }
         }
         trace.slab.times.is_within(row, end, trace.window)
