@@ -7,7 +7,7 @@ use super::{
     ColumnData, ColumnName, EncodedColumn, File, FileKind, Postings, RowUsers, Segment,
     SegmentEncoder, UserNumber, varint,
 };
-use crate::kernels::{Bits, Stretches};
+use crate::kernels::{Bits, RankedBits, Stretches};
 use crate::{Bytes, Result, Timestamp};
 
 /// The rows that each specimen handles in one call.
@@ -50,7 +50,7 @@ pub fn each_specimen(mut measure: impl FnMut(&str, &mut dyn FnMut())) -> Result<
 
     let mut rows = Bits::none(ROWS);
     bitmap.fill(0, &mut rows.words);
-    let starts = segment.user_starts()?.read(0..ROWS)?;
+    let starts = RankedBits::new(segment.user_starts()?.read(0..ROWS)?);
     let mut joined = Bits::filled(0..ROWS);
     joined -= &starts;
     let stretches = Stretches { joined: &joined };
@@ -71,9 +71,7 @@ pub fn each_specimen(mut measure: impl FnMut(&str, &mut dyn FnMut())) -> Result<
     });
     run("kernel/after", &|| black_box(stretches.after(&rows)).words.len());
     run("kernel/backward", &|| black_box(stretches.backward(&rows)).words.len());
-    run("kernel/touched", &|| {
-        black_box(stretches.touched(&rows, &starts, users.len())).words.len()
-    });
+    run("kernel/touched", &|| black_box(starts.touched(&rows)).words.len());
     run("kernel/extract", &|| black_box(rows.extract(&starts)).words.len());
     run("kernel/deposit", &|| black_box(rows.deposit(&joined)).words.len());
     Ok(())
