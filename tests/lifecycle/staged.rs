@@ -15,7 +15,7 @@ impl Finished {
         let task = || Task::new(store.clone(), coordinator.plan());
         let (mut mail, mut receipts) = (Vec::new(), Vec::new());
         for part in 0..3 {
-            let mut intake = task()?.intake(part, |message| Ok(mail.push(message)))?;
+            let mut intake = task()?.intake(part, into(&mut mail))?;
             intake.push(batch(&log(part.into(), 100, 2..3)))?;
             intake.finish(None, part.into())?;
         }
@@ -23,13 +23,20 @@ impl Finished {
         meddle(&mut mail);
         for shard in 0..2 {
             let inbox = mail.iter().filter(|it| it.shard == shard).map(|it| Ok(it.bytes.clone()));
-            task()?.run(0, shard, inbox, |message| Ok(receipts.push(message)))?;
+            task()?.run(0, shard, inbox, into(&mut receipts))?;
         }
         Ok(Finished(coordinator, receipts))
     }
 
     fn commit(self) -> Result<Summary> {
         self.0.commit(self.1.into_iter().map(|message| message.bytes), |_| Ok(()))
+    }
+}
+
+fn into(mail: &mut Vec<Message>) -> impl FnMut(Message) -> Result<()> {
+    |message| {
+        mail.push(message);
+        Ok(())
     }
 }
 

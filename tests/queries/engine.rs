@@ -114,7 +114,11 @@ fn attempts(
     }
     let succeed = || {
         let mut mail = Vec::new();
-        task(&mut |message| Ok(mail.push(message))).map(|()| mail)
+        let outcome = task(&mut |message| {
+            mail.push(message);
+            Ok(())
+        });
+        outcome.map(|()| mail)
     };
     let mut mail = succeed()?;
     if rng.random_bool(0.3) {
