@@ -86,6 +86,13 @@ impl OpenBatch {
             settings: crc32fast::hash(&to_json(&source.settings)),
             events,
         };
+        // An export that failed often leaves an empty file.
+        if let Some(replaced) = earlier.iter().find(|it| it.number == number && events == 0) {
+            return Err(Error::Input(format!(
+                "the input has no events to replace the batch {} with; to remove it, delete it",
+                replaced.label()
+            )));
+        }
         let repeats = |other: &&BatchEntry| {
             other.fingerprint.is_some()
                 && other.fingerprint == batch.fingerprint

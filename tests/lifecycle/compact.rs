@@ -67,8 +67,8 @@ fn resharding_keeps_events_batches_and_users() {
         assert_eq!((report.shards, report.users), (shards as usize, 40));
         assert_eq!(verified(&store), expected(first.iter().chain(&second)));
     }
-    append(&store, &[], named("first")).unwrap();
-    assert_eq!(verified(&store), expected(&second));
+    append(&store, &first[..1], named("first")).unwrap();
+    assert_eq!(verified(&store), expected(first[..1].iter().chain(&second)));
     assert_fails(compact(store, options(|o| o.shards = Some(0))), "query", "shards must be");
 }
 

@@ -144,6 +144,12 @@ impl TagWriter {
         let snapshot = SnapshotEntry { theme, date: day.date, tags, tables };
         let snapshots = &mut draft.manifest.snapshots;
         match snapshots.binary_search_by_key(&snapshot.key(), SnapshotEntry::key) {
+            Ok(position) if snapshot.tags.is_empty() && !snapshots[position].tags.is_empty() => {
+                let SnapshotEntry { theme, date, .. } = snapshot;
+                return Err(Error::Input(format!(
+                    "the input has no tags to replace {theme:?} of {date} with; to remove it, drop it"
+                )));
+            }
             Ok(position) => snapshots[position] = snapshot,
             Err(position) => snapshots.insert(position, snapshot),
         }

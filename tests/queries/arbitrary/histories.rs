@@ -105,6 +105,8 @@ impl History {
             match *write {
                 Write::Append(Batch { name, .. }) => {
                     let events = pieces.next().unwrap();
+                    // A batch may not be replaced with nothing.
+                    let name = name.filter(|_| !events.is_empty());
                     add(&events, options(name, None));
                     // A replacement takes its predecessor's place in input order.
                     match batches.iter_mut().find(|batch| name.is_some() && batch.0 == name) {

@@ -29,8 +29,9 @@ pub fn writes(clock: Clock) -> impl Strategy<Value = Vec<Write>> {
 
 fn add(clock: Clock) -> impl Strategy<Value = Write> {
     let table = prop_oneof![6 => Just(vec![]), 1 => vec(link(clock), 1..6)];
-    (maybe(0.5, select(&BATCH_NAMES)), log(clock), table)
-        .prop_map(|(name, log, table)| Write::Add { name, log, table })
+    (maybe(0.5, select(&BATCH_NAMES)), log(clock), table).prop_map(|(name, log, table)| {
+        Write::Add { name: name.filter(|_| !log.is_empty()), log, table }
+    })
 }
 
 fn log(clock: Clock) -> impl Strategy<Value = Vec<Logged>> {

@@ -62,6 +62,20 @@ fn a_load_reads_only_the_partition_of_its_theme_and_date() {
 }
 
 #[test]
+fn an_empty_file_replaces_neither_a_snapshot_nor_a_batch() {
+    let sandbox = with_tags();
+    sandbox.write("vip.csv", "uid,vip\nann,1\n");
+    sandbox.write("late.csv", "user,time,event\nann,2026-03-01,pay\n");
+    sandbox.write("empty.csv", "");
+    sandbox.ok("tags load idx vip.csv --theme t --date 2026-01-05");
+    sandbox.ok("append idx late.csv --batch late --user user --time time --event event");
+    let files = sandbox.files("idx");
+    sandbox.fails("tags load idx empty.csv --theme t --date 2026-01-05", 1, "no tags to replace");
+    sandbox.fails("append idx empty.csv --batch late", 1, "no events to replace the batch");
+    assert_eq!(sandbox.files("idx"), files);
+}
+
+#[test]
 fn bad_tables_name_their_line_and_change_nothing() {
     let sandbox = with_tags();
     let files = sandbox.files("idx");
