@@ -83,5 +83,8 @@ fn the_portable_case_holds() -> TestCaseResult {
 
     let events: Vec<Value> = world.log.iter().map(row).collect();
     let case = json!({"tz": zone, "events": events, "tags": profiles, "answers": answers});
-    Ok(std::fs::write(FILE, case.to_string())?)
+    // Renamed into place, because another suite may be reading it.
+    let unfinished = format!("{FILE}.{}", std::process::id());
+    std::fs::write(&unfinished, case.to_string())?;
+    Ok(std::fs::rename(unfinished, FILE)?)
 }
