@@ -132,18 +132,10 @@ impl Row<'_> {
     }
 
     /// Names the row's entry in a key's column. Rows with the same one have the same text.
-    #[inline]
+    #[inline(always)]
     pub fn stored(self, key: KeyId) -> Option<u64> {
         let index = self.slab.values[key.0].as_ref()?.get(self.row)?;
         Some((self.slab.part.age as u64) << 32 | u64::from(index))
-    }
-
-    /// Whether this row and another of its slab have one and the same entry in a key's column.
-    #[inline(always)]
-    pub fn stores_same(self, key: KeyId, other: usize) -> bool {
-        let Some(values) = &self.slab.values[key.0] else { return false };
-        let slot = values.slot(self.row);
-        slot != 0 && slot == values.slot(other)
     }
 
     /// The text in a key's column, for a row that is shown and not counted.

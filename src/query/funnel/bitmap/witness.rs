@@ -58,7 +58,8 @@ impl Hold {
             row = earlier;
             let Some(model) = is_held(step).then(|| model.replace(row)).flatten() else { continue };
             for &key in &self.keys {
-                if !at(row).stores_same(key, model) {
+                let value = at(row).stored(key);
+                if value.is_none() || value != at(model).stored(key) {
                     return false;
                 }
             }
