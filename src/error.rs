@@ -16,7 +16,7 @@ pub enum Error {
     #[error("{0}")]
     Input(String),
     /// Upgrade: a later release wrote this file.
-    #[error("{file}: {detail}; upgrade stepdex to read it")]
+    #[error("{file}: {detail}; upgrade stepdex")]
     Unsupported {
         /// The file's name.
         file: String,

@@ -72,6 +72,7 @@ impl FileBuilder {
             checksums: checksums_offset,
             file_len: len,
             checksums_crc: crc32fast::hash(&checksums),
+            writer_features: 0,
             kind: self.kind as u16,
             block_shift,
         }

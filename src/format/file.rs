@@ -64,6 +64,10 @@ impl File {
         FileSummary { len: self.footer.file_len, checksum: Footer::crc(footer) }
     }
 
+    pub fn writer_features(&self) -> u32 {
+        self.footer.writer_features
+    }
+
     /// The size of the blocks that have been read since the file was opened.
     pub fn bytes_checked(&self) -> u64 {
         (self.checked.count() << self.footer.block_shift).min(self.footer.file_len)

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! u64 directory offset   u64 checksums offset   u64 file length   u32 CRC of the checksums
-//! u32 required features  u32 ignorable features u16 file kind     u16 block shift
+//! u32 required features  u32 writer features    u16 file kind     u16 block shift
 //! u32 version            u32 CRC of the above   8 bytes magic
 //! ```
 
@@ -22,6 +22,8 @@ pub(super) struct Footer {
     pub checksums: u64,
     pub file_len: u64,
     pub checksums_crc: u32,
+    /// What a writer must know to change the index. Readers ignore it.
+    pub writer_features: u32,
     pub kind: u16,
     pub block_shift: u16,
 }
@@ -31,6 +33,7 @@ impl Footer {
         let mut bytes = [0; FOOTER_LEN];
         LE::write_u64_into(&[self.directory, self.checksums, self.file_len], &mut bytes[..24]);
         LE::write_u32(&mut bytes[24..], self.checksums_crc);
+        LE::write_u32(&mut bytes[32..], self.writer_features);
         LE::write_u16_into(&[self.kind, self.block_shift], &mut bytes[36..40]);
         LE::write_u32(&mut bytes[40..], VERSION);
         let crc = crc32fast::hash(&bytes[..CHECKED_LEN]);
@@ -73,6 +76,7 @@ impl Footer {
             checksums: LE::read_u64(&bytes[8..]),
             file_len: LE::read_u64(&bytes[16..]),
             checksums_crc: LE::read_u32(&bytes[24..]),
+            writer_features: LE::read_u32(&bytes[32..]),
             kind: LE::read_u16(&bytes[36..]),
             block_shift: LE::read_u16(&bytes[38..]),
         };

@@ -11,10 +11,11 @@ use crate::{Error, Result};
 /// Each failed attempt means that a whole commit fitted between a listing and a read.
 const ATTEMPTS: usize = 100;
 
-/// A manifest, with the checksum of its file.
+/// A manifest, with what its footer says.
 pub(crate) struct Generation {
     pub manifest: Manifest,
     pub checksum: u32,
+    pub writer_features: u32,
 }
 
 pub(crate) fn list(storage: &dyn Storage, prefix: &str) -> Result<Vec<String>> {
@@ -50,6 +51,7 @@ pub(crate) fn read(storage: &dyn Storage, generation: u64) -> Result<Generation>
     Ok(Generation {
         manifest: Manifest::decode(&file, generation)?,
         checksum: file.summary().checksum,
+        writer_features: file.writer_features(),
     })
 }
 

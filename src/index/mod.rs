@@ -60,7 +60,7 @@ impl Index {
 
     /// Opens the newest generation in `storage`.
     pub fn open_storage(storage: Arc<dyn Storage>) -> Result<Index> {
-        let history::Generation { manifest, checksum } = history::newest(&*storage)?;
+        let history::Generation { manifest, checksum, .. } = history::newest(&*storage)?;
         let origin = Origin::Stored { storage, generation: manifest.generation };
         Ok(Index { manifest: Arc::new(manifest), checksum, files: Arc::new(Files::new(origin)) })
     }

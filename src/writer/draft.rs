@@ -41,7 +41,12 @@ pub(crate) struct Draft {
 impl Draft {
     /// Starts from the index that is in `storage`.
     pub fn change(storage: Arc<dyn Storage>, options: WriteOptions) -> Result<Draft> {
-        let Generation { mut manifest, checksum } = history::newest(&*storage)?;
+        let Generation { mut manifest, checksum, writer_features } = history::newest(&*storage)?;
+        // A commit keeps only what this release knows, and sweeps away the files of the rest.
+        if writer_features != 0 {
+            let detail = format!("changing it requires unknown features {writer_features:#x}");
+            return Err(Error::Unsupported { file: storage.location(), detail });
+        }
         manifest.generation = following(&*storage, manifest.generation)?;
         manifest.ancestors.insert(0, checksum);
         manifest.ancestors.truncate(MAX_ANCESTORS);
