@@ -1,0 +1,134 @@
+"""The writes that made each frozen index. A frozen index's recipe must never change."""
+
+import random
+
+from history import DAY, HOUR, MINUTE, SECOND, Logged
+
+MONDAY = 1_767_571_200 * SECOND  # 2026-01-05
+EVENTS = ["home", "home", "search", "item", "item", "cart", "pay", "退款", None]
+PRICES = ["9.5", "9.50", "12", "012", "-3", ".5", "1e2", "+7.", "n/a", "1234567890123456789"]
+
+
+class Dice:
+    """Python promises the same numbers for ever only from `random()`."""
+
+    def __init__(self, seed):
+        self.random = random.Random(seed).random
+
+    def below(self, limit):
+        return int(self.random() * limit)
+
+    def pick(self, choices):
+        return choices[self.below(len(choices))]
+
+
+def visits(dice, count, days, users, tick=SECOND):
+    """Visits on shared devices, some before a sign-in, with many events at one instant."""
+    events = []
+    for _ in range(count):
+        person = dice.pick(users)
+        user, device = f"u{person}", dice.pick([None, f"d{person}", f"d{dice.below(60)}"])
+        time = MONDAY + dice.pick(days) * DAY + dice.below(20) * HOUR
+        size, anonymous = 1 + dice.below(7), dice.below(4) if device else 0
+        for step in range(size):
+            name, properties = dice.pick(EVENTS), {"os": ["ios", "android", "web"][person % 3]}
+            if name in ("item", "pay"):
+                properties["price"] = dice.pick(PRICES)
+            if name == "search":
+                properties["search term"] = dice.pick(["tea", "teapot", 'a "b", c', "茶", "x\ny"])
+            sequence = dice.pick([None, None, None, "2", "2.0", "10", "b"])
+            who = user if step >= anonymous else None
+            events.append(Logged(who, time, name, properties, device, sequence))
+            time += dice.pick([0, 0, 20 * SECOND + tick, 4 * MINUTE, 30 * MINUTE])
+    return events
+
+
+def members(dice, users):
+    def tags():
+        row = {"tier": dice.pick(["gold", "silver", None]), "age": str(18 + dice.below(50))}
+        return {tag: value for tag, value in row.items() if value and dice.below(9)}
+
+    return {f"u{user}": tags() for user in users}
+
+
+def shop(history, seed=1):
+    """Three shards in the middle of their life: appended to, patched and deleted from."""
+    dice = Dice(seed)
+    history.build("first", visits(dice, 120, [0, 1, 2], range(10, 50)), "--shards", "3")
+    history.load_tags("members", "2026-01-05", members(dice, range(5, 45)))
+    history.append("second", visits(dice, 80, [3, 4], range(70), tick=10**6))
+    history.append("late", visits(dice, 20, [1, 3], range(70)))
+    history.append("mistake", visits(dice, 10, [2, 5], range(70)))
+    history.import_links([("d11", "u1", MONDAY + HOUR, None), ("d12", "u2", MONDAY + HOUR, None)])
+    history.import_links(
+        [
+            ("d12", "u3", MONDAY + DAY + HOUR, MONDAY + 3 * DAY + HOUR),
+            ("d12", "u4", MONDAY + 2 * DAY + HOUR, MONDAY + 2 * DAY + 9 * HOUR),
+            ("d13", "u20", MONDAY + HOUR, None),
+        ]
+    )
+    history.load_tags("members", "2026-01-08", members(dice, range(15, 80)))
+    history.load_tags("risk", "2026-01-06", {"u20": {"flagged": "true"}, "u21": {"score": "0.5"}})
+    history.append("late", visits(dice, 25, [0, 1, 4], range(70), tick=10**3))
+    history.delete_batch("mistake")
+    # A device that nobody signs in on, and a user of the same spelling.
+    twins = [Logged(None, MONDAY + 6 * DAY, "home", device="u30")]
+    history.append("third", twins + visits(dice, 30, [6], range(70), tick=1))
+    history.delete_user("u20")
+    history.delete_range(MONDAY + 4 * DAY + 5 * HOUR, MONDAY + 4 * DAY + 9 * HOUR)
+
+
+def ages(history):
+    """Times from 1700 to 2250 in a zone with summer time, and what expiry leaves of ids."""
+
+    def era(time, tick, users):
+        steps = list(enumerate(["home", "item", "item", "pay"]))
+        return [
+            Logged(user, time + n * HOUR + step * (MINUTE + tick), name, device=f"{user}'s")
+            for n, user in enumerate(users)
+            for step, name in steps[: 4 - n % 4]
+        ]
+
+    year = 365 * DAY
+    history.build("old", era(-270 * year, 1, ["bo", "di", "fay", "hal"]), "--tz", "Europe/Oslo")
+    history.append("wide", era(-200 * year, 1, ["al", "cy"]) + era(280 * year, 0, ["bo", "é"]))
+    history.delete_user("di")
+    history.compact()
+    history.append("gone", era(285 * year, 10**3, ["ed"]))
+    history.append("kept", era(286 * year, 10**6, ["ed"]))
+    history.delete_range(285 * year, 286 * year)
+
+
+def crowd(history):
+    """Enough rows for four Roaring containers, and enough keys for each form of postings."""
+    dice, events = Dice(3), []
+    for row in range(3 * 65536 + 500):
+        user, step = divmod(row, 4000)
+        properties = {}
+        if row < 12000 and dice.below(2):
+            properties["coin"] = dice.pick(["heads", "tails"])
+        if row < 1100:
+            properties["serial"] = str(row * 7 % 1100)
+        if row < 1500:
+            properties["url"] = f"/{row}" if row < 1030 else "/"
+        if row % 150 == 0:
+            properties["sampled"] = "yes"
+        name = "pay" if step % 1000 >= 990 + user % 20 else "item"
+        events.append(Logged(f"u{user}", MONDAY + user * HOUR + step * SECOND, name, properties))
+    history.build("all", events)
+
+
+def bare(history):
+    """One nameless event among empty shards, and tags that take several tables."""
+    history.build("all", [Logged("u1", MONDAY, None)], "--shards", "4")
+    tags = {f"t{n:02}": str(n % 3) for n in range(12)}
+    users = {"u1": tags, "u2": {"t07": "x", "unused": None}}
+    history.load_tags("wide", "2026-01-05", users, "--memory", "2KiB")
+
+
+def lone(history):
+    """A segment that is kept without its index."""
+    history.build("all", visits(Dice(4), 60, [0, 1, 2], range(25)))
+
+
+RECIPES = {"shop": shop, "ages": ages, "crowd": crowd, "bare": bare, "lone.seg": lone}

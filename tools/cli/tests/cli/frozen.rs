@@ -1,0 +1,104 @@
+//! The indexes in tests/frozen, which every later release must read and change.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use crate::sandbox::Sandbox;
+
+const INDEXES: [&str; 4] = ["shop", "ages", "crowd", "bare"];
+const LONE_SEGMENT: &str = "lone.seg";
+
+/// An old user and a new one, at times that the indexes already cover. In `shop`, the sign-in
+/// takes a device's earlier events.
+const LATE_LOG: &str = "\
+user,time,event,device,sequence
+u1,2026-01-05T00:00:00Z,late,,
+new,2026-01-06T00:00:00Z,late,u30,1
+";
+
+fn frozen(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/frozen/v1").join(name)
+}
+
+/// A sandbox with a copy of every file that was frozen as `index`.
+fn thaw(index: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    let sums = fs::read_to_string(frozen("SHA256SUMS")).unwrap();
+    let names = sums.lines().map(|line| line.split_once("  ").unwrap().1);
+    for name in names.filter(|name| Path::new(name).starts_with(index)) {
+        fs::create_dir_all(sandbox.path(name).parent().unwrap()).unwrap();
+        fs::copy(frozen(name), sandbox.path(name)).expect(name);
+    }
+    sandbox
+}
+
+/// Whether `found` has all of `expected`. Objects may have gained fields, and among lists of
+/// objects only a timeline has an order.
+fn has(found: &Value, expected: &Value, field: &str) -> bool {
+    match (found, expected) {
+        (Value::Object(found), Value::Object(expected)) => expected
+            .iter()
+            .all(|(field, value)| found.get(field).is_some_and(|it| has(it, value, field))),
+        (Value::Array(found), Value::Array(expected)) if found.len() == expected.len() => {
+            if field == "events" || !expected.iter().all(Value::is_object) {
+                return found.iter().zip(expected).all(|(found, value)| has(found, value, field));
+            }
+            let mut unmatched: Vec<_> = found.iter().collect();
+            expected.iter().all(|value| {
+                let place = unmatched.iter().position(|it| has(it, value, field));
+                place.map(|place| unmatched.swap_remove(place)).is_some()
+            })
+        }
+        (Value::Number(found), Value::Number(expected)) => found.as_f64() == expected.as_f64(),
+        _ => found == expected,
+    }
+}
+
+#[track_caller]
+fn assert_answers(sandbox: &Sandbox, index: &str) {
+    sandbox.ok(&format!("verify {index}"));
+    let cases = fs::read_to_string(frozen(&format!("answers/{index}.jsonl"))).unwrap();
+    assert!(!cases.is_empty());
+    for case in cases.lines() {
+        let case: Value = serde_json::from_str(case).unwrap();
+        let query = case.get("query").map_or(String::new(), Value::to_string);
+        let outcome = sandbox.feed(case["command"].as_str().unwrap(), &query);
+        assert_eq!(outcome.code, Some(0), "{case}\n{}{}", outcome.stdout, outcome.stderr);
+        let lines = outcome.stdout.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+        assert!(has(&lines.collect(), &case["prints"], ""), "{case}\n{}", outcome.stdout);
+    }
+}
+
+#[test]
+fn frozen_indexes_are_sound_and_give_their_answers() {
+    for index in INDEXES.into_iter().chain([LONE_SEGMENT]) {
+        assert_answers(&thaw(index), index);
+    }
+}
+
+#[test]
+fn frozen_indexes_take_an_append_and_give_it_back() {
+    for index in INDEXES {
+        let sandbox = thaw(index);
+        sandbox.write("late.csv", LATE_LOG);
+        sandbox.ok(&format!("append {index} late.csv --batch new"));
+        sandbox.ok(&format!("verify {index}"));
+        let late = sandbox.json(&format!("count {index} --where late"));
+        assert_eq!([&late["events"], &late["users"]], [2, 2], "{index}");
+        sandbox.ok(&format!("delete {index} --batch new"));
+        assert_answers(&sandbox, index);
+    }
+}
+
+#[test]
+fn frozen_indexes_keep_their_answers_through_compaction() {
+    for index in INDEXES {
+        let sandbox = thaw(index);
+        sandbox.ok(&format!("compact {index}"));
+        assert_answers(&sandbox, index);
+        sandbox.ok(&format!("compact {index} --shards 2"));
+        assert_answers(&sandbox, index);
+    }
+}
