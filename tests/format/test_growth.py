@@ -4,6 +4,7 @@ import json
 import shutil
 import struct
 import subprocess
+from pathlib import Path
 from zlib import crc32
 
 import pytest
@@ -24,7 +25,7 @@ WRITES = [
 ]
 
 
-def rewrite(path, sections, required=0, writer=0, version=1):
+def rewrite(path, sections, required=0, writer=0, version=1, shift=12):
     """Adds or replaces sections of a file, and returns what its entry must then say."""
     file = reader.File(path.read_bytes(), set())
     body, entries = MAGIC, []
@@ -32,10 +33,12 @@ def rewrite(path, sections, required=0, writer=0, version=1):
         entries.append((*key, len(body), len(data)))
         body += data
     directory, body = len(body), body + b"".join(ENTRY.pack(*entry) for entry in sorted(entries))
-    sums = block_checksums(body, 12)
+    sums = block_checksums(body, shift)
     kind = next(code for code, name in FILE_KINDS.items() if name == file.kind)
     offsets = directory, len(body), len(body) + len(sums) + 56
-    footer = struct.pack("<QQQIIIHHI", *offsets, crc32(sums), required, writer, kind, 12, version)
+    footer = struct.pack(
+        "<QQQIIIHHI", *offsets, crc32(sums), required, writer, kind, shift, version
+    )
     path.write_bytes(body + sums + footer + struct.pack("<I", crc32(footer)) + MAGIC)
     return {"len": path.stat().st_size, "checksum": crc32(footer)}
 
@@ -133,3 +136,14 @@ def test_an_unknown_input_flag_stops_an_append_and_no_read(run, index, manifest)
     rewrite(manifest, {INFO: json.dumps(grown).encode()})
     assert_reads_as_frozen(run)
     assert_refuses(run, index, ["append {} log.csv"], "not those of this release")
+
+
+@pytest.mark.parametrize("shift", [13, 16, 47])
+def test_blocks_of_any_size_are_read(shift, run, tmp_path):
+    """Only a file of over 256 MiB is written with these, which is too much to freeze."""
+    (segment,) = (FROZEN / "crowd").glob("*.seg")
+    copy = Path(shutil.copy(segment, tmp_path))
+    rewrite(copy, {}, shift=shift)
+    assert run("verify {}", copy).returncode == 0
+    listing = "export {} --where pay"
+    assert run(listing, copy).stdout == run(listing, segment).stdout != ""
