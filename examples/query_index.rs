@@ -15,7 +15,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     funnel.scope.filter = Some("os = ios".parse()?);
     let answer = index.query(&funnel.into())?;
     answer.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
-    if let Figures::Funnel { steps } = &answer.total {
+    if let Figures::Funnel { steps, .. } = &answer.total {
         steps.iter().for_each(|step| println!("{}: {}", step.label, step.count));
     }
 

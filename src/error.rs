@@ -17,6 +17,7 @@ pub enum Error {
     Input(String),
     /// Upgrade: a later release wrote this file.
     #[error("{file}: {detail}; upgrade stepdex")]
+    #[non_exhaustive]
     Unsupported {
         /// The file's name.
         file: String,
@@ -25,6 +26,7 @@ pub enum Error {
     },
     /// Restore the file, or name the right one.
     #[error("{file}: {detail}")]
+    #[non_exhaustive]
     Damaged {
         /// The file's name.
         file: String,
@@ -36,6 +38,7 @@ pub enum Error {
     Conflict(String),
     /// Fix the machine or the store.
     #[error("{path}: {error}")]
+    #[non_exhaustive]
     Io {
         /// The file or directory in use.
         path: String,

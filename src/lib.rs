@@ -20,7 +20,7 @@
 //! funnel.window = Some("1h".parse()?);
 //! let answer = Index::open_storage(storage)?.query(&funnel.into())?;
 //!
-//! let Figures::Funnel { steps } = &answer.total else { unreachable!() };
+//! let Figures::Funnel { steps, .. } = &answer.total else { unreachable!() };
 //! assert_eq!((steps[0].count, steps[1].count), (2, 1));
 //! # Ok::<(), stepdex::Error>(())
 //! ```

@@ -20,6 +20,7 @@ pub(crate) struct UserNumber(pub u32);
 
 /// Whether an id names an account, or a device that no account is linked to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub enum IdKind {
     /// A user id.
     User = 0,

@@ -20,6 +20,7 @@ fn ratio(part: u64, whole: u64) -> Option<f64> {
 #[non_exhaustive]
 pub enum Figures {
     /// Of a funnel.
+    #[non_exhaustive]
     Funnel {
         /// One entry for each step.
         steps: Vec<StepCount>,
@@ -27,16 +28,19 @@ pub enum Figures {
     /// Of sessions.
     Sessions(SessionFigures),
     /// Of retention.
+    #[non_exhaustive]
     Retention {
         /// The cohorts that have users, in time order.
         cohorts: Vec<Cohort>,
     },
     /// Of paths from a start or to an end.
+    #[non_exhaustive]
     Paths {
         /// Every prefix, or every suffix.
         paths: Vec<PathCount>,
     },
     /// Of paths with neither start nor end.
+    #[non_exhaustive]
     Transitions {
         /// Every pair of consecutive nodes.
         transitions: Vec<Transition>,
@@ -44,6 +48,7 @@ pub enum Figures {
     /// Of a count.
     Count(CountFigures),
     /// Of an audience.
+    #[non_exhaustive]
     Audience {
         /// The users who match.
         users: u64,

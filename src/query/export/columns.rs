@@ -8,6 +8,7 @@ use crate::{Field, IdKind, Index, Result};
 
 /// What every value of a column is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum ValueKind {
     /// Any text.
     Text,

@@ -51,7 +51,7 @@ use loader::Loader;
 ///
 /// let query = Query::from_json(r#"{"kind": "audience", "expr": "tag.spend > 500"}"#)?;
 /// let answer = Index::open_storage(storage)?.query(&query)?;
-/// assert_eq!(answer.total, stepdex::Figures::Audience { users: 1 });
+/// assert!(matches!(answer.total, stepdex::Figures::Audience { users: 1, .. }));
 /// # Ok::<(), stepdex::Error>(())
 /// ```
 pub struct TagWriter {

@@ -41,11 +41,11 @@ impl Events {
                 Some(field) => Place::Stored(field),
             });
             let kind = match column.kind {
-                ValueKind::Text => Type::Varchar,
                 ValueKind::Integer => Type::Bigint,
                 ValueKind::Float => Type::Double,
                 ValueKind::Microseconds => Type::Microseconds,
                 ValueKind::Nanoseconds => Type::Nanoseconds,
+                _ => Type::Varchar,
             };
             columns.push(Column { name: column.name, kind });
         }

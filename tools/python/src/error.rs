@@ -27,7 +27,7 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Failure {
         let (code, message) = (error.code(), error.to_string());
         Failure(match error {
-            Error::Io { path, error } => match error.raw_os_error() {
+            Error::Io { path, error, .. } => match error.raw_os_error() {
                 // Python picks the subclass by `errno`, which Windows does not give.
                 Some(errno) if cfg!(unix) => {
                     PyOSError::new_err((errno, error.kind().to_string(), path))

@@ -65,7 +65,7 @@ fn by_group(out: &mut Output, query: &Funnel, by: &[String], groups: &[Group]) -
         Grid::new(by.iter().cloned().chain(steps).chain(["converted".to_owned()]).chain(timing));
     let mut rates = Vec::new();
     for group in groups {
-        let Figures::Funnel { steps } = &group.figures else { continue };
+        let Figures::Funnel { steps, .. } = &group.figures else { continue };
         let Some(last) = steps.last() else { continue };
         let counts = steps.iter().map(|step| count(step.count));
         let median = last.timing.map(|timing| seconds(timing.median_seconds));

@@ -22,12 +22,12 @@ use crate::output::{Output, printable};
 pub fn answer(out: &mut Output, query: &Query, answer: &Answer) -> io::Result<()> {
     heading::write(out, query, &answer.range)?;
     match (query, &answer.total) {
-        (Query::Funnel(query), Figures::Funnel { steps }) => {
+        (Query::Funnel(query), Figures::Funnel { steps, .. }) => {
             funnel::write(out, query, steps, answer)?;
         }
         (Query::Retention(query), _) => retention::write(out, query, answer)?,
-        (Query::Paths(query), Figures::Paths { paths }) => paths::tree(out, query, paths)?,
-        (_, Figures::Transitions { transitions }) => paths::transitions(out, transitions)?,
+        (Query::Paths(query), Figures::Paths { paths, .. }) => paths::tree(out, query, paths)?,
+        (_, Figures::Transitions { transitions, .. }) => paths::transitions(out, transitions)?,
         _ => summary::write(out, answer)?,
     }
     if answer.left_off > 0 {

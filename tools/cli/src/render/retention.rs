@@ -47,7 +47,7 @@ pub fn write(out: &mut Output, query: &Retention, answer: &Answer) -> io::Result
 
 fn cohorts(figures: &Figures) -> &[Cohort] {
     match figures {
-        Figures::Retention { cohorts } => cohorts,
+        Figures::Retention { cohorts, .. } => cohorts,
         _ => &[],
     }
 }

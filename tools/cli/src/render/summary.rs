@@ -79,7 +79,7 @@ fn size(figures: &Figures) -> u64 {
     match figures {
         Figures::Sessions(it) => it.sessions,
         Figures::Count(it) => it.events,
-        Figures::Audience { users } => *users,
+        Figures::Audience { users, .. } => *users,
         _ => 0,
     }
 }

@@ -57,11 +57,11 @@ impl ArrowEvents {
 
 fn data_type(kind: ValueKind) -> DataType {
     match kind {
-        ValueKind::Text => DataType::LargeUtf8,
         ValueKind::Integer => DataType::Int64,
         ValueKind::Float => DataType::Float64,
         ValueKind::Microseconds => DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into())),
         ValueKind::Nanoseconds => DataType::Timestamp(TimeUnit::Nanosecond, Some("UTC".into())),
+        _ => DataType::LargeUtf8,
     }
 }
 
@@ -70,7 +70,6 @@ fn array<'a>(
     cells: impl Iterator<Item = Option<Cell<'a>>>,
 ) -> io::Result<ArrayRef> {
     Ok(match column.kind {
-        ValueKind::Text => Arc::new(convert::<_, LargeStringArray>(column, cells, Cell::text)?),
         ValueKind::Integer => {
             Arc::new(convert::<_, Int64Array>(column, cells, |cell| integer(cell.text()?))?)
         }
@@ -90,6 +89,7 @@ fn array<'a>(
             convert::<_, TimestampNanosecondArray>(column, cells, Cell::nanos)?
                 .with_timezone("UTC"),
         ),
+        _ => Arc::new(convert::<_, LargeStringArray>(column, cells, Cell::text)?),
     })
 }
 
