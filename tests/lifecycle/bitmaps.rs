@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use stepdex::{Deletion, Expression, Index, RoaringBitmap, delete};
+use roaring::RoaringBitmap;
+use stepdex::{Deletion, Expression, Index, UserBitmap, delete};
 
 use crate::support::*;
 
@@ -31,5 +32,16 @@ fn a_shard_a_number_or_a_column_that_is_not_there_is_refused() {
     let index = open(&built(&log(3, 20, 0..1), options(|o| o.shards = Some(2))));
     assert_fails(index.key_bitmap(2, &Expression::default()), "query", "no shard 2");
     assert_fails(index.key_bitmap(0, &"hue = red".parse().unwrap()), "query", "\"hue\"");
-    assert_fails(index.user_ids(0, &RoaringBitmap::from([99])), "query", "no user number 99");
+    assert_fails(index.user_ids(0, &UserBitmap::from_iter([99])), "query", "no user number 99");
+}
+
+#[test]
+fn bitmaps_combine_as_sets_and_leave_in_the_portable_format() {
+    let (a, b) = (UserBitmap::from_iter([1, 70_000]), UserBitmap::from_iter([70_000, 5]));
+    let portable = |users: UserBitmap| {
+        Vec::from_iter(RoaringBitmap::deserialize_from(&*users.to_roaring_bytes()).unwrap())
+    };
+    let wanted = [&[70_000][..], &[1, 5, 70_000], &[1, 5], &[1]];
+    assert_eq!([&a & &b, &a | &b, &a ^ &b, &a - &b].map(portable), wanted);
+    assert_eq!(portable(b - a), [5]);
 }

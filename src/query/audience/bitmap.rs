@@ -1,10 +1,8 @@
 //! Sets of users as bitmaps, for engines that do their own set algebra.
 
-use roaring::RoaringBitmap;
-
 use super::Members;
 use crate::format::UserNumber;
-use crate::{Control, Error, Expression, Index, Result, Scope, UserId};
+use crate::{Control, Error, Expression, Index, Result, Scope, UserBitmap, UserId};
 
 impl Index {
     /// The users of one shard who have an event that matches `key`, such as `city = Paris`.
@@ -33,17 +31,18 @@ impl Index {
     /// assert_eq!(abandoned, ["bo"]);
     /// # Ok::<(), stepdex::Error>(())
     /// ```
-    pub fn key_bitmap(&self, shard: usize, key: &Expression) -> Result<RoaringBitmap> {
+    pub fn key_bitmap(&self, shard: usize, key: &Expression) -> Result<UserBitmap> {
         self.check_shard(shard)?;
         let audience = Some(format!("did({})", key.as_str()).parse()?);
         let members = Members::of_export(self, &Scope { audience, ..Scope::default() })?;
-        members.expect("the scope has an audience").of_shard(shard, &Control::new())
+        members.expect("the scope has an audience").of_shard(shard, &Control::new()).map(UserBitmap)
     }
 
     /// The ids behind a bitmap from [`Index::key_bitmap`], in its order. Each is one look-up.
-    pub fn user_ids(&self, shard: usize, users: &RoaringBitmap) -> Result<Vec<UserId>> {
+    pub fn user_ids(&self, shard: usize, users: &UserBitmap) -> Result<Vec<UserId>> {
         self.check_shard(shard)?;
-        if let Some(last) = users.max().filter(|&n| n >= self.manifest().shards[shard].next_user) {
+        if let Some(last) = users.0.max().filter(|&n| n >= self.manifest().shards[shard].next_user)
+        {
             return Err(Error::Query(format!("shard {shard} has no user number {last}")));
         }
         users.iter().map(|number| self.user_id(shard, UserNumber(number))).collect()
