@@ -46,7 +46,6 @@
 //! | Get a key's users as a bitmap | [`Index::key_bitmap`] |
 //! | Walk events | [`Index::user`] for one user, [`Index::export`] for many |
 //! | Spread a query over machines | [`Index::pin`], [`Index::query_shard`], [`Index::merge`] |
-//! | Spread a write over machines | [`staged`] |
 //!
 //! Every failure is an [`Error`], whose variant says what to do next. Damaged files are errors too:
 //! each block's checksum is checked when it is first read.
@@ -61,6 +60,13 @@
 //!   for each user and step. [`Index::query`] holds a list whole, and [`Index::stream`] does not.
 //! - A write keeps to [`WriteOptions::memory`] by spilling to local disk.
 //! - [`limits`] has the sizes past which a call is refused.
+//!
+//! # Compatibility
+//!
+//! A program that uses only the items shown in this reference keeps working with every later
+//! release. What is `#[non_exhaustive]` may gain fields or variants, [`Storage`] may gain methods
+//! that have defaults, and [`limits`] may rise. The only other crates in the API are `serde` and
+//! `serde_json`.
 
 mod batch;
 mod error;
@@ -101,8 +107,10 @@ pub use tag_batch::{TagBatch, TagRow};
 pub use time::{Duration, Moment, Period, Timestamp, Zone};
 pub use user_bitmap::UserBitmap;
 pub use writer::options::*;
+#[doc(hidden)]
+pub use writer::staged;
 pub use writer::tags::{TagWriter, derive_tags, drop_tags, save_tag};
-pub use writer::{Writer, compact, delete, staged};
+pub use writer::{Writer, compact, delete};
 
 /// Property tests run the same cases every time, so that a failure can be repeated.
 #[cfg(test)]

@@ -43,6 +43,7 @@ pub struct Index {
 
 impl Index {
     /// The first bytes of every file of an index, which tell a lone segment from other files.
+    #[doc(hidden)]
     pub const MAGIC: &[u8] = crate::format::MAGIC;
 
     /// Opens a directory, or one segment file alone, by mapping.

@@ -115,6 +115,7 @@ impl Partial {
 
     /// Takes out the rows of its list, so that they need not be held until every shard has answered.
     /// Their columns are those of [`Index::prepare`].
+    #[doc(hidden)]
     pub fn take_rows(&mut self) -> Result<Vec<Vec<Cell>>> {
         // A damaged partial must not get a new checksum.
         if self.checksum != self.checksum() {

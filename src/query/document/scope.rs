@@ -43,6 +43,7 @@ pub struct TimeRange {
 
 impl Scope {
     /// Resolves the range, in the zone named `default_zone` unless the query has its own.
+    #[doc(hidden)]
     pub fn range(&self, default_zone: &str) -> Result<TimeRange> {
         let zone = self.tz.clone().map_or_else(|| default_zone.parse(), Ok)?;
         let [from, before] = [self.from, self.before].map(|end| end.map(|end| end.resolve(&zone)));

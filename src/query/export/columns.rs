@@ -75,6 +75,7 @@ impl Fit {
 
 impl Index {
     /// Whether some event's time is finer than a microsecond. It opens every segment.
+    #[doc(hidden)]
     pub fn has_nanoseconds(&self) -> Result<bool> {
         for entry in self.manifest().segments() {
             if self.segment(entry)?.clock.tick_nanos == 1 {

@@ -1,5 +1,7 @@
 //! A write split into tasks, for an engine such as Spark to spread over machines.
 //!
+//! It is public for `stepdex.spark` alone, and is no part of the API.
+//!
 //! A [`Coordinator`] makes a plan. Each part of the input goes through an [`Intake`], and then each
 //! stage runs one [`Task`] for each shard. They all send [`Message`]s, and the engine gives each
 //! task those that the stage before addressed to its shard, sorted bytewise. The last stage sends

@@ -1,5 +1,7 @@
 //! A seeded shop log, for trying and benchmarking stepdex.
 //!
+//! This crate exists for `stepdex generate`. Its Rust items may change in any release.
+//!
 //! ```
 //! use stepdex_generate::{Format, Options};
 //!

@@ -1,8 +1,7 @@
 //! Reads event logs in their usual formats into stepdex, and writes them back out.
 //!
-//! Reading has two layers. A [`Table`] turns any [`Input`] into [`Rows`] of named text that know
-//! their file and line. A [`Reader`] gives those columns their roles and reads the times, which
-//! makes the [`stepdex::EventBatch`]es that a writer takes.
+//! A [`Reader`] turns any [`Input`] into the [`stepdex::EventBatch`]es that a writer takes. A
+//! [`TagReader`] does the same for tags, and an [`IdMap`] for links. An [`Exporter`] writes events.
 //!
 //! ```
 //! use stepdex_ingest::{Input, InputOptions, Reader};
@@ -23,6 +22,9 @@
 //!
 //! Input is decoded on other threads than the caller's, a few batches ahead, so memory does not
 //! grow with the input. Batches come in input order and do not depend on the number of threads.
+//!
+//! It makes the same promise of compatibility as `stepdex`. The feature `clap` exists for the
+//! `stepdex` command, and is no part of the API.
 
 mod events;
 mod export;
@@ -38,11 +40,11 @@ mod tags;
 mod time;
 
 pub use events::{Reader, Report};
-pub use export::{
-    ArrowEvents, ExportColumn, ExportFormat, ExportStyle, Exporter, ValueKind, may_be_formula,
-};
+#[doc(hidden)]
+pub use export::{ArrowEvents, may_be_formula};
+pub use export::{ExportColumn, ExportFormat, ExportStyle, Exporter};
 pub use input::Input;
 pub use links::IdMap;
 pub use options::{BadRows, Delimiter, InputFormat, InputOptions, Quotes};
-pub use table::{Place, Progress, RowSink, Rows, Table, TableReport};
+pub use table::Progress;
 pub use tags::{TagLayout, TagReader, TagReport};

@@ -40,7 +40,7 @@ pub fn load_tags(
     let (input, options): (_, Options) = (json::read(input)?, json::read(options)?);
     work::write(py, options.threads, move |cancel| {
         let mut writer = TagWriter::new(location.storage()?, &theme, date, options.until(cancel)?)?;
-        let reader = TagReader::new(input::find(sources)?, input, layout, (&theme, date))?;
+        let reader = TagReader::new(input::find(sources)?, input, layout, &theme, date)?;
         let reader = reader.threads(rayon::current_num_threads());
         let report = reader.read(|batch| writer.push(batch), drop)?;
         Ok(json::write(&(report, writer.commit()?)))

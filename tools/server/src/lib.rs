@@ -1,5 +1,8 @@
 //! A REST service and a web page over one index.
 //!
+//! This crate exists for `stepdex serve` and `stepdex.spark`. Its routes are stable, but its Rust
+//! items may change in any release.
+//!
 //! ```no_run
 //! use stepdex::Index;
 //! use stepdex_server::{Options, Server};

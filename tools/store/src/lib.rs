@@ -12,6 +12,8 @@
 //! whole when it is first needed, and mapped from the cache from then on.
 //!
 //! Every call blocks, so async code must make it on a thread that may.
+//!
+//! It makes the same promise of compatibility as `stepdex`.
 
 mod address;
 mod cache;
@@ -58,11 +60,13 @@ pub fn inputs(locations: &[impl AsRef<Path>]) -> Result<Vec<Input>> {
 }
 
 /// Whether `location` has the form of a URL, and so is no local path.
+#[doc(hidden)]
 pub fn is_url(location: impl AsRef<Path>) -> bool {
     address::split_scheme(location.as_ref()).is_some()
 }
 
 /// Whether `location` is the URL of one object, rather than of a prefix. It asks the store.
+#[doc(hidden)]
 pub fn is_object(location: impl AsRef<Path>) -> Result<bool> {
     let Some(address) = Address::parse(location.as_ref())? else { return Ok(false) };
     let object = inputs::object_at(&address).map_err(|error| Error::io(&address, error))?;

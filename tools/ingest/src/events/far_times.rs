@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use stepdex::Timestamp;
 
 use crate::message::counted;
-use crate::{Place, Rows};
+use crate::table::{Place, Rows};
 
 /// Times are counted in stretches of 2⁵² ns, which is 52 days.
 const STRETCH_BITS: u32 = 52;

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use stepdex::Column;
 
 use super::roles::Positions;
-use crate::Rows;
 use crate::message::quoted;
 use crate::numbers::{from_decimal_comma, from_grouped, is_rounded_by_spreadsheet};
+use crate::table::Rows;
 
 const SAMPLE_SIZE: usize = 4096;
 

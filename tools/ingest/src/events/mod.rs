@@ -11,8 +11,9 @@ use serde::Serialize;
 use stepdex::{Error, EventBatch, Result, Source, Writer};
 use twox_hash::XxHash3_128;
 
+use crate::table::Table;
 use crate::time::TimeReader;
-use crate::{IdMap, Input, InputOptions, Progress, Table};
+use crate::{IdMap, Input, InputOptions, Progress};
 pub(crate) use roles::Roles;
 use sink::EventSink;
 
@@ -55,6 +56,7 @@ pub struct Report {
     pub warnings: Vec<String>,
     /// A hash of the content and of `event_name`, whatever the files' names, order and compression.
     #[serde(skip)]
+    #[doc(hidden)]
     pub fingerprint: u128,
     #[serde(skip)]
     options: InputOptions,
@@ -114,6 +116,7 @@ impl Reader {
 
     /// Says that the inputs are one part of many, so it is no error if every row here is skipped.
     #[must_use]
+    #[doc(hidden)]
     pub fn part(mut self) -> Reader {
         self.table.is_part = true;
         self

@@ -56,9 +56,11 @@ impl Roles {
 
     /// The roles in a table of tags, whose rows have a user or a device and no time.
     pub fn of_owners(settings: &mut Settings) -> Result<Roles> {
-        let InputOptions { time, event, event_name, sequence, device, .. } = &settings.options;
-        if [time, event, event_name, sequence].iter().any(|flag| flag.is_some()) {
-            let flags = "--time, --event, --event-name and --sequence";
+        let InputOptions { time, event, event_name, sequence, device, id_map, .. } =
+            &settings.options;
+        if [time, event, event_name, sequence].iter().any(|flag| flag.is_some()) || id_map.is_some()
+        {
+            let flags = "--time, --event, --event-name, --sequence and --id-map";
             return Err(Error::Query(format!("{flags} are for events, and do not apply to tags")));
         }
         // In a table of devices, a column such as `username` is a tag.

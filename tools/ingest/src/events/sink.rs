@@ -6,9 +6,9 @@ use stepdex::{Column, Error, EventBatch, Field, Result};
 use super::far_times::FarTimes;
 use super::lookout::Lookout;
 use super::roles::{Positions, Roles};
-use crate::table::NamedColumn;
+use crate::table::{NamedColumn, RowSink, Rows};
 use crate::time::TimeReader;
-use crate::{InputOptions, RowSink, Rows, formats};
+use crate::{InputOptions, formats};
 
 pub(super) struct EventSink<'a, F> {
     options: &'a InputOptions,

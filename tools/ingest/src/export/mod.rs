@@ -10,8 +10,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use foldhash::{HashMap, HashSet};
-pub use stepdex::ValueKind;
-use stepdex::{Column, EventBatch, EventColumn, Field, Timestamp, Zone};
+use stepdex::{Column, EventBatch, EventColumn, Field, Timestamp, ValueKind, Zone};
 
 pub use self::arrow::ArrowEvents;
 use self::parquet::ParquetWriter;

@@ -32,7 +32,7 @@ pub(crate) enum Source {
 
 impl Input {
     /// The inputs that `paths` name: files, all the files under directories, and `-` for standard
-    /// input. Directories are read in name order, without their [hidden](Input::is_hidden) entries.
+    /// input. Directories are read in name order, without bookkeeping such as `_SUCCESS`.
     pub fn find(paths: &[impl AsRef<Path>]) -> Result<Vec<Input>> {
         let mut inputs = Vec::new();
         for path in paths.iter().map(AsRef::as_ref) {
@@ -74,6 +74,7 @@ impl Input {
     }
 
     /// A stream of Arrow record batches. Messages call it `name`.
+    #[doc(hidden)]
     pub fn arrow(name: &str, batches: impl RecordBatchReader + Send + 'static) -> Input {
         Input::new(Path::new(name), None, Source::Arrow(Box::new(batches)))
     }
@@ -85,6 +86,7 @@ impl Input {
     }
 
     /// Whether a directory entry of this name is bookkeeping, like `_SUCCESS` or `.part-0.crc`.
+    #[doc(hidden)]
     pub fn is_hidden(name: &str) -> bool {
         hive::is_hidden(name)
     }

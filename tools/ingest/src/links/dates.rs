@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use stepdex::{Moment, Result, Timestamp, Zone};
 
+use crate::InputOptions;
 use crate::message::quoted;
-use crate::table::NamedColumn;
+use crate::table::{NamedColumn, Rows};
 use crate::time::TimeReader;
-use crate::{InputOptions, Rows};
 
 /// What dates after the last that a timestamp holds resolve to.
 const NEVER: Timestamp = Timestamp::from_nanos(i64::MAX);

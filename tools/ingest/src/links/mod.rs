@@ -5,8 +5,8 @@ mod dates;
 use stepdex::{Error, Link, Result, Zone};
 
 use crate::message::{listed, quoted};
-use crate::table::fold;
-use crate::{Input, InputOptions, RowSink, Rows, Table};
+use crate::table::{RowSink, Rows, Table, fold};
+use crate::{Input, InputOptions};
 use dates::{Dates, Edge};
 
 const USUAL_NAMES: [&[&str]; 4] = [

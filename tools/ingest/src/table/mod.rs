@@ -15,8 +15,7 @@ use stepdex::{Error, Result};
 
 pub(crate) use builder::{RowsBuilder, too_many_columns, value_too_long};
 pub(crate) use pipeline::Feed;
-pub(crate) use rows::{NamedColumn, Origin};
-pub use rows::{Place, Rows};
+pub(crate) use rows::{NamedColumn, Origin, Place, Rows};
 pub(crate) use selection::{Selection, fold};
 pub(crate) use settings::{Settings, is_missing};
 
@@ -25,20 +24,18 @@ use rejects::Rejects;
 
 /// Inputs to be read as rows, whatever their format and without regard to roles or times.
 #[derive(Debug)]
-pub struct Table {
+pub(crate) struct Table {
     inputs: Vec<Input>,
-    pub(crate) settings: Settings,
+    pub settings: Settings,
     /// Other parts of the same input are read elsewhere.
-    pub(crate) is_part: bool,
+    pub is_part: bool,
     threads: usize,
 }
 
 /// What takes a [`Table`]'s rows. Its methods run on the caller's thread, and an error stops the read.
-pub trait RowSink {
+pub(crate) trait RowSink {
     /// Looks at a batch, and marks the rows that it cannot use with [`Rows::reject`].
-    fn check(&mut self, _rows: &mut Rows) -> Result<()> {
-        Ok(())
-    }
+    fn check(&mut self, rows: &mut Rows) -> Result<()>;
 
     /// Takes the batch that was just checked, now without its bad rows.
     fn accept(&mut self, rows: Rows) -> Result<()>;
@@ -58,8 +55,7 @@ pub struct Progress {
 
 /// What reading a [`Table`] came to.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct TableReport {
+pub(crate) struct TableReport {
     /// Rows read, good and bad. Blank rows, titles and headers are not rows.
     pub rows_read: u64,
     /// Bad rows skipped.

@@ -12,23 +12,23 @@ use crate::formats;
 
 /// Some rows of one input. Rows count from 0 in each batch, and columns may differ between batches.
 #[derive(Debug)]
-pub struct Rows {
-    pub(crate) file: Arc<str>,
+pub(crate) struct Rows {
+    pub file: Arc<str>,
     /// The input's position among the inputs.
-    pub(crate) input: usize,
-    pub(crate) origin: Origin,
+    pub input: usize,
+    pub origin: Origin,
     /// Each row's line in a text file, or its number in a typed one, from 1.
-    pub(crate) numbers: Vec<u64>,
-    pub(crate) columns: Vec<NamedColumn>,
+    pub numbers: Vec<u64>,
+    pub columns: Vec<NamedColumn>,
     /// Whether these are all the columns that the input can have.
-    pub(crate) has_all_columns: bool,
+    pub has_all_columns: bool,
     /// Each row's time, once a sink has read them.
-    pub(crate) times: Vec<Timestamp>,
+    pub times: Vec<Timestamp>,
     /// The bad rows, with reasons, in any order.
-    pub(crate) faults: Vec<(u32, String)>,
-    pub(crate) notes: Vec<String>,
+    pub faults: Vec<(u32, String)>,
+    pub notes: Vec<String>,
     /// This batch's term in the sum that is the fingerprint.
-    pub(crate) digest: u128,
+    pub digest: u128,
 }
 
 #[derive(Debug)]
@@ -51,10 +51,10 @@ pub(crate) enum Origin {
 
 /// Where a row is. It displays like `may.csv line 8812` or `may.parquet row 17`.
 #[derive(Clone, Debug)]
-pub struct Place {
-    pub(crate) file: Arc<str>,
+pub(crate) struct Place {
+    pub file: Arc<str>,
     unit: &'static str,
-    pub(crate) number: u64,
+    pub number: u64,
 }
 
 impl fmt::Display for Place {
@@ -100,19 +100,19 @@ impl Rows {
     }
 
     /// What the rows' numbers count.
-    pub(crate) fn unit(&self) -> &'static str {
+    pub fn unit(&self) -> &'static str {
         match self.origin {
             Origin::Text { .. } => "line",
             Origin::Typed { .. } => "row",
         }
     }
 
-    /// Marks `row` as bad, from [`RowSink::check`](crate::RowSink::check). The first reason stands.
+    /// Marks `row` as bad, from [`RowSink::check`](super::RowSink::check). The first reason stands.
     pub fn reject(&mut self, row: u32, reason: impl Into<String>) {
         self.faults.push((row, reason.into()));
     }
 
-    pub(crate) fn position(&self, name: &str) -> Option<usize> {
+    pub fn position(&self, name: &str) -> Option<usize> {
         self.columns.iter().position(|column| column.name == name).or_else(|| {
             let folded = fold(name);
             let mut alike =

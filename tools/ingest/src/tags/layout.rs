@@ -4,10 +4,9 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use stepdex::{Column, Error, Result};
 
-use crate::Rows;
 use crate::formats::{for_each_member, scalar};
 use crate::message::{listed, quoted};
-use crate::table::{NamedColumn, Origin, Selection};
+use crate::table::{NamedColumn, Origin, Rows, Selection};
 
 /// The value of a tag that a long table only names.
 const HAS_TAG: &str = "true";

@@ -9,7 +9,8 @@ use stepdex::{Column, Moment, Result, TagBatch};
 pub use layout::TagLayout;
 
 use crate::events::Roles;
-use crate::{Input, InputOptions, Progress, RowSink, Rows, Table};
+use crate::table::{RowSink, Rows, Table};
+use crate::{Input, InputOptions, Progress};
 use layout::Cells;
 
 /// Inputs to be read as the tags of one theme and date.
@@ -43,7 +44,8 @@ impl TagReader {
         inputs: Vec<Input>,
         options: InputOptions,
         layout: TagLayout,
-        (theme, date): (&str, Moment),
+        theme: &str,
+        date: Moment,
     ) -> Result<TagReader> {
         let mut notes = Vec::new();
         let inputs = partitions::choose(inputs, theme, date, &mut notes)?;
@@ -61,6 +63,7 @@ impl TagReader {
 
     /// As [`Reader::part`](crate::Reader::part).
     #[must_use]
+    #[doc(hidden)]
     pub fn part(mut self) -> TagReader {
         self.table.is_part = true;
         self

@@ -1,8 +1,8 @@
 use std::fs;
 
 use serde_json::json;
-use stepdex::{Error, Result};
-use stepdex_ingest::{InputOptions, Reader, RowSink, Rows, Table};
+use stepdex::{Error, Result, TagBatch};
+use stepdex_ingest::{InputOptions, Reader, TagLayout, TagReader};
 
 use crate::{assert_error, assert_fails, collect, input, options, read};
 
@@ -88,33 +88,22 @@ fn an_error_of_the_consumer_stops_an_endless_input() {
     assert!(matches!(reader.read(|_| Err(Error::Deadline), |_| {}), Err(Error::Deadline)));
 }
 
-/// Takes rows that have a tag.
-struct Tags(Vec<String>);
-
-impl RowSink for Tags {
-    fn check(&mut self, rows: &mut Rows) -> Result<()> {
-        let tagged: Vec<u32> = rows.column("tag").unwrap().1.iter().map(|(row, _)| row).collect();
-        for row in (0..rows.len() as u32).filter(|row| !tagged.contains(row)) {
-            rows.reject(row, "the row has no tag");
-        }
-        Ok(())
-    }
-
-    fn accept(&mut self, rows: Rows) -> Result<()> {
-        let ids = rows.column("id").unwrap().1.iter();
-        self.0.extend(ids.map(|(row, id)| format!("{id} at {}", rows.place(row))));
-        Ok(())
-    }
-}
-
 #[test]
-fn a_table_needs_no_roles_and_shares_the_rules_for_bad_rows() {
-    let table =
-        |flags| Table::new(vec![input("t.csv", "ID,Tag\n1,\n2,vip\n")], options(flags)).unwrap();
-    let mut tags = Tags(Vec::new());
-    let error = table(json!({})).read(&mut tags, |_| {}).unwrap_err();
-    assert!(error.to_string().starts_with("t.csv line 2: the row has no tag"), "{error}");
-    let report = table(json!({"bad_rows": "skip"})).read(&mut tags, |_| {}).unwrap();
-    assert_eq!((report.rows_read, report.rows_rejected), (2, 1));
-    assert_eq!(tags.0, ["2 at t.csv line 3"]);
+fn a_table_of_tags_shares_the_rules_for_bad_rows() {
+    let read_tags = |flags| {
+        let (inputs, mut users) = (vec![input("t.csv", "user,tier\n,gold\n2,vip\n")], Vec::new());
+        let date = "2026-01-11".parse()?;
+        let reader = TagReader::new(inputs, options(flags), TagLayout::default(), "club", date)?;
+        let consume = |batch: TagBatch| {
+            users.extend(batch.rows().iter().flat_map(|row| row.user).map(str::to_owned));
+            Ok(())
+        };
+        let report = reader.read(consume, |_| {})?;
+        Result::Ok((report.rows_read, report.rows_rejected, users))
+    };
+    let error: Error = read_tags(json!({})).unwrap_err();
+    assert!(error.to_string().starts_with("t.csv line 2: the row has no user"), "{error}");
+    assert_eq!(read_tags(json!({"bad_rows": "skip"})).unwrap(), (2, 1, vec!["2".to_owned()]));
+    let error = read_tags(json!({"id_map": "links.csv"})).unwrap_err();
+    assert!(error.to_string().contains("do not apply to tags"), "{error}");
 }

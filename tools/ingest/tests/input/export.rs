@@ -1,7 +1,7 @@
 use std::io::{self, Write};
 
-use stepdex::{EventBatch, Field, Timestamp};
-use stepdex_ingest::{ExportColumn, ExportFormat, ExportStyle, Exporter, ValueKind};
+use stepdex::{EventBatch, Field, Timestamp, ValueKind};
+use stepdex_ingest::{ExportColumn, ExportFormat, ExportStyle, Exporter};
 
 const FORMATS: [ExportFormat; 3] = [ExportFormat::Csv, ExportFormat::Jsonl, ExportFormat::Parquet];
 

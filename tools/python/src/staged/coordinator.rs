@@ -99,7 +99,7 @@ impl Coordinator {
         let (Target::<Moment> { theme, date }, layout) = (json::read(target)?, json::read(layout)?);
         let (input, options): (InputOptions, Options) = (json::read(input)?, json::read(options)?);
         work::write(py, options.threads, move |cancel| {
-            TagReader::new(input::find(vec![heading])?, input.clone(), layout, (&theme, date))?
+            TagReader::new(input::find(vec![heading])?, input.clone(), layout, &theme, date)?
                 .read(|_| Ok(()), drop)?;
             let (storage, options) = (location.storage()?, options.until(cancel)?);
             let inner = staged::Coordinator::tags(storage, &theme, date, options)?;

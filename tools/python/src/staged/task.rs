@@ -90,7 +90,7 @@ impl Task {
     ) -> Result<Messages> {
         let (Target::<Moment> { theme, date }, layout) = (json::read(target)?, json::read(layout)?);
         let reader =
-            TagReader::new(input::find(vec![rows])?, json::read(input)?, layout, (&theme, date))?;
+            TagReader::new(input::find(vec![rows])?, json::read(input)?, layout, &theme, date)?;
         self.start(move |task, post| {
             let mut intake = task.intake(part, post)?;
             let reader = reader.threads(rayon::current_num_threads()).part();

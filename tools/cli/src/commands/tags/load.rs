@@ -58,7 +58,8 @@ pub fn run(flags: Flags, messages: Messages) -> Result {
         stepdex_store::inputs(&flags.inputs)?,
         flags.input,
         flags.layout,
-        (&theme, date),
+        &theme,
+        date,
     )?;
     let reader = reader.threads(rayon::current_num_threads());
     let input = reader.read(|batch| writer.push(batch), |it| load::show_reading(&bar, it))?;
