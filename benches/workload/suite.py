@@ -99,12 +99,12 @@ class Suite:
     def query(self, query: Query) -> None:
         is_first = query is FIRST_FUNNEL
         theirs = self.their_first_funnel if is_first else self.clickhouse.time(query, self.data)
-        # A process for each query, because `bytes_read` counts from when the index was opened.
+        # A process for each query, because the bytes count from when the index was opened.
         with self.stepdex.open(self.data.index()) as session:
             ours = session.time(query.document)
         answers.require_equal(query.name, query.figures(ours.value), theirs.value)
         target = self.target(query.required, query.aim) or Target(REQUIRED_ON_WIDE)
-        floor = report.duration(ours.value["stats"]["bytes_read"] / self.bandwidth)
+        floor = report.duration(ours.value["stats"]["bytes_read_since_open"] / self.bandwidth)
         report.faster(query.name, ours.seconds, theirs.seconds, target, floor)
 
     def peers(self) -> None:

@@ -107,7 +107,8 @@ impl ShardRun<'_> {
         self.stats.segments_read += opened as u64;
         self.stats.segments_skipped +=
             (index.manifest().shards[number].segments.len() - opened) as u64;
-        self.stats.bytes_read += shard.segments().map(|it| it.file.bytes_checked()).sum::<u64>();
+        self.stats.bytes_read_since_open +=
+            shard.segments().map(|it| it.file.bytes_checked()).sum::<u64>();
         Ok(tally)
     }
 

@@ -283,6 +283,6 @@ impl Merge for Stats {
         self.elapsed_ms = self.elapsed_ms.max(other.elapsed_ms);
         self.segments_read += other.segments_read;
         self.segments_skipped += other.segments_skipped;
-        self.bytes_read += other.bytes_read;
+        self.bytes_read_since_open += other.bytes_read_since_open;
     }
 }

@@ -90,8 +90,9 @@ pub struct Stats {
     pub segments_read: u64,
     /// Segments that lay outside the range.
     pub segments_skipped: u64,
-    /// The size of the blocks of the opened segments that have been read since the index was opened.
-    pub bytes_read: u64,
+    /// The bytes of those segments that this query or any earlier one has read, since the index was
+    /// opened. Only for the first query is it that query's own cost.
+    pub bytes_read_since_open: u64,
 }
 
 impl Serialize for TimeRange {

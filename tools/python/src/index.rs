@@ -184,7 +184,7 @@ impl Index {
         })
     }
 
-    fn values(&self, py: Python<'_>, column: String, top: usize) -> Result<String> {
+    fn keys(&self, py: Python<'_>, column: String, top: usize) -> Result<String> {
         self.read(py, None, move |index, _| Ok(json::write(&index.keys(&column, top)?)))
     }
 

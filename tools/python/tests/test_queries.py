@@ -95,4 +95,4 @@ def test_reports_are_those_of_the_command(shop, shop_path, cli):
 
 
 def test_values_come_most_frequent_first(small):
-    assert stepdex.load(small).values("event", top=1) == [{"value": "A", "events": 3, "users": 3}]
+    assert stepdex.load(small).keys("event", top=1) == [{"value": "A", "events": 3, "users": 3}]

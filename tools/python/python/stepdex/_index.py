@@ -185,9 +185,9 @@ class Index:
         """Counts, times, batches, segments and columns. It reads every column."""
         return dict(json.loads(self._native.inspect()))
 
-    def values(self, column: str, *, top: int = 0) -> list[dict[str, Any]]:
+    def keys(self, column: str, *, top: int = 0) -> list[dict[str, Any]]:
         """A column's values with their events and users, most frequent first."""
-        return list(json.loads(self._native.values(column, top)))
+        return list(json.loads(self._native.keys(column, top)))
 
     def verify(self) -> dict[str, Any]:
         """Checks every byte, and raises `DamagedError` at the first fault."""

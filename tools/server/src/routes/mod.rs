@@ -105,7 +105,7 @@ async fn metrics(State(service): State<Arc<Service>>) -> impl IntoResponse {
 
 async fn wrong_method(method: Method) -> Failure {
     let why = format!("this route does not take {method}; see /v1/openapi.json");
-    Failure::new(StatusCode::METHOD_NOT_ALLOWED, "method", why)
+    Failure::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", why)
 }
 
 #[cfg(test)]

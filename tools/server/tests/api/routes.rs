@@ -79,7 +79,7 @@ fn every_mistake_is_json_with_its_status() {
     get(&server, "/v1/values", &[]).assert_error(400, "query", "column");
     get(&server, "/v1/values?column=city&limit=1001", &[]).assert_error(400, "query", "1000");
     get(&server, "/v1/user?id=zed", &[]).assert_error(404, "not_found", "zed");
-    get(&server, "/v1/query", &[]).assert_error(405, "method", "GET");
+    get(&server, "/v1/query", &[]).assert_error(405, "method_not_allowed", "GET");
     get(&server, "/../Cargo.toml", &[]).assert_error(404, "not_found", "Cargo.toml");
 }
 
