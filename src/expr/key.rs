@@ -13,7 +13,8 @@ use crate::text::serde_as_text;
 use crate::{Error, Period, Result};
 
 /// A parsed key: a column, `url_host(c)`, `url_path(c)`, `tag.NAME`, `hour`, `day`, `week` or
-/// `month`. Sessions also take `exit(KEY)`. It displays as it was written.
+/// `month`. Sessions also take `exit(KEY)`, and `with` takes `anonymous`. It displays as it was
+/// written.
 #[derive(Clone, Debug, PartialEq)]
 pub struct KeySpec {
     source: String,
@@ -36,6 +37,11 @@ impl KeySpec {
 
     pub(crate) fn key(&self) -> &Key {
         &self.key
+    }
+
+    /// Whether it is the word by which `with` asks which ids of a list are devices'.
+    pub(crate) fn is_anonymous(&self) -> bool {
+        self.source == "anonymous"
     }
 
     /// Whether the key is read from a session's last event.

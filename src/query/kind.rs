@@ -6,7 +6,8 @@ use serde::de::DeserializeOwned;
 use super::evaluator::{Context, Evaluator, ListRow, Merge, ShardRun};
 use super::scan::Plan;
 use super::tags::tag_of;
-use crate::{Answer, Cell, CellKind, Result, Table};
+use crate::format::UserNumber;
+use crate::{Answer, Cell, CellKind, IdKind, Result, Table};
 
 /// Every [`Evaluator`] is one, and its methods mean the same.
 pub(super) trait Kind {
@@ -45,15 +46,25 @@ impl Context<'_> {
     /// The columns of the list, those of `with` included.
     pub(super) fn list(&self, kind: &impl Kind) -> Option<Table> {
         let own = kind.list()?.columns.into_iter().map(|heading| (heading.name, heading.kind));
-        let tags = self.query.with().iter().map(|key| (key.to_string(), CellKind::Text));
-        Some(Table::new(own.chain(tags), self.range.zone.clone()))
+        let added = self.query.with().iter().map(|key| {
+            (key.to_string(), if key.is_anonymous() { CellKind::Flag } else { CellKind::Text })
+        });
+        Some(Table::new(own.chain(added), self.range.zone.clone()))
     }
 
     /// Adds the cells of `with` to some rows of a shard.
     pub(super) fn complete(&self, shard: usize, rows: Vec<ListRow>) -> Result<Vec<Vec<Cell>>> {
         let (users, mut rows): (Vec<u32>, Vec<Vec<Cell>>) =
             rows.into_iter().map(|(user, cells)| (user.0, cells)).unzip();
-        for tag in self.query.with().iter().filter_map(|key| tag_of(key.key())) {
+        for key in self.query.with() {
+            // The only key that is no tag is `anonymous`.
+            let Some(tag) = tag_of(key.key()) else {
+                for (row, &user) in rows.iter_mut().zip(&users) {
+                    let id = self.index.user_id(shard, UserNumber(user))?;
+                    row.push((id.kind == IdKind::Device).into());
+                }
+                continue;
+            };
             let table = self.tags.table(shard, tag)?;
             let Some(column) = table.as_ref().map_or(Ok(None), |table| table.column(tag))? else {
                 rows.iter_mut().for_each(|row| row.push(Cell::Null));

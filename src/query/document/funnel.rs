@@ -60,7 +60,7 @@ pub struct Funnel {
     /// Which users to list.
     #[serde(skip_serializing_if = "is_default")]
     pub list: Option<Listed>,
-    /// Tags to add to each listed row.
+    /// Tags to add to each listed row, and `anonymous` for whether its id is a device's.
     #[serde(skip_serializing_if = "is_default")]
     pub with: Vec<KeySpec>,
     /// The fields that every kind of query has.

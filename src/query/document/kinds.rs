@@ -34,7 +34,7 @@ pub struct Sessions {
     /// Whether to list the sessions.
     #[serde(skip_serializing_if = "is_default")]
     pub list: bool,
-    /// Tags to add to each listed row.
+    /// Tags to add to each listed row, and `anonymous` for whether its id is a device's.
     #[serde(skip_serializing_if = "is_default")]
     pub with: Vec<KeySpec>,
     /// The fields that every kind of query has.
@@ -174,7 +174,7 @@ pub struct Audience {
     /// Whether to list the users.
     #[serde(skip_serializing_if = "is_default")]
     pub list: bool,
-    /// Tags to add to each listed row.
+    /// Tags to add to each listed row, and `anonymous` for whether its id is a device's.
     #[serde(skip_serializing_if = "is_default")]
     pub with: Vec<KeySpec>,
     /// The fields that every kind of query has.

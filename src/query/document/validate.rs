@@ -195,7 +195,13 @@ fn tags(field: &str, tags: &[KeySpec]) -> Result<()> {
 
 fn with(columns: &[KeySpec], is_list: bool) -> Result<()> {
     require!(columns.is_empty() || is_list, "`with` adds columns to a list, so it needs `list`");
-    tags("with", columns)
+    for key in columns {
+        require!(
+            is_tag(key) || key.is_anonymous(),
+            "`with` describes users, so it takes tag.NAME or anonymous, not {key}"
+        );
+    }
+    keys("with", columns)
 }
 
 fn is_about_events(expr: &Expr) -> bool {

@@ -47,27 +47,28 @@ impl Index {
     /// Sessions end at pauses of `gap`, by default [`DEFAULT_GAP`]. It opens every segment of the
     /// user's shard, and reads only that user's rows.
     pub fn user(&self, id: &str, gap: Option<Duration>) -> Result<Option<Profile>> {
-        self.user_with(id, gap, usize::MAX, &Control::new())
+        let of_kind = |kind| {
+            self.profile(&UserId { kind, text: id.to_owned() }, gap, usize::MAX, &Control::new())
+        };
+        of_kind(IdKind::User)?.map_or_else(|| of_kind(IdKind::Device), |user| Ok(Some(user)))
     }
 
-    /// [`Index::user`], which keeps only the first `max_events` events, and which `control` can stop.
-    pub fn user_with(
+    /// As [`Index::user`], for an id whose kind is known. It keeps only the first `max_events`
+    /// events, and `control` can stop it.
+    pub fn profile(
         &self,
-        id: &str,
+        id: &UserId,
         gap: Option<Duration>,
         max_events: usize,
         control: &Control,
     ) -> Result<Option<Profile>> {
-        for kind in [IdKind::User, IdKind::Device] {
-            let id = UserId { kind, text: id.to_owned() };
-            let events = self.events_of(&id, gap.unwrap_or(DEFAULT_GAP), max_events, control)?;
-            let tags = self.tags_of(&id)?;
-            let devices = if kind == IdKind::User { self.devices_of(&id.text)? } else { vec![] };
-            if !(events.is_empty() && tags.is_empty() && devices.is_empty()) {
-                return Ok(Some(Profile { id, tags, devices, events, zone: self.zone()? }));
-            }
+        let events = self.events_of(id, gap.unwrap_or(DEFAULT_GAP), max_events, control)?;
+        let tags = self.tags_of(id)?;
+        let devices = if id.kind == IdKind::User { self.devices_of(&id.text)? } else { vec![] };
+        if events.is_empty() && tags.is_empty() && devices.is_empty() {
+            return Ok(None);
         }
-        Ok(None)
+        Ok(Some(Profile { id: id.clone(), tags, devices, events, zone: self.zone()? }))
     }
 
     fn events_of(

@@ -4,7 +4,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 use serde::Deserialize;
 use serde_json::json;
-use stepdex::{Control, Duration, Error, LinkFilter, Moment, Partial, Query};
+use stepdex::{Control, Duration, Error, IdKind, LinkFilter, Moment, Partial, Query, UserId};
 
 use crate::answer::Answer;
 use crate::arrow::{self, Producer};
@@ -143,9 +143,22 @@ impl Index {
         #[derive(Deserialize)]
         struct Options {
             gap: Option<Duration>,
+            anonymous: bool,
         }
-        let Options { gap } = json::read(options)?;
-        self.read(py, None, move |index, _| Ok(json::write(&index.user(&id, gap)?)))
+        let Options { gap, anonymous } = json::read(options)?;
+        self.read(py, None, move |index, control| {
+            let found = if anonymous {
+                index.profile(
+                    &UserId { kind: IdKind::Device, text: id },
+                    gap,
+                    usize::MAX,
+                    control,
+                )?
+            } else {
+                index.user(&id, gap)?
+            };
+            Ok(json::write(&found))
+        })
     }
 
     fn ids(&self, py: Python<'_>, options: &str) -> Result<String> {

@@ -96,3 +96,13 @@ def test_reports_are_those_of_the_command(shop, shop_path, cli):
 
 def test_values_come_most_frequent_first(small):
     assert stepdex.load(small).keys("event", top=1) == [{"value": "A", "events": 3, "users": 3}]
+
+
+def test_a_device_can_be_told_from_a_user_with_the_same_id(tmp_path):
+    log = tmp_path / "twins.csv"
+    log.write_text("user,device,time,event\n7,,2026-01-05,pay\n,7,2026-01-06,home\n")
+    index = stepdex.load(log, device="device")
+    listed = index.audience("did(home)", list=True, with_="anonymous")
+    assert listed.to_arrow().to_pylist() == [{"user": "7", "anonymous": True}]
+    assert index.user(7)["events"][0]["event"] == "pay"
+    assert index.user(7, anonymous=True)["events"][0]["event"] == "home"

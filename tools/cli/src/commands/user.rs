@@ -1,12 +1,11 @@
-use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use clap::Args;
-use stepdex::{Duration, Profile};
+use stepdex::{Control, Duration, IdKind, Profile, UserId};
 
 use crate::failure::{Failure, Result};
 use crate::flags::Source;
-use crate::output::{Format, Messages, Output, OutputFlags};
+use crate::output::{Format, Messages, Output, OutputFlags, RowStream};
 use crate::render::number::{counted, elapsed};
 use crate::render::{self, Grid, Text};
 
@@ -25,6 +24,10 @@ pub struct Flags {
     #[arg(required = true, value_name = "ID", allow_negative_numbers = true)]
     ids: Vec<String>,
 
+    /// Take each ID for an anonymous device's, even if a user has the same
+    #[arg(long)]
+    anonymous: bool,
+
     /// The pause that ends a session [default: 30m]
     #[arg(long, value_name = "DURATION")]
     gap: Option<Duration>,
@@ -39,7 +42,13 @@ pub fn run(flags: Flags, messages: Messages) -> Result {
     }
     let (index, mut out) = (flags.source.open(messages)?, Output::new(flags.output));
     for (position, id) in flags.ids.iter().enumerate() {
-        let mut profile = index.user(id, flags.gap)?.ok_or_else(|| {
+        let found = if flags.anonymous {
+            let device = UserId { kind: IdKind::Device, text: id.clone() };
+            index.profile(&device, flags.gap, usize::MAX, &Control::new())?
+        } else {
+            index.user(id, flags.gap)?
+        };
+        let mut profile = found.ok_or_else(|| {
             Failure::Other(format!("{} has no user {id:?}", flags.source.path.display()))
         })?;
         profile.zone = flags.source.zone().unwrap_or(profile.zone);
@@ -49,7 +58,7 @@ pub fn run(flags: Flags, messages: Messages) -> Result {
                 timeline(&mut out, &profile)?;
             }
             Format::Json => out.json_line(&profile)?,
-            Format::Csv => csv(&mut out, &profile)?,
+            Format::Csv => RowStream::default().write(&mut out, &profile.table())?,
         }
     }
     Ok(out.flush()?)
@@ -86,16 +95,4 @@ fn timeline(out: &mut Output, profile: &Profile) -> io::Result<()> {
         grid.continue_from(out, &mut Vec::new())?;
     }
     Ok(())
-}
-
-fn csv(out: &mut Output, profile: &Profile) -> io::Result<()> {
-    let names: BTreeSet<_> = profile.events.iter().flat_map(|it| it.properties.keys()).collect();
-    out.csv([["session", "time", "event"].into_iter().chain(names.iter().map(|it| it.as_str()))])?;
-    out.csv(profile.events.iter().map(|event| {
-        let values = names.iter().map(|&name| event.properties.get(name));
-        let texts = [event.event.as_ref()].into_iter().chain(values);
-        [event.session.to_string(), profile.zone.format(event.time)]
-            .into_iter()
-            .chain(texts.map(|text| text.cloned().unwrap_or_default()))
-    }))
 }

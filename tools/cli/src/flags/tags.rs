@@ -29,7 +29,7 @@ impl AudienceFlags {
 /// What a query that can list users also takes.
 #[derive(Args)]
 pub struct ListFlags {
-    /// Add this tag to each row of the list, as in tag.email; repeatable
+    /// Add to each row of the list a tag, as in tag.email, or `anonymous`: whether its id is a device's; repeatable
     #[arg(long, value_name = "TAG")]
     pub with: Vec<KeySpec>,
 

@@ -91,6 +91,25 @@ fn a_bad_row_gets_its_file_and_line_and_the_index_stays() {
 }
 
 #[test]
+fn a_device_can_be_told_from_a_user_with_the_same_id() {
+    let sandbox = Sandbox::new();
+    sandbox.write("log.csv", "uid,cookie,ts,event\n7,,2026-01-05,pay\n,7,2026-01-06,home\n");
+    sandbox.ok(BUILD);
+    for (flag, event, anonymous) in [("", "pay", false), ("--anonymous", "home", true)] {
+        for list in [
+            format!("funnel idx {event} --list reached:1"),
+            format!("sessions idx --entry {event} --list"),
+            format!("audience idx did({event}) --list"),
+        ] {
+            let rows = &sandbox.json(&format!("{list} --with anonymous"))["rows"];
+            assert_eq!([&rows[0]["user"], &rows[0]["anonymous"]], [&json!("7"), &json!(anonymous)]);
+        }
+        assert_eq!(sandbox.json(&format!("user idx 7 {flag}"))["events"][0]["event"], event);
+    }
+    sandbox.fails("audience idx true --list --with cookie", 2, "takes tag.NAME or anonymous");
+}
+
+#[test]
 fn the_page_on_identity_shows_real_output() {
     let (sandbox, mut commands) = (Sandbox::new(), 0);
     let page = include_str!("../../../../docs/identity.md");

@@ -168,9 +168,15 @@ class Index:
         """The snapshots of tags, each with its `theme`, `date`, `users` and `tags`."""
         return list(json.loads(self._native.snapshots()))
 
-    def user(self, id: Id, *, gap: Duration | None = None) -> dict[str, Any] | None:
-        """One user's `tags`, `devices` and `events`, or `None` if there is no such id."""
-        text = self._native.user(_convert.id_text(id), _convert.to_json({"gap": gap}))
+    def user(
+        self, id: Id, *, anonymous: bool = False, gap: Duration | None = None
+    ) -> dict[str, Any] | None:
+        """One user's `tags`, `devices` and `events`, or `None` if there is no such id.
+
+        With `anonymous`, the id is a device's, even if a user has the same.
+        """
+        options = _convert.to_json({"anonymous": anonymous, "gap": gap})
+        text = self._native.user(_convert.id_text(id), options)
         return cast("dict[str, Any] | None", json.loads(text))
 
     def ids(

@@ -1,6 +1,6 @@
 // Calls to the server. Paths are relative, so that the page works under a proxy's prefix.
 
-/** @import {About, List, Profile, Query, Source} from './types.js' */
+/** @import {About, List, Profile, Query, Row, Source, Who} from './types.js' */
 import { queryCommand, userCommand } from './query/command.js';
 import { askForToken, savedToken } from './token.js';
 
@@ -61,23 +61,42 @@ export function answerTo(query, shape = {}) {
 }
 
 /**
+ * The page's own copy says which ids are devices', so that each leads to the right timeline.
  * @param {Query} query
  * @returns {Source<List>}
  */
 export function listOf(query) {
-  return answerTo(query, { limit: String(LIST_ROWS) });
+  const { load } = answerTo({ ...query, with: ['anonymous'] }, { limit: String(LIST_ROWS) });
+  return { ...answerTo(query), load: async (signal) => withKinds(await load(signal)) };
 }
 
 /**
- * @param {string} id
+ * A property may have taken the name `anonymous`, and each later column of a name gets a `_` more.
+ * @param {{rows: Row[], more: boolean}} reply
+ * @returns {List}
+ */
+function withKinds({ rows, more }) {
+  const name = Object.keys(rows[0] ?? {}).findLast((it) => /^anonymous_*$/.test(it)) ?? '';
+  return {
+    rows: rows.map(({ [name]: anonymous, ...row }) => ({
+      who: { id: String(row.user), anonymous: anonymous === true },
+      row,
+    })),
+    more,
+  };
+}
+
+/**
+ * @param {Who} who
  * @param {Query} query Whose zone and session gap the timeline follows.
  * @returns {Source<Profile>}
  */
-export function profileOf(id, { tz, gap }) {
+export function profileOf({ id, anonymous }, { tz, gap }) {
   const options = { ...(tz && { tz: String(tz) }), ...(gap && { gap: String(gap) }) };
+  const parameters = { id, anonymous: String(anonymous), ...options };
   return {
-    load: async (signal) => (await call('user', { id, ...options }, { signal })).json(),
-    csv: async () => (await call('user', { id, ...options, format: 'csv' })).blob(),
-    command: (about) => userCommand(id, options, about),
+    load: async (signal) => (await call('user', parameters, { signal })).json(),
+    csv: async () => (await call('user', { ...parameters, format: 'csv' })).blob(),
+    command: (about) => userCommand(id, { ...(anonymous && { anonymous }), ...options }, about),
   };
 }

@@ -8,8 +8,10 @@ import { usersPanel } from './views/users.js';
 
 /** @import {About, Query} from './types.js' */
 
+const NO_USER = { user: [], anonymous: [] };
+
 export class Drawer {
-  #back = button('← Back to the list', () => change({ user: [] }), { className: 'link' });
+  #back = button('← Back to the list', () => change(NO_USER), { className: 'link' });
   #list;
   #user;
   /** @type {Element | null} */
@@ -19,7 +21,7 @@ export class Drawer {
   constructor(about) {
     this.#list = new Board(about);
     this.#user = new Board(about);
-    const close = () => change({ list: [], user: [] });
+    const close = () => change({ list: [], ...NO_USER });
     const closer = button('×', close, { className: 'icon', ariaLabel: 'Close', autofocus: true });
     const content = h(
       'div',
@@ -42,10 +44,10 @@ export class Drawer {
    */
   show(query, params) {
     const list = query.steps ? params.get('list') : null;
-    const user = params.get('user');
+    const [user, anonymous] = [params.get('user'), params.has('anonymous')];
     // The list stays loaded behind a timeline, so that one can go through it user by user.
     this.#list.show(list ? [usersPanel(query, list)] : []);
-    this.#user.show(user ? [timelinePanel(user, query)] : []);
+    this.#user.show(user ? [timelinePanel({ id: user, anonymous }, query)] : []);
     if (!list && !user) return this.element.close();
 
     const wasAtUser = this.#list.element.hidden;

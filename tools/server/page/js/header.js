@@ -32,7 +32,7 @@ export class Header {
     const search = h('form', { role: 'search' }, id);
     search.onsubmit = (event) => {
       event.preventDefault();
-      if (id.value.trim()) change({ user: id.value.trim() });
+      if (id.value.trim()) change({ user: id.value.trim(), anonymous: [] });
     };
     const brand = h('h1', {}, h('img', { src: 'icon.svg', alt: '' }), 'stepdex');
     fill(this.element, brand, this.#tabs, this.#summary, search);
@@ -54,7 +54,7 @@ export class Header {
     document.title = `${shown.title} · stepdex`;
     for (const tab of this.#links) {
       if (tab.view === shown) tab.params = new URLSearchParams(params);
-      for (const name of ['user', 'list']) tab.params.delete(name);
+      for (const name of ['user', 'anonymous', 'list']) tab.params.delete(name);
       for (const { name } of SCOPE) {
         const value = params.get(name);
         if (value) tab.params.set(name, value);

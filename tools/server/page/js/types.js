@@ -69,7 +69,9 @@
 /** @typedef {{events: number, users: number, sums: Record<string, number>}} Count */
 
 /** @typedef {Record<string, string | number | boolean | null>} Row */
-/** @typedef {{rows: Row[], more: boolean}} List */
+/** @typedef {{id: string, anonymous: boolean}} Who A user, or a device that no user has claimed. */
+/** @typedef {{who: Who, row: Row}} Listed */
+/** @typedef {{rows: Listed[], more: boolean}} List */
 
 /**
  * @typedef {object} Profile

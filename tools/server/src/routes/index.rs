@@ -8,7 +8,7 @@ use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use serde_json::json;
-use stepdex::{Duration, Timestamp, Zone};
+use stepdex::{Duration, IdKind, Timestamp, UserId, Zone};
 
 use super::{Parameters, Service};
 use crate::failure::{Failure, Result};
@@ -65,6 +65,8 @@ pub async fn values(
 #[serde(deny_unknown_fields)]
 pub struct Who {
     id: String,
+    #[serde(default)]
+    anonymous: bool,
     gap: Option<Duration>,
     tz: Option<Zone>,
     #[serde(default)]
@@ -72,11 +74,17 @@ pub struct Who {
 }
 
 pub async fn user(State(service): State<Arc<Service>>, who: Parameters<Who>) -> Result<Response> {
-    let Who { id, gap, tz, format } = who?.0;
+    let Who { id, anonymous, gap, tz, format } = who?.0;
     let reply = service.reply(format, move |service, index, control, reply| {
         let unknown = || Failure::not_found(format!("there is no user {id:?}"));
-        let found = index.user_with(&id, gap, MAX_PROFILE_EVENTS + 1, control)?;
-        let mut profile = found.ok_or_else(unknown)?;
+        let of_kind = |kind| {
+            index.profile(&UserId { kind, text: id.clone() }, gap, MAX_PROFILE_EVENTS + 1, control)
+        };
+        let user = if anonymous { None } else { of_kind(IdKind::User)? };
+        let mut profile = match user {
+            Some(user) => user,
+            None => of_kind(IdKind::Device)?.ok_or_else(unknown)?,
+        };
         if profile.events.len() > MAX_PROFILE_EVENTS {
             return Err(Failure::too_large(format!(
                 "this user is over the limit of {MAX_PROFILE_EVENTS} events; use `stepdex user`"

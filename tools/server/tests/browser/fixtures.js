@@ -8,7 +8,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { test as base, expect } from '@playwright/test';
-import { LOG, TAGS } from './log.js';
+import { LOG, TAGS, TWINS } from './log.js';
 
 const { STEPDEX, PAGE_FROM_DISK } = process.env;
 const PAGE = join(import.meta.dirname, '../../page');
@@ -26,6 +26,8 @@ export const test = base.extend({
       writeFileSync(join(cwd, 'tags.csv'), TAGS);
       run('build', 'log.csv', '-o', INDEX, '--tz', 'Asia/Shanghai');
       run('tags', 'load', INDEX, 'tags.csv', '--theme', 'members', '--date', '2026-01-01');
+      writeFileSync(join(cwd, 'twins.csv'), TWINS);
+      run('build', 'twins.csv', '-o', 'twins.idx', '--device', 'device');
       await use(cwd);
       rmSync(cwd, { recursive: true });
     },
@@ -33,9 +35,10 @@ export const test = base.extend({
   ],
 
   token: [undefined, { option: true }],
+  index: [INDEX, { option: true }],
 
-  baseURL: async ({ folder, token }, use) => {
-    const server = spawn(STEPDEX, ['serve', INDEX, '--listen', '127.0.0.1:0'], {
+  baseURL: async ({ folder, token, index }, use) => {
+    const server = spawn(STEPDEX, ['serve', index, '--listen', '127.0.0.1:0'], {
       cwd: folder,
       env: { ...process.env, STEPDEX_TOKEN: token },
     });

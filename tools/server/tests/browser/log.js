@@ -27,3 +27,9 @@ const quoted = (text = '') => `"${text.replaceAll('"', '""')}"`;
 export const LOG = EVENTS.map((row) => EVENTS[0].map((_, at) => quoted(row[at])).join()).join('\n');
 
 export const TAGS = 'user,tier\nann,gold\nbob,basic\n';
+
+/** A user and an unclaimed device with one id, and a property named as the list's own flag is. */
+export const TWINS = `user,device,time,event,anonymous
+7,,2026-01-05 09:00,pay,no
+,7,2026-01-05 10:00,home,yes
+`;

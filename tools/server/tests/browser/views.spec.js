@@ -47,6 +47,21 @@ test('sessions are summed up and listed, and lead to their users', async ({ page
   await expect(card(page, 'Timeline')).toContainText('tier basic');
 });
 
+test.describe(() => {
+  test.use({ index: 'twins.idx' });
+
+  test('a device and a user with one id each lead to their own timeline', async ({ page }) => {
+    for (const [row, event] of [
+      [/7 device.*yes/, 'home'],
+      [/pay.*no/, 'pay'],
+    ]) {
+      await visit(page, 'sessions');
+      await page.getByRole('row', { name: row }).getByRole('button').click();
+      await expect(card(page, 'Timeline').locator('li strong')).toHaveText([event]);
+    }
+  });
+});
+
 test('events are charted by period, with their sums', async ({ page }) => {
   await visit(page, 'count', { by: 'day', sum: 'price' });
   await expectRows(page, ['2026-01-05|6|3|9.5', '2026-01-06|4|2|20', '2026-01-07|3|1|0']);

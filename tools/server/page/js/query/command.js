@@ -12,7 +12,7 @@ export function queryCommand({ kind, steps = [], ...fields }, about) {
 
 /**
  * @param {string} id
- * @param {Record<string, string>} options
+ * @param {Record<string, string | boolean>} options
  * @param {About} about
  */
 export function userCommand(id, options, about) {

@@ -4,7 +4,7 @@ import { change } from '../address.js';
 import { button, fill, h, logged, withShare } from '../dom.js';
 import { counted, number } from '../format.js';
 
-/** @import {Child, List, Remarks, Value} from '../types.js' */
+/** @import {Child, List, Remarks, Value, Who} from '../types.js' */
 
 /**
  * @template T
@@ -98,9 +98,11 @@ export function meter(share, label) {
   return withShare(h('div', 'meter', h('span', {}, label)), share);
 }
 
-/** @param {string} id */
-export function userLink(id) {
-  return button(logged(id), () => change({ user: id }), { className: 'link id' });
+/** @param {Who} who */
+export function userLink({ id, anonymous }) {
+  const open = () => change({ user: id, anonymous: anonymous ? 'true' : [] });
+  const link = button(logged(id), open, { className: 'link id' });
+  return h('span', {}, link, anonymous && h('small', {}, ' device'));
 }
 
 /**

@@ -16,7 +16,7 @@ import {
 } from '../results/table.js';
 import { tiles } from '../results/tiles.js';
 
-/** @import {Answer, List, Row, Sessions, View} from '../types.js' */
+/** @import {Answer, List, Listed, Sessions, View} from '../types.js' */
 /** @import {Column} from '../results/table.js' */
 
 const NONE = 'No session starts here';
@@ -83,21 +83,21 @@ function drawList(list) {
   const { rows } = list;
   if (rows.length === 0) return [empty(NONE)];
   // A log may have hundreds of sparse columns.
-  const properties = Object.keys(rows[0] ?? {}).filter(
-    (name) => !OWN_COLUMNS.includes(name) && rows.some((row) => row[name] !== null),
+  const properties = Object.keys(rows[0]?.row ?? {}).filter(
+    (name) => !OWN_COLUMNS.includes(name) && rows.some(({ row }) => row[name] !== null),
   );
-  /** @type {Column<Row>[]} */
+  /** @type {Column<Listed>[]} */
   const columns = [
-    { title: 'User', cell: ({ user }) => userLink(String(user)) },
+    { title: 'User', cell: ({ who }) => userLink(who) },
     {
       title: 'Start',
-      cell: ({ start }) => h('time', {}, `${date(String(start))} ${clock(String(start))}`),
+      cell: ({ row }) => h('time', {}, `${date(String(row.start))} ${clock(String(row.start))}`),
     },
-    figure('Length', ({ start, end }) => between(String(start), String(end))),
-    figure('Events', ({ events }) => number(Number(events))),
+    figure('Length', ({ row }) => between(String(row.start), String(row.end))),
+    figure('Events', ({ row }) => number(Number(row.events))),
     ...properties.map((name) => ({
       title: logged(name),
-      cell: (/** @type {Row} */ row) =>
+      cell: (/** @type {Listed} */ { row }) =>
         row[name] !== null &&
         h('span', { className: 'clip', title: String(row[name]) }, logged(String(row[name]))),
     })),

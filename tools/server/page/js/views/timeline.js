@@ -7,15 +7,15 @@ import { empty } from '../results/states.js';
 import { gradually } from '../results/table.js';
 import { tiles } from '../results/tiles.js';
 
-/** @import {Moment, Panel, Profile, Query} from '../types.js' */
+/** @import {Moment, Panel, Profile, Query, Who} from '../types.js' */
 
 /**
- * @param {string} id
+ * @param {Who} who
  * @param {Query} query
  * @returns {Panel<Profile>}
  */
-export function timelinePanel(id, query) {
-  return { title: 'Timeline', source: profileOf(id, query), draw };
+export function timelinePanel(who, query) {
+  return { title: 'Timeline', source: profileOf(who, query), draw };
 }
 
 /** @param {Profile} profile */

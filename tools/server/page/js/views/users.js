@@ -25,8 +25,8 @@ export function usersPanel(query, list) {
       if (found.rows.length === 0) return [empty('There are no such users')];
       const users = table(
         [
-          { title: 'User', cell: ({ user }) => userLink(String(user)) },
-          { title: 'Last step', cell: ({ depth }) => step(depth) },
+          { title: 'User', cell: ({ who }) => userLink(who) },
+          { title: 'Last step', cell: ({ row }) => step(row.depth) },
         ],
         found.rows,
       );
