@@ -1,8 +1,9 @@
 //! What inspecting and verifying an index report.
 
 use serde::Serialize;
+use serde_json::json;
 
-use crate::{Snapshot, Timestamp};
+use crate::{Snapshot, Timestamp, Zone};
 
 /// An overview of an index. Every count leaves out deleted events.
 #[derive(Clone, Debug, Serialize)]
@@ -36,6 +37,21 @@ pub struct Inspection {
     pub columns: Vec<ColumnReport>,
     /// Tag snapshots, by theme and then date.
     pub snapshots: Vec<Snapshot>,
+}
+
+impl Inspection {
+    /// What `stepdex inspect --format json` prints: its times are ISO 8601 in `zone`, where
+    /// serializing it gives nanoseconds.
+    pub fn to_json(&self, zone: &Zone) -> String {
+        let mut report = json!(self);
+        report["first"] = json!(self.first.map(|time| zone.format(time)));
+        report["last"] = json!(self.last.map(|time| zone.format(time)));
+        for (at, segment) in self.segments.iter().enumerate() {
+            report["segments"][at]["first"] = json!(zone.format(segment.first));
+            report["segments"][at]["last"] = json!(zone.format(segment.last));
+        }
+        report.to_string()
+    }
 }
 
 /// One segment.

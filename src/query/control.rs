@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crate::{Error, Result};
 
@@ -25,6 +25,12 @@ impl Control {
     #[must_use]
     pub fn with_deadline(self, deadline: Instant) -> Control {
         Control { deadline: Some(deadline), ..self }
+    }
+
+    /// [`Control::with_deadline`], `timeout` from now.
+    #[must_use]
+    pub fn with_timeout(self, timeout: impl Into<Duration>) -> Control {
+        Control { deadline: Instant::now().checked_add(timeout.into()), ..self }
     }
 
     /// Makes running and later queries fail with [`Error::Cancelled`].

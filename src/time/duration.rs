@@ -38,6 +38,12 @@ impl Duration {
     }
 }
 
+impl From<Duration> for std::time::Duration {
+    fn from(duration: Duration) -> std::time::Duration {
+        std::time::Duration::from_nanos(duration.0)
+    }
+}
+
 /// Reads numbers with units. A day is 24 hours and a week is 7 days.
 impl FromStr for Duration {
     type Err = Error;

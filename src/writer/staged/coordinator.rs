@@ -35,8 +35,8 @@ pub struct Coordinator {
     job: Job,
     plan: Vec<u8>,
     draft: Draft,
-    batch: OpenBatch,
-    source: Source,
+    /// `None` unless the job adds events.
+    batch: Option<(OpenBatch, Source)>,
 }
 
 impl Coordinator {
@@ -67,7 +67,7 @@ impl Coordinator {
     ) -> Result<Self> {
         let draft = Draft::change(storage, options)?;
         let job = Job::Tags { theme: theme.to_owned(), date: date_of(&draft, date)? };
-        Coordinator::new(draft, job, Source::default())
+        Ok(Coordinator::new(draft, job, None))
     }
 
     /// Plans what [`compact`](crate::compact) does. It has no intakes.
@@ -78,23 +78,24 @@ impl Coordinator {
             Some(count) => Job::Reshard { old: std::mem::replace(shards, empty_shards(count)?) },
             None => Job::Compact,
         };
-        Coordinator::new(draft, job, Source::default())
+        Ok(Coordinator::new(draft, job, None))
     }
 
     fn of_events(mut draft: Draft, Events { source, devices }: Events) -> Result<Self> {
         draft.describe(&source);
-        let (number, manifest) = (OpenBatch::new(&draft)?.number, &draft.manifest);
-        let links = devices || manifest.link_runs().any(|run| run.batches.contains_key(&number));
+        let (batch, manifest) = (OpenBatch::new(&draft)?, &draft.manifest);
+        let links =
+            devices || manifest.link_runs().any(|run| run.batches.contains_key(&batch.number));
         let moves = links && manifest.segments().next().is_some();
-        Coordinator::new(draft, Job::Events { links, moves }, source)
+        Ok(Coordinator::new(draft, Job::Events { links, moves }, Some((batch, source))))
     }
 
-    fn new(draft: Draft, job: Job, source: Source) -> Result<Self> {
+    fn new(draft: Draft, job: Job, open_batch: Option<(OpenBatch, Source)>) -> Self {
         let id = RandomState::default().hash_one(std::time::SystemTime::now());
         let WriteOptions { batch, memory, segment_rows, .. } = draft.options.clone();
         let manifest = Manifest { retired: Vec::new(), ..draft.manifest.clone() };
         let plan = seal(&Plan { id, job: job.clone(), manifest, batch, memory, segment_rows });
-        Ok(Coordinator { id, job, plan, batch: OpenBatch::new(&draft)?, draft, source })
+        Coordinator { id, job, plan, draft, batch: open_batch }
     }
 
     /// What [`Task::new`](super::Task::new) takes. It is about as large as the manifest.
@@ -181,7 +182,8 @@ impl Coordinator {
     }
 
     fn commit_events(self, readings: &[Reading]) -> Result<Summary> {
-        let Coordinator { mut draft, mut batch, mut source, .. } = self;
+        let Coordinator { mut draft, batch, .. } = self;
+        let (mut batch, mut source) = batch.expect("`of_events` opened it");
         for reading in readings {
             batch.events += reading.events;
             batch.has_links |= reading.has_links;

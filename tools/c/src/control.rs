@@ -1,6 +1,6 @@
 //! Stopping a query.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use stepdex::Control;
 
@@ -11,10 +11,9 @@ pub struct StepdexControl(pub(crate) Control);
 /// 0 sets no deadline. It is never NULL.
 #[unsafe(no_mangle)]
 pub extern "C" fn stepdex_control_new(timeout_ms: u64) -> Box<StepdexControl> {
-    let deadline = Instant::now().checked_add(Duration::from_millis(timeout_ms));
-    Box::new(StepdexControl(match deadline.filter(|_| timeout_ms > 0) {
-        Some(deadline) => Control::new().with_deadline(deadline),
-        None => Control::new(),
+    Box::new(StepdexControl(match timeout_ms {
+        0 => Control::new(),
+        _ => Control::new().with_timeout(Duration::from_millis(timeout_ms)),
     }))
 }
 

@@ -1,8 +1,7 @@
 //! One call of a table function, from its arguments to something that can be scanned.
 
+use std::io;
 use std::sync::Arc;
-use std::time::Instant;
-use std::{io, time};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use serde::de::DeserializeOwned;
@@ -113,7 +112,5 @@ fn pool(threads: usize) -> Result<ThreadPool> {
 }
 
 fn control(timeout: Option<Duration>) -> Control {
-    let timeout = timeout.map(|timeout| time::Duration::from_nanos(timeout.as_nanos()));
-    let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-    deadline.map_or_else(Control::new, |deadline| Control::new().with_deadline(deadline))
+    timeout.into_iter().fold(Control::new(), Control::with_timeout)
 }

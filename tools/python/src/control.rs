@@ -1,7 +1,5 @@
 //! Stopping a query: its time limit, or a client that has gone.
 
-use std::time::Instant;
-
 use pyo3::prelude::*;
 use serde::Deserialize;
 use stepdex::Duration;
@@ -22,9 +20,7 @@ impl Control {
             timeout: Option<Duration>,
         }
         let timeout = json::read::<Limits>(limits)?.timeout;
-        let timeout = timeout.map(|it| std::time::Duration::from_secs_f64(it.as_secs_f64()));
-        let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-        Ok(Control(deadline.into_iter().fold(Default::default(), stepdex::Control::with_deadline)))
+        Ok(Control(timeout.into_iter().fold(Default::default(), stepdex::Control::with_timeout)))
     }
 
     fn has_stopped(&self) -> bool {

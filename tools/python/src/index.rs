@@ -184,17 +184,7 @@ impl Index {
     }
 
     fn inspect(&self, py: Python<'_>) -> Result<String> {
-        self.read(py, None, |index, _| {
-            let (found, zone) = (index.inspect()?, index.zone()?);
-            let mut report = json!(found);
-            report["first"] = json!(found.first.map(|time| zone.format(time)));
-            report["last"] = json!(found.last.map(|time| zone.format(time)));
-            for (at, segment) in found.segments.iter().enumerate() {
-                report["segments"][at]["first"] = json!(zone.format(segment.first));
-                report["segments"][at]["last"] = json!(zone.format(segment.last));
-            }
-            Ok(report.to_string())
-        })
+        self.read(py, None, |index, _| Ok(index.inspect()?.to_json(&index.zone()?)))
     }
 
     fn keys(&self, py: Python<'_>, column: String, top: usize) -> Result<String> {

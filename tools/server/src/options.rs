@@ -60,7 +60,3 @@ impl Default for Options {
         Options::from_arg_matches(&no_flags).expect("no flag is required")
     }
 }
-
-pub(crate) fn on_the_clock(duration: Duration) -> std::time::Duration {
-    std::time::Duration::from_secs_f64(duration.as_secs_f64())
-}

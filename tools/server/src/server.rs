@@ -18,7 +18,6 @@ use tokio::sync::{Notify, Semaphore};
 use tokio::task::JoinHandle;
 
 use crate::limits::{DRAIN_TIMEOUT, HEADER_TIMEOUT, MAX_CONNECTIONS};
-use crate::options::on_the_clock;
 use crate::routes::Service;
 use crate::{Backend, Options};
 
@@ -36,7 +35,7 @@ pub struct Server {
 impl Server {
     /// Checks the options, opens the index, and only then listens.
     pub fn start(backend: impl Backend, options: Options) -> Result<Server> {
-        let (listen, drain) = (options.listen, on_the_clock(options.timeout) + DRAIN_TIMEOUT);
+        let (listen, drain) = (options.listen, Duration::from(options.timeout) + DRAIN_TIMEOUT);
         let router = Service::new(Box::new(backend), options)?.into_router();
 
         let failed = |error| Error::io(format_args!("cannot listen on {listen}"), error);

@@ -36,8 +36,7 @@ impl StoreSettings {
         let timeout = parsed::<stepdex::Duration>("STEPDEX_S3_TIMEOUT")?;
         let settings = StoreSettings {
             bucket: bucket.to_owned(),
-            timeout: timeout
-                .map_or(DEFAULT_TIMEOUT, |it| Duration::from_secs_f64(it.as_secs_f64())),
+            timeout: timeout.map_or(DEFAULT_TIMEOUT, Duration::from),
             retries: parsed("STEPDEX_S3_RETRIES")?,
             aws: aws.collect(),
         };

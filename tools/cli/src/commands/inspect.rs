@@ -58,14 +58,7 @@ pub fn run(flags: Flags, messages: Messages) -> Result {
 fn overview(out: &mut Output, index: &Index, messages: Messages) -> Result {
     let (found, zone) = (messages.while_busy("Counting", || index.inspect())?, index.zone()?);
     if out.flags.format == Format::Json {
-        let mut report = json!(found);
-        report["first"] = json!(found.first.map(|time| zone.format(time)));
-        report["last"] = json!(found.last.map(|time| zone.format(time)));
-        for (at, segment) in found.segments.iter().enumerate() {
-            report["segments"][at]["first"] = json!(zone.format(segment.first));
-            report["segments"][at]["last"] = json!(zone.format(segment.last));
-        }
-        return Ok(out.json_line(&report)?);
+        return Ok(writeln!(out, "{}", found.to_json(&zone))?);
     }
 
     let mut columns = Grid::new(["column", "events", "values", "bytes", "most frequent"]);

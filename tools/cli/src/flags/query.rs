@@ -1,7 +1,6 @@
 //! What every kind of query takes, and how it is then run.
 
 use std::io::{self, IsTerminal, Write};
-use std::time::Instant;
 
 use clap::Args;
 use stepdex::{Control, Duration, Expression, KeySpec, Moment, Period, Query, Scope};
@@ -46,9 +45,7 @@ pub struct Timeout {
 impl Timeout {
     /// Starts the clock.
     pub fn start(self) -> Control {
-        let limit = self.timeout.map(|limit| std::time::Duration::from_nanos(limit.as_nanos()));
-        let deadline = limit.and_then(|limit| Instant::now().checked_add(limit));
-        deadline.map_or_else(Control::new, |deadline| Control::new().with_deadline(deadline))
+        self.timeout.into_iter().fold(Control::new(), Control::with_timeout)
     }
 }
 

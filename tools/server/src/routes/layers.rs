@@ -11,7 +11,6 @@ use stepdex::Error;
 
 use super::Service;
 use crate::failure::{Failure, Result};
-use crate::options::on_the_clock;
 
 /// The page runs its own files only, and the browser refuses to turn any string into markup.
 const POLICY: &str = "default-src 'self'; base-uri 'none'; form-action 'none'; \
@@ -43,7 +42,7 @@ pub async fn every_request(
 async fn in_time(service: &Service, request: Request, next: Next) -> Result<Response> {
     service.access.check_host(request.headers())?;
     let limit = service.options.timeout;
-    tokio::time::timeout(on_the_clock(limit), next.run(request)).await.map_err(|_| {
+    tokio::time::timeout(limit.into(), next.run(request)).await.map_err(|_| {
         let why = format!("the request went over the limit of {limit}; narrow the query");
         Failure::new(StatusCode::GATEWAY_TIMEOUT, Error::Deadline.code(), why)
     })

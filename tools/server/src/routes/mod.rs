@@ -19,7 +19,6 @@ use stepdex::{Control, Index, Zone};
 use crate::access::Access;
 use crate::failure::{Failure, Result};
 use crate::metrics::Metrics;
-use crate::options::on_the_clock;
 use crate::reply::{Format, Reply};
 use crate::snapshot::Snapshots;
 use crate::workers::Workers;
@@ -57,7 +56,7 @@ impl Service {
     pub fn new(backend: Box<dyn Backend>, options: Options) -> stepdex::Result<Service> {
         Ok(Service {
             access: Access::new(&options)?,
-            snapshots: Snapshots::open(backend, on_the_clock(options.refresh))?,
+            snapshots: Snapshots::open(backend, options.refresh.into())?,
             workers: Workers::new(options.max_running.get().into(), options.max_waiting.into()),
             metrics: Metrics::new(),
             options,
