@@ -13,8 +13,8 @@ use crate::format::manifest::SegmentEntry;
 use crate::format::{ColumnName, RankedBitmap, StoredColumn, Values};
 use crate::index::live::LiveSegment;
 use crate::writer::buffer::Buffer;
-use crate::writer::delete::Loss;
 use crate::writer::draft::Draft;
+use crate::writer::loss::Loss;
 use crate::writer::rows::{Name, Rows, untag};
 use crate::{Column, Result, Timestamp};
 

@@ -68,7 +68,7 @@ impl Draft {
             let mut dying = Dying::default();
             choose(&open.read()?, &mut dying)?;
             if !dying.records.is_empty() {
-                crate::writer::delete::subtract(&mut entry.batches, &dying.batches);
+                crate::writer::loss::subtract(&mut entry.batches, &dying.batches);
                 let name = entry.file.name.clone();
                 self.tombstones.insert(name.clone(), Arc::new(dying.records | &*open.dead));
                 bereft.push((name, dying.devices));

@@ -1,21 +1,21 @@
 //! Reads the time column. What a value alone cannot tell is settled once for each input.
 
+mod fault;
 mod number;
 mod plain;
 mod text;
+mod typed;
 mod zone;
 
-use arrow_array::cast::AsArray;
-use arrow_array::types::Int64Type;
-use arrow_array::{ArrayRef, Int64Array};
-use arrow_schema::{DataType, TimeUnit};
 use stepdex::{Column, Error, Result, Timestamp};
 
 use crate::InputOptions;
 use crate::message::quoted;
-use crate::table::{Rows, Settings};
+use crate::table::Rows;
+use fault::Fault;
 use number::{Number, NumberForm};
 use text::DayOrder;
+pub(crate) use typed::{as_integers, is_typed, unit_nanos};
 use zone::Zone;
 
 const SECOND: i64 = 1_000_000_000;
@@ -23,17 +23,6 @@ const DAY: i64 = 86_400 * SECOND;
 
 /// Numbers that are looked at to settle their unit.
 const SAMPLED_NUMBERS: usize = 1000;
-
-/// Why a value is not a time.
-#[derive(Debug, PartialEq, Eq)]
-enum Fault {
-    Unreadable,
-    OutOfRange,
-    /// This is the whole input's fault, not one row's.
-    EitherWayRound,
-    TwoDigitYear,
-    Rounded,
-}
 
 pub(crate) struct TimeReader {
     zone: Zone,
@@ -102,33 +91,6 @@ impl TimeReader {
         out.skip_to(rows.len() as u32);
         rows.faults.append(&mut out.faults);
         rows.times = out.times;
-        Ok(())
-    }
-
-    fn read_typed(&mut self, array: &ArrayRef, out: &mut Times, rows: &Rows) -> Result<()> {
-        let Some(ticks) = as_integers(array) else { return Ok(()) };
-        // The length of a tick, and whether ticks count from the epoch in UTC or on the wall clock.
-        let clock = match array.data_type() {
-            DataType::Timestamp(unit, zone) => Some((unit_nanos(*unit), zone.is_some())),
-            DataType::Date32 => Some((DAY, false)),
-            DataType::Date64 => Some((SECOND / 1000, false)),
-            _ => None,
-        };
-        if clock.is_none() && self.numbers.is_none() {
-            self.settle_numbers(ticks.iter().flatten().map(Number::from), true, rows)?;
-        }
-        for (row, ticks) in (0..).zip(&ticks) {
-            let Some(ticks) = ticks else { continue };
-            let time = match clock {
-                Some((unit, true)) => ticks.checked_mul(unit).ok_or(Fault::OutOfRange),
-                Some((unit, false)) => self.zone.instant(ticks.checked_mul(unit)),
-                None => self.read_number(ticks.into()),
-            };
-            out.push(row, time.map_err(|fault| self.explain(&fault, &ticks.to_string())));
-        }
-        if !ticks.is_empty() {
-            self.note_form(clock.map_or_else(|| self.number_form(), |_| "typed times"));
-        }
         Ok(())
     }
 
@@ -220,35 +182,6 @@ impl TimeReader {
             self.forms.push(form.into());
         }
     }
-
-    #[cold]
-    fn explain(&self, fault: &Fault, text: &str) -> String {
-        let read_as = match self.numbers.filter(|_| Number::parse(text).is_some()) {
-            Some(form) => format!(" when read as {}, like the rest", form.describe()),
-            None => String::new(),
-        };
-        let text = quoted(text);
-        match (fault, &self.given) {
-            (Fault::Unreadable, Given::Pattern(pattern)) => {
-                format!("{text} is not a time in the --time-format {}", quoted(pattern))
-            }
-            (Fault::Unreadable, _) => {
-                format!("{text} is not a time{read_as}; --time-format can describe an unusual form")
-            }
-            (Fault::OutOfRange, _) => {
-                format!("the time {text} is outside the years 1678 to 2261{read_as}")
-            }
-            (Fault::EitherWayRound, _) => format!(
-                "the day and month of {text} could be either way round; pass --time-format dmy or --time-format mdy"
-            ),
-            (Fault::TwoDigitYear, _) => format!(
-                "any part of {text} could be the year; pass --time-format dmy, mdy, or a pattern such as '%y/%m/%d'"
-            ),
-            (Fault::Rounded, _) => format!(
-                "the time {text} was rounded by a spreadsheet; export the column again as text or whole numbers"
-            ),
-        }
-    }
 }
 
 /// A time for every row, with a stand-in for each bad one.
@@ -274,32 +207,5 @@ impl Times {
             self.faults.push((missing, format!("the row has no time in {}", self.name)));
             self.times.push(Timestamp::from_nanos(0));
         }
-    }
-}
-
-/// Whether times can be read from `array` without going through text.
-pub(crate) fn is_typed(array: &ArrayRef, settings: &Settings) -> bool {
-    let InputOptions { time_format, null, .. } = &settings.options;
-    match array.data_type() {
-        DataType::Timestamp(..) | DataType::Date32 | DataType::Date64 => true,
-        DataType::Int64 => {
-            null.is_empty() && time_format.as_ref().is_none_or(|format| !format.contains('%'))
-        }
-        _ => false,
-    }
-}
-
-pub(crate) fn as_integers(array: &ArrayRef) -> Option<Int64Array> {
-    arrow_cast::cast(array, &DataType::Int64)
-        .ok()
-        .map(|array| array.as_primitive::<Int64Type>().clone())
-}
-
-pub(crate) fn unit_nanos(unit: TimeUnit) -> i64 {
-    match unit {
-        TimeUnit::Second => SECOND,
-        TimeUnit::Millisecond => 1_000_000,
-        TimeUnit::Microsecond => 1000,
-        TimeUnit::Nanosecond => 1,
     }
 }

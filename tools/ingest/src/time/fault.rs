@@ -1,0 +1,46 @@
+//! Why a value is not a time, and what to tell the user.
+
+use super::number::Number;
+use super::{Given, TimeReader};
+use crate::message::quoted;
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Fault {
+    Unreadable,
+    OutOfRange,
+    /// This is the whole input's fault, not one row's.
+    EitherWayRound,
+    TwoDigitYear,
+    Rounded,
+}
+
+impl TimeReader {
+    #[cold]
+    pub(super) fn explain(&self, fault: &Fault, text: &str) -> String {
+        let read_as = match self.numbers.filter(|_| Number::parse(text).is_some()) {
+            Some(form) => format!(" when read as {}, like the rest", form.describe()),
+            None => String::new(),
+        };
+        let text = quoted(text);
+        match (fault, &self.given) {
+            (Fault::Unreadable, Given::Pattern(pattern)) => {
+                format!("{text} is not a time in the --time-format {}", quoted(pattern))
+            }
+            (Fault::Unreadable, _) => {
+                format!("{text} is not a time{read_as}; --time-format can describe an unusual form")
+            }
+            (Fault::OutOfRange, _) => {
+                format!("the time {text} is outside the years 1678 to 2261{read_as}")
+            }
+            (Fault::EitherWayRound, _) => format!(
+                "the day and month of {text} could be either way round; pass --time-format dmy or --time-format mdy"
+            ),
+            (Fault::TwoDigitYear, _) => format!(
+                "any part of {text} could be the year; pass --time-format dmy, mdy, or a pattern such as '%y/%m/%d'"
+            ),
+            (Fault::Rounded, _) => format!(
+                "the time {text} was rounded by a spreadsheet; export the column again as text or whole numbers"
+            ),
+        }
+    }
+}
