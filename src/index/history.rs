@@ -59,6 +59,9 @@ fn no_index(storage: &dyn Storage) -> Error {
     let names = storage.list("").unwrap_or_default();
     let detail = if names.iter().any(|name| FileName::parse_any(name).is_some()) {
         "the manifest is missing, so a build did not finish or a copy is partial; build or copy again"
+    } else if !names.is_empty() {
+        "there is no stepdex index here, only other files; if they are logs, index them with \
+         `stepdex build`, and then name that index"
     } else {
         "there is no stepdex index here; check the path, or build one"
     };

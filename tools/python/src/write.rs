@@ -33,8 +33,13 @@ impl Options {
     pub fn until(self, cancel: Arc<AtomicBool>) -> stepdex::Result<WriteOptions> {
         let mut options = WriteOptions::default();
         if let Some(size) = self.memory {
-            let size = size.parse::<ByteSize>();
-            options.memory = size.map_err(|why| Error::Query(format!("`memory`: {why}")))?.as_u64();
+            let wrong = |why: &str| Error::Query(format!("`memory`: {why}"));
+            options.memory = size.parse::<ByteSize>().map_err(|why| wrong(&why))?.as_u64();
+            // A small, bare number has lost its unit. As bytes, it would make a file of every event.
+            if options.memory < bytesize::MIB && size.ends_with(|last: char| last.is_ascii_digit())
+            {
+                return Err(wrong("give a unit, as in 512MiB or 4GiB"));
+            }
         }
         (options.shards, options.overwrite) = (self.shards, self.overwrite);
         (options.batch, options.allow_duplicates) = (self.batch, self.allow_duplicates);

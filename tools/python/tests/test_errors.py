@@ -34,6 +34,7 @@ def test_a_wrong_call_says_why(small, call, kind, message):
         ({"user": 3}, "`user`: invalid type"),
         ({"bad_rows": "ignore"}, "`bad_rows`.*`fail` or `skip`"),
         ({"memory": "plenty"}, "`memory`"),
+        ({"memory": 512}, "`memory`: give a unit"),
         ({"threads": 10**6}, "`threads` is over the limit"),
     ],
 )

@@ -37,7 +37,7 @@ pub struct Options {
     #[arg(long, value_name = "N", default_value = "120")]
     pub max_waiting: u16,
 
-    /// Refuse a result that is larger than this
+    /// Refuse a result that is larger than this; the groups of a `by` are all held in memory first
     #[arg(long, value_name = "SIZE", default_value = "64MiB")]
     pub max_result: ByteSize,
 

@@ -49,7 +49,7 @@ pub struct Flags {
     before: Option<Moment>,
 
     /// The time zone of --from and --before [default: the index's]
-    #[arg(long, value_name = "ZONE", requires = "range")]
+    #[arg(long, value_name = "ZONE", requires = "range", allow_hyphen_values = true)]
     tz: Option<Zone>,
 
     /// Count what would be deleted, and change nothing

@@ -144,3 +144,14 @@ fn a_write_to_a_file_or_with_a_few_bytes_of_memory_is_refused() {
     sandbox.fails("compact idx --memory 512", 2, "give a unit");
     sandbox.ok("compact idx --memory 1MB");
 }
+
+#[test]
+fn a_query_on_a_directory_of_logs_says_to_index_them() {
+    Sandbox::new().fails("count .", 1, "if they are logs, index them with `stepdex build`");
+}
+
+#[test]
+fn a_range_to_delete_may_be_in_a_zone_west_of_utc() {
+    let deleted = Sandbox::with_index().json("delete idx --before 2026-01-05T05:00 --tz -05:00");
+    assert_eq!(deleted["events_deleted"], 3);
+}

@@ -36,7 +36,7 @@ pub fn give_table<'py>(py: Python<'py>, table: &Table) -> PyResult<Bound<'py, Py
 }
 
 /// Moves the stream out of what `__arrow_c_stream__` returned.
-#[expect(unsafe_code)]
+#[expect(unsafe_code, reason = "a capsule holds a raw pointer")]
 pub fn take(name: &str, capsule: &Bound<'_, PyCapsule>) -> Result<ArrowArrayStreamReader> {
     let pointer = capsule.pointer_checked(Some(STREAM))?.cast();
     // SAFETY: a capsule of this name points to an `ArrowArrayStream`, which its consumer may move.

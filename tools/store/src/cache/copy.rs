@@ -51,7 +51,8 @@ pub(super) fn seal(file: &File) -> io::Result<()> {
 
 #[expect(unsafe_code, reason = "no mapping can be made without it")]
 pub(super) fn map(file: &File) -> io::Result<Bytes> {
-    // SAFETY: the mapping is sound while nobody changes the file. Only its fetcher ever writes to a
-    // copy, and has finished before anyone maps it.
+    // SAFETY: the mapping is sound while nobody changes the file. In stepdex only its fetcher writes
+    // to a copy, and has finished before anyone maps it. As with an index's own files, other programs
+    // are trusted to leave it alone.
     Ok(Arc::new(unsafe { Mmap::map(file) }?))
 }
