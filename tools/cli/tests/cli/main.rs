@@ -9,6 +9,7 @@ mod process;
 mod queries;
 mod sandbox;
 mod spec;
-#[cfg(unix)]
+mod surface;
 mod tags;
+#[cfg(unix)]
 mod terminal;
