@@ -82,7 +82,8 @@ impl<'a> Bitmap<'a> {
             };
             let (descriptions, rest) = rest.as_chunks().0.split_at_checked(count)?;
             let offsets = rest.get(..if run_flags.is_empty() || count >= 4 { count } else { 0 })?;
-            let data = 4 + run_flags.len() + 4 * (count + offsets.len());
+            let head_len = if run_flags.is_empty() { 8 } else { 4 + run_flags.len() };
+            let data = head_len + 4 * (count + offsets.len());
             Some(Bitmap { region, bytes, run_flags, descriptions, offsets, data })
         };
         parse().ok_or_else(|| region.malformed("a bitmap"))
@@ -90,7 +91,20 @@ impl<'a> Bitmap<'a> {
 
     /// An owned copy, checked against every rule of the Roaring format.
     pub fn to_owned(self) -> Result<RoaringBitmap> {
-        RoaringBitmap::deserialize_from(self.bytes).map_err(|_| self.region.malformed("a bitmap"))
+        let owned = self.header_is_true().then(|| RoaringBitmap::deserialize_from(self.bytes).ok());
+        owned.flatten().ok_or_else(|| self.region.malformed("a bitmap"))
+    }
+
+    /// The view goes by the offsets and by the counts of run containers. The crate ignores both.
+    fn header_is_true(&self) -> bool {
+        let mut next = self.data;
+        (0..self.descriptions.len()).all(|index| {
+            let (start, (container, size)) = (next, self.container_at(index, next));
+            next += size;
+            self.offsets.get(index).is_none_or(|it| u32::from_le_bytes(*it) as usize == start)
+                && (!matches!(container, Container::Runs(_))
+                    || container.count_below(CONTAINER_SPAN) == self.describe(index).1)
+        })
     }
 
     pub fn len(&self) -> u64 {
