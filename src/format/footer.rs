@@ -53,13 +53,13 @@ impl Footer {
 
         let bytes = match (file.starts_with(MAGIC), file.last_chunk::<FOOTER_LEN>()) {
             (true, Some(bytes)) if bytes.ends_with(MAGIC) => bytes,
-            (true, _) => {
+            (has_magic, _) if has_magic || MAGIC.starts_with(file) => {
                 return Err(damaged("the footer is missing: the file is cut short".into()));
             }
-            (false, _) if file.ends_with(MAGIC) => {
+            _ if file.ends_with(MAGIC) => {
                 return Err(damaged("block 0 does not start with the magic bytes".into()));
             }
-            (false, _) => return Err(damaged("not a stepdex file".into())),
+            _ => return Err(damaged("not a stepdex file".into())),
         };
         if crc32fast::hash(&bytes[..CHECKED_LEN]) != Footer::crc(bytes) {
             return Err(damaged("the footer fails its checksum".into()));
