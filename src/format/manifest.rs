@@ -208,7 +208,7 @@ impl ShardEntry {
         bases
     }
 
-    fn rules(&self) -> [(bool, &'static str); 5] {
+    fn rules(&self) -> [(bool, &'static str); 6] {
         let named = |s: &SegmentEntry| {
             s.file.kind() == Some(FileKind::Segment)
                 && s.tombstones.iter().all(|file| file.kind() == Some(FileKind::Tombstones))
@@ -229,6 +229,10 @@ impl ShardEntry {
             (self.segments.iter().all(counted), "a segment's bounds and live rows are possible"),
             (self.bases().is_sorted_by(|a, b| a.1.last < b.1.first), "base segments are disjoint"),
             (bounds.chain([self.next_user]).is_sorted(), "id runs rise"),
+            (
+                self.id_runs.iter().all(IdRunEntry::fits),
+                "a run of ids fits its numbers and its file",
+            ),
             (self.link_runs.iter().all(LinkRunEntry::is_sound), "a run of links is possible"),
         ]
     }
@@ -243,6 +247,14 @@ impl FileEntry {
 impl SegmentEntry {
     pub fn live_rows(&self) -> u64 {
         self.batches.values().copied().map(u64::from).sum()
+    }
+}
+
+impl IdRunEntry {
+    /// Each number takes a bit of the file at least.
+    fn fits(&self) -> bool {
+        let numbers = self.end.saturating_sub(self.start);
+        self.ids <= numbers && u64::from(numbers / 8) <= self.file.len
     }
 }
 

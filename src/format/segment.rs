@@ -101,7 +101,11 @@ impl Segment {
 
     /// The numbers of the users who have rows here.
     pub fn users(&self) -> Result<Bitmap<'_>> {
-        Bitmap::open(self.file.section(SectionKind::Users)?)
+        let users = Bitmap::open(self.file.section(SectionKind::Users)?)?;
+        if users.len() != u64::from(self.user_count) {
+            return Err(self.file.damaged("the header does not count the users"));
+        }
+        Ok(users)
     }
 
     pub fn user_starts(&self) -> Result<Marks<'_>> {

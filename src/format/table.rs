@@ -61,7 +61,6 @@ pub(crate) fn verify(table: &File) -> Result<Vec<&str>> {
     table.verify_blocks()?;
     let mut unexplained = users(table)?.to_owned()?;
     let all = unexplained.clone();
-    table.verify_columns(all.max().map_or(0, |last| last.saturating_add(1)))?;
     let broken = || table.damaged("breaks the rule that a table's users are those of its tags");
     let mut tags = Vec::new();
     for column in table.columns() {
@@ -76,5 +75,9 @@ pub(crate) fn verify(table: &File) -> Result<Vec<&str>> {
         unexplained -= present;
         tags.push(name);
     }
-    if unexplained.is_empty() { Ok(tags) } else { Err(broken()) }
+    if !unexplained.is_empty() {
+        return Err(broken());
+    }
+    table.verify_columns(all.max().map_or(0, |last| last.saturating_add(1)))?;
+    Ok(tags)
 }

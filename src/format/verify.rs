@@ -25,9 +25,6 @@ impl Segment {
     pub fn verify(&self) -> Result<()> {
         self.file.verify_blocks()?;
         let users = self.users()?.to_owned()?;
-        let counted = users.len() == u64::from(self.user_count);
-        require(&self.file, counted, "the header counts the users")?;
-
         let times = self.times()?;
         let user_starts = self.verify_marks(self.user_starts()?, Some(self.user_count))?;
         let burst_starts = self.verify_marks(times.burst_starts, Some(self.clock.bursts))?;
@@ -134,10 +131,15 @@ impl File {
         let hash =
             |row: usize| (row as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29);
         let mut tallies = vec![(0u64, 0u64); column.keys.len() as usize];
-        for stride in strides(rows) {
-            let slice = values.slice(stride.clone())?;
-            for (position, row) in stride.enumerate() {
-                let Some(key) = slice.get(position) else { continue };
+        // A table's rows are user numbers, which may lie billions apart.
+        let stretches: Vec<_> = match column.present()? {
+            Some(present) => present.stretches().collect(),
+            None => strides(rows).collect(),
+        };
+        for stretch in stretches {
+            let (slice, base) = (values.slice(stretch.clone())?, stretch.start / 64 * 64);
+            for row in stretch {
+                let Some(key) = slice.get(row - base) else { continue };
                 require(self, key < column.keys.len(), "each value is a key")?;
                 let (count, sum) = &mut tallies[key as usize];
                 (*count, *sum) = (*count + 1, sum.wrapping_add(hash(row)));

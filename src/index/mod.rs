@@ -17,12 +17,13 @@ pub(crate) mod tables;
 pub(crate) mod verify;
 
 use std::fmt;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
 use roaring::RoaringBitmap;
 
-use crate::format::manifest::{Manifest, SegmentEntry, shard_of};
+use crate::format::manifest::{Manifest, SegmentEntry, ShardEntry, shard_of};
 use crate::format::{File, FileKind, Segment, UserId, UserNumber};
 use crate::storage::map_file;
 use crate::{Bytes, Directory, Error, IdKind, Result, Storage, Zone};
@@ -142,6 +143,15 @@ impl Index {
                 self.damaged(format!("user {} of shard {shard} has no id", number.0))
             }
         })
+    }
+
+    /// Rising ranges of numbers that hold all of a shard's users. Only a lone segment is read.
+    pub(crate) fn numbers_in_use(&self, shard: usize) -> Result<Vec<Range<usize>>> {
+        let ShardEntry { segments, id_runs, .. } = &self.manifest.shards[shard];
+        if let Origin::Stored { .. } = self.files.origin {
+            return Ok(id_runs.iter().map(|run| run.start as usize..run.end as usize).collect());
+        }
+        Ok(self.segment(&segments[0])?.users()?.stretches().collect())
     }
 
     /// A user's shard and number. One who was deleted keeps them until a compaction.

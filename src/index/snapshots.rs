@@ -6,6 +6,7 @@ use roaring::RoaringBitmap;
 use serde::Serialize;
 
 use super::Index;
+use super::verify::require;
 use crate::Result;
 use crate::format::snapshot::{SnapshotEntry, TableEntry};
 use crate::format::{FileKind, table};
@@ -77,19 +78,15 @@ impl Index {
             files.open(tombstones, FileKind::Tombstones)?.verify_blocks()?;
         }
         let live = files.table(entry)?;
-        let (tags, users) = (table::verify(&live.file)?, table::users(&live.file)?.to_owned()?);
+        let (file, users) = (&*live.file, table::users(&live.file)?.to_owned()?);
+        // This comes first, since it bounds the work of the rest.
+        require(file, users.is_subset(named), "every user has an id")?;
+        require(file, live.dead.is_subset(&users), "tombstones name users of their table")?;
         let leads_here = |tag: &&str| {
             let found = snapshot.table_for(entry.shard, tag);
             snapshot.has(tag) && found.is_some_and(|found| found.file == entry.file)
         };
-        let rules = [
-            (tags.iter().all(leads_here), "the manifest leads from each tag to its table"),
-            (users.is_subset(named), "every user has an id"),
-            (live.dead.is_subset(&users), "tombstones name users of their table"),
-        ];
-        match rules.into_iter().find(|(holds, _)| !holds) {
-            Some((_, rule)) => Err(live.file.damaged(format!("breaks the rule that {rule}"))),
-            None => Ok(()),
-        }
+        let found = table::verify(file)?.iter().all(leads_here);
+        require(file, found, "the manifest leads from each tag to its table")
     }
 }

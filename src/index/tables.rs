@@ -5,6 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use roaring::RoaringBitmap;
 
+use super::Index;
 use super::files::Files;
 use crate::format::manifest::{IdRunEntry, Manifest};
 use crate::format::snapshot::TableEntry;
@@ -84,6 +85,20 @@ impl TagColumn<'_> {
             column.push_code(row, code);
         }
         Ok(column)
+    }
+}
+
+impl Index {
+    /// Opens a table for a query, which may list the living and the dead of one with tombstones.
+    pub(crate) fn table(&self, entry: &TableEntry) -> Result<LiveTable> {
+        let live = self.files.table(entry)?;
+        let runs = &self.manifest.shards[entry.shard].id_runs;
+        let ids: u64 = runs.iter().map(|run| u64::from(run.ids)).sum();
+        if !live.dead.is_empty() && live.dead.len().max(table::users(&live.file)?.len()) > ids {
+            let fact = "it or its tombstones name more users than its shard has ids";
+            return Err(live.file.damaged(fact));
+        }
+        Ok(live)
     }
 }
 

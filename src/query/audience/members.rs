@@ -39,7 +39,8 @@ enum Fact {
 /// The audience within one shard.
 pub(super) struct ShardMembers<'f> {
     filter: Filter<'f>,
-    numbers: usize,
+    /// Rising ranges that cover the shard's users.
+    pub windows: Vec<Range<usize>>,
 }
 
 impl<'a> Members<'a> {
@@ -91,9 +92,14 @@ impl<'a> Members<'a> {
     pub fn of_shard(&self, shard: usize, control: &Control) -> Result<RoaringBitmap> {
         let facts = self.facts(shard, control)?;
         let members = self.resolve(shard, &facts)?;
-        let windows = members.windows().into_par_iter().map(|users| {
-            let words = members.within(&users)?.words;
-            let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
+        let windows = members.windows.par_iter().map(|users| {
+            let found = members.within(users)?;
+            if found.count() == users.len() {
+                let mut everyone = RoaringBitmap::new();
+                everyone.insert_range(users.start as u32..users.end as u32);
+                return Ok(everyone);
+            }
+            let bytes: Vec<u8> = found.words.iter().flat_map(|word| word.to_le_bytes()).collect();
             Ok(RoaringBitmap::from_lsb0_bytes(users.start as u32, &bytes))
         });
         windows.try_reduce(RoaringBitmap::new, |some, others| Ok(some | others))
@@ -131,7 +137,7 @@ impl<'a> Members<'a> {
         }
         known.listed = survivors.iter().collect();
         let filter = Filter::And(vec![Filter::Posted(known), members.filter]);
-        visit(&ShardMembers { filter, numbers: members.numbers })
+        visit(&ShardMembers { filter, windows: members.windows })
     }
 
     fn facts(&self, shard: usize, control: &Control) -> Result<Vec<Fact>> {
@@ -153,7 +159,12 @@ impl<'a> Members<'a> {
         let filter = Filter::of_leaves(&self.expr, true, &mut |leaf, verdict| {
             facts.next().expect("each leaf has a fact").filter(leaf, verdict, numbers)
         })?;
-        Ok(ShardMembers { filter, numbers })
+        let in_use = self.index.numbers_in_use(shard)?.into_iter();
+        let starts = in_use.flat_map(|it| (it.start / WINDOW * WINDOW..it.end).step_by(WINDOW));
+        let mut windows: Vec<_> = starts.map(|start| start..numbers.min(start + WINDOW)).collect();
+        windows.retain(|window| !window.is_empty());
+        windows.dedup();
+        Ok(ShardMembers { filter, windows })
     }
 }
 
@@ -186,12 +197,6 @@ impl Fact {
 }
 
 impl ShardMembers<'_> {
-    /// Rising ranges that cover the shard's user numbers.
-    pub fn windows(&self) -> Vec<Range<usize>> {
-        let starts = (0..self.numbers).step_by(WINDOW);
-        starts.map(|start| start..self.numbers.min(start + WINDOW)).collect()
-    }
-
     /// The members among `users`, counted from its start rounded down to a multiple of 64.
     pub fn within(&self, users: &Range<usize>) -> Result<Bits> {
         let base = users.start / 64 * 64;

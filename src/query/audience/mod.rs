@@ -73,7 +73,7 @@ impl<'a> AudienceKind<'a> {
         });
         let columns = columns.collect::<Result<Vec<_>>>()?;
 
-        let (windows, shard, control) = (members.windows(), run.shard, run.control);
+        let (windows, shard, control) = (&members.windows, run.shard, run.control);
         let threads = rayon::current_num_threads().min(windows.len()).max(1);
         let mut workers = vec![Counts::default(); threads];
         for windows in windows.chunks(if self.query.list { threads } else { usize::MAX }) {

@@ -68,16 +68,12 @@ impl<'a> Part<'a> {
         let tie_breakers = TIE_BREAKERS.into_iter().filter(|_| patched).map(source);
         let filters =
             plan.conditions.iter().map(|c| Filter::new(&segment.file, plan, &c.expr, true));
-        let users = segment.users()?;
-        if users.len() != u64::from(segment.user_count) {
-            return Err(segment.file.damaged("the header does not count the users"));
-        }
         Ok(Part {
             entry,
             segment,
             dead,
             age,
-            users: RankedBitmap::new(users),
+            users: RankedBitmap::new(segment.users()?),
             user_starts: segment.user_starts()?,
             times: segment.times()?,
             filters: filters.collect::<Result<_>>()?,

@@ -52,7 +52,7 @@ impl<'a> TagView<'a> {
     /// The table of `shard` that has the tag, if any does.
     pub fn table(&self, shard: usize, tag: &str) -> Result<Option<LiveTable>> {
         let entry = self.snapshot_of(tag)?.table_for(shard, tag);
-        entry.map(|entry| self.index.files().table(entry)).transpose()
+        entry.map(|entry| self.index.table(entry)).transpose()
     }
 
     /// The table for each of `keys` that is a tag.
@@ -67,7 +67,8 @@ impl<'a> TagView<'a> {
 
     /// Every current table of `shard`.
     pub fn tables(&self, shard: usize) -> Result<Vec<LiveTable>> {
-        self.index.files().tables(self.snapshots.iter().flat_map(|it| it.tables_of(shard)))
+        let entries = self.snapshots.iter().flat_map(|it| it.tables_of(shard));
+        entries.map(|entry| self.index.table(entry)).collect()
     }
 
     /// Checks that the tags exist, and says where the day's values are not to be had.
