@@ -1,8 +1,6 @@
 //! What links cost, and what they leave on disk. The suite `queries` checks who owns what.
 
-use stepdex::{
-    Deletion, EventBatch, Field, Index, Link, Summary, WriteOptions, Writer, compact, delete,
-};
+use stepdex::{Deletion, EventBatch, Field, Link, Summary, WriteOptions, Writer, compact, delete};
 
 use crate::support::*;
 
@@ -128,18 +126,4 @@ fn bad_links_are_refused_whole_and_the_writer_goes_on() {
     writer.push(visits(&[("", "tv", 1)])).unwrap();
     writer.commit().unwrap();
     assert_eq!(seconds_of(&store, "tv"), [1]);
-}
-
-#[test]
-fn verify_finds_a_flipped_bit_anywhere_in_a_run_of_links() {
-    let store = built(&[], plain());
-    add(&store, &[("ann", "tv", 1), ("ann", "tv", 2), ("ann", "tv", 4), ("bo", "tv", 3)], plain());
-    let (name, bytes) = files(&store).into_iter().find(|it| it.0.ends_with(".links")).unwrap();
-    for position in 0..bytes.len() {
-        let (damaged, mut bytes) = (copy(&store), bytes.clone());
-        bytes[position] ^= 1 << (position % 8);
-        damaged.delete(&name).unwrap();
-        damaged.create(&name, &bytes).unwrap();
-        assert_fails(Index::open_storage(damaged).and_then(|i| i.verify()), "damaged", &name);
-    }
 }

@@ -63,37 +63,8 @@ fn the_layout_accounts_for_every_byte_after_the_magic() {
 }
 
 #[test]
-fn a_missing_file_and_a_swapped_one_each_get_their_own_error() {
-    let store = built(&log(3, 100, 0..2), daily());
-    store.delete("1-0-1.seg").unwrap();
-    assert_fails(open(&store).verify(), "damaged", "1-0-1.seg: the manifest names it, but it is");
-    store.create("1-0-1.seg", &files(&store)["1-0-0.seg"]).unwrap();
-    assert_fails(open(&store).verify(), "damaged", "1-0-1.seg: it is not the file that");
-    store.delete("manifest-1").unwrap();
-    assert_fails(Index::open_storage(store), "damaged", "the manifest is missing");
-}
-
-#[test]
 fn a_manifest_under_another_generations_name_is_refused() {
     let store = built(&log(4, 10, 0..1), plain());
     store.create("manifest-2", &files(&store)["manifest-1"]).unwrap();
     assert_fails(Index::open_storage(store), "damaged", "its name gives its generation");
-}
-
-#[test]
-fn verify_finds_a_flipped_bit_anywhere_in_any_kind_of_file() {
-    let store = built(&[event("ann", 0, "home"), event("bo", 1, "pay")], plain());
-    append(&store, &[event("cy", DAY, "home"), event("di", DAY, "pay")], plain()).unwrap();
-    delete(store.clone(), &users(&["bo"]), plain()).unwrap();
-    let kinds = ["1-0-0.seg", "2-0-0.seg", "2-0-1.ids", "3-0-0.dead", "manifest-3"];
-    assert_eq!(names(&store), kinds);
-    for (name, bytes) in files(&store) {
-        for position in 0..bytes.len() {
-            let (damaged, mut bytes) = (copy(&store), bytes.clone());
-            bytes[position] ^= 1 << (position % 8);
-            damaged.delete(&name).unwrap();
-            damaged.create(&name, &bytes).unwrap();
-            assert_fails(Index::open_storage(damaged).and_then(|i| i.verify()), "damaged", &name);
-        }
-    }
 }

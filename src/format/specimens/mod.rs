@@ -1,4 +1,6 @@
-//! Work for the microbenchmarks in `benches/kernels.rs`, which cannot reach private items.
+//! Work for `benches/kernels.rs` and the fuzz targets, which cannot reach private items.
+
+mod bitmap;
 
 use std::hint::black_box;
 use std::sync::Arc;
@@ -9,6 +11,7 @@ use super::{
 };
 use crate::kernels::{Bits, RankedBits, Stretches};
 use crate::{Bytes, Result, Timestamp};
+pub use bitmap::check_bitmap_view;
 
 /// The rows that each specimen handles in one call.
 pub const ROWS: usize = 1 << 16;

@@ -1,0 +1,36 @@
+//! The target for the manifest. An input is a file to put in the place of the sample's.
+
+use std::sync::Arc;
+
+use stepdex::{Index, Memory, Result, WriteOptions, Writer};
+
+use crate::Target;
+use crate::files::repaired;
+use crate::mutate::Mutator;
+use crate::questions::{QUESTIONS, examine};
+use crate::sample::{VARIED, visits};
+
+pub const MANIFEST: Target = Target {
+    seeds: || vec![VARIED.files[VARIED.names("manifest")[0]].clone()],
+    mutate: Mutator::file,
+    run,
+};
+
+fn run(input: &[u8]) -> bool {
+    let mut sample = VARIED.clone();
+    sample.files.insert(VARIED.names("manifest")[0].to_owned(), repaired(input));
+    let storage = sample.storage();
+    let Ok(index) = Index::open_storage(storage.clone()) else { return false };
+    // Some of its numbers matter only to writers.
+    examine(&index, &*QUESTIONS) && write(storage).is_ok()
+}
+
+/// Appends to a sound index and compacts it. That may be refused, but must leave it sound.
+pub fn write(storage: Arc<Memory>) -> Result<()> {
+    let mut writer = Writer::append(storage.clone(), WriteOptions::default())?;
+    writer.push(visits(99..101, 1, 3))?;
+    writer.commit()?;
+    stepdex::compact(storage.clone(), WriteOptions::default())?;
+    Index::open_storage(storage).and_then(|index| index.verify()).unwrap();
+    Ok(())
+}

@@ -1,0 +1,80 @@
+//! The targets for what people type. What parses must print as the same thing, and must run.
+
+use std::fmt::{Debug, Display};
+use std::str::FromStr;
+use std::sync::LazyLock;
+
+use stepdex::{Audience, Count, DerivedTag, Error, Expression, Index, KeySpec, Query};
+
+use crate::Target;
+use crate::mutate::Mutator;
+use crate::questions::{DOCUMENTS, answer};
+use crate::sample::VARIED;
+
+const EXPRESSIONS: [&str; 9] = [
+    "pay or 'Add to ''cart''' and not (os = ios or \"url\" is not null) or true",
+    "price >= 9.99 and price <> -1e3 or price not between .5 and '20' or price < 007",
+    "os in (os1, '中餐', 42) and url not like '%.o_g\\%' or url ilike 'HTTP%Σ_'",
+    "url_host(url) = h0.org and url_path(\"url\") != '/a' and event <= item",
+    "tag.age > 5 and tag.\"tier\" and not did(pay and price > 3, 30d) or did(item, ever) in (1, 2)",
+    "exit(url_host(url))",
+    "week",
+    "spend=sum(price, pay or cart)",
+    "days = active_days()",
+];
+
+/// Fields that no question has.
+const RARE_DOCUMENTS: [&str; 5] = [
+    r#"{"kind": "funnel", "steps": [{"expr": "home", "label": "In"}, "item", "pay"], "hold": "os", "hold_steps": [1, 3], "window": 90.5, "window_end": "open"}"#,
+    r#"{"kind": "funnel", "steps": ["item", "cart", "pay"], "order": "adjacent", "count": "sessions", "gap": "1h30m", "exclude": {"expr": "home", "from_step": 1, "to_step": 2}}"#,
+    r#"{"kind": "sessions", "session_key": "os", "by": ["exit(event)", "hour"], "tz": "America/Sao_Paulo", "from": 20260105}"#,
+    r#"{"kind": "retention", "period": "month", "tz": "+05:30", "from": 1767571200.25, "before": "2026-01-07T09:30:00+08:00"}"#,
+    r#"{"kind": "audience", "expr": "did(pay, 3d)", "as_of": "2026-01-06 10:00 UTC", "list": true, "with": "tag.age", "top": null}"#,
+];
+
+static INDEX: LazyLock<Index> = LazyLock::new(|| Index::open_storage(VARIED.storage()).unwrap());
+
+pub const EXPRESSION: Target = Target {
+    seeds: || EXPRESSIONS.map(Vec::from).into(),
+    mutate: Mutator::bytes,
+    run: |input| expression(&String::from_utf8_lossy(input)),
+};
+
+pub const DOCUMENT: Target = Target {
+    seeds: || DOCUMENTS.into_iter().chain(RARE_DOCUMENTS).map(Vec::from).collect(),
+    mutate: Mutator::json,
+    run: |input| document(&String::from_utf8_lossy(input)),
+};
+
+fn expression(text: &str) -> bool {
+    assert_eq!(
+        parsed::<Expression>(Expression::event(text).as_str()),
+        Some(Expression::event(text))
+    );
+    let (filter, key) = (parsed::<Expression>(text), parsed::<KeySpec>(text));
+    let parses = parsed::<DerivedTag>(text).is_some() || filter.is_some() || key.is_some();
+    if let Some(expr) = filter {
+        let (mut count, mut audience) = (Count::default(), Audience::default());
+        (count.scope.filter, audience.expr) = (Some(expr.clone()), expr);
+        run(&count.into());
+        run(&audience.into());
+    }
+    parses
+}
+
+fn parsed<T: FromStr<Err = Error> + Display + Debug + PartialEq>(text: &str) -> Option<T> {
+    let value: T = text.parse().ok()?;
+    assert_eq!(value.to_string().parse::<T>().unwrap(), value);
+    Some(value)
+}
+
+fn document(text: &str) -> bool {
+    let Ok(query) = Query::from_json(text) else { return false };
+    assert_eq!(Query::from_json(&query.to_json()).unwrap(), query);
+    run(&query)
+}
+
+/// Whether a query has an answer. If not, the fault must be its own.
+fn run(query: &Query) -> bool {
+    answer(&INDEX, query).inspect_err(|error| assert_eq!(error.code(), "query", "{error}")).is_ok()
+}
