@@ -7,10 +7,10 @@ pub const MAX_LINE_BYTES: usize = 16 << 20;
 pub const MAX_HEADER_BYTES: usize = 1 << 20;
 
 /// Levels of nesting in a row: trackers use three or four.
-pub const MAX_DEPTH: usize = 64;
+pub const MAX_NESTING: usize = 64;
 
 /// Bytes in a column's name, dotted or not: a longer one is data that was taken for a name.
-pub const MAX_NAME_BYTES: usize = 1024;
+pub const MAX_COLUMN_NAME_BYTES: usize = 1024;
 
 /// Values that `--explode` may make of one row, since each element repeats the row's other values.
 pub const MAX_EXPLODED_VALUES: usize = 1 << 22;

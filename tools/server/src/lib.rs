@@ -13,7 +13,7 @@
 //! ```
 //!
 //! The routes know the index only through a [`Backend`], so a cluster can stand behind them as well
-//! as a directory. `docs/server.md` has the routes and the limits.
+//! as a directory. `docs/server.md` has the routes.
 
 mod access;
 mod backend;

@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use crate::sandbox::Sandbox;
 
 #[test]
@@ -47,4 +49,26 @@ fn shows_real_output(page: &str) {
             None => assert_eq!(printed, shown, "{line}"),
         }
     }
+}
+
+#[test]
+fn the_table_of_limits_agrees_with_the_constants() {
+    use stepdex::limits::*;
+    use stepdex_ingest::limits::*;
+    macro_rules! named {
+        ($($name:ident)+) => { BTreeMap::from([$((stringify!($name), $name)),+]) };
+    }
+    let constants = named! {
+        MAX_LINE_BYTES MAX_HEADER_BYTES MAX_COLUMNS MAX_COLUMN_NAME_BYTES MAX_VALUE_BYTES
+        MAX_NESTING MAX_EXPLODED_VALUES MAX_SHARDS MAX_SEGMENT_ROWS MAX_NAME_BYTES MAX_TAGS
+        MAX_STEPS MAX_EXCLUSIONS MAX_KEYS MAX_PERIODS MAX_PATH_DEPTH MAX_EXPRESSION_BYTES
+        MAX_EXPRESSION_DEPTH MAX_LIKE_PIECE
+    };
+    let rows = include_str!("../../../../docs/limits.md").lines();
+    let stated = rows.filter(|row| row.contains("| `MAX_")).map(|row| {
+        let cells: Vec<_> = row.split('|').map(str::trim).collect();
+        let size: bytesize::ByteSize = cells[3].replace(',', "").parse().unwrap();
+        (cells[5].trim_matches('`'), size.as_u64() as usize)
+    });
+    assert_eq!(BTreeMap::from_iter(stated), constants);
 }

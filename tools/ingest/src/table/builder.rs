@@ -9,7 +9,7 @@ use stepdex::{Column, Error, Result};
 
 use super::{NamedColumn, Origin, Rows, Settings, is_missing};
 use crate::formats::Context;
-use crate::limits::MAX_NAME_BYTES;
+use crate::limits::MAX_COLUMN_NAME_BYTES;
 use crate::message::quoted;
 
 pub(crate) struct RowsBuilder<'a> {
@@ -202,10 +202,10 @@ impl<'a> RowsBuilder<'a> {
         if let Some(&column) = self.by_name.get(&name) {
             return Some(column);
         }
-        if name.len() > MAX_NAME_BYTES {
+        if name.len() > MAX_COLUMN_NAME_BYTES {
             let name = quoted(&name);
             self.fail(format!(
-                "the column name {name} is over the limit of {MAX_NAME_BYTES} bytes"
+                "the column name {name} is over the limit of {MAX_COLUMN_NAME_BYTES} bytes"
             ));
             return None;
         }

@@ -3,7 +3,7 @@ use std::io::{self, Read};
 use serde_json::json;
 use stepdex::limits::{MAX_COLUMNS, MAX_VALUE_BYTES};
 use stepdex_ingest::Input;
-use stepdex_ingest::limits::{MAX_DEPTH, MAX_NAME_BYTES};
+use stepdex_ingest::limits::{MAX_COLUMN_NAME_BYTES, MAX_NESTING};
 
 use crate::{assert_error, assert_fails, read, read_all};
 
@@ -37,8 +37,8 @@ fn a_value_over_the_limit_is_a_bad_row_unless_it_is_dropped() {
 fn nesting_over_the_limit_is_a_bad_row() {
     for (open, close) in [("[", "]"), ("{\"a\":", "}")] {
         let line = |depth| object(&format!("\"a\":{}1{}", open.repeat(depth), close.repeat(depth)));
-        assert_eq!(read("a.jsonl", line(MAX_DEPTH - 1), json!({})).events.len(), 1);
-        for depth in [MAX_DEPTH, 10_000] {
+        assert_eq!(read("a.jsonl", line(MAX_NESTING - 1), json!({})).events.len(), 1);
+        for depth in [MAX_NESTING, 10_000] {
             assert_fails("a.jsonl", line(depth), json!({}), &["line 1", "limit of 64 levels"]);
         }
     }
@@ -64,7 +64,7 @@ fn too_many_columns_are_refused_unless_they_are_dropped() {
 
 #[test]
 fn a_name_over_the_limit_is_refused() {
-    let name = "n".repeat(MAX_NAME_BYTES + 1);
+    let name = "n".repeat(MAX_COLUMN_NAME_BYTES + 1);
     assert_fails("a.jsonl", object(&format!("\"{name}\":1")), json!({}), &["limit of 1024 bytes"]);
     assert_fails("a.csv", format!("user,time,{name}\n"), json!({}), &["limit of 1024 bytes"]);
 }

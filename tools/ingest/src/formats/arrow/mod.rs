@@ -22,7 +22,7 @@ pub(crate) use text::to_text;
 
 use super::Context;
 use super::json::Flattener;
-use crate::limits::MAX_DEPTH;
+use crate::limits::MAX_NESTING;
 use crate::message::{printable, quoted};
 use crate::table::{Feed, Origin, Rows, RowsBuilder, value_too_long};
 
@@ -182,9 +182,9 @@ fn set_column(
     depth: usize,
     nested: &mut Vec<(String, ArrayRef)>,
 ) -> Result<(), ArrowError> {
-    if depth > MAX_DEPTH {
+    if depth > MAX_NESTING {
         rows.fail(format!(
-            "{} is nested deeper than the limit of {MAX_DEPTH} levels",
+            "{} is nested deeper than the limit of {MAX_NESTING} levels",
             quoted(&name)
         ));
     } else if let Some(parent) = array.as_struct_opt() {

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::syntax::{descend, elements, for_each_member, push_compact, scalar};
-use crate::limits::{MAX_EXPLODED_VALUES, MAX_NAME_BYTES};
+use crate::limits::{MAX_COLUMN_NAME_BYTES, MAX_EXPLODED_VALUES};
 use crate::message::quoted;
 use crate::table::RowsBuilder;
 
@@ -117,9 +117,9 @@ impl<'j> Walk<'_, '_, 'j> {
             path.push('.');
         }
         path.push_str(if key.is_empty() { "_" } else { key });
-        if path.len() > MAX_NAME_BYTES {
+        if path.len() > MAX_COLUMN_NAME_BYTES {
             return Err(format!(
-                "the name {} is over the limit of {MAX_NAME_BYTES} bytes",
+                "the name {} is over the limit of {MAX_COLUMN_NAME_BYTES} bytes",
                 quoted(path)
             ));
         }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::{self, Deserializer as _, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use crate::limits::MAX_DEPTH;
+use crate::limits::MAX_NESTING;
 
 /// A JSON string, borrowed unless it has escapes.
 #[derive(Deserialize)]
@@ -84,10 +84,10 @@ pub(super) fn push_compact(out: &mut String, json: &str, mut depth: usize) -> Re
 }
 
 pub(super) fn descend(depth: usize) -> Result<usize, String> {
-    if depth < MAX_DEPTH {
+    if depth < MAX_NESTING {
         Ok(depth + 1)
     } else {
-        Err(format!("the row is nested deeper than the limit of {MAX_DEPTH} levels"))
+        Err(format!("the row is nested deeper than the limit of {MAX_NESTING} levels"))
     }
 }
 
