@@ -5,6 +5,7 @@ use serde_json::Value;
 use stepdex::{Index, Query, Result};
 use stepdex_fuzz::bitmap::serialized;
 use stepdex_fuzz::container::{Container, NO_COLUMN};
+use stepdex_fuzz::manifest;
 use stepdex_fuzz::questions::{QUESTIONS, answer, examine};
 use stepdex_fuzz::sample::{Sample, VARIED};
 
@@ -37,14 +38,11 @@ fn ask(index: &Index, document: &str) -> Result<String> {
     answer(index, &Query::from_json(document)?)
 }
 
-/// Whether an index is sound. Finding out, and asking it everything, must take little memory.
-fn is_sound(index: &Index) -> bool {
-    let mut is_sound = false;
+fn assert_frugal(work: impl FnOnce() + Send) {
     on_one_thread(|| {
-        let used = allocation_counter::measure(|| is_sound = examine(index, &*QUESTIONS));
+        let used = allocation_counter::measure(work);
         assert!(used.bytes_total < 64 << 20, "{used:?}");
     });
-    is_sound
 }
 
 /// A few kilobytes that stand for 64 million numbers.
@@ -68,11 +66,17 @@ fn verify_checks_the_offsets_and_counts_of_a_bitmap_which_the_roaring_crate_igno
 }
 
 #[test]
-fn user_numbers_that_nobody_has_cost_nothing() {
+fn user_numbers_that_nobody_has_cost_a_query_nothing() {
     let index = open(&with_manifest(|it| it["shards"][0]["next_user"] = (1 << 30).into())).unwrap();
-    assert!(is_sound(&index));
+    assert_frugal(|| assert!(examine(&index, &*QUESTIONS)));
     let funnel = r#"{"kind": "funnel", "steps": "pay", "audience": "not did(cart) > 3"}"#;
     assert_eq!(ask(&index, funnel).unwrap(), ask(&open(&VARIED).unwrap(), funnel).unwrap());
+}
+
+#[test]
+fn user_numbers_that_nobody_has_cost_a_writer_nothing() {
+    let sample = with_manifest(|it| it["shards"][0]["next_user"] = (1 << 30).into());
+    assert_frugal(|| manifest::write(sample.storage()).unwrap());
 }
 
 #[test]
@@ -91,7 +95,7 @@ fn a_table_and_its_tombstones_cannot_name_more_users_than_have_ids() {
     for (file, place) in [("file", USERS), ("tombstones", DEAD_ROWS)] {
         let sample = forged(entry[file]["name"].as_str().unwrap(), place, |it| *it = crowd());
         let index = open(&sample).unwrap();
-        assert!(!is_sound(&index));
+        assert_frugal(|| assert!(!examine(&index, &*QUESTIONS)));
         let audience = ask(&index, r#"{"kind": "audience", "expr": "tag.tier is null"}"#);
         assert_fails(audience, "damaged", "more users than its shard has ids");
     }

@@ -25,7 +25,7 @@ pub(super) struct TagEncoder<'a> {
 
 impl<'a> TagEncoder<'a> {
     pub fn new(loader: &'a Loader, draft: &'a Draft, owners: &'a Stream, seats: &'a Seats) -> Self {
-        let codes = vec![0; seats.users + seats.device_users.len()];
+        let codes = vec![0; seats.users.len() + seats.device_users.len()];
         TagEncoder { loader, draft, owners, seats, codes }
     }
 
@@ -45,16 +45,17 @@ impl<'a> TagEncoder<'a> {
         }
         texts.seal();
 
-        for seat in Vec::from_iter(filled.iter_in(self.seats.users..self.codes.len())) {
-            let user = self.seats.device_users[seat - self.seats.users] as usize;
+        let first_device = self.seats.users.len();
+        for seat in Vec::from_iter(filled.iter_in(first_device..self.codes.len())) {
+            let user = self.seats.device_users[seat - first_device] as usize;
             if !filled.contains(user) {
                 filled.insert(user);
                 self.codes[user] = self.codes[seat];
             }
             filled.remove(seat);
         }
-        let users = filled.to_vec();
-        let mut values: Vec<u32> = users.iter().map(|&user| self.codes[user as usize]).collect();
+        let (users, mut values): (Vec<u32>, Vec<u32>) =
+            filled.iter().map(|seat| (self.seats.users[seat], self.codes[seat])).unzip();
 
         // The value of a device that lost to another may be nobody's.
         let mut used = Bits::none(texts.len());

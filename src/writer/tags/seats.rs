@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::loader::{ID_COST, Loader};
 use super::spool::Stream;
 use crate::identity::Links;
@@ -12,13 +14,13 @@ use crate::writer::ids::Embed;
 use crate::writer::rows::{tag as spell, untag};
 use crate::{IdKind, Result, Timestamp};
 
-/// A *seat* holds one value of a tag. A user's is their number. A linked device has one of its own,
+/// A *seat* holds one value of a tag. Each user of the load has one. So has each linked device,
 /// after the users', because two devices of one user may disagree, but two rows of one may not.
 pub(super) struct Seats {
     pub of_owner: Vec<usize>,
-    /// The seats that are user numbers.
-    pub users: usize,
-    /// The user of each later seat. The device that was linked last comes first.
+    /// The number of the user in each of the first seats, rising.
+    pub users: Vec<u32>,
+    /// For each later seat, its user's. The device that was linked last comes first.
     pub device_users: Vec<u32>,
 }
 
@@ -75,11 +77,16 @@ impl Loader {
             }
         }
 
-        let (users, mut device_users) =
-            (draft.manifest.shards[shard].next_user as usize, Vec::new());
+        // Numbers would do as seats, but a shard may have given out far more than it has users.
+        let mut users: Vec<u32> = of_owner.iter().map(|&number| number as u32).collect();
+        users.par_sort_unstable();
+        users.dedup();
+        of_owner.par_iter_mut().for_each(|it| *it = users.partition_point(|&n| n < *it as u32));
+
+        let mut device_users = Vec::new();
         devices.sort_unstable_by(|a, b| a.precedence.cmp(&b.precedence));
         for repeats in devices.chunk_by(|a, b| a.precedence == b.precedence) {
-            let seat = users + device_users.len();
+            let seat = users.len() + device_users.len();
             device_users.push(of_owner[repeats[0].owner] as u32);
             repeats.iter().for_each(|device| of_owner[device.owner] = seat);
         }
