@@ -122,18 +122,38 @@ impl<'a> Bitmap<'a> {
 
     /// Sets the bit in `words` of each member, where bit 0 stands for `base`, a multiple of 64.
     pub fn fill(&self, base: usize, words: &mut [u64]) {
-        let end = base + words.len() * 64;
-        for index in self.position(base)..self.descriptions.len() {
-            let start = self.describe(index).0;
-            if start >= end {
-                break;
-            }
-            let (low, high) = (base.max(start), end.min(start + CONTAINER_SPAN));
-            if low < high {
-                let words = &mut words[(low - base) / 64..(high - base) / 64];
-                self.container(index).fill(low - start..high - start, words);
-            }
+        for (container, range, place) in self.overlaps(base, words.len()) {
+            container.fill(range, &mut words[place]);
         }
+    }
+
+    /// Clears the bit in `words` of each number that is no member, numbered as in [`Bitmap::fill`].
+    pub fn intersect(&self, base: usize, words: &mut [u64]) {
+        let mut covered = 0;
+        for (container, range, place) in self.overlaps(base, words.len()) {
+            words[covered.min(place.start)..place.start].fill(0);
+            covered = place.end;
+            container.intersect(range, &mut words[place]);
+        }
+        words[covered..].fill(0);
+    }
+
+    /// The containers under `len` words from `base`, each with its numbers and its words there.
+    fn overlaps(
+        &self,
+        base: usize,
+        len: usize,
+    ) -> impl Iterator<Item = (Container<'a>, Range<usize>, Range<usize>)> {
+        let end = base + len * 64;
+        let later = self.position(base)..self.descriptions.len();
+        let starts = later.map(|index| (index, self.describe(index).0));
+        starts.take_while(move |&(_, start)| start < end).filter_map(move |(index, start)| {
+            let (low, high) = (base.max(start), end.min(start + CONTAINER_SPAN));
+            (low < high).then(|| {
+                let words = (low - base) / 64..(high - base) / 64;
+                (self.container(index), low - start..high - start, words)
+            })
+        })
     }
 
     /// The first container that could hold `member` or anything greater.
@@ -189,37 +209,55 @@ fn run(bytes: &[u8; 4]) -> Range<usize> {
 impl Container<'_> {
     /// `words` covers exactly `range`.
     fn fill(&self, range: Range<usize>, words: &mut [u64]) {
+        let Container::Array(members) = *self else {
+            return self.combine(range, words, |word, members| word | members);
+        };
+        accelerated!(|_| {
+            for bytes in &members[members.partition_point(|m| member(m) < range.start)..] {
+                let bit = member(bytes).wrapping_sub(range.start);
+                let Some(word) = words.get_mut(bit / 64) else { break };
+                *word |= 1 << (bit % 64);
+            }
+        });
+    }
+
+    fn intersect(&self, range: Range<usize>, words: &mut [u64]) {
+        self.combine(range, words, |word, members| word & members);
+    }
+
+    /// Replaces each of `words` with what `operation` makes of it and of the members there.
+    #[inline(always)]
+    fn combine(&self, range: Range<usize>, words: &mut [u64], operation: impl Fn(u64, u64) -> u64) {
         accelerated!(|_| match *self {
-            Container::Array(members) => {
-                for bytes in &members[members.partition_point(|m| member(m) < range.start)..] {
-                    let bit = member(bytes).wrapping_sub(range.start);
-                    let Some(word) = words.get_mut(bit / 64) else { break };
-                    *word |= 1 << (bit % 64);
+            Container::Array(_) => {
+                let mut members = vec![0; words.len()];
+                self.fill(range, &mut members);
+                for (word, members) in words.iter_mut().zip(members) {
+                    *word = operation(*word, members);
                 }
             }
             Container::Words(stored) => {
                 let stored = stored.get(range.start / 64..).unwrap_or_default();
                 for (word, bytes) in words.iter_mut().zip(stored) {
-                    *word |= u64::from_le_bytes(*bytes);
+                    *word = operation(*word, u64::from_le_bytes(*bytes));
                 }
             }
             Container::Runs(runs) => {
                 let runs = &runs[runs.partition_point(|r| run(r).end <= range.start)..];
-                // Marking only the edges saves a branch on each run's length.
-                let mut edges = vec![0u64; words.len() + 1];
-                for run in runs.iter().map(run).take_while(|run| run.start < range.end) {
+                // Each edge flips the rest of its word, which saves a branch on each run's length.
+                let mut flips = vec![0u64; words.len()];
+                'runs: for run in runs.iter().map(run) {
                     for edge in [run.start, run.end] {
-                        let bit = edge.clamp(range.start, range.end) - range.start;
-                        edges[bit / 64] ^= 1 << (bit % 64);
+                        let bit = edge.saturating_sub(range.start);
+                        let Some(flips) = flips.get_mut(bit / 64) else { break 'runs };
+                        *flips ^= u64::MAX << (bit % 64);
                     }
                 }
-                for edges in &mut edges {
-                    *edges = [1, 2, 4, 8, 16, 32].iter().fold(*edges, |odd, by| odd ^ odd << by);
-                }
                 let mut inside = 0;
-                for (word, odd) in words.iter_mut().zip(edges) {
-                    *word |= odd ^ inside;
-                    inside ^= (odd >> 63).wrapping_neg();
+                for (word, flips) in words.iter_mut().zip(flips) {
+                    let members = flips ^ inside;
+                    *word = operation(*word, members);
+                    inside = (members.cast_signed() >> 63).cast_unsigned();
                 }
             }
         });
@@ -339,6 +377,11 @@ mod tests {
                 let mut bits = Bits::none(len as usize * 64);
                 view.fill(base as usize, &mut bits.words);
                 assert!(bits.iter().map(|bit| bit as u32 + base).eq(set.range(base..end)));
+
+                let mut kept = Bits { words: vec![u64::MAX << 5; len as usize] };
+                bits &= &kept;
+                view.intersect(base as usize, &mut kept.words);
+                assert_eq!(kept, bits);
 
                 let ranked = RankedBitmap::new(view);
                 for limit in (0..430_000).step_by(9973).chain([65_536]) {

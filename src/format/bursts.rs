@@ -2,8 +2,8 @@
 
 use super::Clock;
 use super::region::load;
-use crate::Timestamp;
 use crate::kernels::{Cpu, PAIRS, PairLayout, ones};
+use crate::{Duration, Timestamp};
 
 /// Some consecutive lines of the table, numbered from 0.
 #[derive(Clone, Copy)]
@@ -40,6 +40,13 @@ impl<'a> Bursts<'a> {
     pub fn bounds(&self, burst: usize) -> (Timestamp, Timestamp) {
         let (start, end) = self.ticks(burst);
         (self.clock.time(start), self.clock.time(end))
+    }
+
+    /// From the start of one burst to the end of the same or a later one.
+    #[inline(always)]
+    pub fn elapsed(&self, first: usize, last: usize) -> Duration {
+        let ticks = self.ticks(last).1.wrapping_sub(self.ticks(first).0);
+        Duration(ticks.wrapping_mul(self.clock.tick_nanos.into()))
     }
 
     /// Visits the lines 64 at a time, each block with its number, in a form that vectorizes.

@@ -9,6 +9,7 @@ mod column;
 mod dictionary;
 mod file;
 mod footer;
+mod gaps;
 mod ids;
 pub(crate) mod links;
 pub(crate) mod manifest;
@@ -39,6 +40,7 @@ pub(crate) use column::{
 pub(crate) use dictionary::Dictionary;
 pub(crate) use file::{File, FileSummary};
 pub(crate) use footer::MAGIC;
+pub(crate) use gaps::Gaps;
 pub(crate) use ids::{EncodedIds, IdRun, IdRunEncoder, UserNumber};
 pub use ids::{IdKind, UserId};
 pub(crate) use marks::Marks;

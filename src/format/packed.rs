@@ -37,6 +37,12 @@ pub(crate) struct Packed<'a> {
 }
 
 impl<'a> Packed<'a> {
+    /// `width` must be at most [`MAX_WIDTH`].
+    #[inline(always)]
+    pub(super) fn new(bytes: &'a [u8], width: u32) -> Packed<'a> {
+        Packed { bytes, width: width as usize }
+    }
+
     /// Reads the numbers at `indexes`. Only those may be asked for.
     #[inline(always)]
     pub(super) fn read(region: &Region<'a>, width: u32, indexes: Range<u64>) -> Result<Packed<'a>> {
@@ -45,7 +51,7 @@ impl<'a> Packed<'a> {
         }
         let bits = |index: u64| index.saturating_mul(width.into());
         let bytes = region.read_around(bits(indexes.start) / 8..bits(indexes.end).div_ceil(8))?;
-        Ok(Packed { bytes, width: width as usize })
+        Ok(Packed::new(bytes, width))
     }
 
     #[inline(always)]

@@ -68,6 +68,12 @@ impl<'a> Region<'a> {
         Ok(self.bytes)
     }
 
+    /// The whole region, for a caller that uses only a part that it has read before.
+    #[inline(always)]
+    pub(super) fn reread(&self) -> &'a [u8] {
+        self.bytes
+    }
+
     /// The error for bytes that pass their checksum but break the format's rules.
     #[cold]
     pub fn malformed(&self, what: &str) -> Error {

@@ -46,13 +46,36 @@ impl<'a> Rising<'a> {
 
     #[inline(always)]
     pub fn get(&self, index: u64) -> Result<u64> {
-        let start = index / GROUP * HEADER_LEN;
+        let place = index % GROUP;
+        let (first, packed) = self.group(index / GROUP, place..place + 1)?;
+        Ok(first.wrapping_add(packed.get(place as usize)))
+    }
+
+    /// Checks the numbers at `indexes` once, for many calls of [`Rising::get_again`].
+    pub fn check(&self, indexes: Range<u64>) -> Result<()> {
+        let places = |group| 0..GROUP.min(indexes.end - group * GROUP);
+        let mut groups = indexes.start / GROUP..indexes.end.div_ceil(GROUP);
+        groups.try_for_each(|group| self.group(group, places(group)).map(drop))
+    }
+
+    /// A number that has passed [`Rising::check`].
+    #[inline(always)]
+    pub fn get_again(&self, index: u64) -> u64 {
+        let header = &self.headers.reread()[(index / GROUP * HEADER_LEN) as usize..][..16];
+        let (first, layout) = (load(header, 0), load(header, 8));
+        let packed =
+            Packed::new(&self.data.reread()[(layout >> 8) as usize..], layout as u32 & 0xff);
+        first.wrapping_add(packed.get((index % GROUP) as usize))
+    }
+
+    /// A group's first number, and the others at `places` less that.
+    #[inline(always)]
+    fn group(&self, group: u64, places: Range<u64>) -> Result<(u64, Packed<'a>)> {
+        let start = group * HEADER_LEN;
         let header = self.headers.part(start..start + HEADER_LEN)?.read()?;
         let (first, layout) = (load(header, 0), load(header, 8));
         let data = self.data.part(layout >> 8..self.data.len())?;
-        let place = index % GROUP;
-        let packed = Packed::read(&data, layout as u32 & 0xff, place..place + 1)?;
-        Ok(first.wrapping_add(packed.get(place as usize)))
+        Ok((first, Packed::read(&data, layout as u32 & 0xff, places)?))
     }
 
     /// From the number at `index` to the next.
@@ -80,6 +103,8 @@ mod tests {
             let count = numbers.len() as u64;
             let back: Vec<u64> = with_region(bytes, |mut region| {
                 let rising = Rising::take(&mut region, count).unwrap();
+                rising.check(count / 2..count).unwrap();
+                assert!((count / 2..count).all(|at| rising.get_again(at) == numbers[at as usize]));
                 (0..count).map(|index| rising.get(index).unwrap()).collect()
             });
             prop_assert_eq!(back, numbers);

@@ -137,14 +137,14 @@ impl Segment {
         let times = self.times()?;
         let starts = times.burst_starts.read(rows.clone())?;
         let first = times.burst_starts.count_before(rows.start)?;
-        let bursts = times.bursts(first..first + starts.count())?;
+        let gaps = times.gaps(times.bursts(first..first + starts.count())?);
         let starts = || starts.iter().map(|position| position - rows.start % 64);
         for (burst, (start, end)) in starts().zip(starts().skip(1).chain([rows.len()])).enumerate()
         {
             if end - start > MAX_BURST_ROWS {
                 return Err(self.file.damaged("a burst has too many rows"));
             }
-            times.decode(&bursts, burst, &mut decoded[start..end])?;
+            gaps.decode(burst, &mut decoded[start..end])?;
         }
         Ok(decoded)
     }

@@ -12,7 +12,7 @@ use std::ops::Range;
 use super::marks::{self, Marks};
 use super::packed::width_for;
 use super::rising::{self, Rising};
-use super::{Bursts, File, FileBuilder, Region, SectionKind, varint};
+use super::{Bursts, File, FileBuilder, Gaps, Region, SectionKind, varint};
 use crate::kernels::Bits;
 use crate::{Duration, Result, Timestamp};
 
@@ -160,50 +160,8 @@ impl<'a> Times<'a> {
         Ok(Bursts::new(self.clock, bursts.start, bursts.len(), lines))
     }
 
-    /// Fills `times` with those of a burst that has as many rows.
-    #[inline(always)]
-    pub fn decode(&self, bursts: &Bursts<'_>, burst: usize, times: &mut [Timestamp]) -> Result<()> {
-        let (mut ticks, end) = bursts.ticks(burst);
-        let [first, inner @ .., last] = times else {
-            times.fill(self.clock.time(ticks));
-            return Ok(());
-        };
-        (*first, *last) = (self.clock.time(ticks), self.clock.time(end));
-        if inner.is_empty() {
-            return Ok(());
-        }
-        let (bytes, mut offset) = (self.gaps_of(bursts, burst, inner.len())?, 0);
-        for time in inner {
-            let gap =
-                varint::read(bytes, &mut offset).ok_or_else(|| self.gaps.malformed("a gap"))?;
-            ticks = ticks.wrapping_add(gap);
-            *time = self.clock.time(ticks);
-        }
-        Ok(())
-    }
-
-    /// The time between two rows of a burst, counted from its first. Neither may be its last.
-    #[inline(always)]
-    pub fn between(
-        &self,
-        bursts: &Bursts<'_>,
-        burst: usize,
-        rows: Range<usize>,
-    ) -> Result<Duration> {
-        let (bytes, mut offset, mut ticks) = (self.gaps_of(bursts, burst, rows.end)?, 0, 0u64);
-        for row in 0..rows.end {
-            let gap =
-                varint::read(bytes, &mut offset).ok_or_else(|| self.gaps.malformed("a gap"))?;
-            ticks = ticks.wrapping_add(if row >= rows.start { gap } else { 0 });
-        }
-        Ok(Duration(ticks.wrapping_mul(self.clock.tick_nanos.into())))
-    }
-
-    /// The bytes that a burst's first `count` gaps could reach. Their true end is not needed.
-    #[inline(always)]
-    fn gaps_of(&self, bursts: &Bursts<'_>, burst: usize, count: usize) -> Result<&'a [u8]> {
-        let start = self.gap_offsets.get((bursts.first + burst) as u64)?;
-        let reach = start.saturating_add(count as u64 * 10 + 8).min(self.gaps.len());
-        self.gaps.part(start..reach)?.read()
+    /// The gaps inside `bursts`.
+    pub fn gaps(&self, bursts: Bursts<'a>) -> Gaps<'a> {
+        Gaps::new(bursts, self.gap_offsets, self.gaps)
     }
 }

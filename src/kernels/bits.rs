@@ -65,30 +65,52 @@ impl Bits {
     /// The least member in `range`.
     #[inline(always)]
     pub fn first_in(&self, range: Range<usize>) -> Option<usize> {
-        let mut index = range.start / 64;
-        let mut word = self.words.get(index)? & u64::MAX << (range.start % 64);
-        while word == 0 {
-            index += 1;
-            if index * 64 >= range.end {
-                return None;
-            }
-            word = *self.words.get(index)?;
-        }
-        Some(index * 64 + word.trailing_zeros() as usize).filter(|&bit| bit < range.end)
+        self.first_unlike(0, range)
+    }
+
+    /// The least number in `range`, and within the set's room, that is no member.
+    #[inline(always)]
+    pub fn first_absent_in(&self, range: Range<usize>) -> Option<usize> {
+        self.first_unlike(u64::MAX, range)
     }
 
     /// The greatest member in `range`, which must end within the set's room.
     #[inline(always)]
     pub fn last_in(&self, range: Range<usize>) -> Option<usize> {
+        self.last_unlike(0, range)
+    }
+
+    /// [`Bits::last_in`], for a number that is no member.
+    #[inline(always)]
+    pub fn last_absent_in(&self, range: Range<usize>) -> Option<usize> {
+        self.last_unlike(u64::MAX, range)
+    }
+
+    #[inline(always)]
+    fn first_unlike(&self, filler: u64, range: Range<usize>) -> Option<usize> {
+        let mut index = range.start / 64;
+        let mut word = (self.words.get(index)? ^ filler) & u64::MAX << (range.start % 64);
+        while word == 0 {
+            index += 1;
+            if index * 64 >= range.end {
+                return None;
+            }
+            word = self.words.get(index)? ^ filler;
+        }
+        Some(index * 64 + word.trailing_zeros() as usize).filter(|&bit| bit < range.end)
+    }
+
+    #[inline(always)]
+    fn last_unlike(&self, filler: u64, range: Range<usize>) -> Option<usize> {
         let last = range.end.checked_sub(1)?;
         let mut index = last / 64;
-        let mut word = self.words.get(index)? & u64::MAX >> (63 - last % 64);
+        let mut word = (self.words.get(index)? ^ filler) & u64::MAX >> (63 - last % 64);
         while word == 0 {
             if index * 64 <= range.start {
                 return None;
             }
             index -= 1;
-            word = self.words[index];
+            word = self.words[index] ^ filler;
         }
         Some(index * 64 + word.ilog2() as usize).filter(|&bit| bit >= range.start)
     }
@@ -162,6 +184,24 @@ impl Bits {
         }
     }
 
+    /// [`Bits::for_each_word`], for the members that `other` has too.
+    #[inline(always)]
+    pub fn for_each_shared_word(&self, other: &Bits, mut visit: impl FnMut(usize, u64)) {
+        let blocks = self.words.chunks(64).zip(other.words.chunks(64));
+        for (first, (block, other)) in (0..).step_by(64).zip(blocks) {
+            for offset in ones(verdicts(block, other, |a, b| a & b != 0)) {
+                visit(first + offset, block[offset] & other[offset]);
+            }
+        }
+    }
+
+    /// Whether many words have members, going by those in the middle.
+    pub fn seems_dense(&self) -> bool {
+        let sample = &self.words[self.words.len().saturating_sub(64) / 2..];
+        let sample = &sample[..sample.len().min(64)];
+        sample.iter().filter(|&&word| word != 0).count() * 3 > sample.len()
+    }
+
     /// The set that holds `n` wherever this one holds `n + 1`.
     pub fn shifted_down(&self) -> Bits {
         let mut words: Vec<u64> =
@@ -170,30 +210,12 @@ impl Bits {
         Bits { words }
     }
 
-    /// Replaces each `n` with the `n`-th member of `places`.
-    pub fn deposit(&self, places: &Bits) -> Bits {
-        let mut scattered = places.cleared();
-        let word = |index: usize| self.words.get(index).copied().unwrap_or(0);
-        accelerated!(|cpu| {
-            let mut taken = 0;
-            for (out, &mask) in scattered.words.iter_mut().zip(&places.words) {
-                let pair = u128::from(word(taken / 64 + 1)) << 64 | u128::from(word(taken / 64));
-                *out = cpu.deposit((pair >> (taken % 64)) as u64, mask);
-                taken += mask.count_ones() as usize;
-            }
-        });
-        scattered
+    pub fn intersection(&self, other: &Bits) -> Bits {
+        Bits { words: self.words.iter().zip(&other.words).map(|(a, b)| a & b).collect() }
     }
 
-    /// Undoes [`Bits::deposit`]: holds `n` if this set has the `n`-th member of `places`.
-    pub fn extract(&self, places: &Bits) -> Bits {
-        let mut gathered = Appender::with_room(places.count());
-        accelerated!(|cpu| {
-            for (&word, &mask) in self.words.iter().zip(&places.words) {
-                gathered.push(cpu.extract(word, mask), mask.count_ones());
-            }
-        });
-        gathered.finish()
+    pub fn difference(&self, other: &Bits) -> Bits {
+        Bits { words: self.words.iter().zip(&other.words).map(|(a, b)| a & !b).collect() }
     }
 
     #[inline(always)]
@@ -229,15 +251,27 @@ impl SubAssign<&Bits> for Bits {
     }
 }
 
-/// Which of up to 64 words are not zero. Asking them all at once saves a branch on each.
+/// Which of up to 64 words are not zero.
 #[inline(always)]
 fn used(words: &[u64]) -> u64 {
-    let add = |used, (place, &word): (usize, &u64)| used | u64::from(word != 0) << place;
-    match words.first_chunk::<64>() {
+    verdicts(words, words, |word, _| word != 0)
+}
+
+/// Which of up to 64 pairs of words pass `test`. Asking them all at once saves a branch on each.
+#[inline(always)]
+pub(super) fn verdicts(a: &[u64], b: &[u64], test: impl Fn(u64, u64) -> bool) -> u64 {
+    let mut passed = 0;
+    if let (Some(a), Some(b)) = (a.first_chunk::<64>(), b.first_chunk::<64>()) {
         // A known length unrolls.
-        Some(words) => words.iter().enumerate().fold(0, add),
-        None => words.iter().enumerate().fold(0, add),
+        for place in 0..64 {
+            passed |= u64::from(test(a[place], b[place])) << place;
+        }
+        return passed;
     }
+    for (place, (&a, &b)) in a.iter().zip(b).enumerate() {
+        passed |= u64::from(test(a, b)) << place;
+    }
+    passed
 }
 
 /// The places of a word's ones, rising.
@@ -302,77 +336,6 @@ impl Iterator for Members<'_> {
     }
 }
 
-/// Builds a set from groups of up to 64 bits, without a branch.
-pub(crate) struct Appender {
-    words: Vec<u64>,
-    current: u64,
-    len: usize,
-}
-
-impl Appender {
-    pub fn with_room(len: usize) -> Appender {
-        Appender { words: vec![0; len / 64 + 1], current: 0, len: 0 }
-    }
-
-    #[inline(always)]
-    pub fn push(&mut self, bits: u64, count: u32) {
-        let used = self.len % 64;
-        self.current |= bits << used;
-        self.words[self.len / 64] = self.current;
-        let overflow = bits >> 1 >> (63 - used);
-        self.current = if used + count as usize >= 64 { overflow } else { self.current };
-        self.len += count as usize;
-    }
-
-    pub fn finish(mut self) -> Bits {
-        self.words[self.len / 64] = self.current;
-        self.words.truncate(self.len.div_ceil(64));
-        Bits { words: self.words }
-    }
-}
-
-/// A set that counts its members up to any point in constant time.
-#[derive(Default)]
-pub(crate) struct RankedBits {
-    bits: Bits,
-    before: Vec<u32>,
-}
-
-impl RankedBits {
-    pub fn new(bits: Bits) -> RankedBits {
-        let mut before = vec![0; bits.words.len()];
-        accelerated!(|_| {
-            let mut total = 0u32;
-            for (before, word) in before.iter_mut().zip(&bits.words) {
-                *before = total;
-                total = total.wrapping_add(word.count_ones());
-            }
-        });
-        RankedBits { bits, before }
-    }
-
-    /// How many members there are.
-    pub fn len(&self) -> usize {
-        (self.before.len() * 64).checked_sub(1).map_or(0, |last| self.rank(last))
-    }
-
-    /// How many members are at most `bit`, which must be within the set's room.
-    #[inline(always)]
-    pub fn rank(&self, bit: usize) -> usize {
-        let word = self.bits.words[bit / 64] << (63 - bit % 64);
-        self.before[bit / 64] as usize + word.count_ones() as usize
-    }
-}
-
-impl std::ops::Deref for RankedBits {
-    type Target = Bits;
-
-    #[inline(always)]
-    fn deref(&self) -> &Bits {
-        &self.bits
-    }
-}
-
 #[cfg(test)]
 pub(super) mod tests {
     use super::*;
@@ -397,18 +360,9 @@ pub(super) mod tests {
             prop_assert_eq!(bits.first_in(start..end), members.first().copied());
             prop_assert_eq!(bits.last_in(start..end), members.last().copied());
             prop_assert!(bits.to_vec().into_iter().eq(bits.iter().map(|bit| bit as u32)));
-            let below = bits.count_in(0..start % 256 + 1);
-            prop_assert_eq!(RankedBits::new(bits).rank(start % 256), below);
-        }
-
-        #[test]
-        fn deposit_undoes_extract(mut bits in sets(), places in sets()) {
-            let gathered = bits.extract(&places);
-            for (n, place) in places.iter().enumerate() {
-                prop_assert_eq!(gathered.contains(n), bits.contains(place));
-            }
-            bits &= &places;
-            prop_assert_eq!(gathered.deposit(&places), bits);
+            let mut absent = (start..end).filter(|&bit| !bits.contains(bit));
+            prop_assert_eq!(bits.first_absent_in(start..end), absent.clone().next());
+            prop_assert_eq!(bits.last_absent_in(start..end), absent.next_back());
         }
     }
 }

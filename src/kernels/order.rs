@@ -3,7 +3,8 @@
 //! Adding a one to a run of ones clears the run and carries out of its end. So one addition moves
 //! a mark from any row to the end of its stretch, for every stretch in a word at once.
 
-use super::{Bits, RankedBits, accelerated};
+use super::bits::verdicts;
+use super::{Bits, accelerated, ones};
 
 /// Rows cut into stretches, such as users, bursts or instants.
 #[derive(Clone, Copy)]
@@ -15,70 +16,66 @@ pub(crate) struct Stretches<'a> {
 impl Stretches<'_> {
     /// The rows that come after one of `rows` in their stretch.
     pub fn after(self, rows: &Bits) -> Bits {
-        let mut later = rows.cleared();
-        accelerated!(|_| {
-            let (mut previous, mut carry) = (0, false);
-            for ((out, &word), &joined) in
-                later.words.iter_mut().zip(&rows.words).zip(&self.joined.words)
-            {
-                let seeds = (word << 1 | previous >> 63) & joined;
-                let sum;
-                (sum, carry) = joined.carrying_add(seeds, carry);
-                (*out, previous) = ((sum ^ joined | seeds) & joined, word);
-            }
-        });
-        later
+        self.spread(rows, |_, later| later)
     }
 
     /// `rows`, and the rows after them in their stretches.
     pub fn onward(self, rows: &Bits) -> Bits {
-        let mut onward = self.after(rows);
-        onward |= rows;
-        onward
+        self.spread(rows, |rows, later| rows | later)
     }
 
-    /// `rows`, and the rows before them in their stretches. Quick when few rows are joined.
-    pub fn backward(self, rows: &Bits) -> Bits {
-        let (mut earlier, mut moving) = (rows.clone(), rows.clone());
-        moving &= self.joined;
-        accelerated!(|_| moving.for_each_word(
-            #[inline(always)]
-            |mut index, mut word| loop {
-                let mut leap = self.joined.words[index];
-                for distance in [1, 2, 4, 8, 16, 32] {
-                    word |= (word & leap) >> distance;
-                    leap &= leap << distance;
+    /// The first of `rows` in each stretch.
+    pub fn firsts(self, rows: &Bits) -> Bits {
+        self.spread(rows, |rows, later| rows & !later)
+    }
+
+    /// Makes each word from that of `rows` and that of the rows after them.
+    ///
+    /// A second addition, with a bit for each of 64 words, finds the words that a mark enters. No
+    /// word then waits for the one before, so both loops vectorize.
+    #[inline(always)]
+    fn spread(self, rows: &Bits, make: impl Fn(u64, u64) -> u64) -> Bits {
+        let mut made = rows.cleared();
+        accelerated!(|_| {
+            let blocks = rows.words.chunks(64).zip(self.joined.words.chunks(64));
+            let mut carry = false;
+            for (made, (rows, joined)) in made.words.chunks_mut(64).zip(blocks) {
+                // Of two disjoint sets, the greater word has the last member.
+                let ends_marked = verdicts(rows, joined, |rows, joined| rows > !(rows | joined));
+                let passing = ends_marked | verdicts(joined, joined, |all, _| all == u64::MAX);
+                let sum;
+                (sum, carry) = passing.carrying_add(ends_marked, carry);
+                let entered = sum ^ passing ^ ends_marked;
+                let words = made.iter_mut().zip(rows).zip(joined);
+                for (place, ((made, &rows), &joined)) in words.enumerate() {
+                    let seeds = (rows << 1 | entered >> place & 1) & joined;
+                    *made = make(rows, (joined.wrapping_add(seeds) ^ joined | seeds) & joined);
                 }
-                earlier.words[index] |= word;
-                // A mark that is there already has been spread, since words are visited in order.
-                let goes_on = word & self.joined.words[index] & 1 == 1;
-                if !goes_on || index == 0 || earlier.words[index - 1] >> 63 == 1 {
-                    break;
-                }
-                (index, word) = (index - 1, 1 << 63);
             }
-        ));
-        earlier
+        });
+        made
     }
-}
 
-impl RankedBits {
-    /// Taking each member as the start of a stretch, holds `n` if the `n`-th has one of `rows`.
-    pub fn touched(&self, rows: &Bits) -> Bits {
-        // A spare word at each end lets every store go without a branch.
-        let mut touched = vec![0; self.len().div_ceil(64) + 3];
-        accelerated!(|cpu| rows.for_each_word(
+    /// Adds to `earlier` the rows that come before one of `rows` in their stretch. It is quick when
+    /// few rows are joined.
+    pub fn add_before(self, rows: &Bits, earlier: &mut Bits) {
+        let mut spread_from = 0;
+        accelerated!(|_| rows.for_each_shared_word(
+            self.joined,
             #[inline(always)]
             |index, word| {
-                // A stretch that spans two words is found in both, under the same number.
-                let ends = self.words[index] >> 1 | 1 << 63;
-                let reached_ends = ((word & !ends) + !ends) | word;
-                let (found, place) = (cpu.extract(reached_ends, ends), self.rank(index * 64) + 63);
-                touched[place / 64] |= found << (place % 64);
-                touched[place / 64 + 1] |= found >> 1 >> (63 - place % 64);
+                earlier.words[index] |= word >> 1;
+                for place in ones(word & (self.joined.words[index] << 1 | 1)) {
+                    let last = index * 64 + place;
+                    let mut row = last;
+                    while row > spread_from && self.joined.contains(row) {
+                        row -= 1;
+                        earlier.insert(row);
+                    }
+                    spread_from = last;
+                }
             }
         ));
-        Bits { words: touched[1..][..self.len().div_ceil(64)].to_vec() }
     }
 }
 
@@ -88,28 +85,37 @@ mod tests {
     use super::*;
     use proptest::prelude::*;
 
+    /// `bits` laid across the end of the first 64 words, between words that are all `filler`.
+    fn padded(bits: Bits, filler: u64) -> Bits {
+        Bits { words: [vec![filler; 62], bits.words, vec![filler; 3]].concat() }
+    }
+
     proptest! {
         #![proptest_config(crate::seeded(128))]
 
         #[test]
-        fn marks_spread_within_their_stretch_only(rows in sets(), mut joined in sets()) {
+        fn marks_spread_within_their_stretch_only(rows in sets(), joined in sets(), long: bool) {
+            let (rows, mut joined) = (padded(rows, 0), padded(joined, if long { !0 } else { 0 }));
             joined.remove(0);
             let stretches = Stretches { joined: &joined };
-            let (after, backward) = (stretches.after(&rows), stretches.backward(&rows));
-            let mut ends = Bits::filled(0..256);
-            ends -= &joined.shifted_down();
-            let mut starts = Bits::filled(0..256);
-            starts -= &joined;
-            let touched = RankedBits::new(starts).touched(&rows);
-            let mut start = 0;
-            for (n, last) in ends.iter().enumerate() {
-                for row in start..=last {
-                    prop_assert_eq!(after.contains(row), rows.count_in(start..row) > 0);
-                    prop_assert_eq!(backward.contains(row), rows.count_in(row..last + 1) > 0);
+            let [mut after, mut before] = [rows.cleared(), rows.cleared()];
+            for row in joined.iter() {
+                if rows.contains(row - 1) || after.contains(row - 1) {
+                    after.insert(row);
                 }
-                prop_assert_eq!(touched.contains(n), rows.count_in(start..last + 1) > 0);
-                start = last + 1;
             }
+            for row in joined.to_vec().into_iter().rev().map(|row| row as usize) {
+                if rows.contains(row) || before.contains(row) {
+                    before.insert(row - 1);
+                }
+            }
+            let mut found = rows.cleared();
+            stretches.add_before(&rows, &mut found);
+            prop_assert_eq!(found, before);
+            prop_assert_eq!(&stretches.after(&rows), &after);
+            prop_assert_eq!(stretches.firsts(&rows), rows.difference(&after));
+            after |= &rows;
+            prop_assert_eq!(stretches.onward(&rows), after);
         }
     }
 }

@@ -26,6 +26,10 @@ impl Timestamp {
         Timestamp(self.0.saturating_sub_unsigned(duration.0))
     }
 
+    pub(crate) fn saturating_add(self, duration: Duration) -> Timestamp {
+        Timestamp(self.0.saturating_add_unsigned(duration.0))
+    }
+
     /// The instant `nanos` nanoseconds after the epoch.
     pub const fn from_nanos(nanos: i64) -> Timestamp {
         Timestamp(nanos)

@@ -186,6 +186,37 @@ impl ValueSlice<'_> {
         }
     }
 
+    /// The [`ValueSlice::slot`] of each position.
+    pub fn slots(&self, positions: &[u32]) -> Vec<u32> {
+        #[inline(always)]
+        fn each(positions: &[u32], slot: impl Fn(usize) -> u32) -> Vec<u32> {
+            let mut slots = vec![0; positions.len()];
+            for (out, &position) in slots.iter_mut().zip(positions) {
+                *out = slot(position as usize);
+            }
+            slots
+        }
+        let (packed, before) = (self.packed, self.before);
+        let stored = |offset: usize| (packed.get(before.wrapping_add(offset)) + 1) as u32;
+        // A loop for each common layout keeps the choice out of it.
+        accelerated!(|_| match &self.layout {
+            Layout::Dense => each(positions, stored),
+            Layout::Sparse(present) => each(
+                positions,
+                #[inline(always)]
+                |at| {
+                    let slot = stored(present.rank(at).wrapping_sub(1));
+                    select_unpredictable(present.contains(at), slot, 0)
+                }
+            ),
+            _ => each(
+                positions,
+                #[inline(always)]
+                |at| self.slot(at) as u32
+            ),
+        })
+    }
+
     /// [`ValueSlice::get`], for a position that is known to have a value.
     #[inline(always)]
     pub fn get_present(&self, position: usize) -> u32 {

@@ -112,12 +112,19 @@ impl Timing {
             return Timing::default();
         }
         let total: u128 = nanos.iter().copied().map(u128::from).sum();
-        let mut ranked = |rank: usize| u128::from(*nanos.select_nth_unstable(rank).1);
+        // Each search is among the times up to the one found before it.
+        let mut len = count;
+        let [p90, above, below] =
+            [count - count / 10 - 1, count / 2, (count - 1) / 2].map(|rank| {
+                let found = *nanos[..len].select_nth_unstable(rank).1;
+                len = rank + 1;
+                u128::from(found)
+            });
         let seconds = |sum: u128, count: usize| Some(sum as f64 / count as f64 / NANOS_PER_SECOND);
         Timing {
-            median_seconds: seconds(ranked((count - 1) / 2) + ranked(count / 2), 2),
+            median_seconds: seconds(below + above, 2),
             mean_seconds: seconds(total, count),
-            p90_seconds: seconds(ranked(count - count / 10 - 1), 1),
+            p90_seconds: seconds(p90, 1),
         }
     }
 }

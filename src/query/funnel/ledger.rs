@@ -61,6 +61,12 @@ impl Ledger {
         groups.tuples.number(row)
     }
 
+    /// [`Ledger::group_of`] for each of some rows.
+    pub fn groups_of(&mut self, slab: &Slab<'_>, rows: &[u32]) -> Vec<u32> {
+        let groups = self.groups.as_mut();
+        groups.map_or_else(|| vec![0; rows.len()], |groups| groups.tuples.numbers(slab, rows))
+    }
+
     /// Rows that are known to have the same user and group as the row before, if any are.
     pub fn same_group(&self, slab: &Slab<'_>) -> Option<Bits> {
         self.groups.as_ref()?.tuples.unchanged(slab)

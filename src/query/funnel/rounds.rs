@@ -6,11 +6,11 @@
 use super::bitmap::{BitmapMatcher, Reach};
 use super::ledger::Ledger;
 use crate::kernels::{Bits, Stretches, accelerated};
-use crate::query::scan::{Chunk, Row, Selection};
+use crate::query::scan::{Chunk, Selection};
 
 /// A round costs much the same however few users are left in it, so those with more groups than
 /// this are left to the general matcher.
-const ROUNDS: usize = 4;
+const ROUNDS: usize = 6;
 
 const NO_GROUP: u32 = u32::MAX;
 
@@ -57,23 +57,21 @@ impl Rounds {
         let mut crowded = chunk.nobody();
         let mut groups = vec![[NO_GROUP; ROUNDS]; crowded.words.len() * 64];
         let mut entries = Vec::new();
-        for slab in chunk.slabs.iter().filter(|slab| !slab.is_patch()) {
+        for slab in chunk.bases() {
             let all = slab.selection(first_step);
             // Where the keys stay the same for many rows, the first entry speaks for the others.
             let same_group = ledger.same_group(slab);
-            let mut leaders = all.clone();
-            same_group.as_ref().inspect(|joined| leaders -= &Stretches { joined }.after(all));
+            let leaders = match &same_group {
+                Some(joined) => Stretches { joined }.firsts(all).to_vec(),
+                None => all.to_vec(),
+            };
+            let leading = ledger.groups_of(slab, &leaders);
 
             let mut dealt: [Bits; ROUNDS] = std::array::from_fn(|_| all.cleared());
             let users = slab.users.to_vec();
             accelerated!(|_| {
-                // Stores whose address is found late would hold up these reads, so they go first.
-                let mut read = Vec::new();
-                for row in leaders.to_vec().into_iter().map(|row| row as usize) {
+                for (row, group) in leaders.into_iter().map(|row| row as usize).zip(leading) {
                     let user = users[slab.user_starts.rank(row) - 1] as usize;
-                    read.push((row, user, ledger.group_of(Row { slab, piece: 0, row })));
-                }
-                for (row, user, group) in read {
                     let own = &mut groups[user];
                     match own.iter().position(|&it| it == group || it == NO_GROUP) {
                         Some(round) => {

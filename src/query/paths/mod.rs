@@ -1,15 +1,16 @@
 //! Paths from a start or to an end, and transitions.
 
+mod follow;
 mod numbered;
 mod transitions;
 mod tree;
 mod walk;
 
 pub(super) use transitions::TransitionsEvaluator;
-use tree::{NamedTree, ROOT, Tree};
+use tree::{NamedTree, Tree};
 use walk::{Direction, Walk};
 
-use super::scan::{Chunk, Plan, Row, Scan, Selection, Timeline, Tuples};
+use super::scan::{Chunk, Plan, Scan, Selection, Tuples};
 use super::{Context, Evaluator, Found};
 use crate::kernels::accelerated;
 use crate::{Answer, Figures, PathCount, Paths, Result};
@@ -38,36 +39,6 @@ impl<'a> PathsEvaluator<'a> {
         let direction = if query.end.is_some() { Direction::Back } else { Direction::On };
         Ok(PathsEvaluator { context, query, plan, walk, anchors, direction })
     }
-
-    /// Counts a user's path, which runs from `anchor` over `rows`, where it stops.
-    #[inline(always)]
-    fn follow<'t>(
-        &self,
-        Worker { nodes, tree }: &mut Worker,
-        timeline: &Timeline<'t>,
-        anchor: Row<'t>,
-        rows: impl Iterator<Item = Row<'t>>,
-    ) {
-        let (mut last_row, mut last_node) = (anchor, nodes.number(anchor));
-        let mut branch = tree.branch(ROOT, last_node);
-        let mut left = self.query.depth.unwrap_or(Paths::DEFAULT_DEPTH);
-        for row in rows {
-            let (earlier, later) = self.direction.in_time_order(last_row, row);
-            if !self.walk.joins(timeline, earlier, later) {
-                break;
-            }
-            let node = nodes.number(row);
-            if !self.walk.collapses(last_node, node) {
-                branch = tree.branch(branch, node);
-                left -= 1;
-            }
-            if left == 0 {
-                break;
-            }
-            (last_row, last_node) = (row, node);
-        }
-        tree.add_users(branch, 1);
-    }
 }
 
 impl Evaluator for PathsEvaluator<'_> {
@@ -83,9 +54,16 @@ impl Evaluator for PathsEvaluator<'_> {
     }
 
     fn visit(&self, worker: &mut Worker, chunk: &Chunk<'_>, _: &mut Found) -> Result<()> {
+        let one_by_one = if self.walk.gap.is_some() {
+            chunk.users_with(self.anchors)
+        } else {
+            let patched = chunk.patched_users();
+            self.follow_all(worker, chunk, chunk.users_with(Selection::ALL).difference(&patched));
+            patched
+        };
         let visible = self.walk.visible;
         accelerated!(|_| chunk.timelines(
-            &chunk.users_with(self.anchors),
+            &one_by_one,
             #[inline(always)]
             |timeline| {
                 let Some(anchor) = timeline.first(self.anchors) else { return };

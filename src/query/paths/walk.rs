@@ -1,7 +1,10 @@
 //! What paths and transitions share: which events they pass, as which nodes, and where they stop.
 
+use std::ops::Range;
+
 use crate::expr::{Key, Operand};
 use crate::format::BURST_GAP;
+use crate::kernels::Bits;
 use crate::query::scan::{GroupValue, KeyId, Plan, Row, Scan, Selection, Timeline, Tuples};
 use crate::{DEFAULT_GAP, Duration, KeySpec, Paths, Result};
 
@@ -21,6 +24,15 @@ impl Direction {
             Direction::Back => (far, near),
         }
     }
+
+    /// The one of `rows` that a path through `range` meets first.
+    #[inline(always)]
+    pub fn nearest(self, rows: &Bits, range: Range<usize>) -> Option<usize> {
+        match self {
+            Direction::On => rows.first_in(range),
+            Direction::Back => rows.last_in(range),
+        }
+    }
 }
 
 pub(super) struct Walk {
@@ -28,7 +40,7 @@ pub(super) struct Walk {
     pub node: KeyId,
     collapse: bool,
     /// With `within_session`, the pause that ends a session.
-    gap: Option<Duration>,
+    pub gap: Option<Duration>,
 }
 
 impl Walk {

@@ -56,13 +56,9 @@ impl<'a> RetentionEvaluator<'a> {
         waiting: &mut Bits,
         members: &mut [Option<Member<'s>>],
     ) {
-        let starts = slab.selection(self.starts);
-        let mut users = slab.users_with(starts).deposit(&slab.users);
-        let rows = waiting.extract(&users).deposit(&first_of_each(starts, &slab.same_user));
-        users &= waiting;
-        *waiting -= &users;
+        let (users, rows) = slab.take_firsts(self.starts, waiting);
         accelerated!(|_| {
-            for (user, row) in users.to_vec().into_iter().zip(rows.to_vec()) {
+            for (user, row) in users.into_iter().zip(rows) {
                 let start = Row { slab, piece: 0, row: row as usize };
                 members[user as usize] = Some(cohorts.admit(start));
             }
@@ -78,12 +74,11 @@ impl<'a> RetentionEvaluator<'a> {
     ) {
         let returns = slab.selection(self.returns);
         let burst_starts = &slab.times.burst_starts;
-        let mut same_burst = slab.same_user.clone();
-        same_burst -= burst_starts;
+        let firsts = Stretches { joined: &slab.same_user.difference(burst_starts) }.firsts(returns);
         let (users, user_starts) = (slab.users.to_vec(), &slab.user_starts);
         let at = |row| Row { slab, piece: 0, row };
         accelerated!(|_| {
-            for first in first_of_each(returns, &same_burst).to_vec() {
+            for first in firsts.to_vec() {
                 let first = first as usize;
                 let user = users[user_starts.rank(first) - 1];
                 let Some(member) = &mut members[user as usize] else { continue };
@@ -95,13 +90,6 @@ impl<'a> RetentionEvaluator<'a> {
             }
         });
     }
-}
-
-/// The first of `rows` in each stretch.
-fn first_of_each(rows: &Bits, joined: &Bits) -> Bits {
-    let mut firsts = rows.clone();
-    firsts -= &Stretches { joined }.after(rows);
-    firsts
 }
 
 impl Evaluator for RetentionEvaluator<'_> {
@@ -132,7 +120,7 @@ impl Evaluator for RetentionEvaluator<'_> {
         });
 
         let mut members = vec![None; waiting.words.len() * 64];
-        let bases = || chunk.slabs.iter().filter(|slab| !slab.is_patch());
+        let bases = || chunk.bases().iter();
         bases().for_each(|slab| self.admit(cohorts, slab, &mut waiting, &mut members));
         bases().for_each(|slab| self.count_returns(cohorts, slab, &mut members));
         Ok(())

@@ -41,7 +41,7 @@ impl<'a> Scan<'a> {
     }
 }
 
-impl Chunk<'_> {
+impl<'a> Chunk<'a> {
     /// An empty set of the chunk's users.
     pub fn nobody(&self) -> Bits {
         Bits::none(self.room)
@@ -62,6 +62,11 @@ impl Chunk<'_> {
             }
         }
         users
+    }
+
+    /// The slabs that are no patches, in time order.
+    pub fn bases(&self) -> &[Slab<'a>] {
+        &self.slabs[..self.slabs.partition_point(|slab| !slab.is_patch())]
     }
 
     /// The users who have rows in a patch, and so are in order only on their timelines.

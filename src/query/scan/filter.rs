@@ -181,7 +181,11 @@ pub(super) fn keep_posted(
     rows: &Range<usize>,
     kept: &mut Bits,
 ) {
-    let (base, mut found) = (rows.start / 64 * 64, kept.cleared());
+    let base = rows.start / 64 * 64;
+    if let ([only], []) = (bitmaps, listed) {
+        return only.intersect(base, &mut kept.words);
+    }
+    let mut found = kept.cleared();
     bitmaps.iter().for_each(|bitmap| bitmap.fill(base, &mut found.words));
     let first = listed.partition_point(|&row| (row as usize) < base);
     let listed = listed[first..].iter().map(|&row| row as usize);

@@ -54,6 +54,29 @@ impl Tuples {
         self.number_from(|_| row)
     }
 
+    /// The [`Tuples::number`] of each of some rows, for much less than asking one by one.
+    pub fn numbers(&mut self, slab: &Slab<'_>, rows: &[u32]) -> Vec<u32> {
+        let at = |row: u32| Row { slab, piece: 0, row: row as usize };
+        let [(key, None)] = self.keys[..] else {
+            return rows.iter().map(|&row| self.number_several(|_| at(row))).collect();
+        };
+        let mut numbers = match &slab.values[key.0] {
+            Some(values) => values.slots(rows),
+            None => vec![0; rows.len()],
+        };
+        let mut known: &[u32] = grown(&mut self.by_slot, slab.source, Vec::new());
+        for (number, &row) in numbers.iter_mut().zip(rows) {
+            match known.get(*number as usize) {
+                Some(&found) if found != UNNUMBERED => *number = found,
+                _ => {
+                    *number = self.add_slot(at(row), key, *number as usize);
+                    known = &self.by_slot[slab.source];
+                }
+            }
+        }
+        numbers
+    }
+
     /// The number of the values that each key, by position, has in its own row.
     #[inline(always)]
     pub fn number_from<'r>(&mut self, row_for: impl Fn(usize) -> Row<'r>) -> u32 {
@@ -172,6 +195,12 @@ impl<T: Default> Groups<T> {
             self.tallies.resize_with(number as usize + 1, T::default);
         }
         &mut self.tallies[number as usize]
+    }
+
+    /// The tally of every tuple so far, by number.
+    pub fn all(&mut self) -> &mut [T] {
+        self.tallies.resize_with(self.tuples.len() as usize, T::default);
+        &mut self.tallies
     }
 
     /// The tally of a row's group.

@@ -15,7 +15,6 @@ use whole_bursts::WholeBursts;
 use super::scan::{Chunk, Grouped, KeyId, Plan, Scan, Selection, Slab, Span, Timeline};
 use super::{Context, Evaluator, Found, Merge};
 use crate::expr::{Key, Operand};
-use crate::format::UserNumber;
 use crate::kernels::{Bits, accelerated};
 use crate::{
     Answer, Cell, CellKind, DEFAULT_GAP, Duration, KeySpec, Period, Result, Sessions, Table,
@@ -114,21 +113,25 @@ impl<'a> SessionsEvaluator<'a> {
         // Bytes, because setting a bit would make each session wait for the one before.
         let mut counted = vec![false; users.words.len() * 64];
         let mut rest = users.clone();
-        // A group tells its users apart only if each one's sessions come together.
-        let in_any_order = self.by.is_empty() || chunk.slabs.len() == 1;
-        if in_any_order && let Some(whole) = WholeBursts::among(users, cutter, chunk) {
+        // Those with a session in a slab that is taken whole.
+        let mut taken = chunk.nobody();
+        if let Some(whole) = WholeBursts::among(users, cutter, chunk) {
             rest -= &whole.users;
-            for slab in &chunk.slabs {
-                if self.needs_only_totals(slab) && whole.cover(slab) {
-                    total.merge(whole.totals(slab));
-                    slab.users.iter().for_each(|user| counted[user] = true);
+            for slab in chunk.bases() {
+                if self.takes_whole(slab) {
+                    let cuts = whole.cut(slab);
+                    if !self.by.is_empty() {
+                        groups.add_slab(slab, &cuts, &whole.users);
+                    }
+                    total.merge(cuts.totals);
+                    taken |= &slab.users.intersection(&whole.users);
                     continue;
                 }
                 let mut own = Totals::default();
                 accelerated!(|_| whole.visit(
                     slab,
                     #[inline(always)]
-                    |user, it| counted[user] |= self.add(&mut own, groups, chunk.number(user), it),
+                    |user, it| counted[user] |= self.add(&mut own, groups, user, it),
                 ));
                 total.merge(own);
             }
@@ -136,20 +139,22 @@ impl<'a> SessionsEvaluator<'a> {
         accelerated!(|_| chunk.timelines(
             &rest,
             #[inline(always)]
-            |timeline @ &Timeline { user, number, .. }| cutter.sessions(
+            |timeline @ &Timeline { user, .. }| cutter.sessions(
                 timeline,
                 #[inline(always)]
-                |session| counted[user] |= self.add(total, groups, number, session),
+                |session| counted[user] |= self.add(total, groups, user, session),
             ),
         ));
+        groups.end_chunk(chunk);
+        taken.iter().for_each(|user| counted[user] = true);
         total.users += counted.iter().filter(|&&counted| counted).count() as u64;
     }
 
-    /// Whether every session of a slab counts, and in no group.
-    fn needs_only_totals(&self, slab: &Slab<'_>) -> bool {
+    /// Whether every session of a slab counts, and in no group but that of its first row.
+    fn takes_whole(&self, slab: &Slab<'_>) -> bool {
         let (first, last) = slab.live_bounds();
         let in_range = self.starts.contains(first) && self.starts.contains(last);
-        in_range && self.by.is_empty() && self.entry == self.cutter.rows
+        in_range && !self.has_exit_key && self.entry == self.cutter.rows
     }
 
     /// Adds a session if it counts, and says whether it does.
@@ -158,7 +163,7 @@ impl<'a> SessionsEvaluator<'a> {
         &self,
         total: &mut Totals,
         groups: &mut GroupTotals,
-        user: UserNumber,
+        user: usize,
         session: &Session<'_>,
     ) -> bool {
         if !self.counts(session) {

@@ -29,6 +29,9 @@ impl Default for Totals {
 impl Totals {
     /// The sessions that `firsts` cut `rows` into, which last `nanos` in all. Users are not counted.
     pub fn of_rows(mut firsts: Bits, rows: Range<usize>, nanos: u128) -> Totals {
+        if rows.is_empty() {
+            return Totals::default();
+        }
         let (sessions, events) = (firsts.count() as u64, rows.len() as u64);
         firsts.words.push(0);
         firsts.insert(rows.end);

@@ -4,7 +4,7 @@ use super::tally::Totals;
 use super::{Cutter, Session};
 use crate::Duration;
 use crate::format::BURST_GAP;
-use crate::kernels::{Bits, accelerated};
+use crate::kernels::{Bits, Stretches, accelerated};
 use crate::query::scan::{Chunk, Row, Selection, Slab};
 
 /// With fewer of a chunk's users wanted than one in this many, their timelines are quicker.
@@ -25,39 +25,25 @@ impl WholeBursts {
         let pays = only_pauses_cut && users.count() * MIN_SHARE >= most_users;
         let gap = cutter.gap.filter(|&gap| pays && gap >= BURST_GAP)?;
 
-        let mut users = users.clone();
-        for (number, slab) in chunk.slabs.iter().enumerate() {
-            if slab.is_patch() || !slab.whole {
+        let (mut users, bases) = (users.difference(&chunk.patched_users()), chunk.bases());
+        for (number, slab) in bases.iter().enumerate() {
+            if !slab.whole {
                 users -= &slab.users;
-            } else if let Some(next) = chunk.slabs.get(number + 1).filter(|it| !it.is_patch()) {
-                let late = slab.times.bursts_ending_from(next.live_bounds().0.saturating_sub(gap));
-                let late = late.deposit(&slab.times.burst_starts);
-                users -= &slab.users_with(&late).deposit(&slab.users);
+            }
+            if let later @ [next, ..] = &bases[number + 1..] {
+                let mut going_on = slab.users_from(next.live_bounds().0.saturating_sub(gap));
+                slab.keep_returning(&mut going_on, later, gap);
+                users -= &going_on;
             }
         }
         Some(WholeBursts { users, gap })
-    }
-
-    /// Whether these are all of a slab's users.
-    pub fn cover(&self, slab: &Slab<'_>) -> bool {
-        let mut others = Bits::clone(&slab.users);
-        others -= &self.users;
-        others.is_empty()
-    }
-
-    /// The totals of all of a slab's sessions, but for their users.
-    pub fn totals(&self, slab: &Slab<'_>) -> Totals {
-        let (mut firsts, ticks) = self.cut(slab);
-        firsts = firsts.deposit(&slab.times.burst_starts);
-        let nanos = ticks * u128::from(slab.times.bursts.clock.tick_nanos);
-        Totals::of_rows(firsts, slab.rows.clone(), nanos)
     }
 
     /// Visits these users' sessions in a slab, user by user.
     #[inline(always)]
     pub fn visit<'a>(&self, slab: &'a Slab<'a>, mut visit: impl FnMut(usize, &Session<'a>)) {
         let (bursts, users) = (slab.times.bursts, slab.users.to_vec());
-        let mut next_bursts = self.cut(slab).0.to_vec();
+        let mut next_bursts = self.cut(slab).bursts.to_vec();
         next_bursts.push(bursts.len as u32);
         let mut rows = slab.times.burst_starts.to_vec();
         rows.push(slab.rows.end as u32);
@@ -77,23 +63,47 @@ impl WholeBursts {
         }
     }
 
-    /// The bursts that begin a session, and the ticks that all the sessions last.
-    fn cut(&self, slab: &Slab<'_>) -> (Bits, u128) {
+    /// Cuts all of a slab's rows, and adds up these users' sessions.
+    pub fn cut(&self, slab: &Slab<'_>) -> Cuts {
         let bursts = &slab.times.bursts;
         let longest_pause = bursts.clock.ticks(Duration(self.gap.0 - 1));
-        let mut cuts = slab.user_starts.extract(&slab.times.burst_starts);
-        let mut ticks = 0;
+        let mut cuts = Bits::clone(slab.first_bursts());
+        let ranks = slab.users.ranks_of(&slab.users.difference(&self.users));
+        let same_user = Bits::filled(0..bursts.len).difference(&cuts);
+        let others = Stretches { joined: &same_user }.onward(&ranks.deposit(slab.first_bursts()));
+        let mut ticks = 0u128;
         accelerated!(|cpu| bursts.for_each_block(
             cpu,
             #[inline(always)]
             |index, block| {
-                let cuts = &mut cuts.words[index];
+                let (cuts, others) = (&mut cuts.words[index], others.words[index]);
                 *cuts |= block.select(|line| block.pause_before(line) > longest_pause);
-                ticks += u128::from(block.total_span());
-                let bridged = block.lines_of(!*cuts).map(|line| block.pause_before(line));
+                let spans = block.lines_of(others).map(|line| block.span(line));
+                ticks += u128::from(spans.fold(block.total_span(), u64::wrapping_sub));
+                let bridged =
+                    block.lines_of(!(*cuts | others)).map(|line| block.pause_before(line));
                 ticks += bridged.map(u128::from).sum::<u128>();
             }
         ));
-        (cuts, ticks)
+
+        let nanos = ticks * u128::from(bursts.clock.tick_nanos);
+        let rows = cuts.deposit(&slab.times.burst_starts);
+        let totals = if ranks.is_empty() {
+            Totals::of_rows(rows.clone(), slab.rows.clone(), nanos)
+        } else {
+            let others = slab.first_stretches(&ranks, Stretches { joined: &slab.same_user });
+            let own = Bits::filled(slab.rows.clone()).difference(&others);
+            Totals::of_rows(rows.extract(&own), 0..own.count(), nanos)
+        };
+        Cuts { bursts: cuts, rows, totals }
     }
+}
+
+/// The sessions of a slab.
+pub(super) struct Cuts {
+    /// The first burst and the first row of each.
+    pub bursts: Bits,
+    pub rows: Bits,
+    /// Of those that are wanted, but for their users.
+    pub totals: Totals,
 }

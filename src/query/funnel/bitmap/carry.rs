@@ -16,36 +16,23 @@ pub(super) struct Carry {
     slots: Vec<u32>,
     /// For a user and a step, the latest start of a chain up to it.
     starts: Vec<Timestamp>,
-    /// The chunk's number for each user of the current slab, by rank, if anyone is carried in.
-    users: Vec<u32>,
 }
 
 impl Carry {
     pub fn new(steps: usize, nobody: Bits, window: Option<Duration>) -> Carry {
         let open = vec![nobody.clone(); steps - 1];
-        Carry {
-            window,
-            open,
-            anyone: nobody,
-            slots: Vec::new(),
-            starts: Vec::new(),
-            users: Vec::new(),
-        }
+        Carry { window, open, anyone: nobody, slots: Vec::new(), starts: Vec::new() }
     }
 
     /// For each step, the ranks of the slab's users who come with a chain up to it. Steps after
     /// the last that anyone has are left off.
-    pub fn entering(&mut self, slab: &Slab<'_>, reached: &[Bits]) -> Vec<Bits> {
-        self.users.clear();
+    pub fn entering(&self, slab: &Slab<'_>, reached: &[Bits]) -> Vec<Bits> {
         let open = match self.window {
             None => &reached[..self.open.len()],
             Some(_) if self.anyone.is_empty() => return Vec::new(),
-            Some(_) => {
-                self.users = slab.users.to_vec();
-                &self.open
-            }
+            Some(_) => &self.open,
         };
-        let mut carried: Vec<Bits> = open.iter().map(|users| users.extract(&slab.users)).collect();
+        let mut carried: Vec<Bits> = open.iter().map(|users| slab.users.ranks_of(users)).collect();
         carried.truncate(
             carried.iter().rposition(|ranks| !ranks.is_empty()).map_or(0, |last| last + 1),
         );
@@ -54,8 +41,11 @@ impl Carry {
 
     /// The start of the chain up to `step` that the user of some rank came into the slab with.
     #[inline(always)]
-    pub fn start(&self, rank: usize, step: usize) -> Option<Timestamp> {
-        self.start_of(*self.users.get(rank)? as usize, step)
+    pub fn start(&self, slab: &Slab<'_>, rank: usize, step: usize) -> Option<Timestamp> {
+        if self.starts.is_empty() {
+            return None;
+        }
+        self.start_of(slab.users.nth(rank), step)
     }
 
     #[inline(always)]
@@ -63,15 +53,21 @@ impl Carry {
         self.open[step].contains(user).then(|| self.starts[self.slots[user] as usize - 1 - step])
     }
 
-    /// Keeps the chains that a row at `next` could extend, for users who have not `finished`.
-    pub fn leaving(&mut self, trace: &Trace<'_>, next: Timestamp, finished: &Bits) {
-        let Some(window) = self.window.filter(|_| !self.open.is_empty()) else { return };
+    /// Keeps the chains that a row of the `later` slabs could extend, for users who have not
+    /// `reached` the last step.
+    pub fn leaving(&mut self, trace: &Trace<'_>, later: &[Slab<'_>], reached: &[Bits]) {
+        let (Some(window), [next, ..], [entered, .., finished]) = (self.window, later, reached)
+        else {
+            return;
+        };
         let (slab, times) = (trace.slab, &trace.slab.times);
-        let earliest = next.saturating_sub(window);
-        let mut late_entries = times.rows_of(&times.bursts_ending_from(earliest));
-        late_entries &= &trace.filled[0];
-        let mut users = slab.users_with(&late_entries).deposit(&slab.users);
+        let earliest = next.live_bounds().0.saturating_sub(window);
+        let mut users = slab.users_from(earliest);
+        users &= entered;
         users |= &self.anyone;
+        // Tracing is dear, and with a short window few of these users come back in time.
+        slab.keep_returning(&mut users, later, window);
+        self.open.iter_mut().chain([&mut self.anyone]).for_each(|open| *open &= &users);
         self.slots.resize(users.words.len() * 64, 0);
 
         let mut searched = vec![0; self.open.len()];

@@ -8,14 +8,17 @@
 //! Segments are visited in time order, carrying the latest start that reaches each step.
 
 mod carry;
+mod order;
 mod pauses;
 mod reach;
 mod trace;
 mod witness;
 
+use std::borrow::Cow;
 use std::cell::LazyCell;
 
 use carry::Carry;
+use order::Order;
 use pauses::Pauses;
 pub(super) use reach::Reach;
 use trace::Trace;
@@ -51,7 +54,7 @@ impl BitmapMatcher {
         chunk: &Chunk<'_>,
         entries: impl Fn(usize) -> [&'e Bits; RUNS],
     ) -> [Reach; RUNS] {
-        let slabs = &chunk.slabs[..chunk.slabs.partition_point(|slab| !slab.is_patch())];
+        let slabs = chunk.bases();
         let starts_matter = slabs.first().zip(slabs.last()).is_some_and(|(first, last)| {
             last.live_bounds().1.since(first.live_bounds().0) > self.window
                 || self.timed && slabs.len() > 1
@@ -60,31 +63,25 @@ impl BitmapMatcher {
         let mut runs = std::array::from_fn(|_| {
             let reach = Reach::new(chunk, self.steps.len());
             let carry = Carry::new(self.steps.len(), chunk.nobody(), window);
-            (carry, Reach { undecided: chunk.patched_users(), ..reach })
+            let witnessed = if self.hold.is_some() { reach.steps.clone() } else { Vec::new() };
+            (carry, Reach { undecided: chunk.patched_users(), witnessed, ..reach })
         });
         for (n, slab) in slabs.iter().enumerate() {
-            let layout = LazyCell::new(|| {
-                let all_entries = slab.selection(self.steps[0]);
+            let pauses = LazyCell::new(|| {
                 let window = window.filter(|_| self.steps.len() > 1);
-                (Pauses::new(slab, window, all_entries), Order::new(slab, self.ties))
+                Pauses::new(slab, window, slab.selection(self.steps[0]))
             });
             for ((carry, reach), entries) in runs.iter_mut().zip(entries(n)) {
                 let carried = carry.entering(slab, &reach.steps);
                 if !(entries.is_empty() && carried.is_empty()) {
-                    let (pauses, order) = &*layout;
-                    let trace = self.visit(slab, pauses, order, (entries, &carried), carry, reach);
+                    let trace = self.visit(slab, &pauses, (entries, &carried), carry, reach);
                     self.hold.iter().for_each(|hold| hold.find_witnesses(&trace, reach));
-                    if let Some(next) = slabs.get(n + 1) {
-                        let finished = &reach.steps[self.steps.len() - 1];
-                        carry.leaving(&trace, next.live_bounds().0, finished);
-                    }
+                    carry.leaving(&trace, &slabs[n + 1..], &reach.steps);
                 }
             }
         }
         runs.map(|(_, mut reach)| {
-            if self.hold.is_some() {
-                reach.doubt_unwitnessed();
-            }
+            reach.doubt_unwitnessed();
             reach.forget_undecided();
             reach
         })
@@ -94,19 +91,17 @@ impl BitmapMatcher {
     fn visit<'s>(
         &self,
         slab: &'s Slab<'s>,
-        pauses: &Pauses,
-        order: &'s Order<'s>,
+        pauses: &'s Pauses,
         (entries, carried): (&Bits, &[Bits]),
         carry: &Carry,
         reach: &mut Reach,
     ) -> Trace<'s> {
+        let order = Order { rule: self.ties, ties: slab.times.ties() };
         let stretches = Stretches { joined: pauses.joined(slab) };
 
         // A carried user's first stretch continues a chain from an earlier segment.
-        let continued: Vec<Bits> = carried
-            .iter()
-            .map(|ranks| stretches.onward(&ranks.deposit(&slab.user_starts)))
-            .collect();
+        let continued: Vec<Bits> =
+            carried.iter().map(|ranks| slab.first_stretches(ranks, stretches)).collect();
         let mut filled = vec![entries.clone()];
         for (before, &step) in self.steps[1..].iter().enumerate() {
             let mut rows = order.following(&filled[before], stretches);
@@ -121,7 +116,12 @@ impl BitmapMatcher {
             reach.undecided |= &slab.users_with(&contested).deposit(&slab.users);
         }
 
-        let trace = Trace { slab, order, filled, window: self.window };
+        // A chain that ends on any other row must be in the window.
+        let mut doubtful = pauses.late().map(Cow::Borrowed);
+        if let Some(doubtful) = &mut doubtful {
+            continued.iter().for_each(|rows| *doubtful.to_mut() |= rows);
+        }
+        let trace = Trace { slab, order, filled, late: pauses.late(), window: self.window };
         let mut reached = Bits::none(slab.user_count);
         for (step, rows) in trace.filled.iter().enumerate().rev() {
             if step > 0 && self.timed {
@@ -130,88 +130,14 @@ impl BitmapMatcher {
             }
             if step == 0 || carry.window.is_none() {
                 reached |= &slab.users_with(rows);
+            } else if let Some(doubtful) = &doubtful {
+                reached |= &slab.users_with(&rows.difference(doubtful));
+                trace.settle(step, &rows.intersection(doubtful), carry, &mut reached);
             } else {
-                let (certain, doubtful) =
-                    pauses.split(rows, continued.get(..step).unwrap_or(&continued));
-                certain.inspect(|certain| reached |= &slab.users_with(certain));
-                trace.settle(step, &doubtful, carry, &mut reached);
+                trace.settle(step, rows, carry, &mut reached);
             }
             reach.steps[step] |= &reached.deposit(&slab.users);
         }
         trace
-    }
-}
-
-/// The tie rule, applied to a slab.
-struct Order<'a> {
-    rule: Ties,
-    /// The rows that share their instant with the row before.
-    ties: &'a Bits,
-    /// The rows that share their instant with any other.
-    tied: Bits,
-    /// The rows that begin an instant.
-    instants: Bits,
-}
-
-impl<'a> Order<'a> {
-    fn new(slab: &'a Slab<'_>, rule: Ties) -> Order<'a> {
-        let ties = slab.times.ties();
-        let (mut tied, mut instants) = (ties.shifted_down(), Bits::filled(slab.rows.clone()));
-        tied |= ties;
-        instants -= ties;
-        instants |= &slab.user_starts;
-        Order { rule, ties, tied, instants }
-    }
-
-    /// The rows that may come next after one of `rows`.
-    fn following(&self, rows: &Bits, stretches: Stretches<'_>) -> Bits {
-        let mut later = stretches.after(rows);
-        match self.rule {
-            Ties::Logged => later,
-            Ties::Strict => {
-                later &= &self.instants;
-                stretches.onward(&later)
-            }
-            Ties::Any => {
-                // This lets a tied row follow itself, which matters only if it is contested.
-                let mut same_instant = Stretches { joined: self.ties }.backward(rows);
-                same_instant &= &self.tied;
-                later |= &same_instant;
-                later
-            }
-        }
-    }
-
-    /// The tied rows that were taken to fill two steps, if there are any.
-    fn contested(&self, filled: &[Bits]) -> Option<Bits> {
-        if self.rule != Ties::Any {
-            return None;
-        }
-        let (mut once, mut twice) = (self.tied.cleared(), self.tied.cleared());
-        for rows in filled {
-            for ((once, twice), row) in once.words.iter_mut().zip(&mut twice.words).zip(&rows.words)
-            {
-                *twice |= *once & row;
-                *once |= row;
-            }
-        }
-        twice &= &self.tied;
-        (!twice.is_empty()).then_some(twice)
-    }
-
-    /// The row after the last of `row`'s instant, among a user's rows up to `end`.
-    #[inline(always)]
-    fn instant_end(&self, row: usize, end: usize) -> usize {
-        self.instants.first_in(row + 1..end).unwrap_or(end)
-    }
-
-    /// The rows of `user` below this may come before `row`.
-    #[inline(always)]
-    fn limit(&self, row: usize, user: &std::ops::Range<usize>) -> usize {
-        match self.rule {
-            Ties::Any if self.tied.contains(row) => self.instant_end(row, user.end),
-            Ties::Strict => self.instants.last_in(user.start..row + 1).unwrap_or(row),
-            _ => row,
-        }
     }
 }

@@ -1,8 +1,10 @@
 //! What the burst table alone says about the window.
 
+use std::hint::select_unpredictable;
+
 use crate::Duration;
 use crate::format::BurstBlock;
-use crate::kernels::{Bits, accelerated};
+use crate::kernels::{Bits, Stretches, accelerated};
 use crate::query::scan::Slab;
 
 /// Tracing the chains of one entry costs about as much as looking at this many bursts.
@@ -14,8 +16,8 @@ pub(super) enum Pauses {
     Unread,
     Read {
         joined: Bits,
-        /// The rows within a window of their stretch's first.
-        early: Bits,
+        /// The rows that may be more than a window after their stretch's first.
+        late: Bits,
     },
 }
 
@@ -27,21 +29,20 @@ impl Pauses {
             return Pauses::Unread;
         };
         let window = bursts.clock.ticks(window);
-        let mut cuts = slab.user_starts.extract(starts);
-        let mut early = cuts.cleared();
+        let mut cuts = Bits::clone(slab.first_bursts());
+        let mut late = cuts.cleared();
         let mut stretch_start = 0;
         accelerated!(|cpu| bursts.for_each_block(
             cpu,
             #[inline(always)]
             |index, block| {
                 cuts.words[index] |= block.select(|line| block.pause_before(line) > window);
-                early.words[index] =
-                    early_bursts(block, cuts.words[index], window, &mut stretch_start);
+                late.words[index] =
+                    late_bursts(block, cuts.words[index], window, &mut stretch_start);
             }
         ));
-        let mut joined = slab.same_user.clone();
-        joined -= &cuts.deposit(starts);
-        Pauses::Read { joined, early: slab.times.rows_of(&early) }
+        let joined = slab.same_user.difference(&cuts.deposit(starts));
+        Pauses::Read { late: Stretches { joined: &joined }.onward(&late.deposit(starts)), joined }
     }
 
     /// The rows that lie in the same stretch as the row before.
@@ -52,31 +53,37 @@ impl Pauses {
         }
     }
 
-    /// Splits the ends of chains into those that must be in the window and those in doubt.
-    /// Chains through `continued` rows may have started in an earlier segment.
-    pub fn split(&self, ends: &Bits, continued: &[Bits]) -> (Option<Bits>, Bits) {
-        let mut doubtful = ends.clone();
-        let Pauses::Read { early, .. } = self else { return (None, doubtful) };
-        let mut certain = ends.clone();
-        certain &= early;
-        continued.iter().for_each(|rows| certain -= rows);
-        doubtful -= &certain;
-        (Some(certain), doubtful)
+    /// The rows where a chain within a stretch may be too long, or `None` if it may be anywhere.
+    pub fn late(&self) -> Option<&Bits> {
+        match self {
+            Pauses::Unread => None,
+            Pauses::Read { late, .. } => Some(late),
+        }
     }
 }
 
-/// The bursts that end within `window` of their stretch's start, which for the first may have been
-/// `stretch_start`.
+/// The bursts that end more than `window` after their stretch's start, which for the first may have
+/// been `stretch_start`.
 #[inline(always)]
-fn early_bursts(block: &BurstBlock, cuts: u64, window: u64, stretch_start: &mut u64) -> u64 {
-    let mut early = cuts & block.select(|line| block.span(line) <= window);
+fn late_bursts(block: &BurstBlock, cuts: u64, window: u64, stretch_start: &mut u64) -> u64 {
+    // Going through all the lines costs as much as picking out a quarter of them.
+    if cuts.count_zeros() > 16 {
+        let mut starts = [0; 64];
+        for (line, start) in starts.iter_mut().enumerate() {
+            let is_cut = cuts >> line & 1 == 1;
+            *stretch_start = select_unpredictable(is_cut, block.start(line), *stretch_start);
+            *start = *stretch_start;
+        }
+        return block.select(|line| block.end(line).wrapping_sub(starts[line]) > window);
+    }
+    let mut late = block.select(|line| block.span(line) > window);
     let start_of = |line: usize| match (cuts << (63 - line)).leading_zeros() as usize {
         back if back <= line => block.start(line - back),
         _ => *stretch_start,
     };
     for line in block.lines_of(!cuts) {
-        early |= u64::from(block.end(line).wrapping_sub(start_of(line)) <= window) << line;
+        late |= u64::from(block.end(line).wrapping_sub(start_of(line)) > window) << line;
     }
     *stretch_start = start_of(63);
-    early
+    late
 }

@@ -27,7 +27,7 @@ impl Reach {
     pub fn new(chunk: &Chunk<'_>, steps: usize) -> Reach {
         let nobody = chunk.nobody();
         let steps = vec![nobody.clone(); steps];
-        Reach { witnessed: steps.clone(), steps, durations: Vec::new(), undecided: nobody }
+        Reach { steps, witnessed: Vec::new(), durations: Vec::new(), undecided: nobody }
     }
 
     #[inline]
@@ -35,17 +35,18 @@ impl Reach {
         self.steps.iter().take_while(|users| users.contains(user)).count()
     }
 
-    /// Leaves undecided whoever gets past the first step without a witness.
+    /// If values are held, leaves undecided whoever gets past the first step without a witness.
     pub fn doubt_unwitnessed(&mut self) {
         for (users, witnessed) in self.steps.iter().zip(&self.witnessed).skip(1) {
-            let mut doubtful = users.clone();
-            doubtful -= witnessed;
-            self.undecided |= &doubtful;
+            self.undecided |= &users.difference(witnessed);
         }
     }
 
     /// Drops what was found for users who have since proved undecided.
     pub fn forget_undecided(&mut self) {
+        if self.undecided.is_empty() {
+            return;
+        }
         self.steps.iter_mut().for_each(|users| *users -= &self.undecided);
         self.durations.retain(|chain| !self.undecided.contains(chain.user));
     }

@@ -10,9 +10,11 @@ use crate::{Duration, Ties, Timestamp};
 
 pub(super) struct Trace<'a> {
     pub slab: &'a Slab<'a>,
-    pub order: &'a Order<'a>,
+    pub order: Order<'a>,
     /// For each step, the rows that can fill it as far as order goes.
     pub filled: Vec<Bits>,
+    /// If known, the only rows where a chain that starts in the slab may be too long.
+    pub late: Option<&'a Bits>,
     pub window: Duration,
 }
 
@@ -87,15 +89,18 @@ impl Trace<'_> {
         let mut users = slab.users_with(ends).deposit(&slab.users);
         users -= &reach.steps[step];
         let mut searched = vec![0; step];
-        accelerated!(|_| {
-            for user in users.iter() {
+        let mut chains = Vec::with_capacity(users.count());
+        accelerated!(|cpu| {
+            for user in users.to_vec().into_iter().map(|user| user as usize) {
                 let rank = slab.users.rank(user) - 1;
-                let Some((start, end)) = self.first_chain(step, ends, rank, carry, &mut searched)
-                else {
-                    continue;
-                };
+                if let Some(chain) = self.first_chain(step, ends, rank, carry, &mut searched) {
+                    chains.push((user, chain));
+                }
+            }
+            // Apart from the search and its branches, the reads of many chains overlap.
+            for (user, (start, end)) in chains {
                 let duration = match start {
-                    Start::Row(row) => slab.times.between(row, end),
+                    Start::Row(row) => slab.times.between(cpu, row, end),
                     Start::Carried(time) => slab.times.time(end).since(time),
                 };
                 reach.steps[step].insert(user);
@@ -127,10 +132,11 @@ impl Trace<'_> {
             // A chain that meets an earlier, failed one has its start, and fails too.
             let start = match self.origin(step, end, &user, searched) {
                 Origin::Row(row) => {
-                    times.is_within(row, end, self.window).then_some(Start::Row(row))
+                    let is_early = self.late.is_some_and(|late| !late.contains(end));
+                    (is_early || times.is_within(row, end, self.window)).then_some(Start::Row(row))
                 }
                 Origin::Unfilled(step) => carry
-                    .start(rank, step)
+                    .start(self.slab, rank, step)
                     .filter(|&start| times.time(end).since(start) <= self.window)
                     .map(Start::Carried),
             };

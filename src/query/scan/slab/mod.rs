@@ -1,8 +1,9 @@
 //! The rows that one segment has for the users of a chunk.
 
 mod times;
+mod users;
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::ops::Range;
 
 use super::part::{Part, Source};
@@ -33,7 +34,9 @@ pub(crate) struct Slab<'a> {
     pub times: SlabTimes<'a>,
     /// Whether every row is live.
     pub whole: bool,
+    first_bursts: OnceCell<RankedBits>,
     user_bounds: OnceCell<Vec<u32>>,
+    searches: Cell<usize>,
     selections: Vec<OnceCell<Bits>>,
     pub(super) values: Vec<Option<ValueSlice<'a>>>,
     damage: OnceCell<Error>,
@@ -66,8 +69,7 @@ impl<'a> Slab<'a> {
         }
 
         let mut live = Bits::filled(rows.clone());
-        let mut same_user = live.clone();
-        same_user -= &user_starts;
+        let same_user = live.difference(&user_starts);
         if let Some(admitted) = admitted {
             let starts = admitted.extract(&present).deposit(&user_starts);
             live = Stretches { joined: &same_user }.onward(&starts);
@@ -104,7 +106,9 @@ impl<'a> Slab<'a> {
             user_starts,
             same_user,
             whole,
+            first_bursts: OnceCell::new(),
             user_bounds: OnceCell::new(),
+            searches: Cell::new(0),
             selections,
             values,
             segment_rows,
@@ -125,37 +129,28 @@ impl<'a> Slab<'a> {
     #[inline]
     pub fn selection(&self, selection: Selection) -> &Bits {
         self.selections[selection.0].get_or_init(|| {
-            let mut rows = self.selection(Selection::ALL).clone();
-            self.narrow(selection, &mut rows);
+            let mut rows = self.selection(self.scan.plan.conditions[selection.0].among).clone();
+            self.apply_condition(selection, &mut rows);
             rows
         })
     }
 
-    /// Keeps those of `rows` that are in a selection. The fewer they are, the less it costs.
+    /// Keeps those of `rows`, which must be the slab's, that are in a selection. The fewer they
+    /// are, the less it costs.
     pub fn narrow(&self, selection: Selection, rows: &mut Bits) {
         if let Some(known) = self.selections[selection.0].get() {
             return *rows &= known;
         }
-        let condition = &self.scan.plan.conditions[selection.0];
-        *rows &= self.selection(condition.among);
+        let among = self.scan.plan.conditions[selection.0].among;
+        if among != Selection::ALL || !self.whole || self.scan.only.is_some() {
+            *rows &= self.selection(among);
+        }
+        self.apply_condition(selection, rows);
+    }
+
+    fn apply_condition(&self, selection: Selection, rows: &mut Bits) {
         self.note(self.part.filters[selection.0].narrow(&self.segment_rows, rows));
-        self.times.narrow(condition.span, rows);
-    }
-
-    /// The ranks of the users who have one of `rows`.
-    pub fn users_with(&self, rows: &Bits) -> Bits {
-        self.user_starts.touched(rows)
-    }
-
-    /// The rows of the user of some rank.
-    #[inline]
-    pub fn rows_of(&self, rank: usize) -> Range<usize> {
-        let bounds = self.user_bounds.get_or_init(|| {
-            let mut bounds = self.user_starts.to_vec();
-            bounds.push(self.rows.end as u32);
-            bounds
-        });
-        bounds[rank] as usize..bounds[rank + 1] as usize
+        self.times.narrow(self.scan.plan.conditions[selection.0].span, rows);
     }
 
     /// A row's value of a key that is not a period.

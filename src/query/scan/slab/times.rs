@@ -1,10 +1,11 @@
 //! The times of a slab's rows: bounds from the burst table, and exact ones decoded on demand.
 
 use std::cell::{Cell, OnceCell, RefCell};
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use crate::format::{Bursts, MAX_BURST_ROWS};
-use crate::kernels::{Bits, RankedBits, Stretches, accelerated};
+use crate::format::{Bursts, Gaps, MAX_BURST_ROWS};
+use crate::kernels::{Bits, Cpu, RankedBits, Stretches, accelerated};
 use crate::query::scan::Span;
 use crate::query::scan::part::Part;
 use crate::{Duration, Error, Result, Timestamp};
@@ -15,7 +16,9 @@ pub(crate) struct SlabTimes<'a> {
     rows: Range<usize>,
     pub burst_starts: RankedBits,
     pub bursts: Bursts<'a>,
-    ties: OnceCell<RankedBits>,
+    gaps: Gaps<'a>,
+    ties: OnceCell<Bits>,
+    ranked_ties: OnceCell<RankedBits>,
     same_burst: OnceCell<Bits>,
     /// The first row and the length of the burst that was decoded last.
     decoded_rows: Cell<(usize, usize)>,
@@ -36,13 +39,16 @@ impl<'a> SlabTimes<'a> {
         let first = part.times.burst_starts.count_before(segment_rows.start)?;
         let base = segment_rows.start / 64 * 64;
         let rows = segment_rows.start - base..segment_rows.end - base;
+        let bursts = part.times.bursts(first..first + burst_starts.rank(rows.end - 1))?;
         Ok(SlabTimes {
             part,
-            bursts: part.times.bursts(first..first + burst_starts.rank(rows.end - 1))?,
+            bursts,
+            gaps: part.times.gaps(bursts),
             segment_rows,
             rows,
             burst_starts,
             ties: OnceCell::new(),
+            ranked_ties: OnceCell::new(),
             same_burst: OnceCell::new(),
             decoded_rows: Cell::new((0, 0)),
             decoded: RefCell::new([Timestamp(0); MAX_BURST_ROWS]),
@@ -51,21 +57,17 @@ impl<'a> SlabTimes<'a> {
     }
 
     /// The rows that have the same user and time as the row before.
-    #[inline(always)]
-    pub fn ties(&self) -> &RankedBits {
+    pub fn ties(&self) -> &Bits {
         self.ties.get_or_init(|| {
-            let ties = self.part.times.ties.read(self.segment_rows.clone());
-            RankedBits::new(ties.unwrap_or_else(|error| {
-                self.damage.get_or_init(|| error);
-                self.burst_starts.cleared()
-            }))
+            let ties = self.note(self.part.times.ties.read(self.segment_rows.clone()));
+            ties.unwrap_or_else(|| self.burst_starts.cleared())
         })
     }
 
     /// How many instants begin at `row` or before it.
     #[inline(always)]
     pub fn instants_through(&self, row: usize) -> usize {
-        row + 1 - self.ties().rank(row)
+        row + 1 - self.ranked_ties.get_or_init(|| RankedBits::new(self.ties().clone())).rank(row)
     }
 
     #[inline(always)]
@@ -99,9 +101,7 @@ impl<'a> SlabTimes<'a> {
             let limit = self.rows.end.min(first + MAX_BURST_ROWS);
             let len = self.burst_starts.first_in(row + 1..limit).unwrap_or(limit) - first;
             let times = &mut self.decoded.borrow_mut()[..len];
-            if let Err(error) = self.part.times.decode(&self.bursts, burst, times) {
-                self.damage.get_or_init(|| error);
-            }
+            self.note(self.gaps.decode(burst, times));
             self.decoded_rows.set((first, len));
             times[row - first]
         })
@@ -109,32 +109,29 @@ impl<'a> SlabTimes<'a> {
 
     /// How long after `start` the row `end` is. It reads no gap beyond them.
     #[inline(always)]
-    pub fn between(&self, start: usize, end: usize) -> Duration {
+    pub fn between(&self, cpu: Cpu, start: usize, end: usize) -> Duration {
         let first = self.first_of_burst(end);
-        if (first..end).contains(&start) && !self.ends_burst(end) {
-            return self.within_burst(first, start..end);
-        }
-        self.time_alone(end).since(self.time_alone(start))
+        let ticks = if (first..end).contains(&start) {
+            // A burst's last gap is not stored, but its span is.
+            let (burst, is_last) = (self.burst_of(end), self.ends_burst(end));
+            let (from, to) = (start - first, end - first);
+            let (from, to) = select_unpredictable(is_last, (0, from), (from, to));
+            let sum = self.note(self.gaps.between(cpu, burst, from..to)).unwrap_or(0);
+            let (began, ended) = self.bursts.ticks(burst);
+            select_unpredictable(is_last, ended.wrapping_sub(began).wrapping_sub(sum), sum)
+        } else {
+            self.tick_of(cpu, end).wrapping_sub(self.tick_of(cpu, start))
+        };
+        Duration(ticks.wrapping_mul(self.bursts.clock.tick_nanos.into()))
     }
 
-    /// [`SlabTimes::time`], for a row whose neighbours will not be asked about.
+    /// A row's time in ticks, for one whose neighbours will not be asked about.
     #[inline(always)]
-    fn time_alone(&self, row: usize) -> Timestamp {
-        let ((start, end), first) = (self.bounds(row), self.first_of_burst(row));
-        match row {
-            _ if row == first => start,
-            _ if self.ends_burst(row) => end,
-            _ => Timestamp(start.0.wrapping_add_unsigned(self.within_burst(first, first..row).0)),
-        }
-    }
-
-    #[inline(always)]
-    fn within_burst(&self, first: usize, rows: Range<usize>) -> Duration {
-        let rows = rows.start - first..rows.end - first;
-        self.part.times.between(&self.bursts, self.burst_of(first), rows).unwrap_or_else(|error| {
-            self.damage.get_or_init(|| error);
-            Duration(0)
-        })
+    fn tick_of(&self, cpu: Cpu, row: usize) -> u64 {
+        let burst = self.burst_of(row);
+        let ((start, end), place) = (self.bursts.ticks(burst), row - self.first_of_burst(row));
+        let (known, gaps) = select_unpredictable(self.ends_burst(row), (end, 0), (start, place));
+        known.wrapping_add(self.note(self.gaps.between(cpu, burst, 0..gaps)).unwrap_or(0))
     }
 
     #[inline(always)]
@@ -155,7 +152,12 @@ impl<'a> SlabTimes<'a> {
             return true;
         }
         let too_far = ending.0 > starting.1 && ending.0.since(starting.1) > limit;
-        !too_far && self.between(start, end) <= limit
+        !too_far && self.measure(start, end) <= limit
+    }
+
+    #[inline(never)]
+    fn measure(&self, start: usize, end: usize) -> Duration {
+        accelerated!(|cpu| self.between(cpu, start, end))
     }
 
     /// The bursts whose first and last ticks pass `test`.
@@ -177,12 +179,9 @@ impl<'a> SlabTimes<'a> {
     }
 
     /// Every row of some bursts.
-    pub fn rows_of(&self, bursts: &Bits) -> Bits {
-        let joined = self.same_burst.get_or_init(|| {
-            let mut joined = Bits::filled(self.rows.clone());
-            joined -= &self.burst_starts;
-            joined
-        });
+    fn rows_of(&self, bursts: &Bits) -> Bits {
+        let joined = || Bits::filled(self.rows.clone()).difference(&self.burst_starts);
+        let joined = self.same_burst.get_or_init(joined);
         Stretches { joined }.onward(&bursts.deposit(&self.burst_starts))
     }
 
@@ -204,6 +203,11 @@ impl<'a> SlabTimes<'a> {
         doubtful &= rows;
         doubtful.retain(|row| !span.contains(self.time(row)));
         *rows -= &doubtful;
+    }
+
+    #[inline(always)]
+    fn note<T>(&self, result: Result<T>) -> Option<T> {
+        result.map_err(|error| self.damage.set(error)).ok()
     }
 
     pub(super) fn into_damage(self) -> Option<Error> {

@@ -1,0 +1,162 @@
+//! A set with running totals, and the sets that are numbered by its members.
+
+use super::{Bits, accelerated};
+
+/// A set that counts its members up to any point in constant time.
+#[derive(Default)]
+pub(crate) struct RankedBits {
+    bits: Bits,
+    before: Vec<u32>,
+}
+
+impl RankedBits {
+    pub fn new(bits: Bits) -> RankedBits {
+        let mut before = vec![0; bits.words.len()];
+        accelerated!(|_| {
+            let mut total = 0u32;
+            for (before, word) in before.iter_mut().zip(&bits.words) {
+                *before = total;
+                total = total.wrapping_add(word.count_ones());
+            }
+        });
+        RankedBits { bits, before }
+    }
+
+    /// How many members there are.
+    pub fn len(&self) -> usize {
+        (self.before.len() * 64).checked_sub(1).map_or(0, |last| self.rank(last))
+    }
+
+    /// How many members are at most `bit`, which must be within the set's room.
+    #[inline(always)]
+    pub fn rank(&self, bit: usize) -> usize {
+        let word = self.bits.words[bit / 64] << (63 - bit % 64);
+        self.before[bit / 64] as usize + word.count_ones() as usize
+    }
+
+    /// Each word, with how many members come before it.
+    #[inline(always)]
+    pub(super) fn ranked_words(&self) -> impl Iterator<Item = (usize, u64)> {
+        self.before.iter().zip(&self.words).map(|(&before, &word)| (before as usize, word))
+    }
+
+    /// The member that has `n` below it, which must exist. It takes a binary search.
+    pub fn nth(&self, n: usize) -> usize {
+        let index = self.before.partition_point(|&before| before as usize <= n) - 1;
+        let within = 1 << (n - self.before[index] as usize);
+        let member = accelerated!(|cpu| cpu.deposit(within, self.words[index]));
+        index * 64 + member.trailing_zeros() as usize
+    }
+
+    /// [`Bits::extract`] with these as the places. The fewer `members` are, the less it costs.
+    pub fn ranks_of(&self, members: &Bits) -> Bits {
+        let mut words = vec![0; self.len() / 64 + 2];
+        accelerated!(|cpu| members.for_each_shared_word(
+            self,
+            #[inline(always)]
+            |index, word| {
+                let ranks = cpu.extract(word, self.words[index]);
+                set_from(&mut words, self.before[index] as usize, ranks);
+            }
+        ));
+        words.truncate(self.len().div_ceil(64));
+        Bits { words }
+    }
+
+    /// Taking each member as the start of a stretch, holds `n` if the `n`-th has one of `rows`.
+    pub fn touched(&self, rows: &Bits) -> Bits {
+        let mut words =
+            if rows.seems_dense() { self.touched_by_many(rows) } else { self.touched_by_few(rows) };
+        words.truncate(self.len().div_ceil(64));
+        Bits { words }
+    }
+
+    fn touched_by_few(&self, rows: &Bits) -> Vec<u64> {
+        // The spare word in front takes the stretch before the first.
+        let mut touched = vec![0; self.len().div_ceil(64) + 3];
+        accelerated!(|cpu| rows.for_each_word(
+            #[inline(always)]
+            |index, word| {
+                // A stretch that spans two words is found in both, under the same number.
+                let starts = self.words[index];
+                let ends = starts >> 1 | 1 << 63;
+                let reached_ends = ((word & !ends) + !ends) | word;
+                let place = self.before[index] as usize + (starts & 1) as usize + 63;
+                set_from(&mut touched, place, cpu.extract(reached_ends, ends));
+            }
+        ));
+        touched.remove(0);
+        touched
+    }
+
+    fn touched_by_many(&self, rows: &Bits) -> Vec<u64> {
+        // Addition carries a row's mark to the start of the next stretch.
+        let mut followed = vec![0; self.len() / 64 + 1];
+        accelerated!(|cpu| {
+            let (mut index, mut current, mut used, mut is_open) = (0, 0, 0, 0);
+            for (&word, &starts) in rows.words.iter().zip(&self.words) {
+                let seeds = word << 1 | is_open;
+                let (sum, carried) = (!starts).overflowing_add(seeds & !starts);
+                is_open = u64::from(carried) | word >> 63;
+                let (found, count) = (cpu.extract(sum | seeds, starts), starts.count_ones());
+                current |= found << used;
+                used += count;
+                if used >= 64 {
+                    (followed[index], index, used) = (current, index + 1, used - 64);
+                    current = found.unbounded_shr(count - used);
+                }
+            }
+            followed[index] = current | is_open << used;
+        });
+        Bits { words: followed }.shifted_down().words
+    }
+}
+
+impl std::ops::Deref for RankedBits {
+    type Target = Bits;
+
+    #[inline(always)]
+    fn deref(&self) -> &Bits {
+        &self.bits
+    }
+}
+
+/// Sets `bits` in `words` from `place` on. The word after must exist, which saves a branch.
+#[inline(always)]
+fn set_from(words: &mut [u64], place: usize, bits: u64) {
+    let pair = &mut words[place / 64..][..2];
+    pair[0] |= bits << (place % 64);
+    pair[1] |= bits >> 1 >> (63 - place % 64);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::bits::tests::sets;
+    use super::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(256))]
+
+        #[test]
+        fn members_are_counted_and_found(bits in sets(), others in sets()) {
+            let ranked = RankedBits::new(bits);
+            for (n, member) in ranked.iter().enumerate() {
+                prop_assert_eq!((ranked.rank(member), ranked.nth(n)), (n + 1, member));
+            }
+            prop_assert_eq!(ranked.ranks_of(&others), others.extract(&ranked));
+        }
+
+        #[test]
+        fn a_stretch_is_touched_if_it_has_a_row(mut starts in sets(), rows in sets()) {
+            starts.insert(0);
+            let mut expected = Bits::none(starts.count());
+            let starts = RankedBits::new(starts);
+            rows.iter().for_each(|row| expected.insert(starts.rank(row) - 1));
+            prop_assert_eq!(&starts.touched(&rows), &expected);
+            for words in [starts.touched_by_few(&rows), starts.touched_by_many(&rows)] {
+                prop_assert!(words.starts_with(&expected.words));
+            }
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! Adding up consecutive varints without decoding them one by one.
+
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+
+use super::Cpu;
+
+/// The sum of some of the varints that `bytes` starts with, counted from 0 and ending below 64.
+///
+/// It gives up unless the CPU has vectors, and all up to the last lie within 32 bytes and have at
+/// most three each, as do milliseconds up to half an hour.
+#[inline(always)]
+pub(crate) fn sum_short_varints(cpu: Cpu, bytes: &[u8], which: Range<usize>) -> Option<u64> {
+    #[cfg(target_arch = "x86_64")]
+    if cpu.is_native() {
+        use std::arch::x86_64::*;
+        const PLACES: [u8; 32] = [
+            0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23,
+            24, 25, 26, 27, 28, 29, 30, 31,
+        ];
+        let bytes: &[u8; 32] = bytes.first_chunk()?;
+        // SAFETY: a native `Cpu` has AVX2, and both loads take a whole array of 32 bytes.
+        return unsafe {
+            let all = _mm256_loadu_si256(bytes.as_ptr().cast());
+            let places = _mm256_loadu_si256(PLACES.as_ptr().cast());
+            let continued = _mm256_movemask_epi8(all) as u32;
+            let starts = u64::from(!continued) << 1 | 1;
+            let from = cpu.deposit(1 << which.start, starts).trailing_zeros();
+            let to = cpu.deposit(1 << which.end, starts).trailing_zeros();
+            if (continued & continued >> 1 & continued >> 2).trailing_zeros() < to {
+                return None;
+            }
+            let wanted = _mm256_andnot_si256(
+                _mm256_cmpgt_epi8(_mm256_set1_epi8(from as i8), places),
+                _mm256_cmpgt_epi8(_mm256_set1_epi8(to as i8), places),
+            );
+            let digits = _mm256_and_si256(_mm256_and_si256(all, _mm256_set1_epi8(0x7f)), wanted);
+
+            // A byte's weight depends on whether the one and the two before it are continued.
+            let zero = _mm256_setzero_si256();
+            let lane_before = _mm256_permute2x128_si256::<0x08>(all, all);
+            let not_first = _mm256_cmpgt_epi8(zero, _mm256_alignr_epi8::<15>(all, lane_before));
+            let third = _mm256_cmpgt_epi8(zero, _mm256_alignr_epi8::<14>(all, lane_before));
+            let later = _mm256_and_si256(not_first, digits);
+            let firsts = _mm256_sad_epu8(_mm256_andnot_si256(not_first, digits), zero);
+            let seconds = _mm256_sad_epu8(_mm256_andnot_si256(third, later), zero);
+            let thirds = _mm256_sad_epu8(_mm256_and_si256(third, later), zero);
+            let sums = _mm256_add_epi64(
+                _mm256_add_epi64(firsts, _mm256_slli_epi64::<7>(seconds)),
+                _mm256_slli_epi64::<14>(thirds),
+            );
+            let sums =
+                _mm_add_epi64(_mm256_castsi256_si128(sums), _mm256_extracti128_si256::<1>(sums));
+            Some(_mm_cvtsi128_si64(_mm_add_epi64(sums, _mm_srli_si128::<8>(sums))) as u64)
+        };
+    }
+    _ = (cpu, bytes, which);
+    None
+}
+
+#[cfg(all(test, target_arch = "x86_64"))]
+mod tests {
+    use super::super::accelerated;
+    use super::*;
+    use integer_encoding::VarInt;
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(512))]
+
+        #[test]
+        fn short_varints_are_summed_and_others_refused(
+            numbers in prop::collection::vec((0..23u32).prop_flat_map(|bits| 0..1u64 << bits), 40),
+            ends in [0..30usize, 0..30usize],
+        ) {
+            let which = ends[0].min(ends[1])..ends[0].max(ends[1]);
+            let encoded: Vec<_> = numbers.iter().map(|number| number.encode_var_vec()).collect();
+            let needed = &encoded[..which.end];
+            let is_short = needed.concat().len() <= 32 && needed.iter().all(|it| it.len() <= 3);
+            let bytes = encoded.concat();
+            let (found, is_native) =
+                accelerated!(|cpu| (sum_short_varints(cpu, &bytes, which.clone()), cpu.is_native()));
+            prop_assert_eq!(found, (is_short && is_native).then(|| numbers[which].iter().sum()));
+        }
+    }
+}
