@@ -3,7 +3,7 @@
 import statistics
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,8 +14,8 @@ import numpy
 
 T = TypeVar("T")
 
-MIN_RUNS, MAX_RUNS = 3, 101
-BUDGET_SECONDS = 1.0
+MIN_RUNS, MAX_RUNS = 3, 301
+BUDGET_SECONDS = 3.0
 POLL_SECONDS = 0.01
 # Far more than any processor's caches hold.
 BANDWIDTH_BYTES = 1 << 30
@@ -35,11 +35,18 @@ def once(work: Callable[[], T]) -> Timed[T]:
 
 def warm(work: Callable[[], T]) -> Timed[T]:
     """The median of the runs after a first one that is not counted. Every engine is timed so."""
-    value = work()
-    times: list[float] = []
-    while len(times) < MIN_RUNS or (len(times) < MAX_RUNS and sum(times) < BUDGET_SECONDS):
-        times.append(once(work).seconds)
-    return Timed(statistics.median(times), value)
+    return in_turns([work])[0]
+
+
+def in_turns(works: Sequence[Callable[[], T]]) -> list[Timed[T]]:
+    """`warm` for several works, which take turns so that a busy host slows them alike."""
+    values = [work() for work in works]
+    turns: list[list[float]] = []
+    budget = BUDGET_SECONDS * len(works)
+    while len(turns) < MIN_RUNS or (len(turns) < MAX_RUNS and sum(map(sum, turns)) < budget):
+        turns.append([once(work).seconds for work in works])
+    medians = map(statistics.median, zip(*turns, strict=True))
+    return [Timed(seconds, value) for seconds, value in zip(medians, values, strict=True)]
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import measure
@@ -73,15 +74,19 @@ class Session:
 
     def time(self, document: Json) -> Timed[Json]:
         """Times from writing the document to having read the whole result."""
-        line = json.dumps(document).encode() + b"\n"
-        timed = measure.warm(lambda: self.exchange(line))
-        result = json.loads(timed.value)
-        if "error" in result:
-            raise Failure(f"{document} failed: {result['error']['message']}")
-        return Timed(timed.seconds, result)
+        return time_in_turns([(self, document)])[0]
 
-    def exchange(self, line: bytes) -> bytes:
+    def exchange(self, document: Json) -> bytes:
         assert self.process.stdin and self.process.stdout
-        self.process.stdin.write(line)
+        self.process.stdin.write(json.dumps(document).encode() + b"\n")
         self.process.stdin.flush()
         return self.process.stdout.readline() or output(self.process)
+
+
+def time_in_turns(questions: list[tuple[Session, Json]]) -> list[Timed[Json]]:
+    timed = measure.in_turns([partial(session.exchange, it) for session, it in questions])
+    results = [Timed(it.seconds, json.loads(it.value)) for it in timed]
+    for (_, document), result in zip(questions, results, strict=True):
+        if "error" in result.value:
+            raise Failure(f"{document} failed: {result.value['error']['message']}")
+    return results

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from answers import Figures, Json
 from clickhouse import ClickHouse
 from dataset import DAYS, Dataset, day
 from measure import Timed
-from product import Failure, Stepdex
+from product import Failure, Stepdex, time_in_turns
 from queries import FIRST_FUNNEL, PURCHASE, QUERIES, REQUIRED_ON_WIDE, Query
 from report import Target
 from tags import Tags
@@ -62,13 +63,8 @@ class Suite:
         """Targets are for the shop. The wide shape has its own, for queries only."""
         return Target(required, aim, at_most) if self.data.shape == "shop" else None
 
-    def ask(self, index: Path, document: Json, stepdex: Stepdex | None = None) -> Timed[Figures]:
-        with (stepdex or self.stepdex).open(index) as session:
-            timed = session.time(document)
-        return Timed(timed.seconds, answers.steps(timed.value))
-
     def first_funnel(self) -> Timed[Figures]:
-        return self.ask(self.data.index(), FIRST_FUNNEL.document)
+        return funnels((self.stepdex, self.data.index(), FIRST_FUNNEL.document))[0]
 
     @cached_property
     def their_first_funnel(self) -> Timed[Figures]:
@@ -122,7 +118,9 @@ class Suite:
 
     def appends(self) -> None:
         index = self.data.index("daily", tuple((first, 1) for first in range(DAYS)))
-        daily, whole = self.ask(index, FIRST_FUNNEL.document), self.first_funnel()
+        daily, whole = funnels(
+            *((self.stepdex, it, FIRST_FUNNEL.document) for it in (index, self.data.index()))
+        )
         answers.require_equal("appends", daily.value, whole.value)
         target = self.target(2.5, 1.3, at_most=True)
         report.slower(f"{DAYS} appends", daily.seconds, whole.seconds, target)
@@ -132,18 +130,19 @@ class Suite:
         recent = (DAYS, DAYS // 10)
         indexes = self.data.index("recent", (recent,)), self.data.index("long", (recent, (0, DAYS)))
         document = {**FIRST_FUNNEL.document, "from": day(DAYS + 1), "before": day(DAYS + 2)}
-        short, long = (self.ask(index, document) for index in indexes)
+        # The harder case: the day is a small part of what was built at once.
+        earlier = {**document, "from": day(15), "before": day(16)}
+        short, long, inside = funnels(
+            *((self.stepdex, index, document) for index in indexes),
+            (self.stepdex, indexes[1], earlier),
+        )
         answers.require_equal("history", long.value, short.value)
         report.slower("10x history", long.seconds, short.seconds, self.target(1.5, 1, at_most=True))
-        # The harder case: the day is a small part of what was built at once.
-        inside = self.ask(indexes[1], {**document, "from": day(15), "before": day(16)})
         report.slower("a day of that history", inside.seconds, short.seconds, None)
 
     def threads(self) -> None:
-        one, two = (
-            self.ask(self.data.index(), FIRST_FUNNEL.document, self.stepdex.with_threads(count))
-            for count in (1, 2)
-        )
+        index, document = self.data.index(), FIRST_FUNNEL.document
+        one, two = funnels(*((self.stepdex.with_threads(it), index, document) for it in (1, 2)))
         answers.require_equal("threads", two.value, one.value)
         report.faster("two threads", two.seconds, one.seconds, self.target(1.7, 2))
 
@@ -159,15 +158,25 @@ class Suite:
                 self.stepdex.open(self.data.index()) as small,
                 self.stepdex.open(big.index()) as large,
             ):
-                times = large.time(query.document).seconds, small.time(query.document).seconds
+                slow, quick = time_in_turns([(large, query.document), (small, query.document)])
                 # Sampled apart from the timing, which it would disturb.
                 with measure.sampling(large.process.pid, "RssAnon") as samples:
-                    large.time(query.document)
-            report.slower(f"10x {query.name}", *times, growth)
+                    large.exchange(query.document)
+            report.slower(f"10x {query.name}", slow.seconds, quick.seconds, growth)
             if "by" not in query.document:
                 heaps += samples
         if heaps:
             report.line("10x query heap, MiB", max(heaps) / MIB, Target(256, at_most=True))
+
+
+def funnels(*cases: tuple[Stepdex, Path, Json]) -> list[Timed[Figures]]:
+    """Times funnels in turns, each in a process of its own."""
+    with ExitStack() as processes:
+        questions = [
+            (processes.enter_context(stepdex.open(index)), document)
+            for stepdex, index, document in cases
+        ]
+        return [Timed(it.seconds, answers.steps(it.value)) for it in time_in_turns(questions)]
 
 
 def release_build() -> Path:
