@@ -152,6 +152,11 @@ impl<'a> Times<'a> {
         })
     }
 
+    /// The bytes of one burst's gaps, as the offsets have them.
+    pub(super) fn gap_bytes(&self, burst: u64) -> Result<&'a [u8]> {
+        self.gaps.part(self.gap_offsets.span(burst)?)?.read()
+    }
+
     /// The table's lines for `bursts`, numbered from 0.
     pub fn bursts(&self, bursts: Range<usize>) -> Result<Bursts<'a>> {
         let offset = |burst: usize| burst as u64 * self.clock.line_bytes() as u64;

@@ -32,6 +32,7 @@ impl Segment {
         let aligned =
             user_starts.contains(0) && user_starts.iter().all(|row| burst_starts.contains(row));
         require(&self.file, aligned, "the first row starts a user, and each user a burst")?;
+        self.verify_gaps(&burst_starts)?;
         self.verify_times(&user_starts, &burst_starts, &ties)?;
 
         IdRun::open(&self.file)?.map_or(Ok(()), |run| run.verify(&self.file))?;
@@ -65,6 +66,18 @@ impl Segment {
         let counted = total == bits.count() && expected.is_none_or(|count| count as usize == total);
         require(&self.file, counted, "the header counts the marks, which are all on rows")?;
         Ok(bits)
+    }
+
+    /// A pass over many bursts needs few of their offsets, but a query may go by any.
+    fn verify_gaps(&self, burst_starts: &Bits) -> Result<()> {
+        let (times, ends) =
+            (self.times()?, burst_starts.iter().skip(1).chain([self.rows as usize]));
+        for (burst, (start, end)) in (0..).zip(burst_starts.iter().zip(ends)) {
+            let gaps = times.gap_bytes(burst)?.iter().filter(|&&byte| byte < 0x80).count();
+            let fits = gaps == (end - start).saturating_sub(2);
+            require(&self.file, fits, "gap offsets lie between the gaps of bursts")?;
+        }
+        Ok(())
     }
 
     fn verify_times(&self, user_starts: &Bits, burst_starts: &Bits, ties: &Bits) -> Result<()> {

@@ -12,6 +12,7 @@ use stepdex_fuzz::sample::{Sample, VARIED};
 use crate::{assert_fails, on_one_thread};
 
 const USERS: (u32, u32) = (NO_COLUMN, 0x101);
+const GAP_OFFSETS: (u32, u32) = (NO_COLUMN, 0x202);
 const DEAD_ROWS: (u32, u32) = (NO_COLUMN, 0x105);
 
 /// The sample, with a change to one section of a file.
@@ -63,6 +64,16 @@ fn verify_checks_the_offsets_and_counts_of_a_bitmap_which_the_roaring_crate_igno
         assert!(RoaringBitmap::deserialize_from(&bytes[..]).is_ok());
         assert!(!check(&bytes));
     }
+}
+
+#[test]
+fn verify_checks_every_gap_offset() {
+    let sample = Sample::tiny();
+    let mut segment = Container::decode(&sample.files[sample.names(".seg")[0]]).unwrap();
+    // The offsets are 0, 1 and 1, a bit each. The last ends a burst that has no gaps to read.
+    let offsets = segment.sections.get_mut(&GAP_OFFSETS).unwrap().last_mut().unwrap();
+    assert_eq!(std::mem::replace(offsets, 0b010), 0b110);
+    assert_fails(Index::from_bytes(segment.encode()).unwrap().verify(), "damaged", "an offset");
 }
 
 #[test]

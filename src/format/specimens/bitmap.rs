@@ -27,12 +27,15 @@ pub fn check_bitmap_view(bytes: &[u8]) -> bool {
     for place in places.chain([0]).map(|place| place.min(u32::MAX as usize)) {
         let (base, mut window) = (place.saturating_sub(WINDOW / 2) / 64 * 64, Bits::none(WINDOW));
         view.fill(base, &mut window.words);
+        let mut kept = Bits::filled(0..WINDOW);
+        view.intersect(base, &mut kept.words);
         let below = ranked.count_below(place);
         let next = ranked.nth(below);
 
         let Some(owned) = &owned else { continue };
         let due = owned.range(base as u32..).map(|member| member as usize - base);
         assert!(window.iter().eq(due.take_while(|&bit| bit < WINDOW)), "members from {base}");
+        assert_eq!(kept, window, "members kept from {base}");
         assert_eq!(below as u64, owned.range_cardinality(..place as u32), "members below {place}");
         assert_eq!(next, owned.range(place as u32..).next(), "the member from {place}");
     }
