@@ -4,8 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::json;
-use serde_json::value::to_raw_value;
-use stepdex::Error;
+use stepdex::{Answer, Error, Partial};
 
 use crate::documents::Documents;
 use crate::failure::{Failure, Result};
@@ -43,6 +42,11 @@ pub struct Flags {
     timeout: Timeout,
 }
 
+enum Reply {
+    Whole(Box<Answer>),
+    OfShard(Box<Partial>),
+}
+
 pub fn run(flags: Flags, messages: Messages) -> Result {
     let (name, input): (String, Box<dyn BufRead>) = match flags.file.filter(|path| path != "-") {
         None if flags.source.path.as_os_str() == "-" => {
@@ -66,13 +70,15 @@ pub fn run(flags: Flags, messages: Messages) -> Result {
             *tz = tz.take().or_else(|| zone.clone());
             let control = flags.timeout.start();
             if let Some(shard) = flags.shard {
-                return Ok(to_raw_value(&index.query_shard(&query, shard, &control)?));
+                return Ok(Reply::OfShard(index.query_shard(&query, shard, &control)?.into()));
             }
             let answer = rows.answer(&mut out, &index, &query, &control)?;
-            messages.refuse_if_strict(&answer.warnings).map(|()| to_raw_value(&answer))
+            messages.refuse_if_strict(&answer.warnings).map(|()| Reply::Whole(answer.into()))
         });
-        match outcome {
-            Ok(json) => rows.end_json(&mut out, &json.map_err(io::Error::from)?)?,
+        // A large answer is freed only after the flush, so that no one waits for that.
+        match &outcome {
+            Ok(Reply::Whole(answer)) => rows.end_json(&mut out, answer)?,
+            Ok(Reply::OfShard(partial)) => rows.end_json(&mut out, partial)?,
             Err(failure) => {
                 failures += 1;
                 let error = json!({"code": failure.code(), "message": failure.to_string()});
