@@ -209,10 +209,15 @@ impl Cohort {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct PathCount {
-    /// The nodes in time order, with `None` for a missing value.
-    pub path: Vec<Option<String>>,
+    /// The nodes in time order, with `None` for a missing value. Paths share their texts.
+    #[serde(serialize_with = "as_texts")]
+    pub path: Vec<Option<Arc<str>>>,
     /// The users whose path starts so, or with `end`, ends so.
     pub users: u64,
+}
+
+fn as_texts<S: Serializer>(texts: &[Option<Arc<str>>], to: S) -> Result<S::Ok, S::Error> {
+    to.collect_seq(texts.iter().map(Option::as_deref))
 }
 
 /// One node directly after another.

@@ -13,7 +13,7 @@ use walk::{Direction, Walk};
 use super::scan::{Chunk, Plan, Scan, Selection, Tuples};
 use super::{Context, Evaluator, Found};
 use crate::kernels::accelerated;
-use crate::{Answer, Figures, PathCount, Paths, Result};
+use crate::{Answer, Figures, Paths, Result};
 
 /// For a query with `start` or `end`.
 pub(super) struct PathsEvaluator<'a> {
@@ -90,10 +90,8 @@ impl Evaluator for PathsEvaluator<'_> {
     }
 
     fn answer(&self, tree: NamedTree) -> Result<Answer> {
-        let (kept, left_off) = tree.most_used(self.direction, self.query.top, |nodes, users| {
-            let path = nodes.iter().map(|&node| self.walk.label(&self.plan, node));
-            PathCount { path: path.collect(), users }
-        });
+        let label = |node: &_| self.walk.label(&self.plan, node);
+        let (kept, left_off) = tree.most_used(self.direction, self.query.top, label);
         let (range, figures) = (self.context.range.clone(), Figures::Paths { paths: kept });
         Ok(Answer { left_off, ..Answer::new(self.context.query, range, figures) })
     }

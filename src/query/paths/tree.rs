@@ -1,11 +1,14 @@
 //! Paths as a tree that grows from their anchors, so that a path costs one branch however long.
 
+use std::cell::OnceCell;
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::numbered::Numbered;
 use super::walk::Direction;
+use crate::PathCount;
 use crate::query::Merge;
 use crate::query::scan::GroupValue;
 
@@ -33,6 +36,13 @@ impl Tree {
             self.users.resize(branch as usize + 1, 0);
         }
         self.users[branch as usize] += users;
+    }
+
+    /// A branch's nodes, as far back as its anchor.
+    fn nodes_back_from(&self, branch: u32) -> impl Iterator<Item = usize> {
+        let get = |branch: u32| self.branches.get(branch as usize);
+        let branches = std::iter::successors(get(branch), move |&&(parent, _)| get(parent));
+        branches.map(|&(_, node)| node as usize)
     }
 
     /// The users whose path reaches each branch.
@@ -73,48 +83,50 @@ impl NamedTree {
     }
 
     /// The `top` paths of each length, most used first and then by name, and how many are left off.
-    pub(super) fn most_used<T>(
+    pub(super) fn most_used(
         &self,
         direction: Direction,
         top: usize,
-        mut report: impl FnMut(&[&GroupValue], u64) -> T,
-    ) -> (Vec<T>, u64) {
+        label: impl Fn(&GroupValue) -> Option<String>,
+    ) -> (Vec<PathCount>, u64) {
+        let labels = vec![OnceCell::new(); self.names.len()];
+        let label = |node: usize| {
+            labels[node].get_or_init(|| label(&self.names[node]).map(Arc::<str>::from)).clone()
+        };
         let mut by_name: Vec<usize> = (0..self.names.len()).collect();
         by_name.sort_unstable_by_key(|&node| &self.names[node]);
-        let mut node_ranks = vec![0; by_name.len()];
+        let mut node_ranks = vec![0u32; by_name.len()];
         (0..).zip(by_name).for_each(|(rank, node)| node_ranks[node] = rank);
 
         let users = self.tree.users_through();
         // Each branch's place by name among those of its length.
         let mut ranks = vec![0u32; users.len()];
         let mut kept = Vec::new();
-        for mut level in self.tree.levels() {
-            level.sort_by_cached_key(|&branch| {
+        for (depth, level) in self.tree.levels().into_iter().enumerate() {
+            let with_name = |branch: u32| {
                 let (parent, node) = self.tree.branches[branch as usize];
                 let parent_rank = ranks.get(parent as usize).copied().unwrap_or(0);
-                direction.in_time_order(parent_rank, node_ranks[node as usize])
-            });
-            (0..).zip(&level).for_each(|(rank, &branch)| ranks[branch as usize] = rank);
-            level.sort_by_key(|&branch| Reverse(users[branch as usize]));
-            for &branch in level.iter().take(if top == 0 { usize::MAX } else { top }) {
-                kept.push(report(&self.path(branch, direction), users[branch as usize]));
+                let (first, last) = direction.in_time_order(parent_rank, node_ranks[node as usize]);
+                (u64::from(first) << 32 | u64::from(last), branch)
+            };
+            let mut level: Vec<(u64, u32)> = level.into_iter().map(with_name).collect();
+            level.sort_unstable_by_key(|&(name, _)| name);
+            for (rank, (key, branch)) in (0..).zip(&mut level) {
+                (ranks[*branch as usize], *key) = (rank, users[*branch as usize]);
             }
+            level.sort_by_key(|&(users, _)| Reverse(users));
+            level.truncate(if top == 0 { usize::MAX } else { top });
+            kept.extend(level.into_iter().map(|(users, branch)| {
+                let mut path = Vec::with_capacity(depth + 1);
+                path.extend(self.tree.nodes_back_from(branch).map(&label));
+                if direction == Direction::On {
+                    path.reverse();
+                }
+                PathCount { path, users }
+            }));
         }
         let left_off = (users.len() - kept.len()) as u64;
         (kept, left_off)
-    }
-
-    /// A branch's nodes in time order.
-    fn path(&self, mut branch: u32, direction: Direction) -> Vec<&GroupValue> {
-        let mut path = Vec::new();
-        while let Some(&(parent, node)) = self.tree.branches.get(branch as usize) {
-            path.push(&self.names[node as usize]);
-            branch = parent;
-        }
-        if direction == Direction::On {
-            path.reverse();
-        }
-        path
     }
 }
 
