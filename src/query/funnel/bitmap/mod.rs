@@ -5,7 +5,7 @@
 //! Most such rows lie so early in their stretch that they must be in the window too, and only for
 //! the users left in doubt is a chain traced back and timed.
 //!
-//! Segments are visited in time order, carrying the latest start that reaches each step.
+//! Segments are visited in time order, and a chain may be traced back into earlier ones.
 
 mod carry;
 mod order;
@@ -21,7 +21,7 @@ use carry::Carry;
 use order::Order;
 use pauses::Pauses;
 pub(super) use reach::Reach;
-use trace::Trace;
+use trace::{Known, Trace};
 pub(super) use witness::Hold;
 
 use crate::Duration;
@@ -62,7 +62,7 @@ impl BitmapMatcher {
         let window = starts_matter.then_some(self.window);
         let mut runs = std::array::from_fn(|_| {
             let reach = Reach::new(chunk, self.steps.len());
-            let carry = Carry::new(self.steps.len(), chunk.nobody(), window);
+            let carry = Carry::new(chunk.nobody(), window);
             let witnessed = if self.hold.is_some() { reach.steps.clone() } else { Vec::new() };
             (carry, Reach { undecided: chunk.patched_users(), witnessed, ..reach })
         });
@@ -76,7 +76,7 @@ impl BitmapMatcher {
                 if !(entries.is_empty() && carried.is_empty()) {
                     let trace = self.visit(slab, &pauses, (entries, &carried), carry, reach);
                     self.hold.iter().for_each(|hold| hold.find_witnesses(&trace, reach));
-                    carry.leaving(&trace, &slabs[n + 1..], &reach.steps);
+                    carry.leaving(trace, &slabs[n + 1..], &reach.steps);
                 }
             }
         }
@@ -91,9 +91,9 @@ impl BitmapMatcher {
     fn visit<'s>(
         &self,
         slab: &'s Slab<'s>,
-        pauses: &'s Pauses,
+        pauses: &Pauses,
         (entries, carried): (&Bits, &[Bits]),
-        carry: &Carry,
+        carry: &Carry<'s>,
         reach: &mut Reach,
     ) -> Trace<'s> {
         let order = Order { rule: self.ties, ties: slab.times.ties() };
@@ -121,20 +121,22 @@ impl BitmapMatcher {
         if let Some(doubtful) = &mut doubtful {
             continued.iter().for_each(|rows| *doubtful.to_mut() |= rows);
         }
-        let trace = Trace { slab, order, filled, late: pauses.late(), window: self.window };
+        let trace = Trace { slab, order, filled, window: self.window };
+        let known = Known { carry, late: pauses.late() };
         let mut reached = Bits::none(slab.user_count);
         for (step, rows) in trace.filled.iter().enumerate().rev() {
             if step > 0 && self.timed {
-                trace.time(step, carry, reach);
+                trace.time(step, known, reach);
                 continue;
             }
+            carried.get(step).inspect(|&earlier| reached |= earlier);
             if step == 0 || carry.window.is_none() {
                 reached |= &slab.users_with(rows);
             } else if let Some(doubtful) = &doubtful {
                 reached |= &slab.users_with(&rows.difference(doubtful));
-                trace.settle(step, &rows.intersection(doubtful), carry, &mut reached);
+                trace.settle(step, &rows.intersection(doubtful), known, &mut reached);
             } else {
-                trace.settle(step, rows, carry, &mut reached);
+                trace.settle(step, rows, known, &mut reached);
             }
             reach.steps[step] |= &reached.deposit(&slab.users);
         }

@@ -25,8 +25,11 @@ impl Slab<'_> {
         self.first_bursts.get_or_init(find)
     }
 
-    /// The chunk's users who have a row here at `time` or later, dead or live.
+    /// Some of the chunk's users, among whom are all with a live row here at `time` or later.
     pub fn users_from(&self, time: Timestamp) -> Bits {
+        if time <= self.live_bounds().0 {
+            return Bits::clone(&self.users);
+        }
         self.first_bursts().touched(&self.times.bursts_ending_from(time)).deposit(&self.users)
     }
 
