@@ -11,7 +11,8 @@ ROOT = Path(__file__).resolve().parents[2]
 SHAPES = ["shop", "wide"]
 QUERY_ROWS = [query.name for query in QUERIES]
 USUAL_ROWS = [*QUERY_ROWS, "peers", "build", "process", "appends", "history", "threads"]
-GROUPS = {"queries": QUERY_ROWS, "usual": USUAL_ROWS, "all": [*USUAL_ROWS, "tags", "ten-times"]}
+LONG_ROWS = ["tags", "ten-times-build", "ten-times"]
+GROUPS = {"queries": QUERY_ROWS, "usual": USUAL_ROWS, "all": [*USUAL_ROWS, *LONG_ROWS]}
 
 DESCRIPTION = """Times stepdex beside ClickHouse on a generated shop log, and fails if their answers
 differ. Logs, ClickHouse's tables and its fastest form of each query are kept between runs. Indexes
@@ -39,7 +40,7 @@ def parse() -> Options:
         metavar="ROW",
         choices=[*GROUPS["all"], *GROUPS],
         default=["usual"],
-        help="any of %(choices)s; the default, usual, is all but tags and ten-times",
+        help="any of %(choices)s; the default, usual, is all but tags and the ten-times rows",
     )
     add("--shape", choices=SHAPES, help="one shape of log; by default both")
     add("--users", type=int, default=400_000, help="50 events each (default %(default)s)")

@@ -48,6 +48,7 @@ class Suite:
             "history": self.history,
             "threads": self.threads,
             "tags": Tags(self.data, self.clickhouse).run,
+            "ten-times-build": self.ten_times_build,
             "ten-times": self.ten_times,
         }
         for name, row in every_row.items():
@@ -146,12 +147,15 @@ class Suite:
         answers.require_equal("threads", two.value, one.value)
         report.faster("two threads", two.seconds, one.seconds, self.target(1.7, 2))
 
-    def ten_times(self) -> None:
-        big, growth = self.data.times(10), self.target(12, 10, at_most=True)
-        before, after = self.timed_build(self.data), self.timed_build(big)
+    def ten_times_build(self) -> None:
+        before, after = self.timed_build(self.data), self.timed_build(self.data.times(10))
+        growth = self.target(12, 10, at_most=True)
         report.slower("10x build", after.seconds, before.seconds, growth)
         if after.value:
             report.line("10x build's peak memory, GiB", after.value / GIB, BUILD_MEMORY)
+
+    def ten_times(self) -> None:
+        big, growth = self.data.times(10), self.target(12, 10, at_most=True)
         heaps: list[int] = []
         for query in QUERIES:
             with (
