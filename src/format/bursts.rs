@@ -45,8 +45,7 @@ impl<'a> Bursts<'a> {
     /// From the start of one burst to the end of the same or a later one.
     #[inline(always)]
     pub fn elapsed(&self, first: usize, last: usize) -> Duration {
-        let ticks = self.ticks(last).1.wrapping_sub(self.ticks(first).0);
-        Duration(ticks.wrapping_mul(self.clock.tick_nanos.into()))
+        self.clock.duration(self.ticks(last).1.wrapping_sub(self.ticks(first).0))
     }
 
     /// Visits the lines 64 at a time, each block with its number, in a form that vectorizes.

@@ -42,7 +42,12 @@ impl Clock {
 
     #[inline(always)]
     pub(super) fn time(&self, ticks: u64) -> Timestamp {
-        Timestamp(self.first.0.wrapping_add_unsigned(ticks.wrapping_mul(self.tick_nanos.into())))
+        Timestamp(self.first.0.wrapping_add_unsigned(self.duration(ticks).0))
+    }
+
+    #[inline(always)]
+    pub fn duration(&self, ticks: u64) -> Duration {
+        Duration(ticks.wrapping_mul(self.tick_nanos.into()))
     }
 
     /// The whole ticks in `duration`.

@@ -38,8 +38,11 @@ impl<'a> Carry<'a> {
     }
 
     fn trace_back(&self, user: usize, mut step: usize) -> Option<Row<'a>> {
-        let past = self.past.iter().rev().take_while(|_| self.going_on.contains(user));
-        for trace @ &Trace { slab, .. } in past.filter(|it| it.slab.users.contains(user)) {
+        if !self.going_on.contains(user) {
+            return None;
+        }
+        let past = self.past.iter().rev().filter(|it| it.slab.users.contains(user));
+        for trace @ &Trace { slab, .. } in past {
             let rows = slab.rows_of(slab.users.rank(user) - 1);
             let last = trace.filled.get(step).and_then(|filled| filled.last_in(rows.clone()));
             match last.map(|row| trace.origin(step, row, &rows, &mut [0; MAX_STEPS])) {

@@ -1,5 +1,6 @@
 //! The rows that one segment has for the users of a chunk.
 
+mod damage;
 mod times;
 mod users;
 
@@ -11,6 +12,7 @@ use super::{KeyId, KeyValue, Scan, Selection};
 use crate::format::ValueSlice;
 use crate::kernels::{Bits, RankedBits, Stretches};
 use crate::{Error, Result, Timestamp};
+use damage::Damage;
 pub(crate) use times::SlabTimes;
 
 /// Whole users' rows from one segment, numbered from just below the first.
@@ -39,7 +41,7 @@ pub(crate) struct Slab<'a> {
     searches: Cell<usize>,
     selections: Vec<OnceCell<Bits>>,
     pub(super) values: Vec<Option<ValueSlice<'a>>>,
-    damage: OnceCell<Error>,
+    damage: Damage,
 }
 
 impl<'a> Slab<'a> {
@@ -112,7 +114,7 @@ impl<'a> Slab<'a> {
             selections,
             values,
             segment_rows,
-            damage: OnceCell::new(),
+            damage: Damage::default(),
         }))
     }
 
@@ -149,7 +151,7 @@ impl<'a> Slab<'a> {
     }
 
     fn apply_condition(&self, selection: Selection, rows: &mut Bits) {
-        self.note(self.part.filters[selection.0].narrow(&self.segment_rows, rows));
+        self.damage.note(self.part.filters[selection.0].narrow(&self.segment_rows, rows));
         self.times.narrow(self.scan.plan.conditions[selection.0].span, rows);
     }
 
@@ -157,7 +159,7 @@ impl<'a> Slab<'a> {
     #[inline(always)]
     pub fn value(&self, key: KeyId, row: usize) -> Option<KeyValue> {
         let index = self.values[key.0].as_ref()?.get(row)?;
-        self.note(self.scan.keys[key.0].value(self.scan, self.source, index))?
+        self.damage.note(self.scan.keys[key.0].value(self.scan, self.source, index))?
     }
 
     /// The rows that have a value in a key's column, among `rows`.
@@ -172,15 +174,10 @@ impl<'a> Slab<'a> {
     /// A row's text in one of the part's sources.
     pub(super) fn text(&self, source: usize, row: usize) -> Option<String> {
         let index = self.values[source].as_ref()?.get(row)?;
-        self.note(self.part.sources[source].as_ref()?.keys.text(index))
-    }
-
-    #[inline(always)]
-    fn note<T>(&self, result: Result<T>) -> Option<T> {
-        result.map_err(|error| self.damage.set(error)).ok()
+        self.damage.note(self.part.sources[source].as_ref()?.keys.text(index))
     }
 
     pub(super) fn into_damage(self) -> Option<Error> {
-        self.damage.into_inner().or(self.times.into_damage())
+        self.damage.into_error().or(self.times.into_damage())
     }
 }

@@ -4,6 +4,7 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
+use super::Damage;
 use crate::format::{Bursts, Gaps, MAX_BURST_ROWS};
 use crate::kernels::{Bits, Cpu, RankedBits, Stretches, accelerated};
 use crate::query::scan::Span;
@@ -23,7 +24,7 @@ pub(crate) struct SlabTimes<'a> {
     /// The first row and the length of the burst that was decoded last.
     decoded_rows: Cell<(usize, usize)>,
     decoded: RefCell<[Timestamp; MAX_BURST_ROWS]>,
-    damage: OnceCell<Error>,
+    damage: Damage,
 }
 
 impl<'a> SlabTimes<'a> {
@@ -52,14 +53,14 @@ impl<'a> SlabTimes<'a> {
             same_burst: OnceCell::new(),
             decoded_rows: Cell::new((0, 0)),
             decoded: RefCell::new([Timestamp(0); MAX_BURST_ROWS]),
-            damage: OnceCell::new(),
+            damage: Damage::default(),
         })
     }
 
     /// The rows that have the same user and time as the row before.
     pub fn ties(&self) -> &Bits {
         self.ties.get_or_init(|| {
-            let ties = self.note(self.part.times.ties.read(self.segment_rows.clone()));
+            let ties = self.damage.note(self.part.times.ties.read(self.segment_rows.clone()));
             ties.unwrap_or_else(|| self.burst_starts.cleared())
         })
     }
@@ -101,7 +102,7 @@ impl<'a> SlabTimes<'a> {
             let limit = self.rows.end.min(first + MAX_BURST_ROWS);
             let len = self.burst_starts.first_in(row + 1..limit).unwrap_or(limit) - first;
             let times = &mut self.decoded.borrow_mut()[..len];
-            self.note(self.gaps.decode(burst, times));
+            self.damage.note(self.gaps.decode(burst, times));
             self.decoded_rows.set((first, len));
             times[row - first]
         })
@@ -116,13 +117,13 @@ impl<'a> SlabTimes<'a> {
             let (burst, is_last) = (self.burst_of(end), self.ends_burst(end));
             let (from, to) = (start - first, end - first);
             let (from, to) = select_unpredictable(is_last, (0, from), (from, to));
-            let sum = self.note(self.gaps.between(cpu, burst, from..to)).unwrap_or(0);
+            let sum = self.damage.note(self.gaps.between(cpu, burst, from..to)).unwrap_or(0);
             let (began, ended) = self.bursts.ticks(burst);
             select_unpredictable(is_last, ended.wrapping_sub(began).wrapping_sub(sum), sum)
         } else {
             self.tick_of(cpu, end).wrapping_sub(self.tick_of(cpu, start))
         };
-        Duration(ticks.wrapping_mul(self.bursts.clock.tick_nanos.into()))
+        self.bursts.clock.duration(ticks)
     }
 
     /// A row's time in ticks, for one whose neighbours will not be asked about.
@@ -131,7 +132,7 @@ impl<'a> SlabTimes<'a> {
         let burst = self.burst_of(row);
         let ((start, end), place) = (self.bursts.ticks(burst), row - self.first_of_burst(row));
         let (known, gaps) = select_unpredictable(self.ends_burst(row), (end, 0), (start, place));
-        known.wrapping_add(self.note(self.gaps.between(cpu, burst, 0..gaps)).unwrap_or(0))
+        known.wrapping_add(self.damage.note(self.gaps.between(cpu, burst, 0..gaps)).unwrap_or(0))
     }
 
     #[inline(always)]
@@ -205,12 +206,7 @@ impl<'a> SlabTimes<'a> {
         *rows -= &doubtful;
     }
 
-    #[inline(always)]
-    fn note<T>(&self, result: Result<T>) -> Option<T> {
-        result.map_err(|error| self.damage.set(error)).ok()
-    }
-
     pub(super) fn into_damage(self) -> Option<Error> {
-        self.damage.into_inner()
+        self.damage.into_error()
     }
 }
