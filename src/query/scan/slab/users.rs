@@ -88,10 +88,12 @@ impl Slab<'_> {
             (None, _) => *users = users.cleared(),
             (Some(next), None) => {
                 *users &= &next.users;
-                let (first_bursts, bursts) = (next.first_bursts(), next.times.bursts);
+                let bursts = next.times.bursts;
+                let firsts = next.users.ranks_of(users).deposit(next.first_bursts());
+                let mut starts = firsts.iter().map(|burst| bursts.bounds(burst).0);
                 accelerated!(|_| users.retain(
                     #[inline(always)]
-                    |user| bursts.bounds(first_bursts.nth(next.users.rank(user) - 1)).0 <= latest
+                    |_| starts.next().is_some_and(|start| start <= latest)
                 ));
             }
             // With so long a pause, most users do return.
