@@ -34,33 +34,40 @@ impl Reader {
         self.sessions.rows(timeline, rows, visit);
     }
 
-    /// Replaces `events` with those of the user that could affect the result.
+    /// Replaces `events` with those that could affect the result of a user who is known to reach
+    /// `known_depth`, and may get further.
     #[inline(always)]
     pub fn read(
         &mut self,
         pattern: &Pattern,
-        timeline: &Timeline<'_>,
+        (timeline, known_depth): (&Timeline<'_>, usize),
         ledger: &mut Ledger,
         events: &mut Vec<Event>,
     ) {
         let Reader { sessions, held } = self;
-        // Times are the dearest thing to read, and a value that the second step never has leads
-        // nowhere. One start is still needed, to show that the user entered.
+        events.clear();
+        // Times are the dearest thing to read, and a value that some step never has stops there.
+        // One start may still be needed, to show that the user entered.
         let is_sifted = pattern.steps.len() > 1
             && pattern.rules.held_steps == steps_below(pattern.steps.len())
             && !pattern.tells_starts_apart();
-        let mut continued = Sieve::default();
+        let mut has_entered = known_depth > 0;
+        let mut continued = Sieve::ALL;
         if is_sifted {
-            let rows = timeline.rows(pattern.steps[1]);
-            rows.for_each(|row| continued.insert(held_value(pattern, held, row)));
+            for &step in pattern.steps[1..=known_depth.max(1)].iter().rev() {
+                let later = std::mem::take(&mut continued);
+                let values = timeline.rows(step).map(|row| held_value(pattern, held, row));
+                values.filter(|&it| later.may_contain(it)).for_each(|it| continued.insert(it));
+                if has_entered && continued.is_empty() {
+                    return;
+                }
+            }
         }
-        let mut has_entered = false;
 
         // Where only order matters, places will do for times, unless a patch may tie with a base.
         let needs_times =
             pattern.needs_times || timeline.pieces.iter().any(|it| it.slab.is_patch());
 
-        events.clear();
         sessions.rows(
             timeline,
             pattern.relevant,
@@ -68,7 +75,7 @@ impl Reader {
             |row, session| {
                 let held = held_value(pattern, held, row);
                 let (mut steps, mut blocks) = (0, 0);
-                if !(is_sifted && has_entered) || continued.may_contain(held) {
+                if !has_entered || continued.may_contain(held) {
                     for &step in pattern.steps.iter().rev() {
                         steps = steps << 1 | u64::from(row.is_in(step));
                     }
@@ -124,6 +131,13 @@ impl Sessions {
 struct Sieve([u64; 16]);
 
 impl Sieve {
+    const ALL: Sieve = Sieve([u64::MAX; 16]);
+
+    #[inline(always)]
+    fn is_empty(&self) -> bool {
+        self.0 == [0; 16]
+    }
+
     #[inline(always)]
     fn place(value: u32) -> (usize, u64) {
         let hash = value.wrapping_mul(0x9E37_79B9) >> 22;

@@ -86,9 +86,10 @@ impl<'a> FunnelEvaluator<'a> {
 
     /// Counts one user with the general matcher, and returns their depth.
     #[inline(always)]
-    fn count_user(&self, worker: &mut Worker, timeline: &Timeline<'_>) -> usize {
+    fn count_user(&self, worker: &mut Worker, timeline: &Timeline<'_>, reach: &Reach) -> usize {
         let Worker { reader, events, matcher, chains, ledger } = worker;
-        reader.read(&self.pattern, timeline, ledger, events);
+        let known_depth = reach.witnessed_depth(timeline.user);
+        reader.read(&self.pattern, (timeline, known_depth), ledger, events);
         let by_session = self.query.count == Counted::Sessions;
         let (sessions, whole) =
             if by_session { (&events[..], None) } else { (&[][..], Some(&events[..])) };
@@ -100,7 +101,7 @@ impl<'a> FunnelEvaluator<'a> {
                 matcher.first_chains(unit, chains);
                 ledger.add_timed(chains);
             } else {
-                ledger.add_unit(matcher.depth(unit));
+                ledger.add_unit(matcher.depth(unit).max(known_depth));
             }
         }
         ledger.end_user()
@@ -150,7 +151,7 @@ impl Evaluator for FunnelEvaluator<'_> {
             &reach.undecided,
             #[inline(always)]
             |timeline| {
-                let depth = self.count_user(worker, timeline);
+                let depth = self.count_user(worker, timeline, &reach);
                 listed.extend(self.is_listed(depth).then_some((timeline.user, depth)));
             }
         ));

@@ -35,8 +35,16 @@ impl Reach {
         self.steps.iter().take_while(|users| users.contains(user)).count()
     }
 
+    /// How many steps an undecided user is known to reach, if more than one, and otherwise 0.
+    #[inline]
+    pub fn witnessed_depth(&self, user: usize) -> usize {
+        self.witnessed.iter().take_while(|users| users.contains(user)).count()
+    }
+
     /// If values are held, leaves undecided whoever gets past the first step without a witness.
     pub fn doubt_unwitnessed(&mut self) {
+        // A witness of someone who is undecided already may use a tied event twice.
+        self.witnessed.iter_mut().for_each(|users| *users -= &self.undecided);
         for (users, witnessed) in self.steps.iter().zip(&self.witnessed).skip(1) {
             self.undecided |= &users.difference(witnessed);
         }
