@@ -1,33 +1,41 @@
 //! One thread's totals for each group of sessions.
 
 use super::Session;
+use super::slab_cuts::{Cut, Cuts};
 use super::tally::Totals;
-use super::whole_bursts::Cuts;
 use crate::format::UserNumber;
-use crate::kernels::Bits;
+use crate::kernels::{Bits, accelerated};
 use crate::query::scan::{Chunk, Grouped, Groups, KeyId, Plan, Scan, Slab, Tuples};
 use crate::{Duration, Result};
 
 pub(super) struct GroupTotals {
-    /// With each group, the last user who was counted in it.
-    groups: Groups<(Totals, Option<UserNumber>)>,
-    /// The chunk's sessions so far. Adding each at once would make the reads of the next wait for
-    /// the address of its group.
-    pending: Vec<Pending>,
+    /// Users are counted apart, because that needs each one's sessions together.
+    groups: Groups<Totals>,
+    users: Vec<Users>,
+    /// The chunk's sessions so far.
+    visits: Vec<Visit>,
+    /// Those that are not in the totals yet. Adding each at once would make the reads of the next
+    /// wait for the address of its group.
+    pending: Vec<(u32, u64, Duration)>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Users {
+    count: u32,
+    last: Option<UserNumber>,
 }
 
 #[derive(Clone, Copy)]
-struct Pending {
+struct Visit {
     group: u32,
     /// As the chunk numbers them.
     user: u32,
-    events: u64,
-    duration: Duration,
 }
 
 impl GroupTotals {
     pub fn new(plan: &Plan, keys: &[KeyId]) -> GroupTotals {
-        GroupTotals { groups: Groups::new(plan, keys), pending: Vec::new() }
+        let (users, visits, pending) = Default::default();
+        GroupTotals { groups: Groups::new(plan, keys), users, visits, pending }
     }
 
     #[inline(always)]
@@ -37,66 +45,63 @@ impl GroupTotals {
 
     #[inline(always)]
     pub fn add(&mut self, group: u32, user: usize, session: &Session<'_>) {
-        let (events, duration) = (session.events, session.duration());
-        self.pending.push(Pending { group, user: user as u32, events, duration });
+        self.visits.push(Visit { group, user: user as u32 });
+        self.pending.push((group, session.events, session.duration()));
     }
 
     /// Adds the sessions that `wanted` users have in a slab, each to the group of its first row.
     pub fn add_slab(&mut self, slab: &Slab<'_>, cuts: &Cuts, wanted: &Bits) {
-        let (table, users) = (slab.times.bursts, slab.users.to_vec());
-        let (mut bursts, mut rows) = (cuts.bursts.to_vec(), cuts.rows.to_vec());
-        let groups = self.groups.tuples.numbers(slab, &rows);
-        bursts.push(table.len as u32);
-        rows.push(slab.rows.end as u32);
-
-        let (first, mut users_begun) = (self.pending.len(), 0);
-        let sessions = groups.iter().zip(bursts.array_windows()).zip(rows.array_windows());
-        self.pending.extend(sessions.map(|((&group, &[burst, next_burst]), &[row, next_row])| {
-            users_begun += usize::from(slab.user_starts.contains(row as usize));
-            let duration = table.elapsed(burst as usize, next_burst as usize - 1);
-            Pending {
-                group,
-                user: users[users_begun - 1],
-                events: (next_row - row).into(),
-                duration,
+        let (table, list) = (slab.times.bursts, cuts.list(slab));
+        let groups = self.groups.tuples.numbers(slab, list.first_rows());
+        let totals = self.groups.all();
+        self.visits.reserve(groups.len());
+        accelerated!(|_| list.for_each(
+            #[inline(always)]
+            |Cut { number, user, bursts, rows }| {
+                if wanted.contains(user) {
+                    let (group, duration) =
+                        (groups[number], table.elapsed(bursts.start, bursts.end - 1));
+                    totals[group as usize].add(rows.len() as u64, duration);
+                    self.visits.push(Visit { group, user: user as u32 });
+                }
             }
-        }));
-        if !slab.users.difference(wanted).is_empty() {
-            self.pending
-                .extract_if(first.., |it| !wanted.contains(it.user as usize))
-                .for_each(drop);
-        }
+        ));
     }
 
     /// Counts what was added from a chunk.
     pub fn end_chunk(&mut self, chunk: &Chunk<'_>) {
-        // A group tells its users apart only if each one's sessions come together.
-        if !self.pending.is_sorted_by_key(|session| session.user) {
-            self.pending = by_user(&self.pending, chunk.nobody().words.len() * 64);
+        let totals = self.groups.all();
+        for (group, events, duration) in self.pending.drain(..) {
+            totals[group as usize].add(events, duration);
         }
-        let groups = self.groups.all();
-        for Pending { group, user, events, duration } in self.pending.drain(..) {
-            let ((totals, last_user), user) =
-                (&mut groups[group as usize], chunk.number(user as usize));
-            totals.add(events, duration);
-            totals.users += u64::from(last_user.replace(user) != Some(user));
+        // Within one slab, each user's sessions are together already.
+        if chunk.slabs.len() > 1 {
+            self.visits = by_user(&self.visits, chunk.nobody().words.len() * 64);
+        }
+        self.users.resize(totals.len(), Users::default());
+        for Visit { group, user } in self.visits.drain(..) {
+            let (users, user) = (&mut self.users[group as usize], chunk.number(user as usize));
+            users.count += u32::from(users.last.replace(user) != Some(user));
         }
     }
 
-    pub fn finish(self, scan: &Scan<'_>) -> Result<Grouped<Totals>> {
-        self.groups.finish(scan, |(totals, _)| (totals.sessions > 0).then_some(totals))
+    pub fn finish(mut self, scan: &Scan<'_>) -> Result<Grouped<Totals>> {
+        for (totals, users) in self.groups.all().iter_mut().zip(self.users) {
+            totals.users = users.count.into();
+        }
+        self.groups.finish(scan, |totals| (totals.sessions > 0).then_some(totals))
     }
 }
 
 /// A counting sort, for users below `room`.
-fn by_user(sessions: &[Pending], room: usize) -> Vec<Pending> {
+fn by_user(visits: &[Visit], room: usize) -> Vec<Visit> {
     let mut places = vec![0; room + 1];
-    sessions.iter().for_each(|session| places[session.user as usize + 1] += 1);
+    visits.iter().for_each(|visit| places[visit.user as usize + 1] += 1);
     (1..room).for_each(|user| places[user] += places[user - 1]);
-    let mut sorted = sessions.to_vec();
-    for session in sessions {
-        let place = &mut places[session.user as usize];
-        sorted[*place] = *session;
+    let mut sorted = visits.to_vec();
+    for visit in visits {
+        let place = &mut places[visit.user as usize];
+        sorted[*place] = *visit;
         *place += 1;
     }
     sorted

@@ -2,6 +2,7 @@
 
 mod cut;
 mod groups;
+mod slab_cuts;
 mod tally;
 mod whole_bursts;
 

@@ -1,5 +1,6 @@
 //! Sessions straight from the burst table, with no loop over users.
 
+use super::slab_cuts::{Cut, Cuts};
 use super::tally::Totals;
 use super::{Cutter, Session};
 use crate::Duration;
@@ -42,25 +43,18 @@ impl WholeBursts {
     /// Visits these users' sessions in a slab, user by user.
     #[inline(always)]
     pub fn visit<'a>(&self, slab: &'a Slab<'a>, mut visit: impl FnMut(usize, &Session<'a>)) {
-        let (bursts, users) = (slab.times.bursts, slab.users.to_vec());
-        let mut next_bursts = self.cut(slab).bursts.to_vec();
-        next_bursts.push(bursts.len as u32);
-        let mut rows = slab.times.burst_starts.to_vec();
-        rows.push(slab.rows.end as u32);
-        let at = |row: u32| Row { slab, piece: 0, row: row as usize };
-
-        let (mut users_begun, mut first_burst) = (0, 0);
-        for next_burst in next_bursts.into_iter().skip(1).map(|burst| burst as usize) {
-            let (first, next) = (rows[first_burst], rows[next_burst]);
-            users_begun += usize::from(slab.user_starts.contains(first as usize));
-            let user = users[users_begun - 1] as usize;
-            if self.users.contains(user) {
-                let (start, end) = (bursts.bounds(first_burst).0, bursts.bounds(next_burst - 1).1);
-                let events = u64::from(next - first);
-                visit(user, &Session { first: at(first), last: at(next - 1), start, end, events });
-            }
-            first_burst = next_burst;
-        }
+        let (table, at) = (slab.times.bursts, |row| Row { slab, piece: 0, row });
+        self.cut(slab).list(slab).for_each(
+            #[inline(always)]
+            |Cut { user, bursts, rows, .. }| {
+                if self.users.contains(user) {
+                    let (start, end) =
+                        (table.bounds(bursts.start).0, table.bounds(bursts.end - 1).1);
+                    let (first, last) = (at(rows.start), at(rows.end - 1));
+                    visit(user, &Session { first, last, start, end, events: rows.len() as u64 });
+                }
+            },
+        );
     }
 
     /// Cuts all of a slab's rows, and adds up these users' sessions.
@@ -97,13 +91,4 @@ impl WholeBursts {
         };
         Cuts { bursts: cuts, rows, totals }
     }
-}
-
-/// The sessions of a slab.
-pub(super) struct Cuts {
-    /// The first burst and the first row of each.
-    pub bursts: Bits,
-    pub rows: Bits,
-    /// Of those that are wanted, but for their users.
-    pub totals: Totals,
 }
