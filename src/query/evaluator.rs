@@ -120,7 +120,7 @@ impl ShardRun<'_> {
     ) -> Result<(E::Tally, RoaringBitmap)> {
         let control = self.control;
         let scan = Scan::new(shard, evaluator.plan(), only)?;
-        let ranges = scan.user_ranges()?;
+        let ranges = scan.user_ranges();
         let threads = rayon::current_num_threads().min(ranges.len()).max(1);
         let mut workers: Vec<E::Worker> = (0..threads).map(|_| evaluator.worker()).collect();
         let mut deferred = RoaringBitmap::new();

@@ -33,7 +33,7 @@ impl Deed {
     pub fn exceptions(&self, index: &Index, shard: usize, control: &Control) -> Result<Vec<u32>> {
         let shard = Shard::open(index, shard, self.plan.span)?;
         let scan = Scan::new(&shard, &self.plan, None)?;
-        let ranges = scan.user_ranges()?;
+        let ranges = scan.user_ranges();
         let found = ranges.par_iter().map(|users| {
             control.check()?;
             scan.with_chunk(users, |chunk| Ok(self.exceptions_in(chunk)))

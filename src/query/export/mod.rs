@@ -63,7 +63,7 @@ impl Index {
             }
             let shard = Shard::open(self, number, exporter.plan.span)?;
             let scan = Scan::new(&shard, &exporter.plan, only)?;
-            for ranges in scan.user_ranges()?.chunks(rayon::current_num_threads()) {
+            for ranges in scan.user_ranges().chunks(rayon::current_num_threads()) {
                 control.check()?;
                 let batches = ranges
                     .par_iter()

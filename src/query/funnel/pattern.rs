@@ -72,6 +72,8 @@ impl Pattern {
             plan.select_tree(visible, &Expr::Or(all.map(|expr| expr.tree().clone()).collect()))?
         };
         plan.anchor = Some(if query.order == Order::Unordered { relevant } else { steps[0] });
+        // Rows far from any entry can still put two entries in one session.
+        plan.after_anchor = (query.count != Counted::Sessions).then_some(rules.window);
 
         Ok(Pattern {
             gap: rules.within_session.then(|| query.gap.unwrap_or(DEFAULT_GAP)),

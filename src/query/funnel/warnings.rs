@@ -63,7 +63,7 @@ impl ColumnCheck {
             if seen.contains(&position) {
                 continue;
             }
-            for users in scan.user_ranges_for(Some(rows))? {
+            for users in scan.user_ranges_for(rows)? {
                 control.check()?;
                 scan.with_chunk(&users, |chunk| {
                     for (position, &rows) in self.sought.iter().enumerate().skip(position) {

@@ -1,4 +1,4 @@
-//! Some users of a shard, with all their rows in the scan's segments.
+//! Some users of a shard, with their rows in the scan's segments that could matter.
 
 use std::ops::Range;
 
@@ -31,9 +31,9 @@ impl<'a> Scan<'a> {
             numbers.for_each(|number| admitted.insert(number as usize - first_number));
             admitted
         });
-        let sources =
-            if admitted.as_ref().is_some_and(Bits::is_empty) { 0 } else { self.parts.len() };
-        let slabs = (0..sources).map(|source| Slab::new(self, source, users, admitted.as_ref()));
+        let has_nobody = admitted.as_ref().is_some_and(Bits::is_empty);
+        let sources = self.parts_for(users).filter(|_| !has_nobody);
+        let slabs = sources.map(|source| Slab::new(self, source, users, admitted.as_ref()));
         let slabs = slabs.filter_map(Result::transpose).collect::<Result<_>>()?;
         let chunk = Chunk { scan: self, first_number, room, slabs };
         let found = visit(&chunk);

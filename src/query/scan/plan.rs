@@ -76,6 +76,8 @@ pub(crate) struct Plan {
     pub span: Span,
     /// Users with no row in this selection may be passed over.
     pub anchor: Option<Selection>,
+    /// If set, a row matters only at the time of one of its user's anchors, or at most this later.
+    pub after_anchor: Option<Duration>,
 }
 
 impl Plan {
@@ -91,6 +93,7 @@ impl Plan {
             calendar: Calendar::new(zone.clone()),
             span,
             anchor: None,
+            after_anchor: None,
         }
     }
 

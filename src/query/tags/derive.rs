@@ -59,7 +59,7 @@ impl<'a> Derivation<'a> {
         for number in 0..self.index.shards() {
             let shard = Shard::open(self.index, number, self.plan.span)?;
             let scan = Scan::new(&shard, &self.plan, None)?;
-            for ranges in scan.user_ranges()?.chunks(rayon::current_num_threads()) {
+            for ranges in scan.user_ranges().chunks(rayon::current_num_threads()) {
                 let batch = |users| scan.with_chunk(users, |chunk| self.batch(chunk));
                 for (batch, skipped) in ranges.par_iter().map(batch).collect::<Result<Vec<_>>>()? {
                     (users, unsummed) = (users + u64::from(batch.len), unsummed + skipped);

@@ -107,6 +107,8 @@ macro_rules! depths {
 
 // Windows and ranges.
 depths! {
+    a_late_entry_leads_into_later_segments:
+        three_steps().window(10), "0 help, 4 help, 8 cart, 9 pay, 2 view" => 3;
     an_expired_entry_leaves_room_for_the_next:
         three_steps().window(50), "0 view, 25 view, 40 cart, 70 pay" => 3;
     the_window_is_measured_from_the_entry:
@@ -164,6 +166,14 @@ depths! {
     a_chain_keeps_to_one_held_value:
         three_steps().holding_item(),
         "1 view item=tea, 2 view item=jam, 3 cart item=tea, 4 pay item=jam" => 2;
+    an_earlier_value_may_get_further_than_the_nearest:
+        three_steps().holding_item(),
+        "1 view item=jam, 2 cart item=jam, 3 view item=tea, 4 cart item=tea, 5 pay item=jam" => 3;
+    a_held_chain_counts_when_no_value_gets_further:
+        three_steps().holding_item(), "1 view item=tea, 2 cart item=tea, 3 pay item=jam" => 2;
+    one_tied_event_does_not_fill_two_held_steps:
+        funnel(["view", "view", "pay"]).holding_item(),
+        "1 view item=tea, 1 help, 2 pay item=jam" => 1;
     a_step_outside_hold_steps_may_have_any_value:
         three_steps().holding_item().with(|it| it.hold_steps = vec![1, 3]),
         "1 view item=tea, 2 cart item=jam, 3 pay item=tea" => 3;

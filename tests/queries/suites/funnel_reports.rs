@@ -93,3 +93,13 @@ proptest! {
         agree(&index, &Reference::new(&survivors, clock.zone), &queries)?;
     }
 }
+
+#[test]
+fn segments_without_an_entry_still_join_a_session() {
+    let log = notation::log("0 view, 1000 help, 2000 help, 3000 view");
+    let index = product::append_all(log.chunks(1), "UTC");
+    let funnel =
+        json!({"kind": "funnel", "steps": ["view", "cart"], "window": "1s", "count": "sessions"});
+    let result = product::ask(&index, &funnel.to_string()).unwrap();
+    assert_eq!(each_step(&result, "count"), json!([1, 0]));
+}
