@@ -28,11 +28,14 @@ impl Hold {
             accelerated!(|_| {
                 for rank in unproven.iter() {
                     let user = slab.rows_of(rank);
-                    for end in ends.iter_in(user.clone()) {
+                    let mut from = user.start;
+                    while let Some(end) = ends.first_in(from..user.end) {
                         if self.is_witness(trace, end, &user, &mut searched) {
                             proven.insert(rank);
                             break;
                         }
+                        // One try for each instant, since a try looks through all its ties.
+                        from = trace.order.instant_end(end, user.end);
                     }
                 }
             });
