@@ -40,7 +40,8 @@ impl Reader {
     pub fn read(
         &mut self,
         pattern: &Pattern,
-        (timeline, known_depth): (&Timeline<'_>, usize),
+        timeline: &Timeline<'_>,
+        known_depth: usize,
         ledger: &mut Ledger,
         events: &mut Vec<Event>,
     ) {

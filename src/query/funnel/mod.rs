@@ -89,7 +89,7 @@ impl<'a> FunnelEvaluator<'a> {
     fn count_user(&self, worker: &mut Worker, timeline: &Timeline<'_>, reach: &Reach) -> usize {
         let Worker { reader, events, matcher, chains, ledger } = worker;
         let known_depth = reach.witnessed_depth(timeline.user);
-        reader.read(&self.pattern, (timeline, known_depth), ledger, events);
+        reader.read(&self.pattern, timeline, known_depth, ledger, events);
         let by_session = self.query.count == Counted::Sessions;
         let (sessions, whole) =
             if by_session { (&events[..], None) } else { (&[][..], Some(&events[..])) };

@@ -84,7 +84,7 @@ pub(crate) struct Scan<'a> {
     parts: Vec<Part<'a>>,
     keys: Vec<KeyValues>,
     only: Option<&'a RoaringBitmap>,
-    /// For the plan's anchor.
+    /// For the plan's anchor, unless `only` has few users already.
     candidates: Option<Candidates>,
 }
 
@@ -102,8 +102,11 @@ impl<'a> Scan<'a> {
         let mut parts = parts.collect::<Result<Vec<_>>>()?;
         parts.sort_by_key(|part| (part.entry.patch, part.entry.first));
         let keys = plan.key_ids().map(|key| KeyValues::new(key, plan, &parts)).collect();
-        let candidates = plan.anchor.map(|anchor| Candidates::find(&parts, plan, anchor));
-        Ok(Scan { shard, plan, parts, keys, only, candidates: candidates.transpose()?.flatten() })
+        let mut scan = Scan { shard, plan, parts, keys, only, candidates: None };
+        if let (Some(anchor), None) = (plan.anchor, scan.few_admitted()) {
+            scan.candidates = Candidates::find(&scan.parts, plan, anchor)?;
+        }
+        Ok(scan)
     }
 
     /// The earliest time in the later segments that were left unopened.

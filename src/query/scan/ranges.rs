@@ -53,6 +53,11 @@ impl Scan<'_> {
         Ok(self.ranges_over(Candidates::find(&self.parts, self.plan, anchor)?.as_ref()))
     }
 
+    /// The only users who are live, if they are few.
+    pub(super) fn few_admitted(&self) -> Option<&RoaringBitmap> {
+        self.only.filter(|only| only.len() <= few_among(&self.parts))
+    }
+
     fn ranges_over(&self, candidates: Option<&Candidates>) -> Vec<Range<usize>> {
         let rows = rows_in(&self.parts);
         let stretches = || self.parts.iter().flat_map(|part| part.users.bitmap.stretches());
@@ -64,8 +69,7 @@ impl Scan<'_> {
         let chunk_rows = (SLAB_ROWS * self.parts.len() as u64).min(MAX_CHUNK_ROWS);
         let size = users_in(chunk_rows).clamp(1, MAX_CHUNK_ROWS as usize).next_multiple_of(64);
 
-        let only = self.only.filter(|only| only.len() <= few_among(&self.parts));
-        if let Some(few) = only.or(candidates.map(|candidates| &candidates.users)) {
+        if let Some(few) = self.few_admitted().or(candidates.map(|candidates| &candidates.users)) {
             let users = few.iter().map(|user| user as usize..user as usize + 1);
             return join(users, users_in(CHUNK_COST_IN_ROWS), size);
         }

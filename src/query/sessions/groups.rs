@@ -70,6 +70,9 @@ impl GroupTotals {
 
     /// Counts what was added from a chunk.
     pub fn end_chunk(&mut self, chunk: &Chunk<'_>) {
+        if self.visits.is_empty() {
+            return;
+        }
         let totals = self.groups.all();
         for (group, events, duration) in self.pending.drain(..) {
             totals[group as usize].add(events, duration);
