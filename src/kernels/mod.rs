@@ -1,6 +1,7 @@
 //! Operations on whole sets and lists of rows, with the CPU's best instructions.
 
 mod bits;
+mod bytes;
 mod cpu;
 mod lists;
 mod members;
@@ -8,6 +9,7 @@ mod order;
 mod pairs;
 mod ranked;
 mod scatter;
+mod totals;
 mod unpack;
 mod varints;
 mod window;

@@ -2,8 +2,9 @@
 
 use std::hint::select_unpredictable;
 
+use super::totals::ones_before;
 use super::window::{self, WINDOW};
-use super::{Bits, Words, accelerated, map, ones};
+use super::{Bits, Words, accelerated, ones};
 
 /// A set that counts its members up to any point in constant time.
 #[derive(Default)]
@@ -14,17 +15,7 @@ pub(crate) struct RankedBits {
 
 impl RankedBits {
     pub fn new(bits: Bits) -> RankedBits {
-        let mut total = 0u32;
-        let before = map(
-            &*bits.words,
-            #[inline(always)]
-            move |word| {
-                let before = total;
-                total = total.wrapping_add(word.count_ones());
-                before
-            },
-        );
-        RankedBits { bits, before }
+        RankedBits { before: ones_before(&bits.words), bits }
     }
 
     /// How many members there are.
