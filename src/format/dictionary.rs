@@ -115,17 +115,26 @@ impl<'a> Dictionary<'a> {
         self.blocks.part(self.offsets.span(block.into())?)?.read()
     }
 
-    #[inline]
+    #[inline(always)]
     fn entry_at(&self, block: &'a [u8], offset: &mut usize) -> Result<(usize, &'a [u8])> {
-        let mut decode = || {
-            let shared = usize::try_from(varint::read(block, offset)?).ok()?;
-            let len = usize::try_from(varint::read(block, offset)?).ok()?;
-            let rest = block.get(*offset..)?.get(..len)?;
-            *offset += len;
-            Some((shared, rest))
-        };
-        decode().ok_or_else(|| self.blocks.malformed("a dictionary entry"))
+        read_entry(block, offset).ok_or_else(|| self.blocks.malformed("a dictionary entry"))
     }
+}
+
+/// The count of bytes that an entry shares with the one before, and the rest.
+#[inline(always)]
+fn read_entry<'a>(block: &'a [u8], offset: &mut usize) -> Option<(usize, &'a [u8])> {
+    let (shared, len) = match *block.get(*offset..)? {
+        // Each entry's place waits for the length of the one before, so this path must be short.
+        [shared @ ..0x80, len @ ..0x80, ..] => {
+            *offset += 2;
+            (shared.into(), len.into())
+        }
+        _ => (varint::read(block, offset)?, varint::read(block, offset)?),
+    };
+    let rest = block.get(*offset..)?.get(..usize::try_from(len).ok()?)?;
+    *offset += rest.len();
+    Some((usize::try_from(shared).ok()?, rest))
 }
 
 /// Lends each entry in turn, with its index.
@@ -187,7 +196,7 @@ mod tests {
 
         #[test]
         fn every_entry_is_found_and_no_other(
-            texts in prop::collection::btree_set("[abé]{1,6}", 0..80),
+            texts in prop::collection::btree_set("(a{126})?[abé]{1,6}", 0..80),
             wanted in "[abé]{1,6}",
         ) {
             let mut encoder = DictionaryEncoder::default();

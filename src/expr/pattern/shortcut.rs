@@ -209,7 +209,7 @@ impl Term {
         Term::Constant(Scalar::of(text).with_text(()), text.to_owned())
     }
 
-    #[inline]
+    #[inline(always)]
     fn value<'t>(&'t self, inputs: &impl Fn(usize) -> Scalar<&'t str>) -> Scalar<&'t str> {
         match self {
             Term::Input(input) => inputs(*input),
@@ -219,6 +219,7 @@ impl Term {
     }
 }
 
+#[inline(never)]
 fn sum<'t>(
     terms: &'t [(bool, Term)],
     inputs: &impl Fn(usize) -> Scalar<&'t str>,

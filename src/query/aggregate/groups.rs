@@ -1,13 +1,10 @@
 //! Dense numbers for the combinations of some keys' values.
 
-use super::{Grouped, Pairs};
+use super::{Grouped, NUMBERED_AT_ONCE, Pairs};
 use crate::kernels::{Bits, RankedBits, Stretches, pick};
 use crate::query::executor::{Executor, HeapSize};
 use crate::query::scan::{Batch, GroupValue, KeyId, Keys, Unchanged};
 use crate::{Control, Result};
-
-/// One user can have millions of rows, so the deadline is checked after numbering this many.
-const NUMBERED_AT_ONCE: usize = 1 << 17;
 
 type Values<'a> = &'a dyn Fn(usize, &[u32]) -> Result<Vec<GroupValue>>;
 
@@ -31,6 +28,9 @@ pub(crate) struct Runs {
 impl Runs {
     /// The group of each of some rows, which must be among those that were cut.
     pub fn groups_of(&self, rows: &[u32]) -> Vec<u32> {
+        if rows == self.first_rows {
+            return self.groups.clone();
+        }
         pick(&self.groups, &self.starts.stretches_of(rows))
     }
 }

@@ -12,7 +12,7 @@ mod sums;
 pub(crate) use distinct::{Distinct, Visits};
 pub(crate) use grouped::{Grouped, Wanted};
 pub(crate) use groups::{Groups, Runs};
-pub(crate) use pairs::Pairs;
+pub(crate) use pairs::{NUMBERED_AT_ONCE, Pairs};
 pub(crate) use sums::{SumCells, Summed, Sums, left_out};
 
 pub(crate) const MANY_GROUPS: &str =

@@ -7,6 +7,10 @@ use foldhash::fast::RandomState;
 use crate::kernels::{greatest, map, pick, prefetch};
 use crate::query::executor::HeapSize;
 
+/// Room is made as if every pair of a list were new. One user can have millions of rows, so a longer
+/// list than this is numbered in parts, between which the deadline can be checked too.
+pub(crate) const NUMBERED_AT_ONCE: usize = 1 << 17;
+
 /// A table may always have this many cells, and this many more for each pair that was looked up.
 const SMALL_TABLE: usize = 1 << 16;
 const CELLS_PER_LOOKUP: usize = 16;

@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::walk::Walk;
 use crate::kernels::{Bits, Stretches, map, pick};
-use crate::query::aggregate::{Distinct, Grouped, Merge, Pairs, Visits, merge_at};
+use crate::query::aggregate::{
+    Distinct, Grouped, Merge, NUMBERED_AT_ONCE, Pairs, Visits, merge_at,
+};
 use crate::query::evaluator::{Context, Emit, Evaluator};
 use crate::query::executor::{Executor, HeapSize, Workers};
 use crate::query::scan::{Batch, Chunk, GroupValue, Keys, Plan};
@@ -23,9 +25,6 @@ const MAX_PENDING: usize = 1 << 21;
 
 /// Or sooner, so that the lists of all threads take at most about a tenth of the memory limit.
 const LIMIT_PER_PENDING: u64 = 256;
-
-/// One user can have millions of rows, so the deadline is checked after numbering this many.
-const NUMBERED_AT_ONCE: usize = 1 << 17;
 
 /// For a query with neither `start` nor `end`.
 pub(in crate::query) struct TransitionsEvaluator<'a> {

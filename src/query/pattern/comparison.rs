@@ -2,14 +2,13 @@
 
 use std::borrow::Cow;
 
-use foldhash::HashMap;
-
 use super::events::{Events, NO_EVENT};
 use super::inputs::{Cutter, Input, Reading, Source, seconds};
 use super::marks::Mark;
 use crate::Result;
 use crate::expr::{Expr, Operand, Scalar, Shortcut};
-use crate::kernels::{Bits, RankedBits, map};
+use crate::kernels::{Bits, RankedBits, map, prefetch};
+use crate::query::aggregate::{NUMBERED_AT_ONCE, Pairs};
 use crate::query::executor::HeapSize;
 use crate::query::scan::{KeyId, position_or_push};
 
@@ -64,37 +63,39 @@ impl Comparison {
 #[derive(Default)]
 pub(in crate::query) struct Dictionary {
     keys: Vec<KeyId>,
-    /// For each key, the position of each of its ordinals' entries.
-    places: Vec<HashMap<u32, u32>>,
+    /// Numbers each entry, by its key's position and its ordinal.
+    places: Pairs,
     entries: Vec<(Scalar<()>, Option<Box<str>>)>,
     bytes: usize,
 }
 
 impl HeapSize for Dictionary {
     fn heap_bytes(&self) -> usize {
-        self.bytes
+        self.bytes + self.places.heap_bytes()
     }
 }
 
 impl Dictionary {
     /// The position of the entry for each of `rows`.
     fn look_up(&mut self, events: &Events<'_, '_>, key: KeyId, rows: &Bits) -> Result<Vec<i64>> {
-        let number = position_or_push(&mut self.keys, key);
-        self.places.resize_with(self.keys.len(), HashMap::default);
-        let (places, known, mut new) = (&mut self.places[number], self.entries.len(), Vec::new());
-        let found = map(events.batch.ordinals_of(key, rows)?, |ordinal| {
-            i64::from(*places.entry(ordinal).or_insert_with(|| {
-                new.push(ordinal);
-                (known + new.len() - 1) as u32
-            }))
-        });
-        for text in events.batch.scan.keys.labels(key, &new)? {
+        let ordinals = events.batch.ordinals_of(key, rows)?;
+        let (number, mut places) = (position_or_push(&mut self.keys, key) as u32, Vec::new());
+        for some in ordinals.chunks(NUMBERED_AT_ONCE) {
+            places.extend(self.places.number(&vec![number; some.len()], some));
+        }
+        for text in
+            events.batch.scan.keys.labels(key, &self.places.seconds[self.entries.len()..])?
+        {
             let scalar = text.as_deref().map_or(Scalar::Missing, Scalar::of).with_text(());
             self.bytes +=
                 2 * size_of::<(Scalar<()>, String)>() + text.as_ref().map_or(0, String::len);
             self.entries.push((scalar, text.map(String::into_boxed_str)));
         }
-        Ok(found)
+        // The search would wait for each entry in turn.
+        Ok(map(places, |place| {
+            prefetch(&self.entries, place as usize);
+            place.into()
+        }))
     }
 }
 
@@ -116,7 +117,7 @@ impl<'v> Values<'v> {
         inputs: &'v [Input],
         wanted: impl IntoIterator<Item = (usize, Bits)>,
     ) -> Result<Values<'v>> {
-        if dictionary.bytes > MAX_DICTIONARY_BYTES {
+        if dictionary.heap_bytes() > MAX_DICTIONARY_BYTES {
             *dictionary = Dictionary::default();
         }
         let (mut readings, mut sets, mut places) = (Vec::new(), Vec::new(), vec![0; inputs.len()]);

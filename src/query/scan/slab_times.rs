@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 use std::hint::select_unpredictable;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use super::Span;
 use super::excerpt::Excerpt;
@@ -10,6 +10,7 @@ use super::part::Part;
 use super::user_rows::UserRows;
 use crate::format::{Buckets, BurstTable, Bursts, Gaps, MAX_BURST_ROWS};
 use crate::kernels::{Bits, RankedBits, Stretches, accelerated, map, pick};
+use crate::time::Periods;
 use crate::{Duration, Result, Timestamp};
 
 /// Looking up one row's burst costs about as much as a pass over this many bursts.
@@ -74,6 +75,28 @@ impl<'a> SlabTimes<'a> {
             #[inline(always)]
             move |burst| bursts.bounds(burst as usize),
         )
+    }
+
+    /// For each of `rows`, one more than the number of its period if its bucket shows that, or else 0.
+    pub fn periods_of_buckets(&self, periods: &Periods, rows: &[u32]) -> Result<Option<Vec<u32>>> {
+        let Some(buckets) = self.buckets.filter(|it| it.len() < rows.len()) else {
+            return Ok(None);
+        };
+        let (bounds, clock) =
+            (Vec::from_iter(buckets.bounds()?.map(RangeInclusive::into_inner)), self.stored.clock);
+        let firsts = periods.numbers(&bounds, |it| clock.time(it.0));
+        let lasts = periods.numbers(&bounds, |it| clock.time(it.1));
+        let mut known = [0; 1 << u8::BITS];
+        for (known, (first, last)) in known.iter_mut().zip(firsts.into_iter().zip(lasts)) {
+            *known = if first == last { first + 1 } else { 0 };
+        }
+        if known.iter().filter(|&&it| it > 0).count() * 2 < buckets.len() {
+            return Ok(None);
+        }
+        let (own, mut found) =
+            (buckets.of(self.stored.numbers())?, self.burst_starts.stretches_of(rows));
+        found.iter_mut().for_each(|it| *it = known[usize::from(own[*it as usize])]);
+        Ok(Some(found))
     }
 
     /// The time of each of `rows`.
