@@ -10,7 +10,7 @@ use roaring::{MultiOps, RoaringBitmap};
 
 use super::keys::{Hindsight, SearchedKey};
 use super::likelihood::difference;
-use super::population::{CURRENT, Counts, PREVIOUS, Population};
+use super::population::{CURRENT, Counts, PREVIOUS, Population, for_each};
 use super::ranges::Numbers;
 use super::sample::{MANY_IDS, Sample, Values};
 use crate::format::from_rising;
@@ -137,7 +137,7 @@ impl Catalog {
     pub fn labels(&self, partition: usize, users: usize) -> Vec<u32> {
         let mut labels = vec![0; users];
         for (label, part) in (1..).zip(&self.parts[self.partitions[partition].clone()]) {
-            part.users.iter().for_each(|user| labels[user as usize] = label);
+            for_each(&part.users, |user| labels[user] = label);
         }
         labels
     }

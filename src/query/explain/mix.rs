@@ -7,7 +7,7 @@ use roaring::RoaringBitmap;
 
 use super::catalog::Catalog;
 use super::likelihood::difference;
-use super::population::{CURRENT, Counts, PREVIOUS, Population};
+use super::population::{CURRENT, Counts, PREVIOUS, Population, for_each};
 use crate::query::statistics::homogeneity;
 use crate::{Control, Result, sort};
 
@@ -38,7 +38,7 @@ pub(super) fn propensities<'a>(
     let users = population.len();
     let of_segment = |segment: &RoaringBitmap| {
         let mut labels = vec![0; users];
-        segment.iter().for_each(|user| labels[user as usize] = 1);
+        for_each(segment, |user| labels[user] = 1);
         labels
     };
     let shifted = shifted(population, catalog).into_iter().map(|it| catalog.labels(it, users));

@@ -5,6 +5,8 @@ use std::ops::{AddAssign, Sub};
 use roaring::RoaringBitmap;
 
 use super::sample::Sample;
+use crate::format::from_rising;
+use crate::kernels::Bits;
 use crate::query::statistics::Proportion;
 use crate::{Control, Explain, Result};
 
@@ -66,6 +68,8 @@ pub(super) struct Population {
     /// have had about as long.
     pub bands: Vec<u8>,
     pub total: Counts,
+    /// Those of each range who convert.
+    converted: [RoaringBitmap; 2],
 }
 
 impl Population {
@@ -87,7 +91,10 @@ impl Population {
         }
         let mut total = Counts::default();
         outcomes.iter().for_each(|&outcome| total.0[outcome as usize] += 1);
+        let converted =
+            [1, 3].map(|outcome| from_rising(&Bits::of(&outcomes, |it| it == outcome).to_vec()));
         Ok(Population {
+            converted,
             is_compared: previous.is_some(),
             min_users: query.min_users.try_into().unwrap_or(u32::MAX),
             bands: bands(&seconds_left, delays, control)?,
@@ -102,9 +109,9 @@ impl Population {
     }
 
     pub fn count(&self, users: &RoaringBitmap) -> Counts {
-        let mut counts = Counts::default();
-        users.iter().for_each(|user| counts.0[self.outcomes[user as usize] as usize] += 1);
-        counts
+        let earlier = users.range_cardinality(..self.total.users(PREVIOUS));
+        let [before, now] = self.converted.each_ref().map(|it| it.intersection_len(users));
+        Counts([earlier - before, before, users.len() - earlier - now, now].map(|it| it as u32))
     }
 
     /// Whether a segment and the other users are both large enough in a range.
@@ -125,8 +132,17 @@ impl Population {
 
     /// The share of each range's users who have not had time enough.
     pub fn hurried_shares(&self) -> [f64; 2] {
-        let hurried = (0..).zip(&self.bands).filter(|(_, band)| **band > 0).map(|(user, _)| user);
-        self.shares(self.count(&hurried.collect())).map(Proportion::rate)
+        let hurried = from_rising(&Bits::of(&self.bands, |band| band > 0).to_vec());
+        self.shares(self.count(&hurried)).map(Proportion::rate)
+    }
+}
+
+/// Visits some users. It takes them from the set in blocks, which is several times quicker than singly.
+#[inline]
+pub(super) fn for_each(users: &RoaringBitmap, mut visit: impl FnMut(usize)) {
+    let (mut users, mut block) = (users.iter(), [0; 256]);
+    while let users @ [_, ..] = users.next_many(&mut block) {
+        users.iter().for_each(|&user| visit(user as usize));
     }
 }
 

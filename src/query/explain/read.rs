@@ -3,14 +3,13 @@
 //! The scan notes only slots. Each dictionary is then read once, in order, and that of a column of
 //! ids not at all.
 
-use foldhash::HashMap;
-
 use super::keys::{SearchedKey, Source};
 use super::sample::{Entrants, MANY_IDS, Values};
 use super::{ExplainEvaluator, MANY_USERS};
 use crate::format::manifest::SegmentEntry;
+use crate::interner::ranks;
 use crate::kernels::{map, pick};
-use crate::query::aggregate::Merge;
+use crate::query::aggregate::{Merge, NUMBERED_AT_ONCE, Pairs, merge_at};
 use crate::query::executor::{Executor, HeapSize, Workers};
 use crate::query::scan::{Chunk, Keys, texts};
 use crate::value::Number;
@@ -127,12 +126,16 @@ impl Reader<'_> {
         if self.executor.wanted.is_some_and(|wanted| !wanted.contains(&*key.name)) {
             return Ok(column);
         }
-        let mut counts = HashMap::<Unread, u32>::default();
-        for values in values.chunks(1 << 18) {
+        let (mut pairs, mut counts) = (Pairs::default(), Vec::<u64>::new());
+        let mut numbers = Vec::with_capacity(values.len());
+        for values in values.chunks(NUMBERED_AT_ONCE) {
             self.executor.control.check()?;
-            values.iter().for_each(|it| *counts.entry(it.1).or_default() += 1);
+            let more = pairs.number(&map(values, |it| it.1.0), &map(values, |it| it.1.1));
+            merge_at(&mut counts, &more, std::iter::repeat(1));
+            numbers.extend(more);
         }
-        let mut distinct = Vec::from_iter(counts.iter().map(|(&value, &count)| (value, count)));
+        let all = pairs.firsts.iter().copied().zip(pairs.seconds.iter().copied());
+        let mut distinct = Vec::from_iter(all.zip(counts.iter().map(|&count| count as u32)));
         self.executor.control.sort(&mut distinct)?;
         let by_segment = Vec::from_iter(distinct.chunk_by(|a, b| a.0.0 == b.0.0));
         if values.len() >= MANY_IDS && self.are_surely_ids((key, *source), &by_segment)? {
@@ -141,9 +144,8 @@ impl Reader<'_> {
         for some in by_segment.iter().flat_map(|of_segment| of_segment.chunks(READ_AT_ONCE)) {
             column.texts.extend(self.texts(*source, some)?);
         }
-        let mut codes = counts;
-        codes.extend(distinct.iter().map(|it| it.0).zip(0..));
-        column.codes = map(values, |it| codes[&it.1]);
+        let order = pairs.number(&map(&distinct, |it| it.0.0), &map(&distinct, |it| it.0.1));
+        column.codes = pick(&ranks(&order), &numbers);
         Ok(column)
     }
 

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::catalog::{Catalog, Condition};
 use super::likelihood::{difference, difference_bound, interaction, interaction_bound};
-use super::population::{CURRENT, Counts, PREVIOUS, Population};
+use super::population::{CURRENT, Counts, PREVIOUS, Population, for_each};
 use super::strata::standardized;
 use crate::query::statistics::two_sided_p;
 use crate::{Control, Reservation, Result, sort};
@@ -186,7 +186,7 @@ impl Memberships {
         let mut starts = vec![0; population.len() + 1];
         for part in &catalog.parts {
             control.check()?;
-            part.users.iter().for_each(|user| starts[user as usize] += 1);
+            for_each(&part.users, |user| starts[user] += 1);
         }
         let mut end = 0;
         for start in &mut starts {
@@ -197,9 +197,9 @@ impl Memberships {
         let mut parts = vec![0; end];
         for (number, part) in catalog.parts.iter().enumerate().rev() {
             control.check()?;
-            part.users.iter().for_each(|user| {
-                starts[user as usize] -= 1;
-                parts[starts[user as usize]] = number as u32;
+            for_each(&part.users, |user| {
+                starts[user] -= 1;
+                parts[starts[user]] = number as u32;
             });
         }
         Ok(Memberships { starts, parts })

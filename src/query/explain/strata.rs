@@ -7,7 +7,7 @@ use std::ops::{AddAssign, Sub};
 
 use roaring::RoaringBitmap;
 
-use super::population::Population;
+use super::population::{Population, for_each};
 use crate::query::statistics::Proportion;
 
 /// A set of the things that tell strata apart. Its lowest bits are a user's band.
@@ -120,9 +120,9 @@ impl<'a> Strata<'a> {
     /// For each stratum of a view: some users, and then all others, in each range.
     pub fn count(&self, view: &View, users: &RoaringBitmap) -> Vec<[[Cell; 2]; 2]> {
         let mut own = vec![[Cell::default(); 2]; view.totals.len()];
-        users.iter().for_each(|user| {
-            let (range, cell) = self.cell_of(user as usize);
-            own[view.of_strata[self.of_users[user as usize] as usize]][range] += cell;
+        for_each(users, |user| {
+            let (range, cell) = self.cell_of(user);
+            own[view.of_strata[self.of_users[user] as usize]][range] += cell;
         });
         let sides = |(own, all): ([Cell; 2], &[Cell; 2])| [own, [all[0] - own[0], all[1] - own[1]]];
         own.into_iter().zip(&view.totals).map(sides).collect()

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Batch;
-use crate::kernels::map;
+use crate::kernels::{Bits, RankedBits, map};
 use crate::query::scan::key_column::KEYS_PER_SEEK;
 use crate::query::scan::recipe::Recipe;
 use crate::query::scan::slab::Slab;
@@ -27,9 +27,9 @@ struct SlabLines<'a> {
     /// Each line, and its row in the slab.
     lines: Vec<u32>,
     rows: Vec<u32>,
-    /// The segment's rows from the first of those to the last, and the line of each, if it has one.
+    /// The stored rows that those are, and the segment's rows from the first of them to the last.
+    stored: RankedBits,
     segment_rows: Range<usize>,
-    line_of: Vec<Option<u32>>,
 }
 
 impl<'a> Batch<'a> {
@@ -93,14 +93,13 @@ impl ColumnReader<'_> {
 
 impl<'a> SlabLines<'a> {
     fn new(slab: &'a Slab<'a>, lines: Vec<u32>, rows: Vec<u32>) -> SlabLines<'a> {
-        let stored = slab.stored_rows(&rows);
-        let (first, last) = stored.iter().fold((u32::MAX, 0), |(a, b), &it| (a.min(it), b.max(it)));
-        let mut line_of = vec![None; (last - first) as usize + 1];
-        for (row, &line) in stored.iter().zip(&lines) {
-            line_of[(row - first) as usize] = Some(line);
-        }
-        let start = slab.base() + first as usize;
-        SlabLines { slab, lines, rows, segment_rows: start..start + line_of.len(), line_of }
+        let listed = slab.stored_rows(&rows);
+        let (first, end) = (listed[0] as usize, listed[listed.len() - 1] as usize + 1);
+        let mut stored = Bits::none(end);
+        stored.insert_all(&listed);
+        let (stored, segment_rows) =
+            (RankedBits::new(stored), slab.base() + first..slab.base() + end);
+        SlabLines { slab, lines, rows, stored, segment_rows }
     }
 
     /// Each line that has a computed value, with the code that it is given in `column`.
@@ -133,8 +132,11 @@ impl<'a> SlabLines<'a> {
             return Err(source.stored.file.damaged("a value is not one of its column's keys"));
         }
         few.retain_mut(|(row, _)| {
-            let line = self.line_of[*row as usize - self.segment_rows.start];
-            line.inspect(|&line| *row = line).is_some()
+            let stored = *row as usize - self.slab.base();
+            self.stored
+                .contains(stored)
+                .then(|| *row = self.lines[self.stored.rank(stored) - 1])
+                .is_some()
         });
         Ok(few)
     }
