@@ -20,18 +20,32 @@ const BASE: i128 = 10i128.pow(LIMB_DIGITS as u32);
 /// Room for the text of most sums.
 const USUAL_LEN: usize = 16;
 
-/// A number, ready to be added. Nearly all fit the limbs on either side of the point.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Amount {
-    whole: i64,
-    fraction: i64,
-    outer: Box<[(i64, i64)]>,
+/// A value, ready to be added. It is small, so that those of a whole column stay in the cache.
+#[derive(Debug, Default)]
+pub(crate) enum Amount {
+    #[default]
+    NotNumber,
+    /// The limbs on either side of the point, which is nearly always all.
+    Short {
+        whole: i32,
+        fraction: i64,
+    },
+    Long(Box<Limbs>),
 }
 
-impl Amount {
+/// Any number.
+#[derive(Debug)]
+pub(crate) struct Limbs {
+    whole: i64,
+    fraction: i64,
+    /// The others, each after its place.
+    outer: Vec<(i64, i64)>,
+}
+
+impl Limbs {
     /// `None` if `text` is not a number.
-    pub fn parse(text: &[u8]) -> Option<Amount> {
-        let number = Number::parse(text)?;
+    fn parse(text: &str) -> Option<Limbs> {
+        let number = Number::parse(text.as_bytes())?;
         let sign = if number.negative { -1 } else { 1 };
         let (mut whole, mut fraction, mut outer) = (0, 0, Vec::new());
         for (digit, after) in number.digits().zip(1..) {
@@ -45,13 +59,71 @@ impl Amount {
                 (place, _) => outer.push((place, value)),
             }
         }
-        Some(Amount { whole, fraction, outer: outer.into() })
+        outer.shrink_to_fit();
+        Some(Limbs { whole, fraction, outer })
+    }
+}
+
+impl Default for &Amount {
+    fn default() -> Self {
+        &Amount::NotNumber
+    }
+}
+
+impl Amount {
+    pub fn of(text: Option<&str>) -> Amount {
+        let Some(limbs) = text.and_then(Limbs::parse) else { return Amount::NotNumber };
+        match i32::try_from(limbs.whole) {
+            Ok(whole) if limbs.outer.is_empty() => {
+                Amount::Short { whole, fraction: limbs.fraction }
+            }
+            _ => Amount::Long(Box::new(limbs)),
+        }
     }
 
-    /// An integer that has the same order among others, unless it has too many digits.
-    #[inline]
+    /// See [`Sum::units`].
+    #[inline(always)]
     pub fn units(&self) -> Option<i128> {
-        self.outer.is_empty().then(|| i128::from(self.whole) * BASE + i128::from(self.fraction))
+        let (whole, fraction) = match self {
+            &Amount::Short { whole, fraction } => (whole.into(), fraction),
+            Amount::Long(limbs) if limbs.outer.is_empty() => (limbs.whole, limbs.fraction),
+            _ => return None,
+        };
+        Some(i128::from(whole) * BASE + i128::from(fraction))
+    }
+
+    pub fn heap_bytes(&self) -> usize {
+        let Amount::Long(limbs) = self else { return 0 };
+        size_of::<Limbs>() + size_of_val(&limbs.outer[..])
+    }
+}
+
+/// The sum of some values, and how many of them are numbers and how many are not.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Total {
+    pub sum: Sum,
+    pub numbers: u64,
+    pub others: u64,
+}
+
+impl Total {
+    #[inline(always)]
+    pub fn add(&mut self, amount: &Amount) {
+        match *amount {
+            Amount::NotNumber => return self.others += 1,
+            Amount::Short { whole, fraction } => {
+                self.sum.whole += i128::from(whole);
+                self.sum.fraction += i128::from(fraction);
+            }
+            Amount::Long(ref limbs) => self.sum.add(limbs),
+        }
+        self.numbers += 1;
+    }
+
+    pub fn include(&mut self, other: &Total) {
+        self.sum.merge(&other.sum);
+        self.numbers += other.numbers;
+        self.others += other.others;
     }
 }
 
@@ -64,11 +136,10 @@ pub(crate) struct Sum {
 }
 
 impl Sum {
-    #[inline]
-    pub fn add(&mut self, amount: &Amount) {
-        self.whole += i128::from(amount.whole);
-        self.fraction += i128::from(amount.fraction);
-        for &(place, limb) in &amount.outer {
+    fn add(&mut self, limbs: &Limbs) {
+        self.whole += i128::from(limbs.whole);
+        self.fraction += i128::from(limbs.fraction);
+        for &(place, limb) in &limbs.outer {
             *self.outer.entry(place).or_default() += i128::from(limb);
         }
     }
@@ -76,8 +147,13 @@ impl Sum {
     /// The sum of one number, if `text` is one.
     pub fn parse(text: &str) -> Option<Sum> {
         let mut sum = Sum::default();
-        sum.add(&Amount::parse(text.as_bytes())?);
+        sum.add(&Limbs::parse(text)?);
         Some(sum)
+    }
+
+    /// How many times 10⁻¹⁸ it is, unless it has too many digits.
+    pub fn units(&self) -> Option<i128> {
+        self.whole.checked_mul(BASE)?.checked_add(self.fraction).filter(|_| self.outer.is_empty())
     }
 
     pub fn merge(&mut self, other: &Sum) {
@@ -123,9 +199,9 @@ impl Sum {
 
     /// The same text, quickly, for a sum of ordinary size. Each user of an audience may have one.
     fn usual_digits(&self) -> Option<String> {
-        let units = self.whole.checked_mul(BASE)?.checked_add(self.fraction)?;
+        let units = self.units()?;
         let (sign, units) = (if units < 0 { "-" } else { "" }, units.unsigned_abs());
-        let whole = u64::try_from(units / BASE as u128).ok().filter(|_| self.outer.is_empty())?;
+        let whole = u64::try_from(units / BASE as u128).ok()?;
         let fraction = (units - u128::from(whole) * BASE as u128) as u64;
         let (mut text, mut digits) = (String::with_capacity(USUAL_LEN), itoa::Buffer::new());
         text.extend([sign, digits.format(whole)]);
@@ -194,6 +270,7 @@ mod tests {
             ("0.1 0.2", "0.3"),
             ("1.10 -1.1 -0", "0"),
             ("007 -7.25", "-0.25"),
+            ("2147483647.5 2147483648 -2147483648.25 -2147483649", "-1.75"),
             ("1e2 .5 25e-3", "100.525"),
             ("999999999999999999 0.999999999999999999 1e-18", "1000000000000000000"),
             ("2103807459595387724 2103807459595387725", "4207614919190775449"),
@@ -202,15 +279,14 @@ mod tests {
             ("1e999 3 -1e999 1e-999 -1e-999", "3"),
         ];
         for (terms, expected) in cases {
-            let (mut added, mut merged) = (Sum::default(), Sum::default());
+            let (mut added, mut merged) = (Total::default(), Sum::default());
             for term in terms.split_whitespace() {
-                let amount = Amount::parse(term.as_bytes()).unwrap();
+                let (amount, alone) = (Amount::of(Some(term)), Sum::parse(term).unwrap());
+                assert_eq!(amount.units(), alone.units());
                 added.add(&amount);
-                let mut alone = Sum::default();
-                alone.add(&amount);
                 merged.merge(&alone);
             }
-            assert_eq!(added.to_decimal().as_str(), expected, "{terms}");
+            assert_eq!(added.sum.to_decimal().as_str(), expected, "{terms}");
             assert_eq!(merged.to_decimal().as_str(), expected, "{terms}");
         }
     }

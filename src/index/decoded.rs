@@ -87,14 +87,14 @@ pub(crate) struct DecodedColumn {
     /// For a function of several keys: its ordinal for each combination of theirs.
     combinations: RwLock<HashMap<Box<[u32]>, u32>>,
     /// By ordinal.
-    amounts: OnceLock<Box<Growing<Option<Amount>>>>,
+    amounts: OnceLock<Box<Growing<Amount>>>,
     bytes: AtomicU64,
 }
 
 /// One file's keys, by slot: one more than a key's index, or 0 for no value.
 pub(crate) struct DecodedKeys {
     ordinals: Pages<u32>,
-    amounts: Pages<Option<Amount>>,
+    amounts: Pages<Amount>,
     is_total: OnceLock<bool>,
 }
 
@@ -136,26 +136,28 @@ impl DecodedColumn {
         decoded.ordinals.get(slots, |&ordinal| ordinal, decode)
     }
 
-    /// The same for the number that each is, if it is one.
+    /// The same for the amount that each is.
     pub fn amounts<'d>(
         &self,
         (decoded, slots): (&'d DecodedKeys, &[u32]),
         reserve: Reserve<'_>,
         read: impl Fn(Range<usize>) -> Texts,
-    ) -> Result<Vec<Option<&'d Amount>>> {
-        decoded.amounts.get(slots, Option::as_ref, |slots| {
-            self.grow(slots.len() * size_of::<Option<Amount>>(), reserve)?;
-            Ok(read(slots)?.into_iter().map(amount).collect())
-        })
+    ) -> Result<Vec<&'d Amount>> {
+        let decode = |slots| {
+            let amounts = Vec::from_iter(read(slots)?.iter().map(|it| Amount::of(it.as_deref())));
+            let beyond: usize = amounts.iter().map(Amount::heap_bytes).sum();
+            self.grow(size_of_val(&amounts[..]) + beyond, reserve).map(|()| amounts)
+        };
+        decoded.amounts.get(slots, |amount| amount, decode)
     }
 
-    /// The number that each of `ordinals` stands for. `read` gives the texts of those that are new.
+    /// The amount that each of `ordinals` stands for. `read` gives the texts of those that are new.
     pub fn amounts_by_ordinal(
         &self,
         ordinals: &[u32],
         reserve: Reserve<'_>,
         read: impl Fn(&[u32]) -> Texts,
-    ) -> Result<Vec<Option<&Amount>>> {
+    ) -> Result<Vec<&Amount>> {
         let amounts = self.amounts.get_or_init(Box::default);
         let mut new =
             Vec::from_iter(ordinals.iter().copied().filter(|&it| amounts.get(it).is_none()));
@@ -163,10 +165,12 @@ impl DecodedColumn {
         new.dedup();
         for new in new.chunks(TEXTS_AT_ONCE) {
             for (&ordinal, text) in new.iter().zip(read(new)?) {
-                amounts.set(ordinal, amount(text), |bytes| self.grow(bytes, reserve))?;
+                let amount = Amount::of(text.as_deref());
+                self.grow(amount.heap_bytes(), reserve)?;
+                amounts.set(ordinal, amount, |bytes| self.grow(bytes, reserve))?;
             }
         }
-        Ok(ordinals.iter().map(|&ordinal| amounts.get(ordinal)?.as_ref()).collect())
+        Ok(ordinals.iter().map(|&ordinal| amounts.get(ordinal).unwrap_or_default()).collect())
     }
 
     /// The ordinal of each of `combinations`. `work_out` gives the texts of those that are new.
@@ -236,10 +240,6 @@ impl DecodedColumn {
         self.bytes.fetch_add(bytes as u64, Relaxed);
         reserve(bytes as u64)
     }
-}
-
-fn amount(text: Option<String>) -> Option<Amount> {
-    Amount::parse(text?.as_bytes())
 }
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

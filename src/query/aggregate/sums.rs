@@ -9,7 +9,7 @@ use crate::expr::{Key, Operand};
 use crate::kernels::{Bits, greatest};
 use crate::query::executor::HeapSize;
 use crate::query::scan::{Batch, KeyId, Plan};
-use crate::sum::{Amount, Sum};
+use crate::sum::Total;
 use crate::{Decimal, Result};
 
 /// What a query adds up.
@@ -38,7 +38,7 @@ impl Summed {
 
     /// About what one set of totals takes.
     pub fn bytes(&self) -> usize {
-        self.keys.len() * size_of::<ColumnTotal>()
+        self.keys.len() * size_of::<Total>()
     }
 
     /// Each name with its total.
@@ -48,8 +48,8 @@ impl Summed {
 
     /// Names the totals that passed over some values.
     pub fn warnings(&self, sums: &Sums) -> Vec<String> {
-        let warning = |(name, column): (&Arc<str>, &ColumnTotal)| {
-            left_out(&format!("the sum of {name:?}"), column.not_numbers)
+        let warning = |(name, column): (&Arc<str>, &Total)| {
+            left_out(&format!("the sum of {name:?}"), column.others)
         };
         self.names.iter().zip(&sums.0).filter_map(warning).collect()
     }
@@ -65,43 +65,15 @@ pub(crate) fn left_out(figure: &str, not_numbers: u64) -> Option<String> {
     Some(format!("{figure} leaves out {values}"))
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
-struct ColumnTotal {
-    sum: Sum,
-    not_numbers: u64,
-}
-
-impl ColumnTotal {
-    /// Adds a value, which is `None` if it is not a number.
-    #[inline(always)]
-    fn add(&mut self, amount: Option<&Amount>) {
-        match amount {
-            Some(amount) => self.sum.add(amount),
-            None => self.not_numbers += 1,
-        }
-    }
-
-    fn of_all(parts: &[ColumnTotal]) -> ColumnTotal {
-        let mut total = ColumnTotal::default();
-        parts.iter().for_each(|part| total.include(part));
-        total
-    }
-
-    fn include(&mut self, other: &ColumnTotal) {
-        self.sum.merge(&other.sum);
-        self.not_numbers += other.not_numbers;
-    }
-}
-
-impl Merge for ColumnTotal {
-    fn merge(&mut self, other: ColumnTotal) {
+impl Merge for Total {
+    fn merge(&mut self, other: Total) {
         self.include(&other);
     }
 }
 
 /// A total for each summed value. It is empty if nothing has been added.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Sums(Vec<ColumnTotal>);
+pub(crate) struct Sums(Vec<Total>);
 
 impl Sums {
     pub fn total(&self, position: usize) -> Decimal {
@@ -118,7 +90,7 @@ impl Merge for Sums {
 
 /// One thread's totals: for each summed value, one in each numbered *cell*, such as a group.
 #[derive(Default)]
-pub(crate) struct SumCells(Vec<Vec<ColumnTotal>>);
+pub(crate) struct SumCells(Vec<Vec<Total>>);
 
 impl SumCells {
     /// Adds the values of `rows`. `cells_of` gives the cell of each of those that have one.
@@ -153,12 +125,17 @@ impl SumCells {
     }
 
     pub fn of_all(&self) -> Sums {
-        Sums(self.0.iter().map(|cells| ColumnTotal::of_all(cells)).collect())
+        let of_all = |cells: &Vec<Total>| {
+            let mut total = Total::default();
+            cells.iter().for_each(|cell| total.include(cell));
+            total
+        };
+        Sums(self.0.iter().map(of_all).collect())
     }
 }
 
 impl HeapSize for SumCells {
     fn heap_bytes(&self) -> usize {
-        self.0.iter().map(Vec::capacity).sum::<usize>() * size_of::<ColumnTotal>()
+        self.0.iter().map(Vec::capacity).sum::<usize>() * size_of::<Total>()
     }
 }

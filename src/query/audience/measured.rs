@@ -1,12 +1,13 @@
 //! A measure of each user's own events, as an audience's term or key.
 
-use crate::expr::{Expr, Operand};
+use crate::expr::{Expr, Operand, Scalar, Shortcut};
 use crate::interner::Interner;
 use crate::kernels::{Bits, map};
 use crate::query::aggregate::MANY_GROUPS;
 use crate::query::executor::{Executor, HeapSize};
 use crate::query::measure::{Formula, UserMeasures, Window};
 use crate::query::scan::{Chunk, Plan};
+use crate::sum::Total;
 use crate::{Cell, Control, Index, Reservation, Result};
 
 /// Users who have the same count below this share its text. Few have a greater one.
@@ -56,7 +57,20 @@ impl UserMeasure {
     ) -> Result<(bool, Vec<u32>)> {
         let holds = |text: Option<&str>| condition.judge(text) == Some(verdict);
         let usually = holds(Formula::text(&self.0.of_nobody(control)?).as_deref());
+        let numbered = condition.rewrite(&mut |_| Ok(Some(Operand::Input(0))))?;
+        let shortcut = Shortcut::of(&numbered);
+        let sum_differs = |total: &Total| {
+            let sum = Scalar::Number(total.sum.units()?);
+            Some((shortcut.as_ref()?.verdict(&|_| sum)? == Some(verdict)) != usually)
+        };
         let visit = |chunk: &Chunk<'_>, users: &[u32], window: &mut Window<'_>| {
+            // Nearly every user has a sum of their own, which need not be written out to be tested.
+            if let Some(sums) = self.0.formulas[0].sums(window.sheet)
+                && let Some(differs) = sums.iter().map(sum_differs).collect::<Option<Vec<_>>>()
+            {
+                let users = Bits::of(&differs, |it| it).select(users);
+                return Ok(map(users, |user| chunk.number(user as usize).0));
+            }
             let Values { numbers, codes, texts } = self.values(chunk, users, window)?;
             let differs = map(&texts, |text| holds(text.as_deref()) != usually);
             Ok(Bits::of(&codes, |code| differs[code as usize]).select(&numbers))

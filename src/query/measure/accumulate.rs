@@ -2,14 +2,14 @@
 
 use std::cell::OnceCell;
 
-use super::sheet::{Column, Histogram, Sheet, Total};
+use super::sheet::{Column, Histogram, Sheet};
 use super::visits::{FRESH, VisitCounter, VisitList};
 use super::{Layout, Pass, Program, Term};
-use crate::kernels::{Bits, RankedBits, Stretches, map};
+use crate::kernels::{Bits, RankedBits, Stretches};
 use crate::query::aggregate::{Groups, Pairs, Runs, first, merge_at};
 use crate::query::executor::HeapSize;
 use crate::query::scan::{Batch, Chunk, KeyId, cached};
-use crate::sum::Amount;
+use crate::sum::{Amount, Total};
 use crate::{DEFAULT_GAP, Result};
 
 /// One thread's cells, or those of one chunk's users.
@@ -30,7 +30,29 @@ enum State {
     /// Pairs of a cell and an ordinal, and how often each occurs.
     Values(Pairs, Vec<u64>),
     /// The same for the values that set a record in their cell, and each cell's records.
-    Extremes(Pairs, Vec<u64>, Vec<Option<(i128, i128)>>),
+    Extremes(Pairs, Vec<u64>, Vec<Records>),
+}
+
+/// The least and the greatest of some numbers.
+#[derive(Clone, Copy)]
+struct Records(i128, i128);
+
+impl Default for Records {
+    fn default() -> Records {
+        Records(i128::MAX, i128::MIN)
+    }
+}
+
+impl Records {
+    /// Adds a number, and says whether it lies beyond the others.
+    #[inline(always)]
+    fn extend_to(&mut self, units: i128) -> bool {
+        let is_beyond = units < self.0 || units > self.1;
+        if is_beyond {
+            *self = Records(self.0.min(units), self.1.max(units));
+        }
+        is_beyond
+    }
 }
 
 /// Those rows of a pass that have a value for some key, which its terms share.
@@ -39,23 +61,22 @@ struct Valued<'a> {
     rows: Bits,
     listed: Vec<u32>,
     cells: Vec<u32>,
-    amounts: OnceCell<Vec<Option<&'a Amount>>>,
+    amounts: OnceCell<Vec<&'a Amount>>,
 }
 
 impl<'a> Valued<'a> {
     fn new(key: KeyId, (batch, rows, runs): (&Batch<'a>, &Bits, &Runs)) -> Result<Valued<'a>> {
         let rows = batch.present(key, rows)?;
-        let listed = rows.to_vec();
-        let cells =
-            if rows == *runs.starts { runs.groups.clone() } else { runs.groups_of(&listed) };
+        let listed = if rows == *runs.starts { runs.first_rows.clone() } else { rows.to_vec() };
+        let cells = runs.groups_of(&listed);
         Ok(Valued { key, rows, listed, cells, amounts: OnceCell::new() })
     }
 
-    /// The cell and the number of each row.
+    /// The cell and the amount of each row.
     fn amounts(
         &self,
         batch: &Batch<'a>,
-    ) -> Result<impl ExactSizeIterator<Item = (usize, Option<&'a Amount>)>> {
+    ) -> Result<impl ExactSizeIterator<Item = (usize, &'a Amount)>> {
         let amounts = cached(&self.amounts, || batch.amounts(self.key, &self.listed))?;
         Ok(self.cells.iter().zip(amounts).map(|(&cell, &amount)| (cell as usize, amount)))
     }
@@ -240,17 +261,12 @@ impl State {
             }
             State::Extremes(pairs, counts, records) => {
                 let records = first(records, cells);
-                let sets_record = map(values.amounts(batch)?, |(cell, amount)| {
-                    let Some(units) = amount.and_then(Amount::units) else { return true };
-                    let before = records[cell];
-                    if before.is_some_and(|(least, most)| (least..=most).contains(&units)) {
-                        return false;
+                let mut kept = Bits::none(listed.len());
+                for (position, (cell, amount)) in values.amounts(batch)?.enumerate() {
+                    if amount.units().is_none_or(|units| records[cell].extend_to(units)) {
+                        kept.insert(position);
                     }
-                    let (least, most) = before.unwrap_or((units, units));
-                    records[cell] = Some((least.min(units), most.max(units)));
-                    true
-                });
-                let kept = Bits::of(&sets_record, |it| it);
+                }
                 let ordinals = batch.ordinals(*key, &kept.select(listed))?;
                 let numbers = pairs.number(&kept.select(&values.cells), &ordinals);
                 merge_at(counts, &numbers, std::iter::repeat(1));

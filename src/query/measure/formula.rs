@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 
 use super::window::{exact, float};
-use super::{Over, Program, Reading, Window};
+use super::{Over, Program, Reading, Sheet, Window};
 use crate::expr::{Aggregate, Operand};
 use crate::query::scan::{Plan, Selection};
+use crate::sum::Total;
 use crate::{Cell, CellKind, Result, sort};
 
 pub(crate) struct Formula {
@@ -52,6 +53,12 @@ impl Formula {
             _ => None,
         };
         Ok(self.tree.evaluate(&input)?.map(Cow::into_owned).into())
+    }
+
+    /// Its value for each cell alone, if it is a plain sum.
+    pub fn sums<'s>(&self, sheet: &'s Sheet) -> Option<&'s [Total]> {
+        let Operand::Input(position) = self.tree else { return None };
+        sheet.totals(self.readings[position])
     }
 
     /// Its value as a number of some `kind`, or null if it is no number.

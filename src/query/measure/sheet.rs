@@ -4,11 +4,12 @@ use serde::{Deserialize, Serialize};
 
 use super::visits::Classes;
 use super::{MANY_VALUES, Program, Reading, Term};
+use crate::expr::Statistic;
 use crate::kernels::{Bits, RankedBits};
 use crate::query::aggregate::{Pairs, first};
-use crate::query::scan::{KeyId, Keys, Plan};
-use crate::sum::{Amount, Sum};
-use crate::{Reservation, Result, Timestamp};
+use crate::query::scan::{GroupValue, KeyId, Keys, Plan};
+use crate::sum::Total;
+use crate::{Reservation, Result, Timestamp, parallel};
 
 /// Texts can be long, so memory and the deadline are checked after naming this many values.
 const NAMED_AT_ONCE: usize = 1 << 12;
@@ -28,27 +29,6 @@ pub(super) enum Column {
     Visits(Vec<Classes>),
     Sums(Vec<Total>),
     Values(Histogram),
-}
-
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Total {
-    pub sum: Sum,
-    pub numbers: u64,
-    pub others: u64,
-}
-
-impl Total {
-    /// Adds a value, which is `None` if it is not a number.
-    #[inline(always)]
-    pub fn add(&mut self, amount: Option<&Amount>) {
-        match amount {
-            Some(amount) => {
-                self.sum.add(amount);
-                self.numbers += 1;
-            }
-            None => self.others += 1,
-        }
-    }
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -81,13 +61,14 @@ impl Histogram {
     }
 
     fn name(&mut self, key: KeyId, ordinals: &[u32], by: Naming<'_>) -> Result<()> {
-        for ordinals in ordinals.chunks(NAMED_AT_ONCE) {
+        let texts = parallel::try_map(ordinals.chunks(NAMED_AT_ONCE), |ordinals| {
             let values = by.keys.values(key, ordinals)?;
             let bytes = values.iter().map(|value| size_of::<String>() + value.text_len());
             by.memory.grow(bytes.sum::<usize>() as u64, MANY_VALUES)?;
-            self.texts
-                .extend(values.into_iter().map(|it| it.label(by.plan, key).unwrap_or_default()));
-        }
+            let label = |value: GroupValue| value.label(by.plan, key).unwrap_or_default();
+            Ok(Vec::from_iter(values.into_iter().map(label)))
+        });
+        texts?.into_iter().for_each(|texts| self.texts.extend(texts));
         Ok(())
     }
 }
@@ -154,6 +135,14 @@ impl Sheet {
             }
         }
         Ok(())
+    }
+
+    /// Each cell's total, for the reading of a `sum`.
+    pub(super) fn totals(&self, reading: Reading) -> Option<&[Total]> {
+        match &self.columns[reading.term] {
+            Column::Sums(totals) if reading.statistic == Statistic::Sum => Some(totals),
+            _ => None,
+        }
     }
 
     /// A cell's events, for the reading of a `count`.

@@ -3,11 +3,11 @@
 use super::accumulate::Accumulator;
 use super::lists::Lists;
 use super::ranks::{Multiset, Ranks};
-use super::sheet::{Column, Histogram, Sheet, Total};
+use super::sheet::{Column, Histogram, Sheet};
 use super::visits::{CONTINUED, Classes, FAR, FRESH, NEAR};
 use super::{MANY_VALUES, Over, Program, Reading, Term};
 use crate::expr::{Operator, Statistic};
-use crate::sum::Sum;
+use crate::sum::{Sum, Total};
 use crate::value::Number;
 use crate::{Cell, Control, Reservation, Result};
 

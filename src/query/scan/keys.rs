@@ -118,23 +118,19 @@ impl<'a> Keys<'a> {
         column.ordinals((of.decoded(column), &slots), &|it| self.reserve(it), read)
     }
 
-    /// The same for the numbers that they are, if they are.
+    /// The same for the amounts that they are.
     pub(super) fn amounts<'c>(
         &self,
         key: KeyId,
         of: &'c KeyColumn<'_>,
         slots: &[u32],
-    ) -> Result<Vec<Option<&'c Amount>>> {
+    ) -> Result<Vec<&'c Amount>> {
         let (column, read) = (self.column(key), |slots| of.read(slots, self.plan.operand(key)));
         column.amounts((of.decoded(column), slots), &|it| self.reserve(it), read)
     }
 
-    /// The numbers that some ordinals of a key stand for.
-    pub(super) fn amounts_by_ordinal(
-        &self,
-        key: KeyId,
-        ordinals: &[u32],
-    ) -> Result<Vec<Option<&Amount>>> {
+    /// The amounts that some ordinals of a key stand for.
+    pub(super) fn amounts_by_ordinal(&self, key: KeyId, ordinals: &[u32]) -> Result<Vec<&Amount>> {
         let read = |ordinals: &[u32]| self.labels(key, ordinals);
         self.column(key).amounts_by_ordinal(ordinals, &|it| self.reserve(it), read)
     }

@@ -255,7 +255,7 @@ impl<'a> Slab<'a> {
         slots.map(|slots| self.scan.keys.ordinals(key, column, slots)).transpose()
     }
 
-    pub fn amounts(&self, key: KeyId, rows: &[u32]) -> Result<Vec<Option<&'a Amount>>> {
+    pub fn amounts(&self, key: KeyId, rows: &[u32]) -> Result<Vec<&'a Amount>> {
         let keys = self.scan.keys;
         match &self.part.sources[key.0] {
             Some(column) => keys.amounts(key, column, &self.slots(key.0, rows)?),

@@ -50,6 +50,18 @@ impl<'a> Batch<'a> {
         if let Some(known) = self.periods_for(key, rows.len())? {
             return Ok(pick(&known.ordinals, &known.starts.stretches_of(rows)));
         }
+        if let Source::InPlace(slab, _) = self.source
+            && let Some(mut ordinals) = slab.times()?.periods_of_buckets(periods, rows)?
+        {
+            let doubtful = Bits::of(&ordinals, |it| it == 0).to_vec();
+            let found = self.periods_of_bursts(periods, &pick(rows, &doubtful))?;
+            doubtful.into_iter().zip(found).for_each(|(at, it)| ordinals[at as usize] = it);
+            return Ok(ordinals);
+        }
+        self.periods_of_bursts(periods, rows)
+    }
+
+    fn periods_of_bursts(&self, periods: &Periods, rows: &[u32]) -> Result<Vec<u32>> {
         let bounds = self.bounds(rows)?;
         let mut numbers = periods.numbers(&bounds, |(earliest, _)| earliest);
         let doubtful =
@@ -67,6 +79,10 @@ impl<'a> Batch<'a> {
 
     /// The same for a set whose members have been `listed` already.
     pub fn ordinals_of_listed(&self, key: KeyId, rows: &Bits, listed: &[u32]) -> Result<Vec<u32>> {
+        // A pass over the set would find most of its words empty.
+        if listed.len() < rows.words.len() {
+            return self.ordinals(key, listed);
+        }
         self.ordinals_of_many(key, rows)?.map_or_else(|| self.ordinals(key, listed), Ok)
     }
 
@@ -81,8 +97,8 @@ impl<'a> Batch<'a> {
         slab.ordinals_of(key, rows)
     }
 
-    /// The number that each of `rows` has for a key, if it has one.
-    pub fn amounts(&self, key: KeyId, rows: &[u32]) -> Result<Vec<Option<&'a Amount>>> {
+    /// The amount that each of `rows` has for a key.
+    pub fn amounts(&self, key: KeyId, rows: &[u32]) -> Result<Vec<&'a Amount>> {
         match self.scan.plan.recipes[key.0] {
             Recipe::Stored | Recipe::Mapped => self.each(rows, |slab, it| slab.amounts(key, it)),
             _ => self.scan.keys.amounts_by_ordinal(key, &self.ordinals(key, rows)?),
