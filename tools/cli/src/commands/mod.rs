@@ -9,6 +9,7 @@ use crate::output::Messages;
 macro_rules! commands {
     ($($name:ident => $module:ident,)+) => {
         #[derive(Subcommand)]
+        #[command(defer = true)]
         pub enum Command {
             $($name(Box<$module::Flags>),)+
         }
