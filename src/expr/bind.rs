@@ -252,6 +252,11 @@ impl<'a> Binder<'a> {
 }
 
 impl Operand {
+    /// What it is once 0 is added, which for a time is its epoch seconds.
+    pub fn in_arithmetic(self) -> Operand {
+        Operand::Call(Function::Arithmetic(vec![Operator::Add]), vec![self, Operand::text("0")])
+    }
+
     pub(super) fn in_seconds(self, zone: &Zone) -> Operand {
         Operand::Call(Function::Clock(Reading::EpochSeconds, zone.clone()), vec![self])
     }

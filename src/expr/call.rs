@@ -80,6 +80,7 @@ pub(super) fn call(input: &mut &str, depth: usize) -> Parsed<Operand> {
 fn unknown(name: &str) -> String {
     let hint = match text::nearest(name, FUNCTIONS.split(", ").chain(Statistic::names())) {
         _ if matches!(name, "prev" | "lag") => "in a pattern, write previous(…).".to_owned(),
+        _ if let Some(name) = name.strip_prefix('-') => format!("to negate, write 0 - {name}(…)."),
         _ if matches!(name, "avg" | "average") => "did you mean mean?".to_owned(),
         Some(near) => format!("did you mean {near}?"),
         None => "put quotes around a name with brackets.".to_owned(),

@@ -32,6 +32,7 @@ pub(crate) use aggregate::{Aggregate, Statistic};
 pub(crate) use arithmetic::Operator;
 pub(crate) use bind::{Aliases, Binder, Names};
 pub(crate) use compare::{Literal, Test};
+pub(crate) use function::Reading as ClockReading;
 pub(crate) use key::Key;
 pub use key::KeySpec;
 pub(crate) use measure::ONLY_IN_TRENDS;

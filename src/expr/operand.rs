@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::function::Function;
+use super::function::{Function, Reading};
 use super::{Aggregate, Expr, Recall, Regexes};
 use crate::{Duration, Period, Result, Timestamp};
 
@@ -75,8 +75,27 @@ impl Operand {
             Operand::Touch(touch) => touch.value.is_time(),
             Operand::Recall(recall) => recall.value().is_some_and(Operand::is_time),
             Operand::Call(Function::Coalesce, values) => values.iter().any(Operand::is_time),
+            Operand::Call(function @ (Function::Case | Function::Switch), arguments) => {
+                let first = if *function == Function::Case { 1 } else { 2 };
+                let results = arguments.iter().skip(first).step_by(2).chain(arguments.last());
+                let mut results = results.filter(|it| **it != Operand::Constant(None)).peekable();
+                results.peek().is_some() && results.all(Operand::is_time)
+            }
             _ => false,
         }
+    }
+
+    /// If it is an hour of the day or a day of the week, which of them.
+    pub fn clock_reading(&self) -> Option<Reading> {
+        let Operand::Call(Function::Clock(reading, _), _) = self else { return None };
+        Some(*reading).filter(|&it| it != Reading::EpochSeconds)
+    }
+
+    /// The columns that its own arithmetic reads. It is missing wherever one of them is no number.
+    pub fn factors(&self) -> Vec<&Operand> {
+        let Operand::Call(Function::Arithmetic(_), terms) = self else { return Vec::new() };
+        let columns = terms.iter().filter(|term| matches!(term, Operand::Column(_)));
+        columns.chain(terms.iter().flat_map(Operand::factors)).collect()
     }
 
     /// The values that it is made from directly.

@@ -74,7 +74,7 @@ fn instants(operand: &Operand, literal: &Literal, calendar: &Calendar) -> Result
     let (text, is_period) = (literal.text(), !operand.nodes().contains(&&Operand::Time));
     let is_digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
     let (start, period) = match text.split_once('-') {
-        Some((year, month)) if year.len() == 4 && month.len() == 2 => {
+        Some((year, month)) if year.len() == 4 && month.len() == 2 && is_digits(month) => {
             (format!("{text}-01"), Some(Period::Month))
         }
         None if is_period && is_digits(text) && text.len() == 4 => {

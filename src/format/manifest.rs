@@ -229,6 +229,21 @@ impl Manifest {
             .collect()
     }
 
+    /// Whether it has events, and none from the first years of the epoch, as a made-up log may.
+    pub fn is_long_after_epoch(&self) -> bool {
+        self.segments().map(|it| it.first).min().is_some_and(|it| !it.is_near_epoch() && it.0 > 0)
+    }
+
+    /// What to say of a written time that must have been meant as a year, though it counts seconds.
+    pub fn year_as_seconds(&self, time: Timestamp) -> Option<String> {
+        let year = (1900..2200).find(|year| time.0 == year * 1_000_000_000)?;
+        self.is_long_after_epoch().then(|| {
+            format!(
+                "{year} is read as epoch seconds, which is {time}; for the year, write {year}-01-01"
+            )
+        })
+    }
+
     pub fn bytes(&self) -> u64 {
         self.files().values().fold(0, |sum, file| sum.saturating_add(file.len))
     }

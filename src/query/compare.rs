@@ -9,7 +9,10 @@ use super::evaluator::{Context, Evaluator};
 use super::explain::{Sample, conclude};
 use super::run::{Job, dispatch};
 use crate::time::Periods;
-use crate::{Answer, Control, Figures, Group, Index, Period, Previous, Query, Result, Timestamp};
+use crate::{
+    Answer, Control, Duration, Figures, Group, Index, Period, Previous, Query, Result, TimeRange,
+    Timestamp,
+};
 
 impl Index {
     /// The query that `query` is compared with, if any. It keeps every group, since those that are
@@ -100,6 +103,7 @@ impl Job for Joining<'_> {
         let new = warnings.into_iter().filter(|warning| !current.warnings.contains(warning));
         let new = Vec::from_iter(new.map(|warning| format!("in the previous range, {warning}")));
         current.warnings.extend(new.into_iter().chain(uncovered(context)?));
+        current.warnings.extend(unfinished(context.index, &current.range)?);
         current.warnings.extend(misaligned(context));
         current.stats.elapsed_ms += stats.elapsed_ms;
         current.previous = Some(Box::new(previous));
@@ -151,6 +155,19 @@ fn uncovered(previous: Context<'_>) -> Result<Option<String>> {
     }))
 }
 
+/// And days that are yet to come would pass for a fall.
+fn unfinished(index: &Index, current: &TimeRange) -> Result<Option<String>> {
+    let Some(before) = current.before else { return Ok(None) };
+    let data = index.coverage(&TimeRange { from: None, ..current.clone() })?.before;
+    Ok((data < before && index.newest_time()?.is_some()).then(|| {
+        let [end, data] = [before, data].map(|time| current.zone.format(time));
+        format!(
+            "the range ends at {end} and the data already at {data}, so its figures are too low \
+             beside the previous range's; compare a shorter or earlier range"
+        )
+    }))
+}
+
 /// Periods are paired by their places, so a whole month may be set against three days of another.
 fn misaligned(previous: Context<'_>) -> Option<String> {
     let (earlier, later) = previous.range.from.zip(previous.range.before)?;
@@ -159,8 +176,8 @@ fn misaligned(previous: Context<'_>) -> Option<String> {
     let mut periods = own.into_iter().chain(previous.period_keys().map(|(_, period)| period));
     let is_misaligned = |&period: &Period| {
         let [a, b] = [earlier, later].map(|time| time.since(calendar.period_start(period, time)).0);
-        // A change of the clocks moves one of them by up to an hour.
-        std::time::Duration::from_nanos(a.abs_diff(b)).as_secs() > 3600
+        // A change of the clocks moves one of them by up to an hour within a longer period.
+        a.abs_diff(b) > Duration::from_secs(if period == Period::Hour { 0 } else { 3600 }).0
     };
     periods.find(is_misaligned).map(|period| {
         format!(

@@ -32,6 +32,11 @@ impl Timestamp {
         Timestamp(self.0.saturating_add_unsigned(duration.0))
     }
 
+    /// Whether it is in 1970 or 1971, where a time that is read in too small a unit ends up.
+    pub(crate) fn is_near_epoch(self) -> bool {
+        (0..730 * 86_400 * 1_000_000_000).contains(&self.0)
+    }
+
     /// The instant `nanos` nanoseconds after the epoch.
     pub const fn from_nanos(nanos: i64) -> Timestamp {
         Timestamp(nanos)

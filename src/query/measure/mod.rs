@@ -24,7 +24,7 @@ pub(crate) use tally::{Ranking, Tally};
 pub(crate) use window::Window;
 
 use super::scan::{KeyId, Plan, Selection, position_or_push};
-use crate::expr::{Aggregate, Key, Statistic};
+use crate::expr::{Aggregate, Key, Operand, Statistic};
 use crate::{DEFAULT_GAP, Duration, Period, Result};
 
 const MANY_VALUES: &str = "its measures have too many groups or values; use fewer keys in `by` or \
@@ -121,7 +121,15 @@ impl Program {
     ) -> Result<Reading> {
         use Statistic::*;
         let rows = plan.select_tree(among, events)?;
-        let key = value.as_ref().map(|value| plan.key(&Key::Value(value.clone()))).transpose()?;
+        let mut key = |value: &Operand| {
+            let is_time = statistic.is_numeric() && plan.bind(value)?.is_time();
+            plan.key(&Key::Value(if is_time {
+                value.clone().in_arithmetic()
+            } else {
+                value.clone()
+            }))
+        };
+        let key = value.as_ref().map(&mut key).transpose()?;
         let term = match (statistic, key) {
             (Count, _) => Term::Events,
             (SessionSeconds, _) => Term::SessionNanos,

@@ -115,6 +115,7 @@ impl<'a> Checks<'a> {
             else {
                 continue;
             };
+            self.add_times(&bound, test);
             if !matches!(bound, Operand::Tag(_)) && bound.sole_column().is_none() {
                 continue;
             }
@@ -151,22 +152,43 @@ impl<'a> Checks<'a> {
         whole: impl FnOnce() -> Expr,
         span: Span,
     ) {
-        let mut operands = Vec::new();
+        let (mut operands, mut computed) = (Vec::new(), Vec::new());
         for leaf in parts.into_iter().flat_map(Expr::leaves) {
             if let Expr::Test(operand, test) = leaf
                 && Comparison::of(test, true).is_some()
-                && operands.len() < MAX_CHECKS
+                && operands.len() + computed.len() < MAX_CHECKS
                 && operands.iter().all(|&(known, _)| known != operand)
-                && let Some(stored) = self.plan.bind(operand).ok().filter(|it| !it.is_derived())
+                && let Ok(bound) = self.plan.bind(operand)
             {
-                operands.push((operand, stored));
+                if !bound.is_derived() {
+                    operands.push((operand, bound));
+                } else if !bound.factors().is_empty() && !computed.contains(&operand) {
+                    computed.push(operand);
+                }
             }
         }
-        let Some(whole) = (!operands.is_empty()).then(whole) else { return };
+        let Some(whole) = (operands.len() + computed.len() > 0).then(whole) else { return };
+        for operand in computed {
+            let is_target = |leaf: &Expr, _| matches!(leaf, Expr::Test(it, _) if it == operand);
+            let others = |leaf: &Expr, verdict| match is_target(leaf, verdict) {
+                true => Expr::True,
+                false => signed(leaf, verdict),
+            };
+            around(&whole, true, &is_target, &others)
+                .inspect(|it| self.add_arithmetic(operand, it, span));
+        }
         for (operand, stored) in operands {
             let check = |comparison| NumberCheck::new(&whole, (operand, &stored), comparison, span);
-            self.numbers.extend(Comparison::ALL.into_iter().filter_map(check));
+            self.numbers.extend(Comparison::OF_TESTS.into_iter().filter_map(check));
         }
+    }
+
+    /// Checks that the columns which `value` computes with are numbers in some `events`.
+    pub(super) fn add_arithmetic(&mut self, value: &Operand, events: &Expr, span: Span) {
+        let Ok(bound) = self.plan.bind(value) else { return };
+        let room = MAX_CHECKS.saturating_sub(self.numbers.len());
+        let factors = bound.factors().into_iter().take(room);
+        self.numbers.extend(factors.map(|it| NumberCheck::of_factor(it, events, span)));
     }
 
     fn add_column(

@@ -5,6 +5,7 @@ use foldhash::HashSet;
 use super::columns::Reader;
 use super::conditions::Place;
 use super::numbers::{Comparison, NumberCheck};
+use super::rewrite::all;
 use super::{Checks, days};
 use crate::expr::{Aggregate, DidSpan, Expr, Operand, Test};
 use crate::index::View;
@@ -22,6 +23,7 @@ impl<'a> Checks<'a> {
         let mut checks = Checks::new(context.index, context.tags, plan);
         let (scope, span) = (context.query.scope(), Span::from(context.range));
         let field = |name, given: &'a Option<Expression>| Some(Place::Field(name, given.as_ref()?));
+        checks.add_range(scope);
         match context.query {
             Query::Funnel(query) => checks.add_funnel(query, span),
             Query::Explain(query) => {
@@ -36,14 +38,19 @@ impl<'a> Checks<'a> {
                 let places = [start, Place::Field("return", &query.returning)];
                 checks.add_places(&places, scope.filter.as_ref(), span);
                 checks.add_keys(&query.by, Reader::By, &[start], span);
+                checks.add_sums(&query.sum, Some(&query.returning), scope, span);
             }
-            Query::Sessions(query) => checks.add_filter(scope, field("entry", &query.entry), span),
+            Query::Sessions(query) => {
+                checks.add_filter(scope, field("entry", &query.entry), span);
+                checks.add_sums(&query.sum, None, scope, span);
+            }
             Query::Paths(query) => {
                 let anchors = field("start", &query.start).into_iter();
                 checks.add_filter(scope, anchors.chain(field("end", &query.end)), span);
             }
             Query::Match(query) => checks.add_pattern(&query.pattern, scope.filter.as_ref(), span),
             Query::Count(query) => {
+                checks.add_sums(&query.sum, None, scope, span);
                 checks.add_filter(scope, None, span);
                 checks.add_measures(&query.measures, scope.filter.as_ref(), span);
             }
@@ -74,6 +81,7 @@ impl<'a> Checks<'a> {
     ) -> Checks<'a> {
         let mut checks = Checks::new(index, view, plan);
         for tag in tags {
+            checks.add_measured(tag.measure.tree(), None, plan.span);
             for Aggregate { events, .. } in tag.measure.tree().aggregates() {
                 checks.add_places(&[Place::Derived(tag.name(), events)], None, plan.span);
             }
@@ -88,6 +96,7 @@ impl<'a> Checks<'a> {
         span: Span,
     ) {
         for measure in measures {
+            self.add_measured(measure.tree(), filter, span);
             let conditions = measure.tree().aggregates().map(|aggregate| &aggregate.events);
             for events in conditions.filter(|events| **events != Expr::True) {
                 self.add_places(&[Place::Measure(measure.name(), events)], filter, span);
@@ -95,9 +104,28 @@ impl<'a> Checks<'a> {
         }
     }
 
+    /// Checks the arithmetic in the values that a measure reads from events.
+    fn add_measured(&mut self, tree: &Operand, filter: Option<&Expression>, span: Span) {
+        for Aggregate { value, events, .. } in tree.aggregates() {
+            let events =
+                all([events].into_iter().chain(filter.map(Expression::tree)).cloned().collect());
+            value.iter().for_each(|value| self.add_arithmetic(value, &events, span));
+        }
+    }
+
+    /// The same for a query's `sum`, which may read only some `events`.
+    fn add_sums(&mut self, sum: &[String], events: Option<&Expression>, scope: &Scope, span: Span) {
+        for name in sum {
+            let events =
+                all(events.into_iter().chain(&scope.filter).map(|it| it.tree().clone()).collect());
+            self.add_arithmetic(&Operand::Column(name.clone()), &events, span);
+        }
+    }
+
     /// For the measures of each user in an audience's term or key. No tally of theirs counts the
     /// values that are not numbers, so they are checked as if they were compared with one.
     fn add_user_measures(&mut self, name: &'a str, tree: &'a Operand, span: Span) {
+        self.add_measured(tree, None, span);
         for Aggregate { statistic, value, events } in tree.aggregates() {
             self.add_places(&[Place::Measure(name, events)], None, span);
             if let Some(column) = value.as_ref().filter(|_| statistic.is_numeric())
@@ -137,6 +165,7 @@ impl<'a> Checks<'a> {
         let (held, span) =
             ((&query.hold[..], &query.hold_steps[..]), reach(range, query.range, query.window));
         self.add_chains((&query.steps, &query.exclude), held, &query.scope, span);
+        self.add_sums(&query.sum, query.steps.last().map(|it| &it.expr), &query.scope, span);
         if let Some(segment) = &query.segment {
             let steps = steps_from(&query.steps, query.at.unwrap_or(1));
             self.add_segment(segment.tree(), &steps, span);
@@ -243,6 +272,7 @@ impl Index {
 
         let mut warnings = tags.warnings(members.iter().flat_map(Members::tags))?;
         let mut checks = Checks::new(index, &tags, &plan);
+        checks.add_range(scope);
         checks.add_filter(scope, None, span);
         scope
             .audience

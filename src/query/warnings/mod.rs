@@ -16,6 +16,7 @@ mod numbers;
 mod rewrite;
 mod split_ids;
 mod survey;
+mod times;
 mod values;
 
 use std::ops::Range;
@@ -58,7 +59,7 @@ pub(super) struct Checks<'a> {
     /// Tells which column a name means.
     plan: &'a Plan,
     values: Vec<ValueCheck<'a>>,
-    numbers: Vec<NumberCheck<'a>>,
+    numbers: Vec<NumberCheck>,
     columns: Vec<ColumnCheck<'a>>,
     /// Warnings that need no evidence.
     settled: Vec<String>,

@@ -26,10 +26,13 @@ pub(super) enum Comparison {
     Unequal,
     /// Ordinary text is rightly left out, so only a formatted number is a cause for doubt.
     Equal,
+    /// It is no comparison, but leaves out the same rows.
+    Arithmetic,
 }
 
 impl Comparison {
-    pub const ALL: [Comparison; 3] = [Comparison::Ordered, Comparison::Unequal, Comparison::Equal];
+    pub const OF_TESTS: [Comparison; 3] =
+        [Comparison::Ordered, Comparison::Unequal, Comparison::Equal];
 
     /// How a test compares with a number, if it does and the query wants `verdict` of it.
     pub fn of(test: &Test, verdict: bool) -> Option<Comparison> {
@@ -42,8 +45,8 @@ impl Comparison {
 }
 
 #[derive(Hash)]
-pub(super) struct NumberCheck<'a> {
-    operand: &'a Operand,
+pub(super) struct NumberCheck {
+    operand: Operand,
     /// The column or tag that it is bound to.
     stored: Operand,
     comparison: Comparison,
@@ -77,14 +80,14 @@ impl Merge for Evidence {
     }
 }
 
-impl<'a> NumberCheck<'a> {
+impl NumberCheck {
     /// The check of `operand`, if `condition` compares it with a number in this way.
     pub fn new(
         condition: &Expr,
-        (operand, stored): (&'a Operand, &Operand),
+        (operand, stored): (&Operand, &Operand),
         comparison: Comparison,
         span: Span,
-    ) -> Option<NumberCheck<'a>> {
+    ) -> Option<NumberCheck> {
         let is_target = |leaf: &Expr, verdict| {
             matches!(leaf, Expr::Test(tested, test)
                 if tested == operand && Comparison::of(test, verdict) == Some(comparison))
@@ -98,7 +101,15 @@ impl<'a> NumberCheck<'a> {
         };
         let compared = around(condition, true, &is_target, &leniently)?;
         let affected = all(vec![Expr::Test(operand.clone(), Test::NotNumber), compared]);
-        Some(NumberCheck { operand, stored: stored.clone(), comparison, affected, span })
+        let (operand, stored) = (operand.clone(), stored.clone());
+        Some(NumberCheck { operand, stored, comparison, affected, span })
+    }
+
+    /// The check of a stored `column` that some `events` compute with.
+    pub fn of_factor(column: &Operand, events: &Expr, span: Span) -> NumberCheck {
+        let affected = all(vec![Expr::Test(column.clone(), Test::NotNumber), events.clone()]);
+        let (operand, stored) = (column.clone(), column.clone());
+        NumberCheck { operand, stored, comparison: Comparison::Arithmetic, affected, span }
     }
 
     fn search(&self, survey: &Survey<'_>) -> Result<Evidence> {
@@ -151,13 +162,13 @@ impl<'a> NumberCheck<'a> {
             (Expr::Not(inner), _) => self.allows(inner, !verdict, value),
             (Expr::And(parts), true) | (Expr::Or(parts), false) => parts.iter().all(allows),
             (Expr::And(parts) | Expr::Or(parts), _) => parts.iter().any(allows),
-            (Expr::Test(it, test), _) if it == self.operand => test.judge(value) == Some(verdict),
+            (Expr::Test(it, test), _) if *it == self.operand => test.judge(value) == Some(verdict),
             _ => true,
         }
     }
 }
 
-impl Check for NumberCheck<'_> {
+impl Check for NumberCheck {
     type Evidence = Evidence;
 
     fn gather(&self, survey: &Survey<'_>) -> Result<Evidence> {
@@ -173,7 +184,11 @@ impl Check for NumberCheck<'_> {
         if example.is_none() && !evidence.affected {
             return None;
         }
-        let column = self.operand;
+        let column = &self.operand;
+        let (usage, number) = match self.comparison {
+            Comparison::Arithmetic => ("used in arithmetic", "a number"),
+            _ => ("compared with a number", "one"),
+        };
         let rows = if matches!(self.operand, Operand::Tag(_)) { "users" } else { "events" };
         let such_as = example.map_or_else(String::new, |value| format!(", such as {value:?}"));
         let fix = match self.comparison {
@@ -184,8 +199,8 @@ impl Check for NumberCheck<'_> {
             _ => "correct them in the input, or rule them out with `not in (…)`",
         };
         Some(format!(
-            "`{column}` is compared with a number, which leaves out the {rows} whose value is not \
-             one{such_as}; {fix}"
+            "`{column}` is {usage}, which leaves out the {rows} whose value is not \
+             {number}{such_as}; {fix}"
         ))
     }
 }

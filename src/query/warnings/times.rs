@@ -1,0 +1,51 @@
+//! Times that are written so that they mean something else than they seem to.
+
+use super::{Checks, MAX_CHECKS};
+use crate::expr::{ClockReading, Literal, Operand, Test};
+use crate::value::Number;
+use crate::{Moment, Scope};
+
+impl Checks<'_> {
+    pub(super) fn add_range(&mut self, scope: &Scope) {
+        for moment in [scope.from, scope.before].into_iter().flatten() {
+            self.settled.extend(self.year_as_seconds(moment));
+        }
+    }
+
+    /// Checks a test of a bound operand, if that is a time or is read from one.
+    pub(super) fn add_times(&mut self, operand: &Operand, test: &Test) {
+        let warning = test.literals().find_map(|literal| match (operand, literal) {
+            (&Operand::Period(period), Literal::Text(text)) if matches!(test, Test::In(_)) => {
+                let calendar = &self.plan.calendar;
+                let time = text.parse::<Moment>().ok()?.resolve(calendar.zone());
+                let start = calendar.period_start(period, time);
+                (start != time && Number::parse(text.as_bytes()).is_none()).then(|| {
+                    let start = calendar.label(period, start);
+                    format!("no {period} starts at {text}; the one that holds it is {start}")
+                })
+            }
+            (_, Literal::Text(text)) if let Some(reading) = operand.clock_reading() => {
+                let (is_hour, is_ordered) =
+                    (reading == ClockReading::HourOfDay, matches!(test, Test::Range { .. }));
+                let what = match is_hour {
+                    true => "hour_of_day() is a number from 0 to 23",
+                    false => "weekday() is a number from 1 for Monday to 7 for Sunday",
+                };
+                // In quotes, a number is equal to itself, but 9 comes after 10.
+                let is_plain = text.parse::<u8>().is_ok_and(|it| it.to_string() == *text);
+                (!is_plain || is_hour && is_ordered).then(|| {
+                    format!("{what}, but is compared with the text {text:?}; write a plain number")
+                })
+            }
+            _ if operand.is_time() && operand.nodes().contains(&&Operand::Time) => {
+                self.year_as_seconds(literal.text().parse().ok()?)
+            }
+            _ => None,
+        });
+        self.settled.extend(warning.filter(|_| self.settled.len() < MAX_CHECKS));
+    }
+
+    fn year_as_seconds(&self, moment: Moment) -> Option<String> {
+        self.index.manifest().year_as_seconds(moment.resolve(self.plan.calendar.zone()))
+    }
+}
