@@ -17,6 +17,10 @@ use crate::identity::write::Linker;
 use crate::text::nearest;
 use crate::{Error, Result, Storage, Timestamp};
 
+/// What may part the fields of a table that is given as a list of ids.
+const SEPARATORS: [char; 3] = [',', ';', '\t'];
+const SAMPLED_ROWS: usize = 1 << 10;
+
 /// Deletes events at once, by writing tombstones. [`compact`](crate::compact) drops their bytes.
 ///
 /// It reads only the segments that may hold such events. To delete a user, that is every segment of
@@ -45,7 +49,15 @@ pub fn delete(
                 return Err(Error::Query("--remember applies only to users and devices".into()));
             }
             Deletion::Batch(label) => draft.forget_batch(label)?,
-            Deletion::Range { from, before } => range(*from, *before)?,
+            Deletion::Range { from, before } => {
+                // It would delete every event.
+                if let Some(slip) = from.and_then(|it| draft.manifest.year_as_seconds(it)) {
+                    return Err(Error::Query(slip));
+                }
+                let slip = before.and_then(|it| draft.manifest.year_as_seconds(it));
+                draft.summary.warnings.extend(slip);
+                range(*from, *before)?
+            }
         };
         if let Target::Batch(batch) = target {
             draft.check_lost_events(batch)?;
@@ -134,6 +146,7 @@ impl Draft {
             }));
             unknown = neither;
         }
+        self.summary.warnings.extend(self.table_row(kind, &unknown)?);
         if let Some(id) = unknown.first().filter(|_| !self.options.missing_ok) {
             let noun = if kind == IdKind::User { "user" } else { "device" };
             self.summary.warnings.push(match unknown.len() {
@@ -144,8 +157,20 @@ impl Draft {
         Ok(Target::Users(users))
     }
 
+    /// Warns if one of some `unknown` ids is a whole row of a table, with a known id in a field.
+    fn table_row(&self, kind: IdKind, unknown: &BTreeSet<&str>) -> Result<Option<String>> {
+        let rows = unknown.iter().filter(|id| id.contains(SEPARATORS)).take(SAMPLED_ROWS);
+        let fields = rows.flat_map(|row| {
+            row.split(SEPARATORS).map(move |it| (row, it.trim_matches([' ', '"'])))
+        });
+        let (_, neither) = self.look_up(kind, fields.clone().map(|(_, field)| field))?;
+        Ok(fields.into_iter().find(|(_, field)| !neither.contains(field)).map(|(row, id)| {
+            format!("{row:?} is taken as one id, so {id:?} stays; list each id by itself")
+        }))
+    }
+
     /// The numbers that `ids` have in each shard, and the ids that have none.
-    fn look_up<'a>(
+    pub(super) fn look_up<'a>(
         &self,
         kind: IdKind,
         ids: impl Iterator<Item = &'a str>,

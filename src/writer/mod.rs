@@ -16,6 +16,7 @@ mod partitions;
 mod pipeline;
 mod run;
 mod slices;
+mod spellings;
 pub mod staged;
 mod workers;
 
@@ -145,7 +146,10 @@ impl Writer {
     /// After an [`Error::Input`] none of `events` was taken, and the writer can go on. After any
     /// other error it cannot.
     pub fn push(&mut self, events: EventBatch) -> Result<()> {
+        let is_first = self.batch.events == 0;
+        let warnings = is_first.then(|| self.draft.other_spellings(&events)).transpose()?;
         let rows = self.batch.accept(&mut self.draft, events)?;
+        self.draft.summary.warnings.extend(warnings.into_iter().flatten());
         self.feed(|draft, stages| stages.push(draft, rows))
     }
 

@@ -39,6 +39,17 @@ pub(crate) fn is_rounded_by_spreadsheet(text: &str) -> bool {
     })
 }
 
+/// Whether `text` is that, or a float too large to tell whole numbers apart, like `1.2345678901234568e+18`.
+pub(crate) fn is_rounded_id(text: &str) -> bool {
+    let is_float = |(mantissa, exponent): (&str, &str)| {
+        mantissa.contains('.')
+            && is_digits(&mantissa.replacen('.', "", 1))
+            && exponent.parse::<u8>().is_ok_and(|it| it > 15)
+    };
+    text.contains('+')
+        && (is_rounded_by_spreadsheet(text) || text.split_once("e+").is_some_and(is_float))
+}
+
 pub(crate) fn is_digits(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }

@@ -135,6 +135,10 @@ fn all_ids(given: Vec<String>, path: Option<&Path>, messages: Messages) -> Resul
     let Some(path) = path else { return Ok(given) };
     let text = if path == "-" { io::read_to_string(io::stdin()) } else { fs::read_to_string(path) };
     let text = text.map_err(|error| Error::io(path.display(), error))?;
+    if text.contains('\0') {
+        let fault = format!("{} has NUL bytes, as UTF-16 does; save it as UTF-8", path.display());
+        return Err(Error::Input(fault).into());
+    }
     // Lists that were joined with `cat` have byte order marks inside.
     let lines = text.split(['\r', '\n', '\u{feff}']);
     let ids = lines.map(str::trim).filter(|id| !id.is_empty());

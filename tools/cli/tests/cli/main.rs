@@ -18,6 +18,7 @@ mod queries;
 mod ranges;
 mod sandbox;
 mod saved_files;
+mod slips;
 mod spec;
 mod surface;
 mod tags;

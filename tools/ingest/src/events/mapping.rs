@@ -24,6 +24,8 @@ pub(super) struct Mapping {
     pub times: TimeReader,
     /// False if the events join others, which were mapped without a preset.
     pub may_choose: bool,
+    /// The form of the preset's export that the rows are read as.
+    pub adopted: Option<Export>,
     /// The export that the input plainly is, with the file that showed it, if no flag named one.
     recognized: Option<(Export, String)>,
     /// The roles as the usual names would give them.
@@ -51,6 +53,7 @@ impl Mapping {
             options,
             roles,
             may_choose: true,
+            adopted: None,
             recognized: None,
             trial: None,
             held_values: 0,
@@ -102,6 +105,7 @@ impl Mapping {
     }
 
     fn adopt(&mut self, export: Export, selection: &Selection) -> Result<()> {
+        self.adopted = Some(export);
         self.options = under(&self.given, export);
         self.roles = Roles::new(&self.options, &self.given, selection);
         self.times = TimeReader::new(&self.options)?;

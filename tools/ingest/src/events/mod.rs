@@ -2,6 +2,7 @@
 
 mod mapping;
 mod outliers;
+mod shared_ids;
 mod sink;
 mod spellings;
 mod value_checks;

@@ -37,6 +37,7 @@ pub(super) struct EventSink<F> {
     is_advised: bool,
     unnamed_events: Option<String>,
     proxies: Option<String>,
+    other_export: Option<String>,
     wrong_zone: Option<String>,
 }
 
@@ -59,6 +60,7 @@ impl<F> EventSink<F> {
             is_advised: false,
             unnamed_events: None,
             proxies: None,
+            other_export: None,
             wrong_zone: None,
         }
     }
@@ -91,6 +93,7 @@ impl<F> EventSink<F> {
         warnings.extend(self.unnamed_events.take().filter(|_| event.is_none()));
         warnings.extend(self.mapping.roles.gaps_of_formulas());
         warnings.extend(self.proxies.take());
+        warnings.extend(self.other_export.take());
         warnings.extend(self.wrong_zone.take());
         warnings.extend(self.outliers.warning());
         warnings.extend(self.value_checks.warnings());
@@ -112,6 +115,9 @@ impl<F> EventSink<F> {
         }
         if event.is_none() && self.event_name(rows).is_none() && self.unnamed_events.is_none() {
             self.unnamed_events = advice::unnamed_events(rows, &[user, time, device]);
+        }
+        if self.other_export.is_none() {
+            self.other_export = self.mapping.adopted.and_then(|it| it.mistaken_for(rows));
         }
         let time = time.filter(|_| self.mapping.options.time.is_none());
         let finer = time.and_then(|time| self.mapping.times.finer_column(rows, time));

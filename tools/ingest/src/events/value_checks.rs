@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use stepdex::Column;
 use unicode_normalization::UnicodeNormalization;
 
+use super::shared_ids::SharedIds;
 use crate::message::quoted;
-use crate::numbers::{from_decimal_comma, from_grouped, is_rounded_by_spreadsheet};
+use crate::numbers::{from_decimal_comma, from_grouped, is_rounded_id};
 use crate::roles::Positions;
 use crate::rows::Rows;
 
@@ -32,8 +33,14 @@ const PLACEHOLDERS: [&str; 14] = [
     "00000000-0000-0000-0000-000000000000",
 ];
 
+/// Whether an id is a word for none.
+pub(super) fn is_placeholder(id: &str) -> bool {
+    id.trim().is_empty() || PLACEHOLDERS.iter().any(|it| it.eq_ignore_ascii_case(id))
+}
+
 #[derive(Default)]
 pub(super) struct ValueChecks {
+    event_ids: SharedIds,
     users: Sample,
     devices: Sample,
     events: Sample,
@@ -43,7 +50,8 @@ pub(super) struct ValueChecks {
 
 impl ValueChecks {
     pub fn add(&mut self, rows: &Rows, positions: Positions) {
-        let Positions { user, time, event, device, .. } = positions;
+        let Positions { user, time, event, device, event_id, .. } = positions;
+        event_id.into_iter().for_each(|at| self.event_ids.add(&rows.columns[at].text, &rows.times));
         for (sample, at) in
             [(&mut self.users, user), (&mut self.devices, device), (&mut self.events, event)]
         {
@@ -65,6 +73,7 @@ impl ValueChecks {
             [ids.dominant_id(noun), ids.rounded_id(noun), ids.stray_space(noun)]
         });
         ids.chain([self.events.stray_space("event name"), self.events.lookalike_names()])
+            .chain([self.event_ids.warning.clone()])
             .chain(self.properties.values().cloned())
             .flatten()
     }
@@ -117,9 +126,8 @@ impl Sample {
         self.values.iter().for_each(|id| *counts.entry(id).or_default() += 1);
         let percent = |count: usize| (100 * count + self.values.len() / 2) / self.values.len();
         let is_suspect = |id: &str, count| {
-            let is_placeholder =
-                id.trim().is_empty() || PLACEHOLDERS.contains(&id.to_lowercase().as_str());
-            (is_placeholder && percent(count) >= 2) || (counts.len() > 30 && percent(count) >= 20)
+            (is_placeholder(id) && percent(count) >= 2)
+                || (counts.len() > 30 && percent(count) >= 20)
         };
         let (id, &count) = counts
             .iter()
@@ -133,9 +141,9 @@ impl Sample {
     }
 
     fn rounded_id(&self, noun: &str) -> Option<String> {
-        let id = quoted(self.values.iter().find(|id| is_rounded_by_spreadsheet(id))?);
+        let id = quoted(self.values.iter().find(|id| is_rounded_id(id))?);
         Some(format!(
-            "the {noun} {id} looks rounded by a spreadsheet, which merges different ids; export the column as text"
+            "the {noun} {id} looks rounded by a spreadsheet or as a float, which merges different ids; export the column as text"
         ))
     }
 

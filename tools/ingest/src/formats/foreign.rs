@@ -29,6 +29,11 @@ pub(super) fn binary(magic: &[u8], file: &str) -> Option<(&'static str, &'static
     })
 }
 
+/// The same, given more of the first bytes. A tar archive's mark follows its first member's name.
+pub(super) fn tar(head: &[u8]) -> Option<(&'static str, &'static str)> {
+    head.get(257..)?.starts_with(b"ustar").then_some(("a tar archive", "unpack it, or use zip"))
+}
+
 /// The same, given the start of a text. A header such as `<USER>,<TIME>` closes no element.
 pub(super) fn text(head: &[u8]) -> Option<(&'static str, &'static str)> {
     let has = |mark: &[u8]| memchr::memmem::find(head, mark).is_some();

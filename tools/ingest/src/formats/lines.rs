@@ -9,6 +9,7 @@ use memchr::{memchr, memchr_iter, memchr2};
 use stepdex::{Error, Result};
 use twox_hash::XxHash3_128;
 
+use super::foreign;
 use super::records::{Framing, Records, quotes_advice};
 use super::truncation::{SAMPLED_LINES, looks_cut_off};
 use crate::Delimiter;
@@ -71,6 +72,7 @@ impl<'a, 's> Lines<'a, 's> {
             lines.newline = b'\r';
         }
         if lines.first().contains(&0) {
+            context.refuse(foreign::tar(&lines.buffer))?;
             return Err(context.error(
                 "the first line has NUL bytes, so this is not text in a known format; if it is \
                  UTF-16, pass --encoding utf-16le or utf-16be",

@@ -5,7 +5,7 @@ mod tools;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::message::argument;
+use crate::message::{argument, quoted};
 use crate::rows::Rows;
 use crate::{InputOptions, Preset};
 use tools::{Form, TOOLS, Tool};
@@ -35,12 +35,30 @@ impl Export {
 
     /// The export that `rows` plainly are, if any.
     pub fn recognize(rows: &Rows) -> Option<Export> {
-        let has = |mark: &&str| {
+        Export::all().find(|export| export.has_marks(rows) && export.fits(rows))
+    }
+
+    /// A warning if `rows` do not fit this form, and are plainly like another of the same tool.
+    pub fn mistaken_for(self, rows: &Rows) -> Option<String> {
+        let mut others =
+            Export::forms_of(self.preset()).filter(|it| it.form.export != self.form.export);
+        let other = others.find(|it| it.has_marks(rows)).filter(|_| !self.fits(rows))?;
+        let remedy = match other.form.columns.iter().find(|name| rows.position(name).is_none()) {
+            Some(name) => format!("that needs the column {}", quoted(name)),
+            None => "load it into an index of its own".to_owned(),
+        };
+        let (file, own, other) = (rows.file(), self.form.export, other.form.export);
+        Some(format!(
+            "{file} is read as one export ({own}), but looks like another ({other}); {remedy}"
+        ))
+    }
+
+    fn has_marks(self, rows: &Rows) -> bool {
+        self.form.marks.iter().any(|mark| {
             let heads = rows.columns().filter_map(|(name, _)| name.split_at_checked(mark.len()));
             let mut wholes = heads.filter(|(_, rest)| rest.is_empty() || rest.starts_with('.'));
             wholes.any(|(head, _)| head.eq_ignore_ascii_case(mark))
-        };
-        Export::all().find(|export| export.form.marks.iter().any(has) && export.fits(rows))
+        })
     }
 
     fn fits(self, rows: &Rows) -> bool {

@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 use super::syntax::{descend, elements, for_each_member, push_compact, scalar};
 use crate::limits::{MAX_COLUMN_NAME_BYTES, MAX_EXPLODED_VALUES};
 use crate::message::quoted;
+use crate::numbers::from_decimal_comma;
 use crate::rows::RowsBuilder;
 
 /// Buffers that are kept from row to row.
@@ -135,8 +136,22 @@ impl<'j> Walk<'_, '_, 'j> {
                 for_each_member(value, |key, value| self.member(key, value, depth))
             }
             Some(b'[') => self.array(value, depth),
+            Some(b'-' | b'0'..=b'9') if !self.rows.settings.options.decimal_comma.is_empty() => {
+                self.number(value)
+            }
             _ => self.leaf(|text| scalar(value).map(|value| text.push_str(&value))),
         }
+    }
+
+    /// A column with decimal commas takes a point to part thousands, which that of JSON never does.
+    fn number(&mut self, number: &str) -> Result<(), String> {
+        let column = self.rows.column(&self.found.path);
+        let is_misread = column.is_some_and(|it| !self.rows.is_verbatim(it))
+            && from_decimal_comma(number).is_some();
+        self.leaf(|text| {
+            text.push_str(&if is_misread { number.replace('.', ",") } else { number.to_owned() });
+            Ok(())
+        })
     }
 
     fn array(&mut self, array: &'j str, depth: usize) -> Result<(), String> {
