@@ -74,7 +74,10 @@ impl Operand {
             Operand::Time | Operand::Period(_) => true,
             Operand::Touch(touch) => touch.value.is_time(),
             Operand::Recall(recall) => recall.value().is_some_and(Operand::is_time),
-            Operand::Call(Function::Coalesce, values) => values.iter().any(Operand::is_time),
+            Operand::Call(Function::Coalesce, values) => {
+                values.iter().all(Operand::is_time)
+                    || values.iter().any(|it| it.is_time() && !it.has_case())
+            }
             Operand::Call(function @ (Function::Case | Function::Switch), arguments) => {
                 let first = if *function == Function::Case { 1 } else { 2 };
                 let results = arguments.iter().skip(first).step_by(2).chain(arguments.last());
@@ -83,6 +86,13 @@ impl Operand {
             }
             _ => false,
         }
+    }
+
+    /// A `case` is often given a word for the events that have no time, and is then text.
+    pub(super) fn has_case(&self) -> bool {
+        let is_case =
+            |it: &&Operand| matches!(it, Operand::Call(Function::Case | Function::Switch, _));
+        self.nodes().iter().any(is_case)
     }
 
     /// If it is an hour of the day or a day of the week, which of them.

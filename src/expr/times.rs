@@ -27,8 +27,9 @@ pub(super) fn test(operand: Operand, test: &Test, calendar: &Calendar) -> Result
         true => during(&operand, [low, high], calendar),
         false => in_seconds(Test::Range { low: low.map(seconds), high: high.map(seconds) }),
     };
+    let is_text = || operand.has_case() && test.literals().any(|it| instants(it).is_err());
     Ok(match test {
-        _ if !operand.is_time() => Expr::Test(operand.clone(), test.clone()),
+        _ if !operand.is_time() || is_text() => Expr::Test(operand.clone(), test.clone()),
         Test::Present if is_own => Expr::True,
         Test::In(literals) => {
             let spans = literals.iter().map(instants).collect::<Result<Vec<_>>>()?;

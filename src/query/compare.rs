@@ -181,9 +181,9 @@ fn misaligned(previous: Context<'_>) -> Option<String> {
     };
     periods.find(is_misaligned).map(|period| {
         format!(
-            "the two ranges start at different points of a {period}, so each {period} is set \
-             against a longer or shorter part of another; compare their totals, or use whole \
-             days by day or whole weeks by week"
+            "the two ranges start at different points of their {period}s, so each {period} is set \
+             against a longer or shorter part of another; compare their totals, or give the range \
+             a length of whole hours, days or weeks, to suit the period"
         )
     })
 }

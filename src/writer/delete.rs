@@ -146,7 +146,9 @@ impl Draft {
             }));
             unknown = neither;
         }
-        self.summary.warnings.extend(self.table_row(kind, &unknown)?);
+        if ids.iter().all(|id| id.contains(SEPARATORS)) {
+            self.summary.warnings.extend(self.table_row(kind, &unknown)?);
+        }
         if let Some(id) = unknown.first().filter(|_| !self.options.missing_ok) {
             let noun = if kind == IdKind::User { "user" } else { "device" };
             self.summary.warnings.push(match unknown.len() {
@@ -159,13 +161,13 @@ impl Draft {
 
     /// Warns if one of some `unknown` ids is a whole row of a table, with a known id in a field.
     fn table_row(&self, kind: IdKind, unknown: &BTreeSet<&str>) -> Result<Option<String>> {
-        let rows = unknown.iter().filter(|id| id.contains(SEPARATORS)).take(SAMPLED_ROWS);
+        let rows = unknown.iter().take(SAMPLED_ROWS);
         let fields = rows.flat_map(|row| {
             row.split(SEPARATORS).map(move |it| (row, it.trim_matches([' ', '"'])))
         });
         let (_, neither) = self.look_up(kind, fields.clone().map(|(_, field)| field))?;
         Ok(fields.into_iter().find(|(_, field)| !neither.contains(field)).map(|(row, id)| {
-            format!("{row:?} is taken as one id, so {id:?} stays; list each id by itself")
+            format!("{row:?} is taken as one id, so {id:?} stays; if the list is a table, cut it down to the ids")
         }))
     }
 

@@ -31,8 +31,8 @@ impl Draft {
             pairs.iter().find(|(id, twin)| unknown.contains(id) && !unknown.contains(&**twin));
         Ok(split.map(|(id, twin)| {
             format!(
-                "the user {id:?} is new, and is not the index's {twin:?}; if they are one, export \
-                 the ids as text"
+                "the user {id:?} is new, and is not the index's {twin:?}; if they are one, write \
+                 the ids as the index has them"
             )
         }))
     }

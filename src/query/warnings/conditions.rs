@@ -5,7 +5,7 @@ use std::fmt;
 
 use super::columns::{ColumnCheck, Reader};
 use super::numbers::{Comparison, NumberCheck};
-use super::rewrite::{around, replaced, signed};
+use super::rewrite::{all, around, replaced, signed};
 use super::values::ValueCheck;
 use super::{Checks, MAX_CHECKS};
 use crate::expr::{Expr, Key, Literal, Operand, Test};
@@ -169,7 +169,7 @@ impl<'a> Checks<'a> {
         }
         let Some(whole) = (operands.len() + computed.len() > 0).then(whole) else { return };
         for operand in computed {
-            let is_target = |leaf: &Expr, _| matches!(leaf, Expr::Test(it, _) if it == operand);
+            let is_target = |leaf: &Expr, verdict| matches!(leaf, Expr::Test(it, test) if it == operand && Comparison::of(test, verdict).is_some());
             let others = |leaf: &Expr, verdict| match is_target(leaf, verdict) {
                 true => Expr::True,
                 false => signed(leaf, verdict),
@@ -186,9 +186,13 @@ impl<'a> Checks<'a> {
     /// Checks that the columns which `value` computes with are numbers in some `events`.
     pub(super) fn add_arithmetic(&mut self, value: &Operand, events: &Expr, span: Span) {
         let Ok(bound) = self.plan.bind(value) else { return };
-        let room = MAX_CHECKS.saturating_sub(self.numbers.len());
-        let factors = bound.factors().into_iter().take(room);
-        self.numbers.extend(factors.map(|it| NumberCheck::of_factor(it, events, span)));
+        let mut factors = bound.factors();
+        factors.truncate(MAX_CHECKS.saturating_sub(self.numbers.len()));
+        // Where another column is missing, the value would be missing anyway.
+        let present = factors.iter().map(|&it| Expr::Test(it.clone(), Test::Present));
+        let events = all(present.chain([events.clone()]).collect());
+        self.numbers
+            .extend(factors.into_iter().map(|it| NumberCheck::of_factor(it, &events, span)));
     }
 
     fn add_column(

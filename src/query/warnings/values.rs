@@ -81,9 +81,7 @@ impl Check for ValueCheck<'_> {
         if self.operand == Operand::Event && !self.is_ordered {
             let fix = match near {
                 _ if self.names_column => "; it is a column, so compare it with a value".to_owned(),
-                _ if text == "*" => {
-                    "; to take every event, write nothing, as in count()".to_owned()
-                }
+                _ if text == "*" => "; to take every event, leave the condition out".to_owned(),
                 Some(near) => format!("; did you mean {near:?}?"),
                 None => String::new(),
             };

@@ -98,8 +98,12 @@ fn periods_that_read_unequal_days_get_a_warning() {
         ]
         .map(warnings)
     };
-    assert!(compared("31d", "month").iter().all(|it| it.contains("different points of a month")));
-    assert!(compared("10d", "week").iter().all(|it| it.contains("different points of a week")));
+    assert!(
+        compared("31d", "month").iter().all(|it| it.contains("different points of their months"))
+    );
+    assert!(
+        compared("10d", "week").iter().all(|it| it.contains("different points of their weeks"))
+    );
     assert_eq!([compared("14d", "week"), compared("10d", "day")], [["[]"; 2]; 2]);
 
     let new = |period| json!({"kind": "trend", "measures": ["new_users()"], "last": "7d", "period": period});

@@ -44,7 +44,7 @@ impl<'a> Batch<'a> {
             rows.push(row);
         }
         let slabs = by_age.into_iter().filter_map(|it| Some(SlabLines::new(it.0?, it.1, it.2)));
-        Ok(ColumnReader(slabs.collect()))
+        Ok(ColumnReader(slabs.collect::<Result<_>>()?))
     }
 }
 
@@ -92,14 +92,17 @@ impl ColumnReader<'_> {
 }
 
 impl<'a> SlabLines<'a> {
-    fn new(slab: &'a Slab<'a>, lines: Vec<u32>, rows: Vec<u32>) -> SlabLines<'a> {
+    fn new(slab: &'a Slab<'a>, lines: Vec<u32>, rows: Vec<u32>) -> Result<SlabLines<'a>> {
+        if !rows.is_sorted_by(|a, b| a < b) {
+            return Err(slab.part.segment.file.damaged("a user's rows are not in logged order"));
+        }
         let listed = slab.stored_rows(&rows);
         let (first, end) = (listed[0] as usize, listed[listed.len() - 1] as usize + 1);
         let mut stored = Bits::none(end);
         stored.insert_all(&listed);
         let (stored, segment_rows) =
             (RankedBits::new(stored), slab.base() + first..slab.base() + end);
-        SlabLines { slab, lines, rows, stored, segment_rows }
+        Ok(SlabLines { slab, lines, rows, stored, segment_rows })
     }
 
     /// Each line that has a computed value, with the code that it is given in `column`.
@@ -156,7 +159,7 @@ fn define_texts(
         return Ok(());
     }
     let mut wanted = Vec::from_iter(values.iter().zip(0u32..).map(|(value, at)| (value.1, at)));
-    wanted.sort_unstable_by_key(|&(index, _)| index);
+    wanted.sort_unstable();
     for mut near in wanted.chunk_by(|a, b| b.0 - a.0 <= KEYS_PER_SEEK) {
         let mut entries = source.stored.keys.entries(near[0].0..near[near.len() - 1].0 + 1);
         while let Some((index, text)) = entries.next_text()? {

@@ -29,6 +29,9 @@ fn a_time_stays_one_through_a_case_and_in_a_measure() {
     assert_eq!(matching(&sandbox, &format!("pay and time() - {signup} < 604800")), 1);
     assert_eq!(matching(&sandbox, &format!("pay and {signup} >= 2025-01-05T10:00+01:00")), 2);
     assert_eq!(matching(&sandbox, "case when pay then month else event end = signup"), 1);
+    let never = "coalesce(first_touch(case when pay then month end), event)";
+    assert_eq!(matching(&sandbox, &format!("{never} != 2025-01-01")), 1);
+    assert_eq!(matching(&sandbox, "case when pay then day end != never"), 2);
 
     let measures = "--measure a=min(time()) --measure b=max(day) --measure c=distinct(month)";
     assert_eq!(
@@ -80,6 +83,7 @@ fn arithmetic_that_leaves_out_text_gets_a_warning() {
         sandbox.fails(&format!("{query} --strict"), 1, warning);
     }
     assert_eq!(matching(&sandbox, "pay and price * qty > 10 or gift"), 2);
+    assert_eq!(matching(&sandbox, "price * qty is not null and price * qty > 10"), 1);
     sandbox.ok("count log.csv --sum 'price * qty' --where pay --strict");
     sandbox.ok("trend log.csv 'sum(price * qty, pay)' 'sum(coalesce(price * qty, 0))' --strict");
 }
@@ -99,6 +103,8 @@ fn an_event_id_that_stands_for_none_gets_a_warning() {
         log(id, "10:00").fails(&build, 1, words);
         assert_eq!(log(id, "09:00").json(&build)["duplicates"], 1);
     }
+    let retried = with("id,line,user,ts\n7,,bo,2026-01-05 09:00\n7,,bo,2026-01-05 09:01\n");
+    assert_eq!(retried.json("build log.csv -o idx --event-id id,line --strict")["duplicates"], 1);
     let build = "build log.csv -o idx --event-id 'concat(id, line)' --strict";
     assert_eq!(log("", "10:00").json(build)["events"], 2);
 }
@@ -136,7 +142,7 @@ fn a_list_that_would_erase_nobody_is_not_passed_over() {
     sandbox.fails(&format!("{delete} --strict"), 1, "so \"ann\" stays");
     sandbox.write("list", "a\0n\0n\0\n\0");
     sandbox.fails(delete, 1, "UTF-16");
-    sandbox.write("list", "Smith, Jo\nann\n");
+    sandbox.write("list", "ann, Jo\nann\n");
     assert_eq!(sandbox.json(&format!("{delete} --strict"))["users_affected"], 1);
 }
 
@@ -145,6 +151,7 @@ fn another_export_of_the_same_tool_gets_a_warning() {
     let sandbox = with("id,user_id,timestamp,event,event_text\nm,bo,2026-01-05 09:00,paid,Paid\n");
     let build = "build log.csv -o idx --preset segment --strict";
     sandbox.fails(build, 1, "that needs the column \"received_at\"");
+    sandbox.ok(&format!("{build} --event event_text --event-id id"));
 }
 
 #[test]

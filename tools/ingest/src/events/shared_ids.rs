@@ -1,11 +1,15 @@
 //! Notices event ids that different events share, of which all but one would be dropped.
 
+use std::cell::LazyCell;
+
 use foldhash::HashMap;
-use stepdex::{Column, Timestamp};
+use stepdex::Timestamp;
 
 use super::value_checks::is_placeholder;
 use crate::message::{argument, quoted};
 use crate::numbers::is_rounded_id;
+use crate::roles::Positions;
+use crate::rows::Rows;
 
 /// The doubtful ids that are remembered at a time, and the longest of them.
 const MAX_IDS: usize = 1 << 12;
@@ -13,26 +17,29 @@ const MAX_ID_BYTES: usize = 256;
 
 #[derive(Default)]
 pub(super) struct SharedIds {
-    /// Each doubtful id with its time. An event that is delivered again has the same.
-    times: HashMap<String, Timestamp>,
+    /// Each doubtful id, with the time and the user of its first row.
+    firsts: HashMap<String, (Timestamp, Option<String>)>,
     pub warning: Option<String>,
 }
 
 impl SharedIds {
-    pub fn add(&mut self, ids: &Column, times: &[Timestamp]) {
-        for (row, id) in ids.iter() {
-            if self.warning.is_some() {
-                return;
-            }
+    pub fn add(&mut self, rows: &Rows, Positions { user, event_id, .. }: Positions) {
+        let Some(ids) = event_id.filter(|_| self.warning.is_none()) else { return };
+        let users = LazyCell::new(|| user.map(|at| rows.columns[at].by_row(rows.len())));
+        for (row, id) in rows.columns[ids].text.iter() {
             let Some(doubt) = Doubt::about(id).filter(|_| id.len() <= MAX_ID_BYTES) else {
                 continue;
             };
-            if self.times.len() == MAX_IDS {
-                self.times.clear();
+            if self.firsts.len() == MAX_IDS {
+                self.firsts.clear();
             }
-            let time = times[row as usize];
-            if *self.times.entry(id.to_owned()).or_insert(time) != time {
-                self.warning = Some(doubt.warning(id));
+            let user = users.as_ref().and_then(|users| users[row as usize]);
+            let user = user.map(|it| String::from_iter(it.chars().take(MAX_ID_BYTES)));
+            let own = (rows.times[row as usize], user);
+            let first = self.firsts.entry(id.to_owned()).or_insert_with(|| own.clone());
+            // A part may rightly be empty, and a retry may get a new time.
+            if first.0 != own.0 && (first.1 != own.1 || !matches!(doubt, Doubt::Incomplete)) {
+                return self.warning = Some(doubt.warning(id));
             }
         }
     }
@@ -61,8 +68,7 @@ impl Doubt {
             Doubt::Placeholder => format!("if it stands for none, pass --null {}", argument(id)),
             Doubt::Rounded => "it looks rounded, so export the column as text".to_owned(),
             Doubt::Incomplete => {
-                "to give a row no id if it lacks a part, pass --event-id \"concat(a, '|', b)\""
-                    .to_owned()
+                "to give a row no id if it lacks a part, join the parts with concat(…)".to_owned()
             }
         };
         format!(

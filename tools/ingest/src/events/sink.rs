@@ -116,7 +116,7 @@ impl<F> EventSink<F> {
         if event.is_none() && self.event_name(rows).is_none() && self.unnamed_events.is_none() {
             self.unnamed_events = advice::unnamed_events(rows, &[user, time, device]);
         }
-        if self.other_export.is_none() {
+        if self.other_export.is_none() && self.mapping.given.event.is_none() {
             self.other_export = self.mapping.adopted.and_then(|it| it.mistaken_for(rows));
         }
         let time = time.filter(|_| self.mapping.options.time.is_none());

@@ -50,8 +50,8 @@ pub(super) struct ValueChecks {
 
 impl ValueChecks {
     pub fn add(&mut self, rows: &Rows, positions: Positions) {
-        let Positions { user, time, event, device, event_id, .. } = positions;
-        event_id.into_iter().for_each(|at| self.event_ids.add(&rows.columns[at].text, &rows.times));
+        let Positions { user, time, event, device, .. } = positions;
+        self.event_ids.add(rows, positions);
         for (sample, at) in
             [(&mut self.users, user), (&mut self.devices, device), (&mut self.events, event)]
         {
