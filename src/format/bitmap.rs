@@ -162,8 +162,7 @@ impl<'a> Bitmap<'a> {
         for (container, own, place) in self.overlaps(base, (range.end - base).div_ceil(64)) {
             let first = base + place.start * 64;
             if let Container::Array(members) = container {
-                let [from, to] =
-                    [own.start, own.end].map(|it| members.partition_point(|m| member(m) < it));
+                let [from, to] = [own.start, own.end].map(|it| count_below(members, it));
                 let members = members.get(from..to).unwrap_or_default().iter();
                 found.extend(members.map(|it| (first - own.start + member(it)) as u32));
             } else {
@@ -243,6 +242,21 @@ fn member(bytes: &[u8; 2]) -> usize {
     u16::from_le_bytes(*bytes).into()
 }
 
+/// Searches outwards from where evenly spread members would have `limit`, which saves cache misses.
+#[inline]
+fn count_below(members: &[[u8; 2]], limit: usize) -> usize {
+    let guess = limit.min(CONTAINER_SPAN) * members.len() / CONTAINER_SPAN;
+    let is_below = |it: &[u8; 2]| member(it) < limit;
+    let (mut low, mut high, mut step) = (guess, guess, 16);
+    while low > 0 && !is_below(&members[low - 1]) {
+        (low, high, step) = (low.saturating_sub(step), low, step * 2);
+    }
+    while members.get(high).is_some_and(is_below) {
+        (low, high, step) = (high, members.len().min(high + step), step * 2);
+    }
+    low + members[low..high].partition_point(is_below)
+}
+
 fn run(bytes: &[u8; 4]) -> Range<usize> {
     let (first, more) = halves(bytes);
     first..first + more + 1
@@ -269,7 +283,7 @@ impl Container<'_> {
     fn fill(&self, range: Range<usize>, words: &mut [u64]) {
         accelerated!(|_| match *self {
             Container::Array(members) => {
-                for bytes in &members[members.partition_point(|m| member(m) < range.start)..] {
+                for bytes in &members[count_below(members, range.start)..] {
                     let bit = member(bytes).wrapping_sub(range.start);
                     let Some(word) = words.get_mut(bit / 64) else { break };
                     *word |= 1 << (bit % 64);
@@ -322,7 +336,7 @@ impl Container<'_> {
 
     fn count_below(&self, limit: usize) -> usize {
         accelerated!(|_| match *self {
-            Container::Array(members) => members.partition_point(|m| member(m) < limit),
+            Container::Array(members) => count_below(members, limit),
             Container::Words(stored) => {
                 let ones = |bytes: &[u8; 8], mask: u64| {
                     (u64::from_le_bytes(*bytes) & mask).count_ones() as usize
@@ -416,6 +430,13 @@ mod tests {
 
     proptest! {
         #![proptest_config(crate::seeded(48))]
+
+        #[test]
+        fn a_search_from_a_guess_agrees_with_a_count(set in bitmaps(), limit in 0..70_000u32) {
+            let members = Vec::from_iter(set.range(..1 << 16).map(|it| (it as u16).to_le_bytes()));
+            let below = set.range_cardinality(..limit.min(1 << 16));
+            prop_assert_eq!(count_below(&members, limit as usize) as u64, below);
+        }
 
         #[test]
         fn the_view_agrees_with_the_crate(set in bitmaps(), base in 0..6000u32, len in 1..2000u32) {

@@ -110,7 +110,7 @@ impl Answer {
     /// Writes the same. It is not generic, so that it is optimized even if its caller is not.
     #[doc(hidden)]
     pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
-        table::write_all_json(out, [self])
+        table::buffered(out, |out| Ok(serde_json::to_writer(out, self)?))
     }
 }
 

@@ -118,19 +118,31 @@ impl Table {
     /// Writes the records as JSON, with commas between them.
     #[doc(hidden)]
     pub fn write_records(&self, out: &mut dyn Write) -> io::Result<()> {
-        write_all_json(out, self.records())
+        // Names are escaped once, and not for each row.
+        let key = |heading: &Heading| serde_json::to_string(&heading.name).map(|name| name + ":");
+        let keys = self.columns.iter().map(key).collect::<Result<Vec<_>, _>>()?;
+        buffered(out, |out| {
+            for (number, row) in self.rows.iter().enumerate() {
+                out.write_all(if number == 0 { b"{" } else { b",{" })?;
+                for (number, (key, cell)) in keys.iter().zip(row).enumerate() {
+                    out.write_all(if number == 0 { b"" } else { b"," })?;
+                    out.write_all(key.as_bytes())?;
+                    serde_json::to_writer(&mut *out, &InZone(cell, &self.zone))?;
+                }
+                out.write_all(b"}")?;
+            }
+            Ok(())
+        })
     }
 }
 
-pub(super) fn write_all_json(
+/// It leaves `out` itself unflushed.
+pub(super) fn buffered(
     out: &mut dyn Write,
-    items: impl IntoIterator<Item: Serialize>,
+    write: impl FnOnce(&mut BufWriter<&mut dyn Write>) -> io::Result<()>,
 ) -> io::Result<()> {
     let mut out = BufWriter::new(out);
-    for (number, item) in items.into_iter().enumerate() {
-        out.write_all(if number == 0 { b"" } else { b"," })?;
-        serde_json::to_writer(&mut out, &item)?;
-    }
+    write(&mut out)?;
     out.into_inner().map(drop).map_err(io::IntoInnerError::into_error)
 }
 
