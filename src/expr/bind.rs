@@ -8,7 +8,7 @@ use super::times;
 use super::{Expr, Operand, Operator, Recall, Touch};
 use crate::limits::{MAX_DEFINITION_DEPTH, MAX_EXPRESSION_BYTES, MAX_EXPRESSION_DEPTH};
 use crate::time::Calendar;
-use crate::{Error, Period, Result, Zone, text};
+use crate::{Error, Period, Result, Zone, sort, text};
 
 /// The size and depth of a tree once its aliases are spelt out. What can be written has less.
 const MAX_NODES: usize = MAX_EXPRESSION_BYTES;
@@ -200,7 +200,7 @@ impl<'a> Binder<'a> {
     fn inexact_name(&mut self, name: &str) -> Result<Operand> {
         let lower = name.to_lowercase();
         let mut alike = Vec::from_iter(self.names.all().filter(|it| it.to_lowercase() == lower));
-        alike.sort_unstable();
+        sort::by(&mut alike, Ord::cmp);
         alike.dedup();
         match alike[..] {
             [] => {}

@@ -110,7 +110,7 @@ fn of_imported(links: &[UserRecord<'_>]) -> Vec<Interval> {
     let after = |link: &UserRecord| link.record.head.last.0.checked_add(1).map(Timestamp);
     let starts = links.iter().map(|link| link.record.head.first);
     let mut edges: Vec<Timestamp> = starts.chain(links.iter().filter_map(after)).collect();
-    edges.sort_unstable();
+    sort::by(&mut edges, Ord::cmp);
 
     let (mut waiting, mut started) = (links.iter().peekable(), Vec::new());
     let mut intervals: Vec<Interval> = Vec::new();

@@ -4,7 +4,7 @@ use super::history::{DeviceHistory, UserRecord, keep_effective};
 use super::runs::LinkRuns;
 use crate::format::manifest::shard_of;
 use crate::limits::MAX_VALUE_BYTES;
-use crate::{Error, IdKind, Index, Result, Timestamp};
+use crate::{Error, IdKind, Index, Result, Timestamp, sort};
 
 /// A user's time on a device: `start <= t < end`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -93,7 +93,7 @@ impl Index {
             devices.push(link.device);
             Ok(())
         })?;
-        devices.sort_unstable();
+        sort::by(&mut devices, Ord::cmp);
         devices.dedup();
         Ok(devices)
     }
@@ -107,7 +107,7 @@ fn links_of(device: &str, mut records: Vec<UserRecord<'_>>) -> Result<Vec<Link>>
             link(user, record.head.first, record.head.last.0.checked_add(1).map(Timestamp))
         };
         let mut links: Vec<Link> = records.iter().map(given).collect();
-        links.sort_unstable();
+        sort::by(&mut links, Ord::cmp);
         links.dedup();
         return Ok(links);
     }

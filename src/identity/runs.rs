@@ -141,7 +141,7 @@ impl LinkRuns {
                 devices.push(run.devices.text(device)?);
             }
         }
-        devices.sort_unstable();
+        sort::by(&mut devices, Ord::cmp);
         devices.dedup();
         Ok(devices)
     }

@@ -17,6 +17,7 @@ use lru::LruCache;
 use super::pages::{Growing, Pages};
 use crate::Result;
 use crate::interner::Interner;
+use crate::sort;
 use crate::sum::Amount;
 
 /// When the decoded columns take more than this, the largest are dropped.
@@ -63,7 +64,7 @@ impl DecodedColumns {
         let sizes = || columns.iter().map(|(&key, it)| (it.bytes.load(Relaxed), key));
         if sizes().map(|(bytes, _)| bytes).sum::<u64>() > MAX_KEPT_BYTES {
             let mut sizes = Vec::from_iter(sizes());
-            sizes.sort_unstable();
+            sort::by(&mut sizes, Ord::cmp);
             let mut total = 0;
             for (bytes, key) in sizes {
                 total += bytes;

@@ -8,7 +8,7 @@ use super::report::KeyReport;
 use crate::format::{ColumnName, StoredColumn};
 use crate::index::live::UserCursor;
 use crate::value::{self, Number};
-use crate::{Control, Index, Result};
+use crate::{Control, Index, Result, sort};
 
 impl Index {
     /// A column's values, those with the most events first; the first `top`, or all if it is 0.
@@ -48,13 +48,12 @@ impl Index {
         counts: HashMap<String, u64>,
         top: usize,
     ) -> Result<Vec<KeyReport>> {
+        if top == 0 {
+            return Ok(Vec::new());
+        }
         let report = |(value, events)| KeyReport { value, events, users: 0 };
         let mut keys: Vec<_> = counts.into_iter().map(report).collect();
-        if top < keys.len() {
-            keys.select_nth_unstable_by(top, most_events_first);
-            keys.truncate(top);
-        }
-        keys.sort_unstable_by(most_events_first);
+        sort::keep_least(&mut keys, top, most_events_first);
         let places = keys.iter().map(|key| key.value.as_str()).zip(0..).collect();
         let users = self.count_key_users(name, &places)?;
         keys.iter_mut().zip(users).for_each(|(key, users)| key.users = users);

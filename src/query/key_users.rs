@@ -7,7 +7,7 @@ use super::scan::{Chunk, Plan, Selection, Span};
 use crate::expr::{Expr, Operand};
 use crate::format::ColumnName;
 use crate::time::Calendar;
-use crate::{Control, Error, Expression, Index, Result, Timestamp, UserId};
+use crate::{Control, Error, Expression, Index, Result, Timestamp, UserId, sort};
 
 /// One user's events that have a key.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -37,7 +37,7 @@ impl Index {
             Ok(())
         };
         executor.scan((&plan, &executor.keys(&plan)), &mut Workers::new(|| ()), visit, emit)?;
-        found.sort_unstable();
+        sort::by(&mut found, Ord::cmp);
         Ok(found.into_iter().map(|(id, times)| KeyUser { user: id.text, times }).collect())
     }
 
@@ -71,7 +71,7 @@ impl Matches {
             events.extend(batch.users_of(&rows).into_iter().zip(batch.times(&rows)?));
         }
         // Each batch is sorted already, which this sort exploits.
-        events.sort();
+        sort::by(&mut events, Ord::cmp);
         let users = events.chunk_by(|a, b| a.0 == b.0).map(|events| {
             let id = chunk.ids(&[events[0].0])?.remove(0);
             Ok((id, events.iter().map(|&(_, time)| time).collect()))

@@ -4,6 +4,7 @@
 use crate::draft::options::Source;
 use crate::draft::rows::{Name, Rows};
 use crate::format::manifest::{BatchEntry, ColumnCounts, Manifest, Schema};
+use crate::sort;
 use crate::text::nearest;
 
 /// The newest batches keep their counts in the manifest.
@@ -66,7 +67,7 @@ pub(super) fn forget_old_counts(batches: &mut [BatchEntry]) {
 pub(super) fn missing(new: &BatchEntry, batches: &[BatchEntry], source: &Source) -> Vec<String> {
     let recent = Recent::before(new, batches, source);
     let mut keys: Vec<_> = recent.batches.iter().flat_map(|batch| batch.column_keys()).collect();
-    keys.sort_unstable();
+    sort::by(&mut keys, Ord::cmp);
     keys.dedup();
     let is_new = |&name: &&str| {
         new.share(Some(name)) > Some(0.0) && recent.usual_share(Some(name)).is_none()

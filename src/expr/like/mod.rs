@@ -10,6 +10,7 @@ use std::borrow::Cow;
 pub(crate) use set::Patterns;
 
 use crate::limits::MAX_LIKE_PIECE;
+use crate::sort;
 
 /// `%` is any text, `_` is any one character, and `\` makes the next character plain.
 #[derive(Clone, Debug, PartialEq, Hash)]
@@ -103,7 +104,7 @@ impl Piece {
             places.iter().rev().fold(0, |mask, &place| mask << 1 | u128::from(place == wanted))
         };
         let mut masks: Vec<_> = places.iter().flatten().map(|&c| (c, mask(Some(c)))).collect();
-        masks.sort_unstable();
+        sort::by(&mut masks, Ord::cmp);
         masks.dedup();
         Some(Piece::Masked { len: places.len(), masks, any: mask(None) })
     }

@@ -11,7 +11,7 @@ use crate::format::links::{IMPORTED, LinkRun, LinkRunEncoder};
 use crate::format::manifest::{LinkRunEntry, shard_of};
 use crate::identity::DeviceHistory;
 use crate::identity::runs::{LinkRuns, LiveLinkRun};
-use crate::{Column, Result, Timestamp, parallel};
+use crate::{Column, Result, Timestamp, parallel, sort};
 
 /// Devices whose histories are compared by one thread at a time.
 const DEVICES_PER_TASK: usize = 512;
@@ -194,7 +194,7 @@ impl Comparison {
             [before, after].into_iter().flat_map(|it| it.intervals.iter().skip(1));
         let mut edges: Vec<_> =
             later_intervals.map(|it| it.from).chain([Timestamp(i64::MIN)]).collect();
-        edges.sort_unstable();
+        sort::by(&mut edges, Ord::cmp);
         edges.dedup();
         let lasts = edges[1..].iter().map(|next| next.0 - 1).chain([i64::MAX]).map(Timestamp);
         for (&first, last) in edges.iter().zip(lasts) {

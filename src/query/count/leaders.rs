@@ -10,6 +10,7 @@ use crate::kernels::{Bits, accelerated, greatest};
 use crate::query::aggregate::{Merge, first};
 use crate::query::executor::{Executor, HeapSize, Workers};
 use crate::query::scan::{Batch, Chunk, GroupValue, Keys, Selection};
+use crate::sort;
 
 /// It pays for a column with this many values for each group that is wanted.
 const VALUES_PER_WINNER: usize = 256;
@@ -153,8 +154,7 @@ impl CountEvaluator<'_> {
             tied.append(&mut name(ordinals)?);
             // Counts that overflowed may not be ties.
             if least < u32::MAX && tied.len() > places {
-                tied.select_nth_unstable(places);
-                tied.truncate(places);
+                sort::keep_least(&mut tied, places, Ord::cmp);
             }
         }
         winners.append(&mut tied);

@@ -1,7 +1,5 @@
 //! What a change in the mix of users does to conversion, when no rate changes.
 
-use std::collections::BTreeMap;
-
 use foldhash::HashMap;
 use roaring::RoaringBitmap;
 
@@ -120,7 +118,9 @@ pub(super) fn net_effect(
     }
     // Mantel and Haenszel's ratio of the rates within cells, with the variance of each side.
     let (mut sums, mut variances) = ([0.0; 2], [0.0; 2]);
-    for cell in BTreeMap::from_iter(cells).into_values().map(Counts::conversions) {
+    let mut cells = Vec::from_iter(cells);
+    sort::by_key(&mut cells, |it| it.0);
+    for cell in cells.into_iter().map(|it| it.1.conversions()) {
         for range in [PREVIOUS, CURRENT] {
             let weight = cell[1 - range].trials / (cell[0].trials + cell[1].trials);
             sums[range] += weight * cell[range].successes;

@@ -119,7 +119,7 @@ fn mismatch(query: &Funnel, control: &str, sizes: BTreeMap<&str, f64>) -> Result
         }
         _ => Vec::new(),
     };
-    let by_name = BTreeMap::from_iter(weights.iter().copied());
+    let by_name = HashMap::from_iter(weights.iter().copied());
     if by_name.len() < weights.len() || arms.iter().any(|arm| !by_name.contains_key(arm)) {
         let fault = format!("give one share for each of {}", quoted(arms));
         return Err(Error::in_field("split", fault));

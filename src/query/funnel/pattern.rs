@@ -1,7 +1,8 @@
 //! A funnel's options, turned into selections of rows and the matcher's rules.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+
+use foldhash::HashSet;
 
 use super::general::{Rules, Sequence, steps_below};
 use super::hold::Hold;
@@ -253,7 +254,7 @@ fn may_overlap(query: &Funnel, slots: &[usize]) -> bool {
         }
     }
     let names = slots.iter().filter_map(|&slot| name(query.steps[slot].expr.tree()));
-    BTreeSet::from_iter(names).len() < slots.len()
+    HashSet::from_iter(names).len() < slots.len()
 }
 
 fn rules(query: &Funnel, slots: &[usize]) -> Rules {

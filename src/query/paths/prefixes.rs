@@ -6,14 +6,13 @@
 use std::cell::OnceCell;
 use std::sync::Arc;
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::list::PathList;
 use crate::kernels::Direction;
 use crate::query::aggregate::{Merge, Pairs, first};
 use crate::query::scan::GroupValue;
-use crate::{Control, PathCount, Result};
+use crate::{Control, PathCount, Result, sort};
 
 const MANY_PATHS: &str = "it has too many paths; set `top`, or lower `depth`";
 
@@ -100,7 +99,7 @@ impl WholePaths {
         let mut all = Vec::new();
         for ((mut kept, _), length) in levels.into_iter().zip(1..) {
             control.check()?;
-            kept.sort_unstable_by(order(length));
+            sort::by(&mut kept, order(length));
             all.extend(kept.into_iter().take(most).map(|(users, path)| {
                 let ended = paths.ended(path, length);
                 let mut path = Vec::from_iter(paths.nodes_of(path)[..length].iter().map(label));
@@ -117,7 +116,7 @@ impl WholePaths {
     /// Puts the names in order with no repeats, and then the paths in order.
     fn sort(&mut self) {
         let mut named = Vec::from_iter(self.names.drain(..).zip(0..));
-        named.par_sort_unstable();
+        sort::keep_least(&mut named, 0, Ord::cmp);
         let mut ranks = vec![0; named.len()];
         for (name, node) in named {
             if self.names.last() != Some(&name) {

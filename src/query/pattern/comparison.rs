@@ -11,6 +11,7 @@ use crate::kernels::{Bits, RankedBits, map, prefetch};
 use crate::query::aggregate::{NUMBERED_AT_ONCE, Pairs};
 use crate::query::executor::HeapSize;
 use crate::query::scan::{KeyId, position_or_push};
+use crate::sort;
 
 /// A thread forgets the values that it has read once they take this much.
 const MAX_DICTIONARY_BYTES: usize = 64 << 20;
@@ -32,7 +33,7 @@ impl Comparison {
             Operand::Input(input) => Some(input),
             _ => None,
         }));
-        inputs.sort_unstable();
+        sort::by(&mut inputs, Ord::cmp);
         inputs.dedup();
         Ok(Comparison { shortcut: Shortcut::of(&tree), tree, inputs })
     }

@@ -1,6 +1,7 @@
 //! A pattern as an automaton, by Thompson's construction.
 
 use crate::expr::{Part, Pattern, Repeat};
+use crate::sort;
 
 /// What a match must do after the event that it has just taken.
 ///
@@ -176,7 +177,7 @@ impl Program {
             });
         }
         let mut atoms = Vec::from_iter(self.steps().filter_map(|it| Some((it.0, endings[it.1]?))));
-        atoms.sort_unstable();
+        sort::by(&mut atoms, Ord::cmp);
         atoms.dedup_by_key(|it| it.0);
         atoms
     }

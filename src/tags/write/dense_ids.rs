@@ -11,7 +11,7 @@ use crate::draft::Draft;
 use crate::draft::rows::{decode_id, encode_id};
 use crate::identity::Links;
 use crate::interner::Interner;
-use crate::{IdKind, Result, Timestamp};
+use crate::{IdKind, Result, Timestamp, sort};
 
 /// Each user of the load has a *dense id*, and after the users so has each linked device. A device
 /// needs its own because two devices of one user may disagree on a value, while two rows of one
@@ -92,7 +92,7 @@ impl Loader {
         of_owner.par_iter_mut().for_each(|it| *it = users.partition_point(|&n| n < *it as u32));
 
         let mut device_users = Vec::new();
-        devices.sort_unstable_by(|a, b| a.precedence.cmp(&b.precedence));
+        sort::by(&mut devices, |a, b| a.precedence.cmp(&b.precedence));
         for repeats in devices.chunk_by(|a, b| a.precedence == b.precedence) {
             let dense_id = users.len() + device_users.len();
             device_users.push(of_owner[repeats[0].owner] as u32);

@@ -13,7 +13,7 @@ use crate::format::snapshot::TableEntry;
 use crate::format::table::{EncodedTag, TableEncoder};
 use crate::interner::{Interner, ranks};
 use crate::kernels::Bits;
-use crate::{Error, IdKind, Result};
+use crate::{Error, IdKind, Result, sort};
 
 /// Bytes of a value that an error shows.
 const SHOWN_BYTES: usize = 80;
@@ -74,7 +74,7 @@ impl<'a> TagEncoder<'a> {
         let mut used = Bits::none(texts.len());
         values.iter().for_each(|&code| used.insert(code as usize));
         let mut order = texts.in_key_order();
-        order.sort_by_key(|&code| !used.contains(code as usize));
+        sort::by_key(&mut order, |&code| !used.contains(code as usize));
         let key_of = ranks(&order);
         values.iter_mut().for_each(|code| *code = key_of[*code as usize]);
         let keys: Vec<&str> = order[..used.count()].iter().map(|&code| texts.get(code)).collect();

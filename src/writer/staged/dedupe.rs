@@ -11,6 +11,7 @@ use super::receipt::Outcome;
 use crate::Result;
 use crate::draft::rows::{MAX_CHUNK_ROWS, Rows, row_chunks};
 use crate::draft::{Draft, row_codec};
+use crate::sort;
 use crate::writer::batch::OpenBatch;
 use crate::writer::dedupe::DuplicateRows;
 use crate::writer::dedupe::keys::{Key, Sorter};
@@ -21,7 +22,7 @@ impl Outbox<'_> {
         let shards = self.shards as u128;
         let target = |key: &Key| (key.id % shards) as usize;
         let mut keys = keys.to_vec();
-        keys.sort_by_cached_key(target);
+        sort::by_key(&mut keys, target);
         let mut by_target = keys.chunk_by(|a, b| target(a) == target(b));
         by_target.try_for_each(|own| self.items(topic, target(&own[0]), own))
     }
@@ -84,7 +85,7 @@ impl Draft {
         let mut send = |found: &mut Vec<(u32, u64)>| {
             let shards = outbox.shards;
             let target = |&(part, _): &(u32, u64)| part as usize % shards;
-            found.sort_unstable_by_key(target);
+            sort::by_key(found, target);
             let found = std::mem::take(found);
             let mut by_target = found.chunk_by(|a, b| target(a) == target(b));
             by_target.try_for_each(|own| outbox.items(Topic::Duplicates, target(&own[0]), own))

@@ -5,14 +5,14 @@ use crate::query::scan::key_column::texts;
 use crate::query::scan::part::TIE_BREAKERS;
 use crate::query::scan::slab::Slab;
 use crate::value::Number;
-use crate::{Result, Timestamp};
+use crate::{Result, Timestamp, sort};
 
 type TieBreakers = [Option<String>; TIE_BREAKERS.len()];
 
 /// Cuts one user's `ranges` again, so that their rows come in logged order.
 pub(super) fn recut(slabs: &[Slab<'_>], ranges: &[RowRange]) -> Result<Vec<RowRange>> {
     let mut ranges = ranges.to_vec();
-    ranges.sort_by_key(|range| slabs[range.slab as usize].part.age);
+    sort::by_key(&mut ranges, |range| slabs[range.slab as usize].part.age);
     let mut events: Vec<(Timestamp, u32, u32)> = Vec::new();
     for RowRange { slab, rows } in ranges.drain(..) {
         let times = slabs[slab as usize].times()?.times(&Vec::from_iter(rows.clone()))?;
@@ -27,7 +27,7 @@ pub(super) fn recut(slabs: &[Slab<'_>], ranges: &[RowRange]) -> Result<Vec<RowRa
         let texts = instant.iter().map(|&(_, slab, row)| tie_breakers(&slabs[slab as usize], row));
         let texts = texts.collect::<Result<Vec<_>>>()?;
         let mut ranked: Vec<_> = texts.iter().map(rank).zip(instant.iter().copied()).collect();
-        ranked.sort_by(|a, b| a.0.cmp(&b.0));
+        sort::by(&mut ranked, |a, b| a.0.cmp(&b.0));
         instant.iter_mut().zip(ranked).for_each(|(place, (_, event))| *place = event);
     }
 
