@@ -16,7 +16,7 @@ use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::process;
 
-use clap::{CommandFactory, Parser};
+use clap::Parser;
 
 use crate::commands::Command;
 use crate::failure::{Failure, Result};
@@ -55,17 +55,7 @@ struct Cli {
 #[doc(hidden)]
 pub fn main(arguments: Vec<OsString>) -> ! {
     // Unlike a return to Python, this flushes standard output.
-    process::exit(run(parse(&arguments)).map_or_else(Failure::report, |()| 0).into())
-}
-
-/// Only the flags of the command that is called are set up, since those of all take milliseconds.
-/// Help and errors speak of the other commands too.
-fn parse(arguments: &[OsString]) -> Cli {
-    Cli::try_parse_from(arguments).unwrap_or_else(|error| {
-        let mut whole = Cli::command();
-        whole.build();
-        whole.try_get_matches_from(arguments).err().unwrap_or(error).exit()
-    })
+    process::exit(run(Cli::parse_from(arguments)).map_or_else(Failure::report, |()| 0).into())
 }
 
 fn run(cli: Cli) -> Result {
@@ -78,5 +68,5 @@ fn run(cli: Cli) -> Result {
 
 #[test]
 fn no_two_flags_of_a_command_clash() {
-    Cli::command().debug_assert();
+    <Cli as clap::CommandFactory>::command().debug_assert();
 }

@@ -9,7 +9,6 @@ use crate::output::Messages;
 macro_rules! commands {
     ($($name:ident => $module:ident,)+) => {
         #[derive(Subcommand)]
-        #[command(defer = true)]
         pub enum Command {
             $($name(Box<$module::Flags>),)+
         }
