@@ -79,6 +79,13 @@ impl Batch<'_> {
         if rows.is_empty() {
             return Ok(rows.clone());
         }
+        // Looking for runs pays only if a user has several rows.
+        if rows.count() < self.users.len() {
+            let (listed, mut present) = (rows.to_vec(), rows.clone());
+            let missing = Bits::of(&self.ordinals(key, &listed)?, |ordinal| ordinal == 0);
+            missing.iter().for_each(|position| present.remove(listed[position] as usize));
+            return Ok(present);
+        }
         let runs = Stretches { joined: &self.unchanged(&[key], rows)?.rows };
         let firsts = RankedBits::new(runs.firsts(rows));
         let present = Bits::of(&self.ordinals_of(key, &firsts)?, |ordinal| ordinal != 0);
