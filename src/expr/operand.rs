@@ -75,8 +75,8 @@ impl Operand {
             Operand::Touch(touch) => touch.value.is_time(),
             Operand::Recall(recall) => recall.value().is_some_and(Operand::is_time),
             Operand::Call(Function::Coalesce, values) => {
-                values.iter().all(Operand::is_time)
-                    || values.iter().any(|it| it.is_time() && !it.has_case())
+                let times = Vec::from_iter(values.iter().filter(|it| it.is_time()));
+                times.len() == values.len() || times.iter().any(|it| !it.has_case())
             }
             Operand::Call(function @ (Function::Case | Function::Switch), arguments) => {
                 let first = if *function == Function::Case { 1 } else { 2 };

@@ -181,9 +181,12 @@ fn a_name_may_differ_in_case_where_only_one_column_fits() {
 fn the_deepest_value_is_answered() {
     let nested = |form: &str| (1..64).fold("price".to_owned(), |it, _| form.replace('@', &it));
     let index = visits();
-    for form in
-        ["lower(1 * @ + 0)", "last_touch(@)", "case when A or pay and @ + 0 > 0 then price end"]
-    {
+    for form in [
+        "lower(1 * @ + 0)",
+        "last_touch(@)",
+        "coalesce(@, price)",
+        "case when A or pay and @ + 0 > 0 then price end",
+    ] {
         assert_eq!(events(&index, &format!("pay and {} > 60", nested(form))), 3, "{form}");
     }
 }
