@@ -162,11 +162,11 @@ impl Draft {
     /// Warns if one of some `unknown` ids is a whole row of a table, with a known id in a field.
     fn table_row(&self, kind: IdKind, unknown: &BTreeSet<&str>) -> Result<Option<String>> {
         let rows = unknown.iter().take(SAMPLED_ROWS);
-        let fields = rows.flat_map(|row| {
+        let mut fields = rows.flat_map(|row| {
             row.split(SEPARATORS).map(move |it| (row, it.trim_matches([' ', '"'])))
         });
         let (_, neither) = self.look_up(kind, fields.clone().map(|(_, field)| field))?;
-        Ok(fields.into_iter().find(|(_, field)| !neither.contains(field)).map(|(row, id)| {
+        Ok(fields.find(|(_, field)| !neither.contains(field)).map(|(row, id)| {
             format!("{row:?} is taken as one id, so {id:?} stays; if the list is a table, cut it down to the ids")
         }))
     }

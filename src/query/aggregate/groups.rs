@@ -1,6 +1,6 @@
 //! Dense numbers for the combinations of some keys' values.
 
-use super::{Grouped, NUMBERED_AT_ONCE, Pairs};
+use super::{Grouped, Pairs};
 use crate::kernels::{Bits, RankedBits, Stretches, pick};
 use crate::query::executor::{Executor, HeapSize};
 use crate::query::scan::{Batch, GroupValue, KeyId, Keys, Unchanged};
@@ -65,20 +65,10 @@ impl<'k> Groups<'k> {
         let mut groups = vec![0; len];
         for (position, level) in self.levels.iter_mut().enumerate() {
             let ordinals = ordinals(position)?;
-            if position == 0 && level.adopt(&ordinals) {
-                groups = ordinals;
-                continue;
-            }
-            if len <= NUMBERED_AT_ONCE {
-                groups = level.number(&groups, &ordinals);
-                continue;
-            }
-            let blocks = groups.chunks_mut(NUMBERED_AT_ONCE).zip(ordinals.chunks(NUMBERED_AT_ONCE));
-            for (groups, ordinals) in blocks {
-                control.check()?;
-                let numbers = level.number(groups, ordinals);
-                groups.copy_from_slice(&numbers);
-            }
+            groups = match position == 0 && level.adopt(&ordinals) {
+                true => ordinals,
+                false => level.number_in_parts(groups, &ordinals, control)?,
+            };
         }
         Ok(groups)
     }

@@ -6,6 +6,7 @@ use foldhash::fast::RandomState;
 
 use crate::kernels::{greatest, map, pick, prefetch};
 use crate::query::executor::HeapSize;
+use crate::{Control, Result};
 
 /// Room is made as if every pair of a list were new. One user can have millions of rows, so a longer
 /// list than this is numbered in parts, between which the deadline can be checked too.
@@ -97,6 +98,25 @@ impl Pairs {
 
     pub fn len(&self) -> usize {
         self.firsts.len()
+    }
+
+    /// Like [`Pairs::number`], for lists that may be longer than [`NUMBERED_AT_ONCE`].
+    pub fn number_in_parts(
+        &mut self,
+        mut firsts: Vec<u32>,
+        seconds: &[u32],
+        control: &Control,
+    ) -> Result<Vec<u32>> {
+        if firsts.len() <= NUMBERED_AT_ONCE {
+            return Ok(self.number(&firsts, seconds));
+        }
+        let parts = firsts.chunks_mut(NUMBERED_AT_ONCE).zip(seconds.chunks(NUMBERED_AT_ONCE));
+        for (firsts, seconds) in parts {
+            control.check()?;
+            let numbers = self.number(firsts, seconds);
+            firsts.copy_from_slice(&numbers);
+        }
+        Ok(firsts)
     }
 
     /// The number of the pair at each position.

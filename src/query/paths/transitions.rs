@@ -7,9 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::walk::Walk;
 use crate::kernels::{Bits, Stretches, map, pick};
-use crate::query::aggregate::{
-    Distinct, Grouped, Merge, NUMBERED_AT_ONCE, Pairs, Visits, merge_at,
-};
+use crate::query::aggregate::{Distinct, Grouped, Merge, Pairs, Visits, merge_at};
 use crate::query::evaluator::{Context, Emit, Evaluator};
 use crate::query::executor::{Executor, HeapSize, Workers};
 use crate::query::scan::{Batch, Chunk, GroupValue, Keys, Plan};
@@ -54,11 +52,8 @@ impl Partition {
     fn add(&mut self, batches: Vec<[Vec<u32>; 3]>, control: &Control) -> Result<()> {
         let mut visits = Vec::new();
         for [from, to, users] in batches {
-            let mut groups = Vec::with_capacity(users.len());
-            for (from, to) in from.chunks(NUMBERED_AT_ONCE).zip(to.chunks(NUMBERED_AT_ONCE)) {
-                control.check()?;
-                groups.extend(self.pairs.number(from, to));
-            }
+            control.check()?;
+            let groups = self.pairs.number_in_parts(from, &to, control)?;
             merge_at(&mut self.events, &groups, std::iter::repeat(1));
             visits.push(Visits { users, groups });
         }

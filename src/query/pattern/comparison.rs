@@ -8,7 +8,7 @@ use super::marks::Mark;
 use crate::Result;
 use crate::expr::{Expr, Operand, Scalar, Shortcut};
 use crate::kernels::{Bits, RankedBits, map, prefetch};
-use crate::query::aggregate::{NUMBERED_AT_ONCE, Pairs};
+use crate::query::aggregate::Pairs;
 use crate::query::executor::HeapSize;
 use crate::query::scan::{KeyId, position_or_push};
 use crate::sort;
@@ -80,10 +80,8 @@ impl Dictionary {
     /// The position of the entry for each of `rows`.
     fn look_up(&mut self, events: &Events<'_, '_>, key: KeyId, rows: &Bits) -> Result<Vec<i64>> {
         let ordinals = events.batch.ordinals_of(key, rows)?;
-        let (number, mut places) = (position_or_push(&mut self.keys, key) as u32, Vec::new());
-        for some in ordinals.chunks(NUMBERED_AT_ONCE) {
-            places.extend(self.places.number(&vec![number; some.len()], some));
-        }
+        let keys = vec![position_or_push(&mut self.keys, key) as u32; ordinals.len()];
+        let places = self.places.number_in_parts(keys, &ordinals, events.batch.scan.control)?;
         for text in
             events.batch.scan.keys.labels(key, &self.places.seconds[self.entries.len()..])?
         {

@@ -169,7 +169,10 @@ impl<'a> Checks<'a> {
         }
         let Some(whole) = (operands.len() + computed.len() > 0).then(whole) else { return };
         for operand in computed {
-            let is_target = |leaf: &Expr, verdict| matches!(leaf, Expr::Test(it, test) if it == operand && Comparison::of(test, verdict).is_some());
+            let is_target = |leaf: &Expr, verdict| match leaf {
+                Expr::Test(it, test) => it == operand && Comparison::of(test, verdict).is_some(),
+                _ => false,
+            };
             let others = |leaf: &Expr, verdict| match is_target(leaf, verdict) {
                 true => Expr::True,
                 false => signed(leaf, verdict),
