@@ -47,6 +47,11 @@ impl Interner {
         (0..self.len() as u32).map(|code| self.get(code))
     }
 
+    /// The text of each of `codes`. Finding a block of them at a time lets the cache misses overlap.
+    pub fn get_each(&self, codes: &[u32]) -> impl Iterator<Item = &str> {
+        codes.chunks(BLOCK).flat_map(|codes| Vec::from_iter(codes.iter().map(|&it| self.get(it))))
+    }
+
     /// The code of each of `texts`, adding those that are new.
     ///
     /// A look-up has four cache misses in turn: the table's control bytes, its entry, the text's

@@ -7,6 +7,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::format::{ColumnName, IdKind};
+use crate::kernels::accelerated;
 use crate::limits::{MAX_NAME_BYTES, MAX_VALUE_BYTES};
 use crate::{Column, Error, EventBatch, Field, Result, Timestamp};
 
@@ -189,8 +190,10 @@ fn check(field: &Field, column: &Column, rows: u32, before: u64) -> Result<()> {
         return refuse(format!("has a name of over {MAX_NAME_BYTES} bytes; rename or drop it"));
     }
     // With no early exit, the loop compares many rows at once.
-    let rise = column.rows.array_windows().fold(true, |rise, [a, b]| rise & (a < b));
-    if !rise || column.rows.last().is_some_and(|&r| r >= rows) {
+    let falls = column.rows.array_windows().map(|[a, b]| u32::from(a >= b));
+    if accelerated!(|_| falls.fold(0, |any, fall| any | fall)) != 0
+        || column.rows.last().is_some_and(|&r| r >= rows)
+    {
         return refuse(format!("must have rising rows, each below the batch's {rows} times"));
     }
     let too_long = |text: &str| text.len() > MAX_VALUE_BYTES;

@@ -1,15 +1,14 @@
 //! Files in a directory of the local file system.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use memmap2::Mmap;
 
+use super::synced::write_synced;
 use super::{Bytes, Storage, WriteFile};
-
-const BUFFER_LEN: usize = 256 << 10;
 
 /// Storage in one directory, which is made when the first file is.
 #[derive(Debug)]
@@ -57,15 +56,12 @@ impl Directory {
         }
         self.make()?;
         // Opened by hand, because a temporary file would be readable by its owner alone.
-        let mut draft = tempfile::Builder::new()
+        let draft = tempfile::Builder::new()
             .prefix(&format!("{name}."))
             .suffix(".tmp")
             .make_in(&self.path, |path| File::create_new(path))?;
-        let mut buffered = BufWriter::with_capacity(BUFFER_LEN, draft.as_file_mut());
-        write(&mut buffered)?;
-        buffered.into_inner()?;
         // Sync first: a name must never lead to bytes that a power cut can lose.
-        draft.as_file().sync_all()?;
+        write_synced(draft.as_file(), write)?;
         draft.persist_noclobber(path)?;
         sync_directory(&self.path)
     }

@@ -3,6 +3,7 @@
 mod directory;
 mod memory;
 mod sparse;
+mod synced;
 
 use std::io;
 use std::sync::Arc;

@@ -4,13 +4,17 @@
 //! spool, a block has a record for each of its keys:
 //!
 //! ```text
-//! key | count | rows, as a list or a bitmap, if the column has postings | users, as a list, if it has those
+//! key | count | rows, if the column has postings | users, as a list, if it has those
 //! ```
+//!
+//! The rows are a list or a bitmap. In a block whose values come in long runs, as a user's city does,
+//! they are a list of where each run starts and ends, and the work is done for runs and not for rows.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
 use std::io;
+use std::ops::Range;
 
 use roaring::RoaringBitmap;
 
@@ -20,13 +24,19 @@ use crate::format::rising::RisingEncoder;
 use crate::format::{
     Scratch, Section, SectionKind, Spool, SpoolReader, UserNumber, bitmap, varint,
 };
-use crate::kernels::{Bits, RankedBits, map};
+use crate::kernels::{Bits, RankedBits, map, pick};
 
 /// A list is decoded whole, so a longer one would slow a selective query.
 const MAX_LIST_ROWS: usize = 16_384;
 
 /// In a block's record, more rows than this are quicker to merge as a bitmap.
 const MAX_SPOOLED_LIST_ROWS: usize = 4096;
+
+/// A block is sorted by runs if they have this many rows on average.
+const MIN_RUN_ROWS: usize = 4;
+
+/// Runs with fewer rows than this in all are quicker to merge as a list.
+const MIN_RANGED_ROWS: usize = 256;
 
 /// With more numbers than this, a column is mostly asked for ranges, which are quicker to scan for.
 const MAX_POSTED_NUMBERS: u32 = 1024;
@@ -69,6 +79,16 @@ impl RowUsers {
         }
         users
     }
+
+    /// The same for some rising runs of rows, each given by its start and its end.
+    fn of_runs(&self, runs: &[[u32; 2]], first_row: u32) -> Vec<u32> {
+        let rank = |row: u32| self.starts.rank((row - first_row) as usize);
+        let owners =
+            runs.iter().flat_map(|&[start, end]| &self.ends[rank(start) - 1..rank(end - 1)]);
+        let mut users = Vec::from_iter(owners.map(|(user, _)| user.0));
+        users.dedup();
+        users
+    }
 }
 
 pub(super) struct PostingsEncoder {
@@ -77,8 +97,8 @@ pub(super) struct PostingsEncoder {
     is_posted: bool,
     has_users: bool,
     records: Spool,
-    /// Where each block's records start.
-    blocks: Vec<u64>,
+    /// Where each block's records are, and whether they have runs.
+    blocks: Vec<(Range<u64>, bool)>,
 }
 
 /// One key's postings, from the blocks so far.
@@ -104,66 +124,104 @@ impl PostingsEncoder {
     }
 
     pub fn push(&mut self, block: &ColumnBlock<'_>) {
-        self.blocks.push(self.records.len());
-        let (counts, by_key) = self.sort(block);
+        let (start, runs) = (self.records.len(), long_runs(block));
+        match &runs {
+            Some(starts) => self.push_runs(block, starts),
+            None => self.push_rows(block),
+        }
+        self.blocks.push((start..self.records.len(), runs.is_some()));
+    }
+
+    fn push_rows(&mut self, block: &ColumnBlock<'_>) {
+        let (counts, by_key) = self.sort(block.values, self.is_posted, |index| block.row(index));
         let (mut rest, mut bytes) = (&by_key[..], Vec::new());
         for (key, count) in counts {
             self.records.put(key);
             self.records.put(count);
             let Some(rows) = rest.split_off(..count as usize) else { continue };
-            bytes.clear();
             if rows.len() <= MAX_SPOOLED_LIST_ROWS {
-                varint::push_list(&mut bytes, rows);
+                self.put_list(rows, &mut bytes);
             } else {
+                bytes.clear();
                 let written = bitmap::from_rising(rows).serialize_into(&mut bytes);
                 written.expect("a Vec takes any write");
-            }
-            self.records.put_text(&bytes);
-            if self.has_users {
-                bytes.clear();
-                let users = block.users.map(|users| users.of(rows, block.first_row));
-                varint::push_list(&mut bytes, &users.unwrap_or_default());
                 self.records.put_text(&bytes);
+            }
+            if self.has_users {
+                let users = block.users.map(|users| users.of(rows, block.first_row));
+                self.put_list(&users.unwrap_or_default(), &mut bytes);
             }
         }
     }
 
-    /// Each key in the block with its count and, if the column has postings, the rows in that order.
-    fn sort(&self, block: &ColumnBlock<'_>) -> (Vec<(u32, u32)>, Vec<u32>) {
-        let (values, keys) = (block.values, self.keys as usize);
-        if keys == 1 && !self.is_posted {
-            return (vec![(0, values.len() as u32)], Vec::new());
+    /// `starts` has the index of each run's first value, and then the count of values.
+    fn push_runs(&mut self, block: &ColumnBlock<'_>, starts: &[u32]) {
+        let keys = pick(block.values, &starts[..starts.len() - 1]);
+        let (counts, by_key) = self.sort(&keys, true, |index| index as u32);
+        let edges = map(by_key, |run| {
+            let [start, next] = [run, run + 1].map(|it| starts[it as usize]);
+            let row = block.row(start as usize);
+            [row, row + (next - start)]
+        });
+        let (mut rest, mut bytes) = (&edges[..], Vec::new());
+        for (key, count) in counts {
+            let runs = rest.split_off(..count as usize).expect("each run was counted");
+            self.records.put(key);
+            self.records.put(runs.iter().map(|[start, end]| end - start).sum::<u32>());
+            if self.is_posted {
+                self.put_list(runs.as_flattened(), &mut bytes);
+            }
+            if self.has_users {
+                let users = block.users.map(|users| users.of_runs(runs, block.first_row));
+                self.put_list(&users.unwrap_or_default(), &mut bytes);
+            }
         }
-        let posted = if self.is_posted { values } else { &[] };
+    }
+
+    fn put_list(&mut self, rising: &[u32], bytes: &mut Vec<u8>) {
+        bytes.clear();
+        varint::push_list(bytes, rising);
+        self.records.put_text(bytes);
+    }
+
+    /// Each key among `values` with its count and, if `is_listed`, each value's `item` in that order.
+    /// The items must rise with their indexes.
+    fn sort(
+        &self,
+        values: &[u32],
+        is_listed: bool,
+        item: impl Fn(usize) -> u32,
+    ) -> (Vec<(u32, u32)>, Vec<u32>) {
+        let (keys, listed) = (self.keys as usize, if is_listed { values } else { &[] });
         if keys > values.len() * MAX_COUNTERS_PER_VALUE {
-            let pair = |(index, &key)| u64::from(key) << 32 | u64::from(block.row(index));
+            let pair = |(index, &key)| u64::from(key) << 32 | u64::from(item(index));
             let mut pairs = map(values.iter().enumerate(), pair);
             pairs.sort_unstable();
             let counts = pairs.chunk_by(|a, b| a >> 32 == b >> 32);
             let counts = counts.map(|pairs| ((pairs[0] >> 32) as u32, pairs.len() as u32));
-            return (counts.collect(), map(&pairs[..posted.len()], |&pair| pair as u32));
+            return (counts.collect(), map(&pairs[..listed.len()], |&pair| pair as u32));
         }
 
         let mut next = vec![0u32; keys];
         values.iter().for_each(|&key| next[key as usize] += 1);
         let (mut counts, mut end) = (Vec::new(), 0);
-        for (key, count) in (0..).zip(&mut next).filter(|(_, count)| **count > 0) {
-            counts.push((key, *count));
-            (*count, end) = (end, end + *count);
+        for key in Bits::of(&next, |count| count > 0).to_vec() {
+            let count = std::mem::replace(&mut next[key as usize], end);
+            counts.push((key, count));
+            end += count;
         }
-        let mut by_key = vec![0; posted.len()];
-        for (index, &key) in posted.iter().enumerate() {
+        let mut by_key = vec![0; listed.len()];
+        for (index, &key) in listed.iter().enumerate() {
             let next = &mut next[key as usize];
-            by_key[*next as usize] = block.row(index);
+            by_key[*next as usize] = item(index);
             *next += 1;
         }
         (counts, by_key)
     }
 
-    pub fn finish(mut self) -> Result<Vec<(SectionKind, Section)>> {
-        self.blocks.push(self.records.len());
-        let blocks = self.blocks.array_windows().map(|&[start, end]| start..end);
-        let mut blocks = Vec::from_iter(blocks.map(|bytes| self.records.reader_of(bytes)));
+    pub fn finish(self) -> Result<Vec<(SectionKind, Section)>> {
+        let blocks = self.blocks.iter().map(|(bytes, _)| self.records.reader_of(bytes.clone()));
+        let mut blocks = Vec::from_iter(blocks);
         let mut heads = BinaryHeap::new();
         for (index, block) in blocks.iter_mut().enumerate().filter(|(_, it)| !it.is_done()) {
             heads.push(Reverse((block.take_u32()?, index)));
@@ -179,8 +237,8 @@ impl PostingsEncoder {
                 offsets.iter_mut().zip(&parts).for_each(|(ends, part)| ends.push(part.len()));
             }
             while let Some(mut head) = heads.peek_mut().filter(|head| head.0.0 == key) {
-                let block = &mut blocks[head.0.1];
-                rows += self.merge_record(block, &mut merged)?;
+                let (block, has_runs) = (&mut blocks[head.0.1], self.blocks[head.0.1].1);
+                rows += self.merge_record(block, has_runs, &mut merged)?;
                 match block.is_done() {
                     true => _ = PeekMut::pop(head),
                     false => head.0.0 = block.take_u32()?,
@@ -199,14 +257,27 @@ impl PostingsEncoder {
     }
 
     /// Adds the rest of a record to `merged`, and returns its count.
-    fn merge_record(&self, block: &mut SpoolReader<'_>, merged: &mut Merged) -> Result<u64> {
+    fn merge_record(
+        &self,
+        block: &mut SpoolReader<'_>,
+        has_runs: bool,
+        merged: &mut Merged,
+    ) -> Result<u64> {
         let changed = || self.scratch.error(io::ErrorKind::InvalidData);
         let count = block.take()?;
         if !self.is_posted {
             return Ok(count);
         }
         let rows = block.take_text()?;
-        if count as usize <= MAX_SPOOLED_LIST_ROWS {
+        if has_runs {
+            let mut edges = Vec::new();
+            varint::read_list(rows, &mut edges).ok_or_else(changed)?;
+            let runs = edges.as_chunks().0.iter().map(|&[start, end]| start..end);
+            match (count as usize) < MIN_RANGED_ROWS {
+                true => runs.for_each(|run| merged.listed.extend(run)),
+                false => runs.for_each(|run| _ = merged.rows.insert_range(run)),
+            }
+        } else if count as usize <= MAX_SPOOLED_LIST_ROWS {
             varint::read_list(rows, &mut merged.listed).ok_or_else(changed)?;
         } else {
             merged.rows |=
@@ -230,7 +301,9 @@ impl Merged {
             listed.sort_unstable();
         }
         if !(rows.is_empty() && push_if_list(lists.tail(), listed)) {
-            let all = std::mem::take(rows) | bitmap::from_rising(listed);
+            let mut all = std::mem::take(rows) | bitmap::from_rising(listed);
+            // Otherwise, where runs take just as many bytes, the blocks would decide the encoding.
+            all.remove_run_compression();
             bitmap::encode_owned(bitmaps.tail(), all);
             if !users.is_empty() {
                 bitmap::encode_owned(user_bitmaps.tail(), std::mem::take(users));
@@ -239,6 +312,18 @@ impl Merged {
         listed.clear();
         users.clear();
     }
+}
+
+/// If the block's values come in long runs of rows, the index at which each starts, and their count.
+fn long_runs(block: &ColumnBlock<'_>) -> Option<Vec<u32>> {
+    let mut ends = Bits::of_pairs(block.values, block.values.get(1..)?, |key, next| key != next);
+    if let Some(rows) = block.rows {
+        ends |= &Bits::of_pairs(rows, &rows[1..], |row, next| row + 1 != next);
+    }
+    ((ends.count() + 1) * MIN_RUN_ROWS <= block.values.len()).then(|| {
+        let later = ends.iter().map(|last| last as u32 + 1);
+        [0].into_iter().chain(later).chain([block.values.len() as u32]).collect()
+    })
 }
 
 /// Writes `rows` as a list, unless they are too many or a bitmap would be smaller.
@@ -258,4 +343,46 @@ fn push_if_list(lists: &mut Vec<u8>, rows: &[u32]) -> bool {
         lists.truncate(start);
     }
     smaller
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::format::KeysEncoder;
+
+    /// The sections for some `values`, of which 0 is missing. A user has seven rows.
+    fn encoded(values: &[u32], block_rows: usize) -> Vec<Vec<u8>> {
+        let (scratch, mut sections) = (Scratch::default(), Vec::new());
+        let mut keys = KeysEncoder::new(&scratch);
+        [b"a", b"b"].iter().for_each(|key| keys.push(*key));
+        let mut encoder = PostingsEncoder::new(&scratch, ColumnName::Event, &keys.finish());
+        for (first_row, block) in (0..).step_by(block_rows).zip(values.chunks(block_rows)) {
+            let rows = Bits::of(block, |value| value > 0).to_vec();
+            let values = map(pick(block, &rows), |value| value - 1);
+            let owners = map(first_row..first_row + block.len() as u32, |row| row / 7);
+            let users = owners.chunk_by(u32::eq).map(|it| (UserNumber(it[0]), it.len() as u32));
+            let users = RowUsers::new(&Vec::from_iter(users), block.len());
+            let (rows, users) = (Some(&rows[..]), Some(&users));
+            encoder.push(&ColumnBlock { first_row, rows, values: &values, users });
+        }
+        for (_, section) in encoder.finish().unwrap() {
+            section.write_to(sections.push_mut(Vec::new())).unwrap();
+        }
+        sections
+    }
+
+    #[test]
+    fn sorting_by_runs_gives_the_bytes_that_sorting_by_rows_does() {
+        // In each container, the first key takes as many bytes as runs as it does as an array.
+        let value = |row: u32| match row % (1 << 16) {
+            place if place % 40 < 2 || place == 2 => 1,
+            place if place % 1000 == 500 => 0,
+            _ => 2,
+        };
+        let values = map(0..6 << 16, value);
+        let by_rows = encoded(&values, MIN_RUN_ROWS - 1);
+        for block_rows in [1000, 50_000, values.len()] {
+            assert!(encoded(&values, block_rows) == by_rows, "blocks of {block_rows}");
+        }
+    }
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::narrow::NarrowVec;
 use crate::Column;
 use crate::interner::Interner;
-use crate::kernels::pick;
+use crate::kernels::{Bits, RankedBits, pick};
 
 #[derive(Default)]
 pub(crate) struct BufferColumn {
@@ -33,9 +33,7 @@ impl BufferColumn {
 
     /// For each value, what `recode` makes of its code.
     pub fn recoded(&self, recode: impl Fn(u32) -> u32) -> Vec<u32> {
-        let mut values = vec![0; self.len()];
-        self.codes.for_each(|index, code| values[index] = recode(code));
-        values
+        self.codes.map(recode)
     }
 
     /// The rows that have a value, each with its code.
@@ -88,12 +86,8 @@ impl BufferColumn {
 
     /// The values once each row `r` has gone to `places[r]`, and each code `c` become `recode(c)`.
     pub fn moved(&self, places: &[u32], recode: impl Fn(u32) -> u32) -> Moved {
-        let mut values = vec![0; self.len()];
         if self.len() == places.len() {
-            if self.texts.len() > 1 {
-                self.codes.for_each(|row, code| values[places[row] as usize] = recode(code));
-            }
-            return Moved { rows: None, values };
+            return Moved { rows: None, values: self.codes.moved(places).map(recode) };
         }
 
         let (mut targets, mut row) = (vec![0; self.len()], 0);
@@ -102,39 +96,24 @@ impl BufferColumn {
             row += gap as usize + 1;
         });
         let rows = rank_in_place(&mut targets, places.len());
-        self.codes.for_each(|index, code| values[targets[index] as usize] = recode(code));
-        Moved { rows: Some(rows), values }
+        Moved { rows: Some(rows), values: self.codes.moved(&targets).map(recode) }
     }
 }
 
 /// Replaces each of some distinct `rows` below `limit` by its rank, and returns them sorted.
-///
-/// Each pass is a loop of its own, short enough for the processor to overlap its cache misses.
-pub(crate) fn rank_in_place(rows: &mut [u32], limit: usize) -> Vec<u32> {
+pub(crate) fn rank_in_place(rows: &mut Vec<u32>, limit: usize) -> Vec<u32> {
     // A bitset takes time for every row of the segment, so a column with few values is sorted
     // instead.
     if rows.len() < limit / 512 {
-        let mut sorted = rows.to_vec();
+        let mut sorted = rows.clone();
         sorted.sort_unstable();
         rows.iter_mut().for_each(|row| *row = sorted.partition_point(|other| other < row) as u32);
         return sorted;
     }
 
-    let mut words = vec![0u64; limit.div_ceil(64)];
-    rows.iter().for_each(|&row| words[row as usize / 64] |= 1 << (row % 64));
-    let (mut sorted, mut before) =
-        (Vec::with_capacity(rows.len()), Vec::with_capacity(words.len()));
-    for (index, &word) in (0..).zip(&words) {
-        before.push(sorted.len() as u32);
-        let mut left = word;
-        while left != 0 {
-            sorted.push(index * 64 + left.trailing_zeros());
-            left &= left - 1;
-        }
-    }
-    for row in rows {
-        let word = *row as usize / 64;
-        *row = before[word] + (words[word] & ((1 << (*row % 64)) - 1)).count_ones();
-    }
-    sorted
+    let mut set = Bits::none(limit);
+    set.insert_all(rows);
+    let set = RankedBits::new(set);
+    *rows = set.stretches_of(rows);
+    set.to_vec()
 }

@@ -1,5 +1,7 @@
 //! A list of numbers, each as wide as the largest needs.
 
+use crate::kernels::{greatest, map};
+
 /// A list of zeros takes no room. That covers the gaps of a full column, and the codes of a
 /// constant one.
 #[derive(Debug)]
@@ -47,16 +49,41 @@ impl NarrowVec {
         }
     }
 
+    /// What `make` gives for each number.
+    pub fn map(&self, make: impl Fn(u32) -> u32) -> Vec<u32> {
+        match self {
+            NarrowVec::Zeros(len) => vec![make(0); *len],
+            NarrowVec::U8(all) => Vec::from_iter(all.iter().map(|&it| make(it.into()))),
+            NarrowVec::U16(all) => Vec::from_iter(all.iter().map(|&it| make(it.into()))),
+            NarrowVec::U32(all) => Vec::from_iter(all.iter().map(|&it| make(it))),
+        }
+    }
+
+    /// The numbers, each at its place. The narrower they are, the fewer writes miss the cache.
+    pub fn moved(&self, places: &[u32]) -> NarrowVec {
+        fn scatter<T: Copy + Default>(numbers: &[T], places: &[u32]) -> Vec<T> {
+            let mut moved = vec![T::default(); numbers.len()];
+            places.iter().zip(numbers).for_each(|(&place, &it)| moved[place as usize] = it);
+            moved
+        }
+        match self {
+            NarrowVec::Zeros(len) => NarrowVec::Zeros(*len),
+            NarrowVec::U8(all) => NarrowVec::U8(scatter(all, places)),
+            NarrowVec::U16(all) => NarrowVec::U16(scatter(all, places)),
+            NarrowVec::U32(all) => NarrowVec::U32(scatter(all, places)),
+        }
+    }
+
     fn iter(&self) -> impl ExactSizeIterator<Item = u32> {
         (0..self.len()).map(|index| self.get(index))
     }
 
     pub fn extend(&mut self, more: &[u32]) {
-        self.widen(more.iter().fold(0, |bits, number| bits | number));
+        self.widen(greatest(more).unwrap_or(0));
         match self {
             NarrowVec::Zeros(len) => *len += more.len(),
-            NarrowVec::U8(numbers) => numbers.extend(more.iter().map(|&number| number as u8)),
-            NarrowVec::U16(numbers) => numbers.extend(more.iter().map(|&number| number as u16)),
+            NarrowVec::U8(numbers) => numbers.extend(map(more, |&number| number as u8)),
+            NarrowVec::U16(numbers) => numbers.extend(map(more, |&number| number as u16)),
             NarrowVec::U32(numbers) => numbers.extend_from_slice(more),
         }
     }

@@ -2,8 +2,8 @@
 //!
 //! A pass over the interleaving takes time for every row. So sparse columns share one, as a *group*.
 
+use super::blocks::{Block, BlockReader};
 use super::remap::{Remapped, Shares};
-use super::rows::{Block, BlockReader};
 use super::texts::Order;
 use crate::draft::rows::Name;
 use crate::format::{ColumnBlock, ColumnEncoder, EncodedColumn, EncodedKeys, KeysEncoder, Scratch};
@@ -85,49 +85,65 @@ pub(super) fn encode(
     };
     let (mut encoders, columns): (Vec<_>, Vec<_>) = group.into_iter().map(start).unzip();
     let mut readers = columns.iter().map(Remapped::readers).collect::<Result<Vec<_>>>()?;
-    let (mut codes, mut targets, mut values) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut codes, mut values) = (Vec::new(), Vec::new());
     while let Some(block) = blocks.next(block_rows)? {
         for ((encoder, column), readers) in encoders.iter_mut().zip(&columns).zip(&mut readers) {
-            let is_full = column.filled == rows;
-            read(&block, readers, (!is_full).then_some(&mut targets), &mut codes)?;
-            if codes.is_empty() {
-                continue;
+            codes.clear();
+            let present = match column.filled == rows {
+                true => read_full(&block, readers, &mut codes, &mut values).map(|()| None)?,
+                false => read_sparse(&block, readers, &mut codes, &mut values).map(Some)?,
+            };
+            if !values.is_empty() {
+                let (first_row, users) = (block.first_row, Some(&block.users));
+                encoder.push(ColumnBlock {
+                    first_row,
+                    rows: present.as_deref(),
+                    values: &values,
+                    users,
+                });
             }
-            let present = (!is_full).then(|| rank_in_place(&mut targets, block.places.len()));
-            let targets = if is_full { &block.places } else { &targets };
-            if column.keys > 1 {
-                values.resize(codes.len(), 0);
-                targets.iter().zip(&codes).for_each(|(&at, &code)| values[at as usize] = code);
-            }
-            encoder.push(ColumnBlock {
-                first_row: block.first_row,
-                rows: present.as_deref(),
-                values: if column.keys > 1 { &values } else { &codes },
-                users: Some(&block.users),
-            });
         }
-        advance(block.places.len() as u64)?;
+        advance(block.rows as u64)?;
     }
     drop(readers);
     drop(columns);
     encoders.into_iter().map(ColumnEncoder::finish).collect()
 }
 
-/// Replaces `codes` with a column's in the block, run by run, and `targets` with their rows there.
-fn read(
+/// Replaces `values` with those that a full column has in the block. `codes` is room to work in.
+fn read_full(
     block: &Block,
     readers: &mut [(usize, ValueReader<'_>)],
-    mut targets: Option<&mut Vec<u32>>,
     codes: &mut Vec<u32>,
+    values: &mut Vec<u32>,
 ) -> Result<()> {
-    codes.clear();
-    targets.iter_mut().for_each(|targets| targets.clear());
     for (run, reader) in readers {
-        let ((rows, start), before) = (&block.sources[*run], codes.len());
-        reader.read_until(rows.end, targets.as_deref_mut(), codes)?;
-        for row in targets.iter_mut().flat_map(|targets| &mut targets[before..]) {
-            *row = block.places[start + (*row - rows.start) as usize];
+        let (rows, first_source) = &block.runs[*run];
+        codes.resize(*first_source, 0);
+        reader.read_until(rows.end, None, codes)?;
+    }
+    codes.resize(block.sources, 0);
+    block.interleave(codes, values);
+    Ok(())
+}
+
+/// The same for any other column. It returns the block's rows that have a value.
+fn read_sparse(
+    block: &Block,
+    readers: &mut [(usize, ValueReader<'_>)],
+    codes: &mut Vec<u32>,
+    values: &mut Vec<u32>,
+) -> Result<Vec<u32>> {
+    let (places, mut targets) = (block.places(), Vec::new());
+    for (run, reader) in readers {
+        let ((rows, first_source), before) = (&block.runs[*run], codes.len());
+        reader.read_until(rows.end, Some(&mut targets), codes)?;
+        for row in &mut targets[before..] {
+            *row = places[first_source + (*row - rows.start) as usize];
         }
     }
-    Ok(())
+    let present = rank_in_place(&mut targets, block.rows);
+    values.resize(codes.len(), 0);
+    targets.iter().zip(&*codes).for_each(|(&at, &code)| values[at as usize] = code);
+    Ok(present)
 }

@@ -4,6 +4,7 @@
 //! and its codes `remap`ped. Then the `columns` are encoded. Every section goes to a spool, and from
 //! there to the storage.
 
+mod blocks;
 mod columns;
 mod remap;
 mod rows;
@@ -25,9 +26,10 @@ use crate::draft::rows::Name;
 use crate::format::manifest::{SegmentEntry, to_json};
 use crate::format::{FileBuilder, IdKind, Scratch, SectionKind, SegmentEncoder, Spool, TimeBounds};
 use crate::{Result, sort};
+use blocks::BlockReader;
 use columns::KeyedColumn;
 use remap::{Remapped, Shares};
-use rows::{BlockReader, TIE_BREAKERS, merge_rows};
+use rows::{TIE_BREAKERS, merge_rows};
 use texts::{Order, merge_texts};
 
 /// A block's arrays should stay in the processor's cache.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::texts::{Order, merge_texts};
 use crate::Result;
 use crate::format::{Scratch, Spool};
+use crate::kernels::pick;
 use crate::writer::run::{RunColumn, Stream, ValueReader};
 
 /// Codes that are translated at a time.
@@ -43,7 +44,7 @@ impl Remapped {
             visit(text).map(|()| keys - 1)
         })?;
 
-        let (mut remapped, mut codes) = (Vec::with_capacity(shares.len()), Vec::new());
+        let mut remapped = Vec::with_capacity(shares.len());
         for ((run, column), steps) in shares.into_iter().zip(tables) {
             let (mut steps, mut rank) = (steps.reader(), 0);
             let table = (0..column.keys).map(|_| {
@@ -51,17 +52,12 @@ impl Remapped {
                 Ok(rank)
             });
             let table = table.collect::<Result<Vec<u32>>>()?;
-            let (mut old, mut new) = (column.codes.reader(), Spool::new(scratch));
-            for first in (0..column.filled as usize).step_by(STRIDE).filter(|_| keys > 1) {
-                codes.clear();
-                let count = STRIDE.min(column.filled as usize - first);
-                old.take_numbers(count, column.keys, &mut codes)?;
-                codes.iter_mut().for_each(|code| *code = table[*code as usize]);
-                new.put_numbers(&codes, keys);
-            }
-            let (bytes, gaps) = (0..new.len(), column.gaps.clone());
-            let codes = Stream::new(&Arc::new(new.sealed()), bytes);
-            remapped.push(Share { run, filled: column.filled, gaps, codes });
+            // Most runs have every key of a column that has few.
+            let codes = match table.iter().copied().eq(0..keys) {
+                true => column.codes,
+                false => translate(scratch, &column, (&table, keys))?,
+            };
+            remapped.push(Share { run, filled: column.filled, gaps: column.gaps, codes });
         }
         Ok(Remapped { keys, filled: remapped.iter().map(|it| it.filled).sum(), shares: remapped })
     }
@@ -81,4 +77,20 @@ impl Remapped {
         let buffers = streams.map(|stream| stream.len().min(scratch.page_len() as u64));
         buffers.sum::<u64>() + (self.shares.len() * size_of::<ValueReader<'_>>()) as u64
     }
+}
+
+/// A column's codes, as a `table` turns them into those of so many `keys`.
+fn translate(
+    scratch: &Scratch,
+    column: &RunColumn,
+    (table, keys): (&[u32], u32),
+) -> Result<Stream> {
+    let (mut old, mut new, mut codes) = (column.codes.reader(), Spool::new(scratch), Vec::new());
+    for first in (0..column.filled as usize).step_by(STRIDE) {
+        codes.clear();
+        old.take_numbers(STRIDE.min(column.filled as usize - first), column.keys, &mut codes)?;
+        new.put_numbers(&pick(table, &codes), keys);
+    }
+    let bytes = 0..new.len();
+    Ok(Stream::new(&Arc::new(new.sealed()), bytes))
 }

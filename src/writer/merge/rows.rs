@@ -9,11 +9,10 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::ops::Range;
 
 use super::remap::Remapped;
 use crate::Result;
-use crate::format::{RowUsers, SegmentEncoder, Spool, SpoolReader, TimeBounds, UserNumber};
+use crate::format::{SegmentEncoder, Spool, TimeBounds, UserNumber};
 use crate::writer::run::{Run, UserReader, ValueReader};
 
 /// The columns that may order the rows of one instant.
@@ -145,66 +144,4 @@ pub(super) fn merge_rows(
         current = current.or_else(|| heads.pop());
     }
     Ok(())
-}
-
-/// Some consecutive rows of the segment, and where they come from.
-pub(super) struct Block {
-    pub first_row: u32,
-    /// For each run, its rows in the block, and where their `places` start.
-    pub sources: Vec<(Range<u32>, usize)>,
-    /// The block's row for each of those rows, run by run.
-    pub places: Vec<u32>,
-    pub users: RowUsers,
-}
-
-/// Cuts the interleaving into blocks.
-pub(super) struct BlockReader<'a> {
-    interleaving: SpoolReader<'a>,
-    /// The piece that was read last: its run, its user and its rows that are in no block yet.
-    piece: (usize, UserNumber, u32),
-    rows_read: Vec<u32>,
-}
-
-impl BlockReader<'_> {
-    pub fn new(interleaving: &Spool, runs: usize) -> BlockReader<'_> {
-        let (interleaving, piece) = (interleaving.reader(), (0, UserNumber(0), 0));
-        BlockReader { interleaving, piece, rows_read: vec![0; runs] }
-    }
-
-    /// The next block, of `max_rows` unless it is the last.
-    pub fn next(&mut self, max_rows: u32) -> Result<Option<Block>> {
-        let (firsts, (run, user, left)) = (self.rows_read.clone(), &mut self.piece);
-        let (mut pieces, mut users, mut len) = (Vec::new(), Vec::<(UserNumber, u32)>::new(), 0);
-        while len < max_rows && (*left > 0 || !self.interleaving.is_done()) {
-            if *left == 0 {
-                *run = self.interleaving.take()? as usize;
-                *left = self.interleaving.take_u32()?;
-                user.0 += self.interleaving.take_u32()?;
-            }
-            let rows = (max_rows - len).min(*left);
-            match users.last_mut().filter(|last| last.0 == *user) {
-                Some(last) => last.1 += rows,
-                None => users.push((*user, rows)),
-            }
-            pieces.push((*run, len..len + rows));
-            self.rows_read[*run] += rows;
-            (*left, len) = (*left - rows, len + rows);
-        }
-
-        let mut end = 0;
-        let sources = Vec::from_iter(firsts.iter().zip(&self.rows_read).map(|(&first, &next)| {
-            let start = end;
-            end += (next - first) as usize;
-            (first..next, start)
-        }));
-        let mut next = Vec::from_iter(sources.iter().map(|&(_, start)| start));
-        let mut places = vec![0; len as usize];
-        for (run, rows) in pieces {
-            let own = &mut places[next[run]..][..rows.len()];
-            next[run] += rows.len();
-            own.iter_mut().zip(rows).for_each(|(place, row)| *place = row);
-        }
-        let (first_row, users) = (firsts.iter().sum(), RowUsers::new(&users, len as usize));
-        Ok((len > 0).then_some(Block { first_row, sources, places, users }))
-    }
 }

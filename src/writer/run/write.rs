@@ -12,6 +12,7 @@ use crate::format::manifest::{IdRunEntry, shard_of};
 use crate::format::{IdKind, Scratch, Spool, TimeBounds, UserNumber};
 use crate::index::files::Files;
 use crate::interner::{Interner, ranks};
+use crate::kernels::{pick, prefetch};
 use crate::writer::buffer::{Buffer, BufferColumn, Moved, PARALLEL_ROWS};
 use crate::writer::partitions::Partitions;
 use crate::writer::workers::map_on;
@@ -19,6 +20,9 @@ use crate::{Result, Timestamp, sort};
 
 /// A buffer's runs have about this many times in their samples.
 const SAMPLES: usize = 1024;
+
+/// An id is asked for this many users before it is copied.
+const LOOKAHEAD: usize = 8;
 
 /// Each column that is being written takes 12 bytes for each value, which the buffer's cost allows.
 const MAX_COLUMNS_AT_ONCE: usize = 3;
@@ -63,9 +67,11 @@ impl RunWriter {
     fn look_up<'a>(&self, users: &'a Interner) -> Result<Vec<(u32, u32, Owner<'a>)>> {
         let (files, shards) = (self.files.unopened(), self.id_runs.len());
         let id = |code| decode_id(users.get(code));
-        let shard = |(kind, text)| if shards == 1 { 0 } else { shard_of(kind, text, shards) };
-        let mut codes =
-            Vec::from_iter(in_id_order(users).into_iter().map(|it| (it, shard(id(it)))));
+        let shard = |code| match shards {
+            1 => 0,
+            _ => shard_of(id(code).0, id(code).1, shards),
+        };
+        let mut codes = Vec::from_iter(in_id_order(users).into_iter().map(|it| (it, shard(it))));
         codes.sort_by_key(|&(_, shard)| shard);
 
         let mut found = Vec::with_capacity(codes.len());
@@ -175,6 +181,9 @@ fn write_users(
     let (times, bounds) = (times_of(stretches), TimeBounds::of(times_of(stretches)));
     let (mut users, mut new_ids) = (Spool::new(scratch), Spool::new(scratch));
     for own in stretches.chunk_by(|a, b| a.owner == b.owner) {
+        if let Some(Owner::New(_, text)) = owners.get(own[0].owner as usize + LOOKAHEAD) {
+            prefetch(text.as_bytes(), 0);
+        }
         match owners[own[0].owner as usize] {
             Owner::Known(number) => users.put(u64::from(number.0) + 1),
             Owner::New(kind, text) => {
@@ -235,9 +244,10 @@ fn write_column(
             false => renumber(&mut values[own.clone()], &mut own_keys),
         };
         let first = spool.len();
-        for &key in &keys {
-            spool.put_text(column.texts.get(order[key as usize]).as_bytes());
-        }
+        column
+            .texts
+            .get_each(&pick(&order, &keys))
+            .for_each(|text| spool.put_text(text.as_bytes()));
         let (texts, first_gap) = (first..spool.len(), gaps.len());
         spool.put_numbers(&values[own.clone()], keys.len() as u32);
         if let Some(rows) = rows.as_ref().filter(|_| own.len() < (end - start) as usize) {
