@@ -133,6 +133,9 @@ pub struct Source {
     /// The index's properties that the settings drop or rename, so that they are not missed.
     #[doc(hidden)]
     pub left_out: Vec<String>,
+    /// Warnings about the batch that only its reader can give.
+    #[doc(hidden)]
+    pub warnings: Vec<String>,
     /// For the user, the time and the event, whether the column was chosen for its usual name.
     #[doc(hidden)]
     pub by_usual_name: [bool; 3],

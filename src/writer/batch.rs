@@ -127,6 +127,7 @@ impl OpenBatch {
             let displaced = columns::displaced(&draft.manifest.schema, self.known, source);
             draft.summary.warnings.extend(missing.into_iter().chain(displaced));
             draft.summary.warnings.extend(columns::hidden(&draft.manifest, self.known));
+            draft.summary.warnings.extend_from_slice(&source.warnings);
         }
 
         draft.describe(source);

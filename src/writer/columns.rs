@@ -1,5 +1,5 @@
-//! Notices changes upstream: a column that recent batches had and a new batch lacks, and a new column
-//! that takes another's role or that a definition hides.
+//! Notices changes upstream: a column that recent batches had and a new batch lacks, a column
+//! that takes another's role, and a new one that a definition hides.
 
 use crate::draft::options::Source;
 use crate::draft::rows::{Name, Rows};
@@ -109,8 +109,8 @@ pub(super) fn missing(new: &BatchEntry, batches: &[BatchEntry], source: &Source)
     warnings
 }
 
-/// A warning for each property after the first `known` that held the user, the time or the event
-/// until a column with a more usual name appeared beside it.
+/// A warning for each of the user, the time and the event that another column's usual name has
+/// claimed. The properties after the first `known` are new.
 pub(super) fn displaced(schema: &Schema, known: usize, source: &Source) -> Vec<String> {
     let roles = [
         ("user", &schema.user_column, &source.user_column),
@@ -119,16 +119,28 @@ pub(super) fn displaced(schema: &Schema, known: usize, source: &Source) -> Vec<S
     ];
     let warning = |(role, old, new): (&str, &Option<String>, &Option<String>)| {
         let (old, new) = (old.as_ref()?, new.as_ref()?);
-        let is_old = |name: &&String| name.eq_ignore_ascii_case(old) && *name != new;
-        let old = schema.properties.iter().skip(known).find(is_old)?;
-        let name = if is_plain(old) { old.as_str() } else { "with that name" };
+        let is_old = |name: &&String| is_spelling_of(name, old) && *name != new;
+        let (remedy, column) = match schema.properties.iter().skip(known).find(is_old) {
+            Some(old) => ("to keep it so", old),
+            None if is_spelling_of(new, old) => return None,
+            None => ("if that is meant", new),
+        };
+        let name = if is_plain(column) { column.as_str() } else { "with that name" };
         Some(format!(
-            "the {role} is read from {new:?}, though the index has had it from {old:?}; to keep it \
-             so, pass --{role} {name}"
+            "the {role} is read from {new:?}, though the index has had it from {old:?}; {remedy}, \
+             pass --{role} {name}"
         ))
     };
     let unflagged = roles.into_iter().zip(source.by_usual_name).filter(|it| it.1);
     unflagged.filter_map(|(role, _)| warning(role)).collect()
+}
+
+/// `User ID`, `userId` and `user_id` are one name.
+fn is_spelling_of(a: &str, b: &str) -> bool {
+    fn letters(name: &str) -> impl Iterator<Item = char> {
+        name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase)
+    }
+    letters(a).eq(letters(b))
 }
 
 /// A warning for each property after the first `known` that has the name of a defined column.

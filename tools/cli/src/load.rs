@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use indicatif::ProgressBar;
 use serde_json::json;
-use stepdex::{Summary, WriteOptions, WriteProgress, WriteStage, Writer};
+use stepdex::{Index, Summary, WriteOptions, WriteProgress, WriteStage, Writer};
 use stepdex_ingest::{Input, InputOptions, Progress, Reader, Report};
 
 use crate::failure::{Result, after_write};
@@ -21,12 +21,12 @@ pub struct Log {
 }
 
 impl Log {
-    /// `known_columns` are the properties of the index that the events will join.
-    pub fn open(paths: &[PathBuf], options: InputOptions, known_columns: &[String]) -> Result<Log> {
+    /// `index` is the one that the events will join, if there is one.
+    pub fn open(paths: &[PathBuf], options: InputOptions, index: Option<&Index>) -> Result<Log> {
         let _new_rejects = new_rejects(&options);
         let links = options.id_map.as_ref().map(|it| inputs(&[it])).transpose()?;
         let reader = Reader::with_links(inputs(paths)?, links, options)?;
-        let reader = reader.known_columns(known_columns);
+        let reader = index.into_iter().try_fold(reader, Reader::joining)?;
         Ok(Log { reader: reader.threads(rayon::current_num_threads()), _new_rejects })
     }
 }

@@ -134,7 +134,7 @@ pub fn append(
         let (index, strict) = (location.open()?, options.strict);
         let reader = input::reader(log, input.or(InputOptions::of(&index)?))?;
         let writer = Writer::append(location.storage()?, options.until(cancel)?)?;
-        load(reader.known_columns(index.properties()), writer, strict)
+        load(reader.joining(&index)?, writer, strict)
     })
 }
 

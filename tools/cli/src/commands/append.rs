@@ -71,7 +71,7 @@ pub fn run(flags: Flags, messages: Messages) -> Result {
             Ok(render::facts(flags.output, &report, "links_imported events_moved")?)
         });
     }
-    let log = Log::open(&flags.inputs, input, index.properties())?;
+    let log = Log::open(&flags.inputs, input, Some(&index))?;
     let loaded = load::run(log, writer, &bar, messages)?;
 
     if let Some(batch) = &loaded.index.duplicate_of {

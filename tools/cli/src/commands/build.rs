@@ -57,7 +57,7 @@ pub fn run(flags: Flags, messages: Messages) -> Result {
     options.batch = flags.batch;
     options.shards = flags.shards;
 
-    let log = Log::open(&flags.inputs, flags.input, &[])?;
+    let log = Log::open(&flags.inputs, flags.input, None)?;
     let writer = Writer::create(stepdex_store::storage(flags.index)?, options)?;
     let loaded = load::run(log, writer, &bar, messages)?;
     loaded.print(flags.output, "users_added segments bytes", messages)

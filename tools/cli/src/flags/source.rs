@@ -136,7 +136,7 @@ impl Source {
     }
 
     fn index_log(&self, messages: Messages) -> Result<Index> {
-        let log = Log::open(std::slice::from_ref(&self.path), self.input.clone(), &[])?;
+        let log = Log::open(std::slice::from_ref(&self.path), self.input.clone(), None)?;
         let storage = Arc::new(Memory::new());
         let bar = messages.progress("Reading", Some(0));
         let mut options = WriteOptions::default();

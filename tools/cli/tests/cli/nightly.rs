@@ -281,6 +281,37 @@ fn a_new_column_that_takes_a_role_gets_a_warning() {
 }
 
 #[test]
+fn an_old_column_that_takes_the_role_of_a_missing_one_gets_a_warning() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "first.csv",
+        "user_id,anonymous_id,time,date,os\nu,a,2026-01-05 10:00,2026-01-05,x\n",
+    );
+    sandbox.write("new.csv", "anonymous_id,date,os\na,2026-01-06,x\n");
+    sandbox
+        .write("respelt.csv", "User ID,anonymous_id,Time,date,os\nu,a,2026-01-07,2026-01-07,x\n");
+    for flags in ["", "--keep os"] {
+        sandbox.ok(&format!("build first.csv -o idx --event-name view --overwrite {flags}"));
+        for words in ["if that is meant, pass --user anonymous_id", "pass --time date"] {
+            assert_refused(&sandbox, "append idx new.csv", words);
+        }
+        sandbox.ok("append idx respelt.csv --strict");
+    }
+}
+
+#[test]
+fn a_flag_that_undoes_the_builds_gets_a_warning() {
+    let sandbox = Sandbox::new();
+    let day = |n: u32| format!("user,time,event,email,ip,line\nu,2026-01-0{n},pay,e,i,{n}\n");
+    sandbox.write("first.csv", &day(1));
+    sandbox.write("new.csv", &day(2));
+    sandbox.ok("build first.csv -o idx --drop email --event-id user,line");
+    assert_refused(&sandbox, "append idx new.csv --drop ip", "pass --drop email,ip");
+    assert_refused(&sandbox, "append idx new.csv --event-id line,user", "--event-id user,line");
+    sandbox.ok("append idx new.csv --drop ip,em* --event-id user,line --strict");
+}
+
+#[test]
 fn the_batch_of_a_build_is_like_that_of_an_append() {
     let sandbox = Sandbox::new();
     sandbox.write("day.csv", &with_ids(1, "Event ID"));

@@ -1,5 +1,6 @@
 //! Rows become events: columns get their roles, and times are read.
 
+mod departures;
 mod mapping;
 mod outliers;
 mod shared_ids;
@@ -10,12 +11,13 @@ mod value_checks;
 use std::path::Path;
 
 use serde::Serialize;
-use stepdex::{DEFAULT_DEDUPE_WINDOW, Error, EventBatch, Result, Source, Writer};
+use stepdex::{DEFAULT_DEDUPE_WINDOW, Error, EventBatch, Index, Result, Source, Writer};
 use twox_hash::XxHash3_128;
 
 use crate::options::COMPUTED_ID;
 use crate::table::Table;
 use crate::{IdMap, Input, InputOptions, Progress};
+use departures::Departures;
 use mapping::Mapping;
 use sink::{EventIds, EventSink};
 
@@ -24,6 +26,7 @@ pub struct Reader {
     table: Table,
     mapping: Mapping,
     known_columns: Vec<String>,
+    departures: Departures,
     id_map: Option<IdMap>,
 }
 
@@ -73,6 +76,8 @@ pub struct Report {
     has_header: bool,
     #[serde(skip)]
     left_out: Vec<String>,
+    #[serde(skip)]
+    departures: Vec<String>,
 }
 
 impl Report {
@@ -86,6 +91,7 @@ impl Report {
         source.fingerprint = Some(format!("{:032x}", self.fingerprint));
         source.has_header = self.has_header;
         source.left_out.clone_from(&self.left_out);
+        source.warnings.clone_from(&self.departures);
         let InputOptions { preset, user, time, event, .. } = &self.options;
         source.by_usual_name = [user, time, event].map(|flag| flag.is_none() && preset.is_none());
         source
@@ -140,7 +146,8 @@ impl Reader {
         let id_map = links.map(|links| IdMap::new(links, &options)).transpose()?;
         let mut table = Table::new(inputs, options)?;
         let mapping = Mapping::new(&mut table.settings)?;
-        Ok(Reader { table, mapping, known_columns: Vec::new(), id_map })
+        let (known_columns, departures) = Default::default();
+        Ok(Reader { table, mapping, known_columns, departures, id_map })
     }
 
     /// Decodes on at most this many threads. The default is one for each core, up to a few.
@@ -162,6 +169,15 @@ impl Reader {
     #[must_use]
     pub fn known_columns(self, names: impl IntoIterator<Item = impl Into<String>>) -> Reader {
         Reader { known_columns: names.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// Sets the [known columns](Reader::known_columns) to those of `index`, and compares the flags
+    /// with its build's. What looks like a mistake becomes a warning of the commit.
+    #[doc(hidden)]
+    pub fn joining(self, index: &Index) -> Result<Reader> {
+        let (built, known) = (InputOptions::of(index)?, index.properties());
+        let departures = Departures::new(built, &self.mapping.given, known)?;
+        Ok(Reader { departures, ..self.known_columns(known) })
     }
 
     /// Gives `writer` the links of [`InputOptions::id_map`], and then every event.
@@ -205,13 +221,13 @@ impl Reader {
         consume: impl FnMut(&EventIds, EventBatch) -> Result<()>,
         progress: impl FnMut(Progress),
     ) -> Result<Report> {
-        let Reader { table, mut mapping, known_columns, id_map: None } = self else {
+        let Reader { table, mut mapping, known_columns, departures, id_map: None } = self else {
             return Err(Error::Query("--id-map applies only where an index is written".into()));
         };
         let is_left_out = |name: &&String| table.settings.selection.leaves_out(name);
         let left_out = known_columns.iter().filter(is_left_out).cloned().collect();
         mapping.may_choose = known_columns.is_empty() && !table.is_part;
-        let mut sink = EventSink::new(mapping, known_columns, consume);
+        let mut sink = EventSink::new(mapping, known_columns, departures, consume);
         let table = table.read(&mut sink, progress)?;
 
         let mut warnings = table.warnings;
@@ -237,6 +253,7 @@ impl Reader {
             fingerprint: table.digests.fingerprint() ^ XxHash3_128::oneshot(event_name.as_bytes()),
             has_header: sink.has_header,
             left_out,
+            departures: sink.departures.warnings(&given),
             event_ids,
             has_devices: options.device.is_some(),
             options: given,

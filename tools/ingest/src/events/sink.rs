@@ -2,6 +2,7 @@
 
 use stepdex::{Column, Duration, EventBatch, Field, Result};
 
+use super::departures::Departures;
 use super::mapping::Mapping;
 use super::outliers::TimeOutliers;
 use super::spellings::Spellings;
@@ -25,6 +26,7 @@ pub(super) struct EventSink<F> {
     pub has_header: bool,
     /// The properties that the index has already.
     known_columns: Vec<String>,
+    pub departures: Departures,
     consume: F,
     input: Option<usize>,
     /// The roles' columns in the batch at hand.
@@ -42,7 +44,12 @@ pub(super) struct EventSink<F> {
 }
 
 impl<F> EventSink<F> {
-    pub fn new(mapping: Mapping, known_columns: Vec<String>, consume: F) -> Self {
+    pub fn new(
+        mapping: Mapping,
+        known_columns: Vec<String>,
+        departures: Departures,
+        consume: F,
+    ) -> Self {
         let mut spellings = Spellings::default();
         known_columns.iter().for_each(|name| spellings.add(name.clone()));
         EventSink {
@@ -50,6 +57,7 @@ impl<F> EventSink<F> {
             events: 0,
             has_header: true,
             known_columns,
+            departures,
             consume,
             input: None,
             positions: Positions::default(),
@@ -145,6 +153,7 @@ impl<F: FnMut(&EventIds, EventBatch) -> Result<()>> RowSink for EventSink<F> {
             self.is_advised = false;
         }
         self.has_header &= rows.has_all_columns;
+        self.departures.add(rows, &self.known_columns);
         self.mapping.roles.compute(rows, &self.mapping.options.null)?;
         self.positions = self.mapping.roles.locate(rows, &mut self.warnings)?;
         let Positions { user, time, event, device, sequence, event_id } = self.positions;

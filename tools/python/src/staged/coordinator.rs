@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 use stepdex::staged::{self, Events};
-use stepdex::{Error, Moment};
+use stepdex::{Error, Index, Moment};
 use stepdex_ingest::{InputOptions, Reader, TagReader};
 
 use super::note::Note;
@@ -40,8 +40,9 @@ impl Coordinator {
     }
 }
 
-fn events(heading: Source, input: &InputOptions, known: &[String]) -> stepdex::Result<Events> {
-    let reader = Reader::new(input::find(vec![heading])?, input.clone())?.known_columns(known);
+fn events(heading: Source, input: &InputOptions, index: Option<&Index>) -> stepdex::Result<Events> {
+    let reader = Reader::new(input::find(vec![heading])?, input.clone())?;
+    let reader = index.into_iter().try_fold(reader, Reader::joining)?;
     let report = reader.part().read(|_| Ok(()), drop)?;
     let mut events = Events::default();
     events.source = report.source();
@@ -64,7 +65,7 @@ impl Coordinator {
     ) -> Result<Coordinator> {
         let (input, options): (InputOptions, Options) = (json::read(input)?, json::read(options)?);
         work::write(py, options.threads, move |cancel| {
-            let events = events(heading, &input, &[])?;
+            let events = events(heading, &input, None)?;
             let (strict, mut options) = (options.strict, options.until(cancel)?);
             options.tz = input.tz.clone();
             let inner = staged::Coordinator::create(location.storage()?, options, events)?;
@@ -84,7 +85,7 @@ impl Coordinator {
         work::write(py, options.threads, move |cancel| {
             let index = location.open()?;
             let input = input.or(InputOptions::of(&index)?);
-            let events = events(heading, &input, index.properties())?;
+            let events = events(heading, &input, Some(&index))?;
             let (strict, options) = (options.strict, options.until(cancel)?);
             let inner = staged::Coordinator::append(location.storage()?, options, events)?;
             let properties = index.properties().to_vec();
