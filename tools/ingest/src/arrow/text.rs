@@ -21,6 +21,9 @@ use crate::options::is_missing;
 /// Values that are remembered for later rows to share: few enough to stay in the processor's cache.
 const MAX_RECENT: usize = 1 << 12;
 
+/// A dictionary is copied whole if it has at most one entry for this many values.
+const ROWS_PER_ENTRY: usize = 8;
+
 /// Appends the text of the value at an index, which must not be null.
 pub(super) type Printer<'a> = Box<dyn Fn(usize, &mut String) + 'a>;
 
@@ -116,7 +119,7 @@ impl Texts<'_> {
         Ok(())
     }
 
-    /// Defines only the entries that these rows use, since a dictionary may serve many batches.
+    /// Of a large dictionary, it defines only the entries that these rows use.
     fn push_dictionary(&mut self, array: &ArrayRef) -> Result<(), ArrowError> {
         let dictionary = array.as_any_dictionary();
         let entries = dictionary.values();
@@ -124,6 +127,19 @@ impl Texts<'_> {
         let (print, mut text) = (printer(entries)?, String::new());
         let entry_nulls = entries.logical_nulls();
         let strings = entries.as_string_opt::<i32>();
+        let is_kept = |it: &str| it.len() <= MAX_VALUE_BYTES && !is_missing(it, self.nulls);
+        let small =
+            strings.filter(|it| it.len() * ROWS_PER_ENTRY <= array.len() - array.null_count());
+        if let Some(strings) = small.filter(|it| it.iter().all(|it| it.is_some_and(is_kept))) {
+            strings.iter().flatten().for_each(|text| _ = self.column.define(text));
+            let rows = valid_rows(array);
+            let codes = match rows.len() == keys.len() {
+                true => keys.iter().map(|&key| key as u32).collect(),
+                false => rows.iter().map(|&row| keys[row as usize] as u32).collect(),
+            };
+            self.column = std::mem::take(&mut self.column).with_codes(rows, codes);
+            return Ok(());
+        }
         let define = |out: &mut Self, row: usize| {
             let entry = keys[row] as usize;
             if entry_nulls.as_ref().is_some_and(|nulls| nulls.is_null(entry)) {
@@ -151,11 +167,7 @@ impl Texts<'_> {
         mut define: impl FnMut(&mut Self, usize) -> Option<u32>,
     ) {
         const NO_CODE: u32 = u32::MAX;
-        let mut rows = Vec::with_capacity(array.len() - array.null_count());
-        match array.nulls().filter(|nulls| nulls.null_count() > 0) {
-            Some(nulls) => rows.extend(nulls.valid_indices().map(|row| row as u32)),
-            None => rows.extend(0..array.len() as u32),
-        }
+        let mut rows = valid_rows(array);
         let slots = rows.len().next_power_of_two().min(MAX_RECENT);
         let (mut recent, mut codes) = (vec![(0, NO_CODE); slots], vec![0; rows.len()]);
         let mut has_missing = false;
@@ -174,6 +186,15 @@ impl Texts<'_> {
         }
         self.column = std::mem::take(&mut self.column).with_codes(rows, codes);
     }
+}
+
+fn valid_rows(array: &dyn Array) -> Vec<u32> {
+    let mut rows = Vec::with_capacity(array.len() - array.null_count());
+    match array.nulls().filter(|nulls| nulls.null_count() > 0) {
+        Some(nulls) => rows.extend(nulls.valid_indices().map(|row| row as u32)),
+        None => rows.extend(0..array.len() as u32),
+    }
+    rows
 }
 
 /// Each row's value as an integer, if one tells it from the others: flags, dates and most decimals.
@@ -227,6 +248,15 @@ pub(super) fn printer(array: &dyn Array) -> Result<Printer<'_>, ArrowError> {
             let (keys, print) = (keys(dictionary)?, printer(dictionary.values())?);
             Box::new(move |index, out| print(keys[index] as usize, out))
         }
+        DataType::Date32 | DataType::Date64 | DataType::Time32(_) | DataType::Time64(_) => {
+            let formatter = ArrayFormatter::try_new(array, &FormatOptions::new())?;
+            let ticks = cast(array, &DataType::Int64)?.as_primitive::<Int64Type>().clone();
+            Box::new(move |index, out| {
+                if formatter.value(index).write(out).is_err() {
+                    push_out_of_range(out, ticks.value(index), array.data_type());
+                }
+            })
+        }
         other => {
             let has_fraction = other.is_decimal();
             let formatter = ArrayFormatter::try_new(array, &FormatOptions::new())?;
@@ -277,8 +307,24 @@ fn push_hex(out: &mut String, bytes: &[u8]) {
 /// ISO 8601, ending in `Z` if the value is an instant.
 fn push_time(out: &mut String, ticks: i64, unit: i64, has_zone: bool) {
     let since_epoch = jiff::SignedDuration::from_nanos_i128(i128::from(ticks) * i128::from(unit));
-    let _ = match jiff::civil::date(1970, 1, 1).at(0, 0, 0, 0).checked_add(since_epoch) {
-        Ok(time) => write!(out, "{time}{}", if has_zone { "Z" } else { "" }),
-        Err(_) => write!(out, "{ticks}"),
-    };
+    match jiff::civil::date(1970, 1, 1).at(0, 0, 0, 0).checked_add(since_epoch) {
+        Ok(time) => _ = write!(out, "{time}{}", if has_zone { "Z" } else { "" }),
+        Err(_) => push_out_of_range(out, ticks, &DataType::Int64),
+    }
+}
+
+/// A date or a time that no calendar has: as PostgreSQL and DuckDB mean it, or else as its number.
+fn push_out_of_range(out: &mut String, ticks: i64, data_type: &DataType) {
+    const DAY_NANOS: i64 = 86_400_000_000_000;
+    let greatest = if *data_type == DataType::Date32 { i32::MAX.into() } else { i64::MAX };
+    match data_type {
+        DataType::Time32(unit) | DataType::Time64(unit)
+            if ticks == DAY_NANOS / unit_nanos(*unit) =>
+        {
+            out.push_str("24:00:00");
+        }
+        _ if ticks == greatest => out.push_str("infinity"),
+        _ if ticks <= -greatest => out.push_str("-infinity"),
+        _ => _ = write!(out, "{ticks}"),
+    }
 }

@@ -158,16 +158,18 @@ fn decode(batch: RecordBatch, first_number: u64, context: &Context<'_>) -> Resul
             let name = if name.is_empty() { format!("column_{}", index + 1) } else { name.into() };
             set_column(&mut rows, name, array, 1, &mut nested)?;
         }
+        if nested.is_empty() {
+            rows.start_rows(first_number..first_number + batch.num_rows() as u64);
+            return Ok(());
+        }
         let members =
             Object::new(nested.iter().map(|(name, array)| (name.as_str(), array.as_ref())))?;
         let (mut flattener, mut object) = (Flattener::default(), String::new());
         for row in 0..batch.num_rows() {
             rows.start_row(first_number + row as u64, 0..0);
-            if !nested.is_empty() {
-                object.clear();
-                members.write(row, &mut object);
-                flattener.put_object(&mut rows, &object);
-            }
+            object.clear();
+            members.write(row, &mut object);
+            flattener.put_object(&mut rows, &object);
         }
         Ok(())
     };

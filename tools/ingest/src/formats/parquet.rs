@@ -8,15 +8,16 @@ use arrow_schema::{DataType, Schema, TimeUnit};
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
 };
-use parquet::basic::{Encoding, Type};
+use parquet::basic::{ConvertedType, Encoding, Type};
 use parquet::column::reader::ColumnReaderImpl;
-use parquet::data_type::Int96Type;
+use parquet::data_type::{DataType as PhysicalType, FixedLenByteArrayType, Int96Type};
 use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 use parquet::file::serialized_reader::SerializedPageReader;
 use stepdex::Result;
 
 use super::arrow;
 use crate::arrow::map_schema;
+use crate::message::quoted;
 use crate::rows::{Context, Feed};
 
 pub(super) fn read<'a>(file: File, context: &Arc<Context<'a>>, feed: &Feed<'a>) -> Result<()> {
@@ -29,6 +30,19 @@ pub(super) fn read<'a>(file: File, context: &Arc<Context<'a>>, feed: &Feed<'a>) 
         for (index, group) in whole.metadata().row_groups().iter().enumerate() {
             let schema =
                 best_schema(&file, &whole, group).map_err(|error| sender.damaged(error))?;
+            for chunk in group.columns() {
+                let name = chunk.column_path().string();
+                if chunk.column_descr().converted_type() == ConvertedType::INTERVAL
+                    && context.settings.selection.select(&name).is_some()
+                    && has_months(&file, chunk, group).map_err(|error| sender.damaged(error))?
+                {
+                    context.warn(&format!(
+                        "the intervals in {} are read without their months and years; export the \
+                         column as text, or leave it out with --drop",
+                        quoted(&name)
+                    ));
+                }
+            }
             let options = ArrowReaderOptions::new().with_schema(Arc::new(schema));
             let metadata = ArrowReaderMetadata::try_new(whole.metadata().clone(), options)
                 .map_err(|error| sender.damaged(error))?;
@@ -87,8 +101,9 @@ fn best_schema(
         {
             DataType::Dictionary(DataType::Int32.into(), DataType::Utf8.into())
         }
-        // Spark and Hive store instants, though the type has no zone.
-        (DataType::Timestamp(..), Some((_, Some(unit)))) => {
+        // Spark and Hive store instants, though the type has no zone. The library cannot make a
+        // dictionary of them.
+        (DataType::Timestamp(..) | DataType::Dictionary(..), Some((_, Some(unit)))) => {
             DataType::Timestamp(unit, Some("UTC".into()))
         }
         _ => leaf.clone(),
@@ -101,21 +116,40 @@ fn fits_nanoseconds(
     chunk: &ColumnChunkMetaData,
     group: &RowGroupMetaData,
 ) -> parquet::errors::Result<bool> {
+    let limit = i64::MAX as u64 / 1000;
+    any::<Int96Type>(file, chunk, group, |it| it.to_micros().unsigned_abs() >= limit).map(|it| !it)
+}
+
+/// An interval starts with four bytes of months, which the library passes over.
+fn has_months(
+    file: &File,
+    chunk: &ColumnChunkMetaData,
+    group: &RowGroupMetaData,
+) -> parquet::errors::Result<bool> {
+    any::<FixedLenByteArrayType>(file, chunk, group, |it| !it.data().starts_with(&[0; 4]))
+}
+
+/// Whether any of a chunk's values, as they are stored, passes `test`.
+fn any<T: PhysicalType>(
+    file: &File,
+    chunk: &ColumnChunkMetaData,
+    group: &RowGroupMetaData,
+    test: impl Fn(&T::T) -> bool,
+) -> parquet::errors::Result<bool> {
     let rows = usize::try_from(group.num_rows())?;
     let pages = SerializedPageReader::new(Arc::new(file.try_clone()?), chunk, rows, None)?;
-    let mut reader = ColumnReaderImpl::<Int96Type>::new(chunk.column_descr_ptr(), Box::new(pages));
+    let mut reader = ColumnReaderImpl::<T>::new(chunk.column_descr_ptr(), Box::new(pages));
     loop {
-        let (mut definitions, mut repetitions, mut times) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut definitions, mut repetitions, mut values) = (Vec::new(), Vec::new(), Vec::new());
         let (_, _, levels) = reader.read_records(
             4096,
             Some(&mut definitions),
             Some(&mut repetitions),
-            &mut times,
+            &mut values,
         )?;
-        let fits =
-            times.iter().all(|time| time.to_micros().unsigned_abs() < i64::MAX as u64 / 1000);
-        if levels == 0 || !fits {
-            return Ok(fits);
+        let is_found = values.iter().any(&test);
+        if levels == 0 || is_found {
+            return Ok(is_found);
         }
     }
 }

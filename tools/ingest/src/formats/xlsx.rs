@@ -37,6 +37,7 @@ pub(super) fn read<'a>(
     };
     let csv =
         to_csv(&mut workbook, &sheet, meter, context).map_err(|error| failure(error, context))?;
+    check_merged(&mut workbook, &sheet, context).map_err(|error| failure(error, context))?;
     let content = Content::of_converted(csv).map_err(|error| context.io_error(error))?;
     let mut lines = Lines::new(content, context)?;
     lines.unit = "row";
@@ -88,6 +89,26 @@ fn has_values(workbook: &mut Workbook, sheet: &str) -> Result<bool, XlsxError> {
     Ok(false)
 }
 
+/// A cell that spans rows may be a name that each of them has, or one total for them all. One that
+/// spans columns is a title.
+fn check_merged(
+    workbook: &mut Workbook,
+    sheet: &str,
+    context: &Context<'_>,
+) -> Result<(), XlsxError> {
+    let merged = workbook.merge_cells_by_sheet_name(sheet)?;
+    let tall = merged.iter().filter(|it| it.start.1 == it.end.1).map(|it| (it.start.0, it.end.0));
+    if let Some((first, last)) = tall.filter(|(first, last)| first < last).min() {
+        context.warn(&format!(
+            "a cell is merged over rows {} to {}, and only the first has its value; unmerge the \
+             cells, and fill in each row",
+            first + 1,
+            last + 1
+        ));
+    }
+    Ok(())
+}
+
 fn to_csv(
     workbook: &mut Workbook,
     sheet: &str,
@@ -109,16 +130,26 @@ fn to_csv(
     };
     let mut cells = workbook.worksheet_cells_reader(sheet)?;
     let mut is_exact = true;
-    while let Some(cell) = cells.next_cell()? {
-        let text = text(cell.get_value(), counts_from_1904);
+    let mut is_calculated = true;
+    while let Some(cell) = cells.next_cell_with_formula_metadata()? {
+        let (text, (cell_row, column)) = (text(&cell.value, counts_from_1904), cell.pos);
+        if cell.formula.is_some()
+            && cell.value == DataRef::Empty
+            && std::mem::take(&mut is_calculated)
+        {
+            context.warn(&format!(
+                "a formula in row {} has never been calculated, so its cell is read as empty; open \
+                 the workbook in a spreadsheet and save it",
+                cell_row + 1
+            ));
+        }
         if text.is_empty() {
             continue;
         }
-        let (cell_row, column) = cell.get_position();
         if cell_row < row || column as usize >= stepdex::limits::MAX_COLUMNS {
             return Err(XlsxError::Unexpected("a cell is out of order, or too far to the right"));
         }
-        let is_long = matches!(cell.get_value(), DataRef::Float(it) if it.abs() >= EXACT_END);
+        let is_long = matches!(cell.value, DataRef::Float(it) if it.abs() >= EXACT_END);
         if is_long && std::mem::take(&mut is_exact) {
             context.warn(&format!(
                 "the number {text} in row {} is too long for a cell, so it was rounded by a \

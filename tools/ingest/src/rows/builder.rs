@@ -61,6 +61,11 @@ impl<'a> RowsBuilder<'a> {
         self.spans.push(span);
     }
 
+    /// Starts rows whose columns have been [set](RowsBuilder::set), and that have no spans.
+    pub fn start_rows(&mut self, numbers: Range<u64>) {
+        self.numbers.extend(numbers);
+    }
+
     /// Starts another row at the place of the latest.
     pub fn repeat_row(&mut self) {
         self.numbers.extend_from_within(self.numbers.len() - 1..);
@@ -168,6 +173,11 @@ impl<'a> RowsBuilder<'a> {
         if self.faults.last().is_none_or(|&(last, _)| last != row) {
             self.faults.push((row, reason));
         }
+    }
+
+    /// Warns about the whole file.
+    pub fn warn(&self, warning: &str) {
+        self.context.warn(warning);
     }
 
     pub fn fail(&mut self, reason: String) {

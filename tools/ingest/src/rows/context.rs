@@ -1,6 +1,6 @@
 //! What a decoder is given: the checked options, and the input at hand.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -57,7 +57,7 @@ impl Context<'_> {
     }
 
     pub fn warn(&self, warning: &str) {
-        self.warnings.add(&self.file, warning);
+        self.warnings.add(self.input, self.file.clone(), warning);
     }
 
     pub fn warn_empty(&self) {
@@ -93,21 +93,27 @@ impl Context<'_> {
 /// Warnings about whole files. A table may have thousands of files that are alike, so each warning
 /// is kept once, with the first file that it is about and the number of others.
 #[derive(Default)]
-pub(crate) struct FileWarnings(Mutex<BTreeMap<String, (String, u64)>>);
+pub(crate) struct FileWarnings(Mutex<BTreeMap<String, Files>>);
+
+/// The name of each, after the position of its input.
+type Files = BTreeSet<(usize, Arc<str>)>;
 
 impl FileWarnings {
-    pub fn add(&self, file: &str, warning: &str) {
+    /// Decoders may call this in any order, and for one file more than once.
+    pub fn add(&self, input: usize, file: Arc<str>, warning: &str) {
         let mut warnings = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let entry = warnings.entry(warning.to_owned()).and_modify(|(_, others)| *others += 1);
-        entry.or_insert_with(|| (file.to_owned(), 0));
+        warnings.entry(warning.to_owned()).or_default().insert((input, file));
     }
 
     pub fn into_sentences(self) -> Vec<String> {
         let warnings = self.0.into_inner().unwrap_or_else(PoisonError::into_inner);
-        let sentence = |(warning, (file, others))| match others {
-            0 => format!("{file}: {warning}"),
-            _ => format!("{file} and {}: {warning}", counted(others, "other")),
+        let sentence = |(warning, files): (String, Files)| {
+            let (_, file) = files.first()?;
+            Some(match files.len() as u64 - 1 {
+                0 => format!("{file}: {warning}"),
+                others => format!("{file} and {}: {warning}", counted(others, "other")),
+            })
         };
-        warnings.into_iter().map(sentence).collect()
+        warnings.into_iter().filter_map(sentence).collect()
     }
 }

@@ -127,9 +127,9 @@ impl Table {
         // A fault in these lies earlier in the input than whatever stopped the read.
         held.into_iter().try_for_each(|rows| deliver(sink, rows)).and(outcome)?;
 
-        for listing in listings.iter().filter(|listing| listing.has_changed_size()) {
+        for (input, listing) in listings.iter().enumerate().filter(|it| it.1.has_changed_size()) {
             let warning = "the file changed size while it was read; load it again once it is whole";
-            file_warnings.add(&listing.name, warning);
+            file_warnings.add(input, listing.name.as_str().into(), warning);
         }
         report.rows_rejected = rejects.count();
         report.warnings.extend(rejects.finish((!is_part).then_some(report.rows_read))?);

@@ -168,15 +168,9 @@ impl TimeReader {
         let file = &rows.file;
         self.numbers = NumberForm::settle(&sample, are_most)
             .map_err(|doubt| Error::Input(format!("{file}: {doubt}")))?;
-        if self.warnings.is_empty()
-            && self.numbers.is_some()
-            && number::may_be_spreadsheet_days(&sample)
-        {
-            self.warnings.push(format!(
-                "{file}: times were read as seconds since 1970, which puts them all on its first \
-                 day; if they are a spreadsheet's day numbers, pass --time-format excel"
-            ));
-        }
+        let form = self.numbers.filter(|_| self.warnings.is_empty());
+        let doubt = form.and_then(|form| number::other_count(&sample, form));
+        self.warnings.extend(doubt.map(|doubt| format!("{file}: {doubt}")));
         Ok(())
     }
 

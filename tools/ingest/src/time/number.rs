@@ -1,5 +1,7 @@
 //! Times written as numbers: counts since the epoch, digits of a date, and spreadsheet days.
 
+use std::ops::Range;
+
 use jiff::civil::DateTime;
 
 use super::{DAY, Fault, SECOND, Zone};
@@ -143,9 +145,25 @@ impl NumberForm {
     }
 }
 
-/// Whether all of `sample` would be days between 1995 and 2050 in a spreadsheet.
-pub(super) fn may_be_spreadsheet_days(sample: &[Number]) -> bool {
-    sample.iter().all(|number| (34_700..54_800).contains(&number.whole))
+/// Counts that pass for those since 1970: the values that they have in our time, where those land,
+/// and what to do about them.
+const OTHER_COUNTS: [(Range<i64>, &str, &str); 4] = [
+    (34_700..54_800, "on its first day", "a spreadsheet's day numbers, pass --time-format excel"),
+    (16_000..24_000, "on its first day", "days since 1970, export them as dates"),
+    (630 * QUADRILLION..647 * QUADRILLION, "in 1990", ".NET's ticks, export them as dates"),
+    (126 * QUADRILLION..142 * QUADRILLION, "in 1974", "Windows file times, export them as dates"),
+];
+
+const QUADRILLION: i64 = 10i64.pow(15);
+
+/// A warning if all of `sample`, which is read in some `form`, could well be another kind of count.
+pub(super) fn other_count(sample: &[Number], form: NumberForm) -> Option<String> {
+    let fits = |values: &Range<i64>| sample.iter().all(|number| values.contains(&number.whole));
+    let (_, landing, remedy) = OTHER_COUNTS.iter().find(|it| fits(&it.0))?;
+    let unit = form.describe().strip_prefix("epoch ")?;
+    Some(format!(
+        "times were read as {unit} since 1970, which puts them all {landing}; if they are {remedy}"
+    ))
 }
 
 fn is_modern_date(number: &Number, digits: u32) -> bool {

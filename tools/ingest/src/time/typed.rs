@@ -1,8 +1,8 @@
 //! Times in Arrow's typed columns, which need not go through text.
 
-use arrow_array::ArrayRef;
+use arrow_array::{Array, ArrayRef, Int64Array};
 use arrow_schema::DataType;
-use stepdex::Result;
+use stepdex::{Result, Timestamp};
 
 use super::number::Number;
 use super::{DAY, Fault, SECOND, TimeReader, Times};
@@ -53,7 +53,8 @@ impl TimeReader {
         if clock.is_none() && self.numbers.is_none() {
             self.settle_numbers(ticks.iter().flatten().map(Number::from), true, rows)?;
         }
-        for (row, ticks) in (0..).zip(&ticks) {
+        let done = self.read_scaled(&ticks, clock, out);
+        for (row, ticks) in (0..).zip(&ticks).skip(done) {
             let Some(ticks) = ticks else { continue };
             let time = match clock {
                 Some((unit, true)) => ticks.checked_mul(unit).ok_or(Fault::OutOfRange),
@@ -67,6 +68,23 @@ impl TimeReader {
             self.note_form(clock.map_or_else(|| self.number_form(), |_| "typed times"));
         }
         Ok(())
+    }
+
+    /// Reads the whole column, if its times are all there and need only scaling. Returns how many
+    /// rows it read.
+    fn read_scaled(
+        &self,
+        ticks: &Int64Array,
+        clock: Option<(i64, bool)>,
+        out: &mut Times,
+    ) -> usize {
+        let Some((unit, _)) = clock.filter(|it| it.1 || self.zone.is_utc()) else { return 0 };
+        let (values, limit) = (ticks.values(), (i64::MAX / unit).cast_unsigned());
+        if ticks.null_count() > 0 || values.iter().any(|it| it.unsigned_abs() > limit) {
+            return 0;
+        }
+        out.times.extend(values.iter().map(|ticks| Timestamp::from_nanos(ticks * unit)));
+        values.len()
     }
 }
 

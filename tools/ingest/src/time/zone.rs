@@ -27,6 +27,10 @@ impl Zone {
         Zone { fixed: zone.to_fixed_offset().ok().map(nanos), zone, latest: None }
     }
 
+    pub fn is_utc(&self) -> bool {
+        self.fixed == Some(0)
+    }
+
     /// The instant when the clock shows `wall`, in nanoseconds since it showed 1970.
     ///
     /// A time that a clock change repeats is the earlier one, and one that it skips moves forward.

@@ -34,9 +34,10 @@ fn workbook(sheets: &[(&str, &str)]) -> Vec<u8> {
         targets += &format!(
             r#"<Relationship Id="{name}" Type="{base}/worksheet" Target="worksheets/{name}.xml"/>"#
         );
+        let (rows, merged) = rows.split_at(rows.find("<mergeCells>").unwrap_or(rows.len()));
         parts.push((
             format!("xl/worksheets/{name}.xml"),
-            format!("<worksheet><sheetData>{rows}</sheetData></worksheet>"),
+            format!("<worksheet><sheetData>{rows}</sheetData>{merged}</worksheet>"),
         ));
     }
     let root =
@@ -146,4 +147,20 @@ fn what_a_workbook_hides_or_rounds_is_pointed_out() {
     let june = read_all(vec![input("a.xlsx", &book)], json!({"sheet": "june"})).unwrap();
     june.assert_warns("rounded by a spreadsheet");
     assert_fails("a.xlsx", &book, json!({"sheet": "July"}), &["\"May\", \"June\""]);
+}
+
+#[test]
+fn cells_that_seem_to_have_values_and_do_not_are_pointed_out() {
+    let warnings = |cell: &str, merged: &str| {
+        let (header, row) = (texts(&["user", "time", "n"]), "<c><v>1</v></c>".repeat(2));
+        let sheet = format!(
+            r#"<row>{header}</row><row>{row}{cell}</row><mergeCells><mergeCell ref="{merged}"/></mergeCells>"#
+        );
+        read("a.xlsx", workbook(&[("May", &sheet)]), json!({})).report.warnings.concat()
+    };
+    assert!(warnings("<c><f>2*3</f><v></v></c>", "D1:E2").contains("formula in row 2"));
+    assert!(warnings("<c><v>6</v></c>", "C2:C3").contains("merged over rows 2 to 3"));
+    for cell in ["<c><f>2*3</f><v>6</v></c>", r#"<c t="str"><f>""</f><v></v></c>"#] {
+        assert_eq!(warnings(cell, "D1:E2"), "");
+    }
 }

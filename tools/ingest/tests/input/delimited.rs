@@ -185,3 +185,16 @@ fn a_long_file_gives_the_same_batches_on_any_number_of_threads() {
     }
     assert!(batches(5) == alone);
 }
+
+#[test]
+fn stray_quotes_that_join_rows_get_a_warning() {
+    let joined =
+        "user\ttime\tnote\nu\t2026-01-01\t\"open\nv\t2026-01-02\tplain\nw\t2026-01-03\t6\"\n";
+    read("log.tsv", joined, json!({})).assert_warns("pass --quotes none");
+    for (quotes, events) in [("none", 3), ("double", 1)] {
+        let log = read("log.tsv", joined, json!({"quotes": quotes}));
+        assert_eq!((log.events.len(), log.report.warnings), (events, Vec::new()));
+    }
+    let note = "user,time,note\nu,2026-01-01,\"one\ntwo, three\"\n";
+    assert_eq!(read("log.csv", note, json!({})).report.warnings, [""; 0]);
+}

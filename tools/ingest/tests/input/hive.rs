@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use arrow_schema::{DataType as Arrow, Field, Schema, TimeUnit};
+use parquet::arrow::add_encoded_arrow_schema_to_metadata;
 use parquet::data_type::{ByteArrayType, DataType, Int64Type, Int96, Int96Type};
 use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
 use parquet::schema::parser::parse_message_type;
@@ -45,7 +47,27 @@ fn parquet() -> Vec<u8> {
     file.into_inner().unwrap()
 }
 
-fn column<T: DataType>(
+#[test]
+fn int96_times_that_were_a_dictionary_are_read() {
+    let times = Arrow::Timestamp(TimeUnit::Nanosecond, None);
+    let dictionary = Arrow::Dictionary(Arrow::Int8.into(), times.into());
+    let fields = [("user", Arrow::Int64), ("ts", dictionary)];
+    let fields = Vec::from(fields.map(|(name, kind)| Field::new(name, kind, false)));
+    let mut properties = Default::default();
+    add_encoded_arrow_schema_to_metadata(&Schema::new(fields), &mut properties);
+
+    let schema = parse_message_type("message m { required int64 user; required int96 ts; }");
+    let file = SerializedFileWriter::new(Vec::new(), schema.unwrap().into(), properties.into());
+    let mut file = file.unwrap();
+    let mut group = file.next_row_group().unwrap();
+    column::<Int64Type>(&mut group, &[7], None, None);
+    column::<Int96Type>(&mut group, &[Int96::from(vec![0, 0, 2_460_311])], None, None);
+    group.close().unwrap();
+    let log = crate::read("a.parquet", file.into_inner().unwrap(), json!({}));
+    assert_eq!(log.events, ["2024-01-01T00:00:00Z User=7"]);
+}
+
+pub fn column<T: DataType>(
     group: &mut SerializedRowGroupWriter<Vec<u8>>,
     values: &[T::T],
     definitions: Option<&[i16]>,

@@ -158,6 +158,13 @@ fn time_format_settles_what_the_values_cannot() {
 }
 
 #[test]
-fn a_spreadsheets_day_numbers_are_pointed_out() {
-    read("a.csv", log_of(&["46054.25"]), json!({})).assert_warns("--time-format excel");
+fn numbers_that_seem_to_count_something_else_are_pointed_out() {
+    for (time, words) in [
+        ("46054.25", "--time-format excel"),
+        ("20464", "days since 1970"),
+        ("639037188000000000", "in 1990; if they are .NET's ticks"),
+        ("134125956000000000", "in 1974; if they are Windows file times"),
+    ] {
+        read("a.csv", log_of(&[time]), json!({})).assert_warns(words);
+    }
 }

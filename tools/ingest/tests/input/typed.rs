@@ -5,10 +5,14 @@ use arrow_array::types::Int8Type;
 use arrow_array::*;
 use arrow_schema::Field;
 use parquet::arrow::ArrowWriter;
+use parquet::data_type::{FixedLenByteArrayType, Int64Type};
 use parquet::file::properties::WriterProperties;
+use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::parser::parse_message_type;
 use serde_json::{Value, json};
 use stepdex_ingest::Input;
 
+use crate::hive::column;
 use crate::{Log, assert_error, read, read_all};
 
 fn batch(columns: Vec<(&str, ArrayRef)>) -> RecordBatch {
@@ -168,6 +172,50 @@ fn a_dictionary_may_be_far_larger_than_its_batch() {
     let words = StringArray::from_iter_values((0..1000).map(|i| format!("w{i}")));
     let column = DictionaryArray::new(Int32Array::from(vec![0, 512, 0]), Arc::new(words));
     assert_eq!(properties(column), ["v=w0", "v=w512", "v=w0"]);
+}
+
+#[test]
+fn a_small_dictionary_may_have_missing_and_unused_entries() {
+    for (word, kept) in [("b", "v=b"), ("", "")] {
+        let keys = Int32Array::from_iter((0..60).map(|row| (row % 3 > 0).then_some(row % 3)));
+        let column = DictionaryArray::new(keys, Arc::new(StringArray::from(vec!["x", "a", word])));
+        assert_eq!(properties(column), ["", "v=a", kept].repeat(20));
+    }
+}
+
+#[test]
+fn a_typed_time_that_is_null_or_out_of_range_is_a_bad_row() {
+    for bad in [None, Some(i64::MAX / 1_000_000 + 1), Some(i64::MIN)] {
+        let times = Arc::new(TimestampMillisecondArray::from(vec![Some(1000), bad]));
+        let rows = stream(vec![batch(vec![("user", integers([7, 8])), ("time", times)])]);
+        assert_error(read_all(vec![rows], json!({})), &["row 2"]);
+    }
+}
+
+#[test]
+fn dates_and_times_beyond_the_calendar_have_their_usual_names() {
+    let dates = Date32Array::from(vec![i32::MAX, -i32::MAX, 1 << 30, 1]);
+    assert_eq!(properties(dates), ["v=infinity", "v=-infinity", "v=1073741824", "v=1970-01-02"]);
+    assert_eq!(properties(TimestampMicrosecondArray::from(vec![i64::MAX])), ["v=infinity"]);
+    assert_eq!(properties(Time64MicrosecondArray::from(vec![86_400_000_000])), ["v=24:00:00"]);
+}
+
+#[test]
+fn an_interval_whose_months_are_lost_gets_a_warning() {
+    let warnings = |months: u8, flags| {
+        let schema = "message m { required int64 user; required int64 time; \
+                      required fixed_len_byte_array(12) plan (INTERVAL); }";
+        let schema = Arc::new(parse_message_type(schema).unwrap());
+        let mut writer = SerializedFileWriter::new(Vec::new(), schema, Default::default()).unwrap();
+        let mut group = writer.next_row_group().unwrap();
+        (0..2).for_each(|_| column::<Int64Type>(&mut group, &[1], None, None));
+        let interval = vec![months, 0, 0, 0, 2, 0, 0, 0, 0, 0, 0, 0];
+        column::<FixedLenByteArrayType>(&mut group, &[interval.into()], None, None);
+        group.close().unwrap();
+        read("a.parquet", writer.into_inner().unwrap(), flags).report.warnings.concat()
+    };
+    assert!(warnings(1, json!({})).contains(r#""plan" are read without their months"#));
+    assert_eq!([warnings(0, json!({})), warnings(1, json!({"drop": ["plan"]}))], [""; 2]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Finds the delimiter and the header, below any title.
 
+use memchr::{memchr, memchr_iter};
 use stepdex::{Error, Result};
 
 use super::fields::{MAX_FIELDS, Splitter};
@@ -134,6 +135,18 @@ impl Layout {
         let names = fields.iter().map(|name| clean_name(name).to_owned()).collect();
         let Sample { delimiter, framing, .. } = sample;
         Ok(Some(Layout { delimiter, framing, names, named_by: "the header", is_padded }))
+    }
+
+    /// Whether a record has several lines, each with the delimiters of a row. One stray quote then
+    /// seems to have been closed by another.
+    pub fn joins_rows(&self, record: &str) -> bool {
+        let (Delimiter::Byte(delimiter), newline) = (self.delimiter, self.framing.newline) else {
+            return false;
+        };
+        let is_row = |line: &[u8]| memchr_iter(delimiter, line).count() + 1 == self.names.len();
+        let mut lines = record.as_bytes().split(|&byte| byte == newline);
+        // With fewer columns, ordinary text has those delimiters too often.
+        self.names.len() > 2 && memchr(newline, record.as_bytes()).is_some() && lines.all(is_row)
     }
 }
 

@@ -30,6 +30,7 @@ pub(super) fn read<'a>(mut lines: Lines<'a, '_>, dialect: &Dialect, feed: &Feed<
 }
 
 fn decode(layout: &Layout, records: Records<'_>, rows: &mut RowsBuilder<'_>) {
+    let mut doubts_quotes = rows.settings.options.quotes.is_none();
     let columns: Vec<Option<usize>> = (layout.names.iter().enumerate())
         .map(|(index, name)| match name.as_str() {
             "" => rows.column(&format!("column_{}", index + 1)),
@@ -41,6 +42,16 @@ fn decode(layout: &Layout, records: Records<'_>, rows: &mut RowsBuilder<'_>) {
 
     for Record { line, span, quoting, text } in records {
         let text = text.and_then(|text| check_quoting(text, quoting));
+        if doubts_quotes
+            && quoting == Quoting::Sound
+            && text.as_ref().is_ok_and(|it| layout.joins_rows(it))
+        {
+            doubts_quotes = false;
+            rows.warn(
+                "a quoted value runs over lines that each look like a whole row; pass --quotes none \
+                 if quotes are ordinary text, or else --quotes double",
+            );
+        }
         let fields = match text {
             Ok(text) => splitter.split(text, quoting),
             Err(reason) => {

@@ -51,9 +51,12 @@ impl Clock {
             return Ok(array.clone());
         }
         match (array.as_primitive_opt::<Decimal128Type>(), declared) {
-            (Some(counts), DataType::Timestamp(_, Some(_))) => timestamps(counts, true),
+            (Some(counts), DataType::Timestamp(_, Some(_))) => {
+                timestamps(&counts.unary(|count| unwrapped(count).unwrap_or(count)), true)
+            }
             (Some(counts), _) => {
-                timestamps(&counts.unary(|count| self.read(count)), self.means_instants)
+                let read = |count| unwrapped(count).unwrap_or_else(|| self.read(count));
+                timestamps(&counts.unary(read), self.means_instants)
             }
             (None, _) => {
                 let data = array.to_data();
@@ -86,6 +89,16 @@ impl Clock {
     }
 }
 
+/// Arrow's writer gives a time before 1970 a negative fraction of a second. The library takes that for
+/// unsigned, which puts the time in the years 2262 to 2554. This is the time that was meant, if so.
+fn unwrapped(count: i128) -> Option<i128> {
+    let time = count - (1 << 64);
+    // A real time in those years, such as one that stands for never, has whole microseconds.
+    let is_wrapped = (i128::from(i64::MIN)..0).contains(&time) && time % 1000 == 0;
+    // The library has also taken off the second by which Java's writer rounds up.
+    is_wrapped.then(|| if time < -SECOND { time + SECOND } else { time })
+}
+
 /// In nanoseconds if they all fit, and otherwise in microseconds.
 fn timestamps(nanos: &Decimal128Array, are_instants: bool) -> Result<ArrayRef, ArrowError> {
     let zone = are_instants.then_some("UTC");
@@ -96,4 +109,15 @@ fn timestamps(nanos: &Decimal128Array, are_instants: bool) -> Result<ArrayRef, A
         .try_unary::<_, TimestampMicrosecondType, _>(|time| i64::try_from(time.div_euclid(1000)))
         .map_err(|_| ArrowError::ParseError("a timestamp is out of range".into()))?;
     Ok(Arc::new(times.with_timezone_opt(zone)))
+}
+
+#[test]
+fn a_negative_fraction_is_told_from_a_far_time() {
+    let nanos = |text: &str| text.parse::<Timestamp>().unwrap().as_nanosecond();
+    let meant = unwrapped(nanos("2549-09-19T11:34:33.209551616Z"));
+    assert_eq!(meant, Some(nanos("1965-03-01T12:00:00.5Z")));
+    assert_eq!(unwrapped((1 << 64) - SECOND / 2), Some(-SECOND / 2));
+    for real in ["2300-01-01T00:00:00Z", "2499-12-31T23:59:59.999999Z", "2026-01-01T00:00:00.5Z"] {
+        assert_eq!(unwrapped(nanos(real)), None);
+    }
 }
