@@ -2,6 +2,7 @@
 
 mod timeline;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use timeline::Timeline;
@@ -102,11 +103,13 @@ impl<'a> TrendEvaluator<'a> {
         }))
     }
 
-    /// Slides the window over the `cells` of one group, and lets `read` see each reported period.
+    /// Slides the window over the `cells` of one group, and lets `read` see each reported period among
+    /// some rising `periods`. They must include each at which a cell enters or leaves.
     fn walk(
         &self,
         window: &mut Window<'_>,
         cells: &[u32],
+        periods: impl IntoIterator<Item = usize>,
         mut read: impl FnMut(&Window<'_>) -> Result<()>,
     ) -> Result<()> {
         let (sheet, Timeline { starts, lead, .. }) = (window.sheet, &self.timeline);
@@ -118,7 +121,7 @@ impl<'a> TrendEvaluator<'a> {
         let length =
             if self.query.cumulative { usize::MAX } else { self.query.rolling.unwrap_or(1) };
         let mut held = 0..0;
-        for period in 0..starts.len() {
+        for period in periods {
             let next = period.checked_sub(length).map_or(0, up_to)..up_to(period);
             window.slide(&cells[held.end..next.end], &cells[held.start..next.start])?;
             held = next;
@@ -141,7 +144,7 @@ impl<'a> TrendEvaluator<'a> {
             measure: Arc::clone(heading),
             values: Vec::with_capacity(self.timeline.len()),
         }));
-        self.walk(window, cells, |window| {
+        self.walk(window, cells, 0..self.timeline.starts.len(), |window| {
             for (series, (heading, formula)) in series.iter_mut().zip(&self.measures) {
                 series.values.push(formula.figure(window, heading.kind)?);
             }
@@ -162,11 +165,22 @@ impl Ranking for TrendEvaluator<'_> {
         if let Some(formula) = &self.standing {
             return window.over(cells, |window| formula.figure(window, heading.kind));
         }
-        // A lifecycle measure has a value only for a period, so its values are added up.
-        let mut total = Sum::default();
-        self.walk(window, cells, |window| {
+        // A lifecycle measure has a value only for a period, so its values are added up. Every group
+        // has the same in a period that neither has nor follows a cell, so only the excess counts.
+        let value = |window: &Window<'_>| {
             let value = first.figure(window, heading.kind)?;
-            Formula::text(&value).and_then(|it| Sum::parse(&it)).inspect(|it| total.merge(it));
+            Ok(Formula::text(&value).and_then(|it| Sum::parse(&it)).unwrap_or_default())
+        };
+        let (usual, starts, sheet) =
+            (window.over(&[], value)?, &self.timeline.starts, window.sheet);
+        let own =
+            cells.iter().filter_map(|&it| starts.binary_search(&sheet.periods[it as usize]).ok());
+        let periods =
+            BTreeSet::from_iter(own.flat_map(|it| it..starts.len().min(it + LIFECYCLE_REACH)));
+        let mut total = Sum::default();
+        self.walk(window, cells, periods, |window| {
+            total.merge(&value(window)?);
+            total.add_signed(&usual, -1);
             Ok(())
         })?;
         Ok(total.to_decimal().into())
