@@ -106,6 +106,12 @@ impl Statistic {
         use Statistic::*;
         matches!(self, Sum | Mean | Min | Max | Median | Percentile(_))
     }
+
+    /// For a percentile such as 0.95, which other tools would take for a share, that share in percent.
+    pub fn percent_for_fraction(self) -> Option<f64> {
+        let Statistic::Percentile(Share(parts)) = self else { return None };
+        (WHOLE / 400..WHOLE / 100).contains(&parts).then(|| parts as f64 / (WHOLE / 10_000) as f64)
+    }
 }
 
 /// What stands between the brackets.

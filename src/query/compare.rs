@@ -78,6 +78,7 @@ impl Job for Joining<'_> {
     fn run(self, context: Context<'_>, kind: &impl Evaluator) -> Result<()> {
         let Joining { current, answer, control } = self;
         let Answer { total, groups, range, warnings, stats, absent_group, .. } = answer;
+        let periods = &kind.period_keys(context);
         let mut previous = Previous { total, groups: None, range };
         if let (Figures::Trend(found), Figures::Trend(wanted)) =
             (&mut previous.total, &current.total)
@@ -94,9 +95,9 @@ impl Job for Joining<'_> {
             let mut groups = Vec::from_iter(
                 wanted.iter().map(|group| Group::new(group.key.clone(), nothing.clone())),
             );
-            move_periods_back(context, &mut groups)?;
+            move_periods_back(context, periods, &mut groups)?;
             fill(&mut groups, found, control)?;
-            context.mark_partial(&mut groups)?;
+            context.mark_partial(periods, &mut groups)?;
             previous.groups = Some(groups);
         }
 
@@ -104,7 +105,7 @@ impl Job for Joining<'_> {
         let new = Vec::from_iter(new.map(|warning| format!("in the previous range, {warning}")));
         current.warnings.extend(new.into_iter().chain(uncovered(context)?));
         current.warnings.extend(unfinished(context.index, &current.range)?);
-        current.warnings.extend(misaligned(context));
+        current.warnings.extend(misaligned(context, periods, &current.range)?);
         current.stats.elapsed_ms += stats.elapsed_ms;
         current.previous = Some(Box::new(previous));
         Ok(())
@@ -112,19 +113,23 @@ impl Job for Joining<'_> {
 }
 
 /// Renames each period of the current range as the one that has its place in the previous range.
-fn move_periods_back(previous: Context<'_>, groups: &mut [Group]) -> Result<()> {
+fn move_periods_back(
+    previous: Context<'_>,
+    periods: &[(usize, Period)],
+    groups: &mut [Group],
+) -> Result<()> {
     let calendar = previous.range.calendar();
     let Some((earlier, later)) = previous.range.from.zip(previous.range.before) else {
         return Ok(());
     };
-    for (position, period) in previous.period_keys() {
-        let start = |group: &Group| previous.start_of(group.key[position].as_deref().unwrap_or(""));
-        let starts = groups.iter().map(start).collect::<Result<Vec<_>>>()?;
+    for &(position, period) in periods {
+        let labels = Vec::from_iter(groups.iter_mut().filter_map(|it| it.key[position].as_mut()));
+        let starts = labels.iter().map(|it| previous.start_of(it)).collect::<Result<Vec<_>>>()?;
         let last = starts.iter().copied().fold(later, Timestamp::max);
         let places = Periods::new(&calendar, period, later, last).numbers(&starts, |start| start);
         let moved = Periods::new(&calendar, period, earlier, last);
-        for (group, place) in groups.iter_mut().zip(places) {
-            group.key[position] = Some(calendar.label(period, moved.start(place)));
+        for (label, place) in labels.into_iter().zip(places) {
+            *label = calendar.label(period, moved.start(place));
         }
     }
     Ok(())
@@ -169,21 +174,38 @@ fn unfinished(index: &Index, current: &TimeRange) -> Result<Option<String>> {
 }
 
 /// Periods are paired by their places, so a whole month may be set against three days of another.
-fn misaligned(previous: Context<'_>) -> Option<String> {
-    let (earlier, later) = previous.range.from.zip(previous.range.before)?;
+fn misaligned(
+    previous: Context<'_>,
+    keys: &[(usize, Period)],
+    current: &TimeRange,
+) -> Result<Option<String>> {
+    let Some((earlier, later)) = previous.range.from.zip(previous.range.before) else {
+        return Ok(None);
+    };
     let calendar = previous.range.calendar();
     let own = if let Query::Trend(trend) = previous.query { Some(trend.period) } else { None };
-    let mut periods = own.into_iter().chain(previous.period_keys().map(|(_, period)| period));
+    let periods = || own.into_iter().chain(keys.iter().map(|&(_, period)| period));
     let is_misaligned = |&period: &Period| {
         let [a, b] = [earlier, later].map(|time| time.since(calendar.period_start(period, time)).0);
         // A change of the clocks moves one of them by up to an hour within a longer period.
         a.abs_diff(b) > Duration::from_secs(if period == Period::Hour { 0 } else { 3600 }).0
     };
-    periods.find(is_misaligned).map(|period| {
-        format!(
+    if let Some(period) = periods().find(is_misaligned) {
+        return Ok(Some(format!(
             "the two ranges start at different points of their {period}s, so each {period} is set \
              against a longer or shorter part of another; compare their totals, or give the range \
              a length of whole hours, days or weeks, to suit the period"
+        )));
+    }
+    if periods().all(|period| period != Period::Hour) {
+        return Ok(None);
+    }
+    let end = previous.index.coverage(current)?.before;
+    Ok(calendar.next_change(earlier).filter(|&change| change < end).map(|change| {
+        format!(
+            "the clocks change at {}, so later hours of that range are set against other hours of \
+             the day; compare their totals or their days",
+            current.zone.format(change)
         )
-    })
+    }))
 }

@@ -56,18 +56,24 @@ impl Context<'_> {
         self.index.coverage(self.range)
     }
 
-    /// Says of each group whether it has a period that is not wholly covered, if any key is one.
-    pub(super) fn mark_partial(&self, groups: &mut [Group]) -> Result<()> {
-        for (position, period) in self.period_keys() {
+    /// Says of each group whether it has a period that is not wholly covered. `periods` are the keys
+    /// that are periods, each with its position.
+    pub(super) fn mark_partial(
+        &self,
+        periods: &[(usize, Period)],
+        groups: &mut [Group],
+    ) -> Result<()> {
+        for &(position, period) in periods {
             let (calendar, coverage) = (self.range.calendar(), self.coverage()?);
             let mut known = HashMap::<String, bool>::default();
             for Group { key, partial, .. } in &mut *groups {
-                let label = key[position].as_deref().unwrap_or_default();
+                let partial = partial.get_or_insert(false);
+                let Some(label) = key[position].as_deref() else { continue };
                 if !known.contains_key(label) {
                     let start = self.start_of(label)?;
                     known.insert(label.into(), coverage.cuts(start, calendar.next(period, start)));
                 }
-                *partial.get_or_insert(false) |= known[label];
+                *partial |= known[label];
             }
         }
         Ok(())

@@ -12,7 +12,7 @@ use super::scan::{Chunk, Plan};
 use crate::format::UserNumber;
 use crate::tags::TagView;
 use crate::{
-    Answer, Cell, CellKind, Control, IdKind, Index, KeySpec, Query, Result, Stats, Table,
+    Answer, Cell, CellKind, Control, IdKind, Index, KeySpec, Period, Query, Result, Stats, Table,
     TimeRange, UserId,
 };
 
@@ -26,6 +26,11 @@ pub(super) trait Evaluator {
     /// The list's columns, if the query has a list.
     fn list(&self) -> Option<Table> {
         None
+    }
+
+    /// The keys of `by` that are periods of the range, each with its position.
+    fn period_keys(&self, context: Context<'_>) -> Vec<(usize, Period)> {
+        context.period_keys().collect()
     }
 
     /// Reads the executor's shards, and gives `emit` the rows of the list.

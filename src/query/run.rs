@@ -191,7 +191,8 @@ impl<T> Outcome<T> {
         control: &Control,
     ) -> Result<Answer> {
         let mut answer = kind.answer(self.tally, control)?;
-        context.mark_partial(answer.groups.as_deref_mut().unwrap_or_default())?;
+        let groups = answer.groups.as_deref_mut().unwrap_or_default();
+        context.mark_partial(&kind.period_keys(context), groups)?;
         answer.warnings.extend(context.tag_warnings(kind.plan())?);
         answer.warnings.extend(checks.warnings(&self.evidence));
         answer.standing_where = context.index.standing_filter()?.map(ToString::to_string);

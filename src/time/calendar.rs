@@ -138,7 +138,7 @@ impl Calendar {
     }
 
     /// The first change of the clock after `time`.
-    pub(super) fn next_change(&self, time: Timestamp) -> Option<Timestamp> {
+    pub fn next_change(&self, time: Timestamp) -> Option<Timestamp> {
         let change = self.zone.rules().following(time.to_jiff()).next()?;
         Some(Timestamp::saturating(change.timestamp().as_nanosecond()))
     }

@@ -10,7 +10,7 @@ use crate::query::scan::{Plan, Selection, Span};
 use crate::query::warnings::Checks;
 use crate::time::Calendar;
 use crate::{
-    Audience, Control, Definitions, Error, Expression, Index, KeySpec, Query, Result, Scope,
+    Audience, Control, Count, Definitions, Error, Expression, Index, KeySpec, Query, Result, Scope,
 };
 
 /// `index` must have `definitions`. An entry comes before those that may use it, so that a fault is
@@ -127,6 +127,12 @@ impl Index {
             let found = self.scope_warnings(&scope, view, control);
             let found = found.map_err(|error| definitions.blame(entry, error))?;
             warnings.extend(found.iter().map(|warning| definitions.about(entry, warning)));
+        }
+        for column in &entries.columns {
+            let query = Count { by: vec![column.value.clone()], ..Count::default() }.into();
+            let found = dispatch(self, &query, Warning(control));
+            let found = found.map_err(|error| definitions.blame(column, error))?;
+            warnings.extend(found.iter().map(|warning| definitions.about(column, warning)));
         }
         for report in &entries.reports {
             let found = dispatch(self, &query_of(definitions, report)?, Warning(control));

@@ -13,7 +13,7 @@ use crate::interner::Interner;
 use crate::kernels::map;
 use crate::query::aggregate::MANY_GROUPS;
 use crate::query::scan::{GroupValue, KeyId, Keys, Plan};
-use crate::{Cell, CellKind, KeySpec, Pattern, Reservation, Result, Timestamp};
+use crate::{Cell, CellKind, KeySpec, Pattern, Period, Reservation, Result, Timestamp};
 
 /// About what a distinct computed value takes, besides its text.
 const BYTES_PER_VALUE: usize = 32;
@@ -75,6 +75,11 @@ impl MatchKey {
             }
         };
         Ok(MatchKey { tree, inputs, id, source })
+    }
+
+    /// If it is the period of one of the match's events, that period.
+    pub fn period(&self, plan: &Plan) -> Option<Period> {
+        self.source.and(plan.own_period_of(self.id))
     }
 
     pub fn kind(&self) -> CellKind {

@@ -30,7 +30,7 @@ use super::evaluator::{Context, Emit, Evaluator, ListRows};
 use super::executor::{Executor, HeapSize, Workers};
 use super::scan::{Batch, Chunk, KeyId, Plan, Selection};
 use crate::kernels::Bits;
-use crate::{Answer, Control, Error, Figures, Match, Result, Table, sort};
+use crate::{Answer, Control, Error, Figures, Match, Period, Result, Table, sort};
 
 pub(super) struct MatchEvaluator<'a> {
     context: Context<'a>,
@@ -135,6 +135,11 @@ impl Evaluator for MatchEvaluator<'_> {
 
     fn list(&self) -> Option<Table> {
         Some(Table::new(self.list.as_ref()?.columns(), self.context.range.zone.clone()))
+    }
+
+    fn period_keys(&self, _: Context<'_>) -> Vec<(usize, Period)> {
+        let period = |(position, key): (_, &MatchKey)| Some((position, key.period(&self.plan)?));
+        self.by.iter().enumerate().filter_map(period).collect()
     }
 
     fn run(&self, executor: &Executor<'_>, emit: Emit<'_>) -> Result<Tally> {

@@ -184,6 +184,11 @@ impl Plan {
         if let Recipe::Period(it) = self.recipes[self.numbered_as(key).0] { Some(it) } else { None }
     }
 
+    /// The same, but not for a touch, whose periods may lie outside any range.
+    pub fn own_period_of(&self, key: KeyId) -> Option<Period> {
+        self.period_of(key).filter(|_| self.numbered_as(key) == key)
+    }
+
     /// Compares the names of groups by those `keys` that have an order: periods, buckets and the like.
     pub fn order(&self, keys: &[KeyId], a: &[GroupValue], b: &[GroupValue]) -> Ordering {
         let is_scale = |key| matches!(self.operand(self.numbered_as(key)), Operand::Call(it, _) if it.is_scale());

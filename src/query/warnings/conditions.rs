@@ -105,8 +105,35 @@ impl<'a> Checks<'a> {
         }
     }
 
-    /// Checks the text that `expr` compares with.
-    pub(super) fn add_values(&mut self, expr: &'a Expr, span: Span) {
+    /// Checks the text that `expr` compares with, inside its values too.
+    pub(super) fn add_values(&mut self, expr: &Expr, span: Span) {
+        self.add_tests(expr, span);
+        expr.operands().into_iter().for_each(|operand| self.add_cases(operand, span));
+    }
+
+    /// The same for each `case` in a value, and in the values that its names stand for.
+    pub(super) fn add_cases(&mut self, value: &Operand, span: Span) {
+        for node in value.nodes() {
+            match node {
+                Operand::Truth(condition) => self.add_tests(condition, span),
+                Operand::Column(name) if self.names.insert(name.clone()) => {
+                    self.value_named(name).inspect(|value| self.add_cases(value, span));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// What a name stands for, if it is defined or is itself the text of a value, as in `sum`.
+    fn value_named(&self, name: &str) -> Option<Operand> {
+        if let Some(defined) = self.index.definitions().ok()?.column(name) {
+            return Some(defined.value());
+        }
+        let is_stored = self.index.manifest().schema.properties.iter().any(|it| it == name);
+        (!is_stored).then(|| Operand::parse(name).ok())?
+    }
+
+    fn add_tests(&mut self, expr: &Expr, span: Span) {
         let mut seen = BTreeSet::new();
         for leaf in expr.leaves() {
             let Expr::Test(operand, test) = leaf else { continue };
@@ -132,7 +159,7 @@ impl<'a> Checks<'a> {
                     let check = ValueCheck {
                         operand: bound.clone(),
                         name,
-                        text,
+                        text: text.clone(),
                         is_ordered,
                         names_column,
                         suggests,

@@ -7,7 +7,7 @@ use super::conditions::Place;
 use super::numbers::{Comparison, NumberCheck};
 use super::rewrite::all;
 use super::{Checks, days};
-use crate::expr::{Aggregate, DidSpan, Expr, Operand, Test};
+use crate::expr::{Aggregate, DidSpan, Expr, Key, Operand, Test};
 use crate::index::View;
 use crate::query::Context;
 use crate::query::audience::Members;
@@ -46,6 +46,7 @@ impl<'a> Checks<'a> {
             }
             Query::Paths(query) => {
                 let anchors = field("start", &query.start).into_iter();
+                query.node.iter().for_each(|node| checks.add_key(node, span));
                 checks.add_filter(scope, anchors.chain(field("end", &query.end)), span);
             }
             Query::Match(query) => checks.add_pattern(&query.pattern, scope.filter.as_ref(), span),
@@ -64,6 +65,9 @@ impl<'a> Checks<'a> {
                     key.measure().inspect(|it| checks.add_user_measures(key.as_str(), it, span));
                 }
             }
+        }
+        for key in context.query.by().iter().chain(context.query.with()) {
+            checks.add_key(key, span);
         }
         scope
             .audience
@@ -104,9 +108,22 @@ impl<'a> Checks<'a> {
         }
     }
 
-    /// Checks the arithmetic in the values that a measure reads from events.
+    fn add_key(&mut self, key: &KeySpec, span: Span) {
+        if let Key::Value(value) = key.key() {
+            self.add_cases(value, span);
+        }
+    }
+
+    /// Checks the values that a measure reads from events.
     fn add_measured(&mut self, tree: &Operand, filter: Option<&Expression>, span: Span) {
-        for Aggregate { value, events, .. } in tree.aggregates() {
+        for Aggregate { statistic, value, events } in tree.aggregates() {
+            self.settled.extend(statistic.percent_for_fraction().map(|percent| {
+                format!(
+                    "a percentile runs from 0 to 100, so one below 1 is nearly the least value; did \
+                     you mean {percent}?"
+                )
+            }));
+            value.iter().for_each(|value| self.add_cases(value, span));
             let events =
                 all([events].into_iter().chain(filter.map(Expression::tree)).cloned().collect());
             value.iter().for_each(|value| self.add_arithmetic(value, &events, span));
@@ -118,7 +135,9 @@ impl<'a> Checks<'a> {
         for name in sum {
             let events =
                 all(events.into_iter().chain(&scope.filter).map(|it| it.tree().clone()).collect());
-            self.add_arithmetic(&Operand::Column(name.clone()), &events, span);
+            let value = Operand::Column(name.clone());
+            self.add_arithmetic(&value, &events, span);
+            self.add_cases(&value, span);
         }
     }
 
@@ -158,6 +177,7 @@ impl<'a> Checks<'a> {
 
         let is_held = |number| hold_steps.is_empty() || hold_steps.contains(&number);
         let held = steps().filter(|step| matches!(step, Place::Step(it, _) if is_held(*it)));
+        hold.iter().for_each(|key| self.add_key(key, span));
         self.add_keys(hold, Reader::Hold, &Vec::from_iter(held), span);
     }
 

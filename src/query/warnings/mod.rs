@@ -63,6 +63,8 @@ pub(super) struct Checks<'a> {
     columns: Vec<ColumnCheck<'a>>,
     /// Warnings that need no evidence.
     settled: Vec<String>,
+    /// The names whose values have been looked into.
+    names: HashSet<String>,
 }
 
 /// What some shards hold, for each check in turn.
@@ -75,8 +77,8 @@ pub(super) struct Evidence {
 
 impl<'a> Checks<'a> {
     fn new(index: &'a Index, tags: &'a TagView<'a>, plan: &'a Plan) -> Checks<'a> {
-        let (values, numbers, columns, settled) = Default::default();
-        Checks { index, tags, plan, values, numbers, columns, settled }
+        let (values, numbers, columns, settled, names) = Default::default();
+        Checks { index, tags, plan, values, numbers, columns, settled, names }
     }
 
     pub fn gather(&self, shards: Range<usize>, control: &Control) -> Result<Evidence> {

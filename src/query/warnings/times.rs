@@ -24,18 +24,8 @@ impl Checks<'_> {
                     format!("no {period} starts at {text}; the one that holds it is {start}")
                 })
             }
-            (_, Literal::Text(text)) if let Some(reading) = operand.clock_reading() => {
-                let (is_hour, is_ordered) =
-                    (reading == ClockReading::HourOfDay, matches!(test, Test::Range { .. }));
-                let what = match is_hour {
-                    true => "hour_of_day() is a number from 0 to 23",
-                    false => "weekday() is a number from 1 for Monday to 7 for Sunday",
-                };
-                // In quotes, a number is equal to itself, but 9 comes after 10.
-                let is_plain = text.parse::<u8>().is_ok_and(|it| it.to_string() == *text);
-                (!is_plain || is_hour && is_ordered).then(|| {
-                    format!("{what}, but is compared with the text {text:?}; write a plain number")
-                })
+            _ if let Some(reading) = operand.clock_reading() => {
+                clock_warning(reading, test, literal)
             }
             _ if operand.is_time() && operand.nodes().contains(&&Operand::Time) => {
                 self.year_as_seconds(literal.text().parse().ok()?)
@@ -47,5 +37,25 @@ impl Checks<'_> {
 
     fn year_as_seconds(&self, moment: Moment) -> Option<String> {
         self.index.manifest().year_as_seconds(moment.resolve(self.plan.calendar.zone()))
+    }
+}
+
+fn clock_warning(reading: ClockReading, test: &Test, literal: &Literal) -> Option<String> {
+    let (is_hour, is_ordered) =
+        (reading == ClockReading::HourOfDay, matches!(test, Test::Range { .. }));
+    let (what, all) = match is_hour {
+        true => ("hour_of_day() is a number from 0 to 23", 0..=23),
+        false => ("weekday() is a number from 1 for Monday to 7 for Sunday", 1..=7),
+    };
+    let plain = literal.text().parse::<u8>().ok().filter(|it| it.to_string() == literal.text());
+    match (literal, plain) {
+        (_, Some(number)) if matches!(test, Test::In(_)) && !all.contains(&number) => {
+            Some(format!("{what}, so it is never {number}"))
+        }
+        // In quotes, a number is equal to itself, but 9 comes after 10.
+        (Literal::Text(text), _) if plain.is_none() || is_hour && is_ordered => {
+            Some(format!("{what}, but is compared with the text {text:?}; write a plain number"))
+        }
+        _ => None,
     }
 }

@@ -23,7 +23,7 @@ pub(super) struct ValueCheck<'a> {
     pub operand: Operand,
     /// What the query called it.
     pub name: String,
-    pub text: &'a str,
+    pub text: String,
     /// Whether the comparison is `<`, `between` or the like, and not `=` or `in`.
     pub is_ordered: bool,
     pub names_column: bool,
@@ -73,7 +73,7 @@ impl Check for ValueCheck<'_> {
         if occurs {
             return None;
         }
-        let (text, column) = (self.text, &self.name);
+        let (text, column) = (self.text.as_str(), &self.name);
         let is_number = Number::parse(text.as_bytes()).is_some();
         let mut known = evidence.near.clone();
         known.extend(self.defined.iter().map(|&name| name.to_owned()));
@@ -142,7 +142,7 @@ impl ValueCheck<'_> {
         }
         if self.suggests && !self.is_ordered {
             for shard in survey.each_shard() {
-                evidence.near.extend(near::search(&shard, &self.operand, self.text)?);
+                evidence.near.extend(near::search(&shard, &self.operand, &self.text)?);
             }
         }
         if matches!(self.operand, Operand::Column(_) | Operand::Tag(_)) {
@@ -159,7 +159,7 @@ impl ValueCheck<'_> {
 
     fn occurs_in(&self, column: &LiveColumn<'_>) -> Result<bool> {
         if !self.operand.is_derived() {
-            return Ok(column.stored.find(self.text)?.is_some());
+            return Ok(column.stored.find(&self.text)?.is_some());
         }
         let has_part = |url: &str| {
             self.operand.apply(Some(url)).map(|it| it.is_some_and(|it| it == self.text))
@@ -184,6 +184,6 @@ impl ValueCheck<'_> {
     fn is_as_wide_as(&self, column: &StoredColumn<'_>) -> Result<bool> {
         let Some(last) = column.numbers.checked_sub(1) else { return Ok(true) };
         let fits = |it: &str| it.len() == self.text.len() && it.bytes().all(|b| b.is_ascii_digit());
-        Ok(fits(self.text) && fits(&column.keys.text(0)?) && fits(&column.keys.text(last)?))
+        Ok(fits(&self.text) && fits(&column.keys.text(0)?) && fits(&column.keys.text(last)?))
     }
 }

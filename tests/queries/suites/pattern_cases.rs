@@ -5,7 +5,7 @@ use std::iter::repeat_n;
 use serde_json::{Value, json};
 use stepdex::{Control, Error, Index, Match, Pattern};
 
-use crate::model::{Event, SECOND};
+use crate::model::{DAY, Event, SECOND};
 use crate::product;
 
 /// One user's events, a second apart. Each has an `item` of its own.
@@ -152,4 +152,25 @@ fn a_search_that_compares_events_remembers_its_failures_and_has_a_limit() {
     let pattern = ".* a:A .* b:A .* c:A .* [last(a.item) + last(b.item) + last(c.item) < 0]";
     let error = ask(&index(["A"; 500]), pattern, json!({})).unwrap_err();
     assert!(error.to_string().contains("live states"), "{error}");
+}
+
+#[test]
+fn the_period_of_a_labelled_event_may_be_partial() {
+    let index = index(["a", "b", "a"]);
+    let marks = |key: &str| {
+        let answer = ask(&index, "a x:b?", json!({"by": [key]})).unwrap();
+        let groups = answer["groups"].as_array().unwrap().iter();
+        Value::from_iter(groups.map(|group| json!([group["key"][0], group["partial"]])))
+    };
+    assert_eq!(marks("last(x.week)"), json!([["1969-12-29", true], [null, false]]));
+    assert_eq!(marks("first(x.day)"), json!([["1970-01-01", false], [null, false]]));
+}
+
+#[test]
+fn the_period_of_a_labelled_event_is_compared_with_its_counterpart() {
+    let event = |day: i64| Event { user: "ann".to_owned(), time: day * DAY, ..Event::default() };
+    let index = product::build(&[0, 0, 1].map(event), product::options("UTC"));
+    let fields = json!({"by": ["x.day"], "last": "1d", "compare": "previous"});
+    let previous = &ask(&index, "x:.", fields).unwrap()["previous"]["groups"][0];
+    assert_eq!((&previous["key"], &previous["matches"]), (&json!(["1970-01-01"]), &json!(2)));
 }

@@ -75,3 +75,32 @@ fn text_compared_with_numbers_is_a_warning() {
 fn numbers_of_one_width_may_be_compared_as_text() {
     assert_quiet("0 view item=20260105; 0 view item=20260211", count("item >= '20260201'"));
 }
+
+#[test]
+fn the_conditions_of_a_case_are_checked_wherever_it_stands() {
+    let queries = |condition: &str| {
+        let case = format!("case when {condition} then price else 0 end");
+        let keyed =
+            ["count", "trend", "sessions", "retention"].map(|it| json!({"kind": it, "by": [case]}));
+        let others = [
+            json!({"kind": "count", "sum": [case]}),
+            json!({"kind": "trend", "measures": [format!("max({case})")]}),
+            json!({"kind": "audience", "expr": format!("sum({case}) > 0")}),
+            json!({"kind": "paths", "node": case}),
+            json!({"kind": "funnel", "steps": ["true", "true"], "hold": [case]}),
+            count(&format!("coalesce({case}, 1) is not null")),
+        ];
+        keyed.into_iter().chain(others)
+    };
+    queries("pai").for_each(|it| assert_warns(LOG, it, r#"did you mean "pay""#));
+    queries("city = paris").for_each(|it| assert_warns(LOG, it, r#"did you mean "Paris""#));
+    queries("pay").for_each(|it| assert_quiet(LOG, it));
+}
+
+#[test]
+fn a_percentile_that_is_written_as_a_share_is_a_warning() {
+    let query = |p| json!({"kind": "count", "measures": [format!("percentile(price, {p})")]});
+    assert_warns(LOG, query("0.95"), "did you mean 95?");
+    assert_warns(LOG, query("0.999"), "did you mean 99.9?");
+    ["0", "0.1", "1", "95"].into_iter().for_each(|it| assert_quiet(LOG, query(it)));
+}

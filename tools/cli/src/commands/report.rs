@@ -123,6 +123,9 @@ fn one_table(
         let answer = index.query_with(query, &limits.start())?;
         let named = answer.warnings.iter().map(|warning| format!("{name}: {warning}"));
         messages.warn(&Vec::from_iter(named))?;
+        if let Some(filter) = &answer.standing_where {
+            messages.note(&format!("{name}: the standing filter applied: {filter}"));
+        }
         let table = answer.table().into_owned();
         for column in &table.columns {
             if !header.contains(&column.name) {

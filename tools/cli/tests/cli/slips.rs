@@ -45,6 +45,11 @@ fn a_time_that_is_not_what_it_seems_gets_a_warning() {
     let sandbox = with(SIGNUP);
     for (flags, words) in [
         ("--where 'weekday() != Sunday'", "1 for Monday to 7 for Sunday"),
+        ("--where 'weekday() in (0, 6)'", "so it is never 0"),
+        (
+            "--tz America/New_York --from 2024-11-04 --before 2024-11-05 --compare previous --by hour",
+            "the clocks change at 2024-11-03",
+        ),
         ("--where 'hour_of_day() >= 10:00'", "0 to 23"),
         ("--where 'week = 2025-01-07'", "the one that holds it is 2025-01-06"),
         ("--where 'time() >= 2026'", "write 2026-01-01"),
@@ -157,4 +162,16 @@ fn another_export_of_the_same_tool_gets_a_warning() {
 #[test]
 fn a_tar_archive_is_named() {
     with(&format!("{:\0<257}ustar\0", "log.csv")).fails("count log.csv", 1, "a tar archive");
+}
+
+#[test]
+fn a_defined_column_that_tests_an_old_name_gets_a_warning() {
+    let sandbox = Sandbox::new();
+    sandbox.write("log.csv", "user,time,event,price\nu,2026-01-01,pay,200\n");
+    let file = "[columns]\nrev = 'case when pay then price else 0 end'\n[events]\nbuy = 'pay'\n";
+    sandbox.write("defs.toml", file);
+    sandbox.ok("build log.csv -o idx");
+    sandbox.fails("define idx defs.toml --strict", 1, "rename it to \"buy\"");
+    sandbox.ok("define idx defs.toml");
+    sandbox.fails("count idx --sum rev --strict", 1, "rename it to \"buy\"");
 }
