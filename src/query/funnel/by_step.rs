@@ -4,11 +4,14 @@
 
 use super::chains::Chains;
 use super::count::Count;
-use super::layers;
+use super::layers::Layers;
 use super::ordered::{Goal, Search, Side};
 use crate::kernels::{Bits, RankedBits, Stretches, pick};
 use crate::query::aggregate::Visits;
 use crate::{Counted, Result};
+
+/// Tracing the chain through one row costs about as much as searching this many rows.
+const ROWS_PER_TRACE: usize = 128;
 
 impl Count<'_, '_> {
     /// The batch must have whole users. `open` has every row of the units that have an open entry.
@@ -42,8 +45,10 @@ impl Count<'_, '_> {
         };
 
         let mut chains = vec![Vec::new(); steps];
-        if grouped + 1 == steps && !pattern.timed && pattern.count != Counted::Attempts {
-            // A row that ends a chain shows both its unit and its group.
+        // A row on a chain shows both its unit and its group, if the unit is not the chain's entry.
+        let rows_suffice = !pattern.timed && pattern.count != Counted::Attempts;
+        let from_step = grouped.max(pattern.first_counted);
+        if grouped + 1 == steps && rows_suffice {
             let ends = search.ends(&search.filled)?;
             let runs = worker.groups.singly(batch, &ends)?;
             if pattern.is_summed {
@@ -51,25 +56,33 @@ impl Count<'_, '_> {
             }
             add(grouped, &runs.first_rows, runs.groups);
         } else {
-            let units = units.intersection(&search.links.joined);
-            let side = if pattern.count == Counted::Attempts { Side::Entries } else { Side::Any };
-            let from_step = grouped.max(pattern.first_counted);
-            let goal = Goal { side, timed: pattern.timed, from_step, units: &units };
-            layers::each(search, (grouped, grouped_rows), &mut worker.groups, |layer| {
-                let matches = search.find(&layer.filled, goal)?;
-                for (step, reached) in matches.reached.iter().enumerate().skip(from_step) {
-                    let rows = Stretches { joined: &units }.firsts(reached).to_vec();
-                    add(step, &rows, layer.groups_of(&rows));
-                    let Chains { starts, ends } = &matches.chains[step];
-                    let pairs = starts.iter().copied().zip(ends.iter().copied());
-                    chains[step].extend(pairs.zip(layer.groups_of(starts)));
+            let layers = Layers::new(search, (grouped, grouped_rows), &mut worker.groups)?;
+            if rows_suffice && !pattern.is_summed && is_quicker_to_trace(search, &layers) {
+                for step in from_step..search.filled.len() {
+                    let found = search.on_chains(grouped, step)?.extract(grouped_rows);
+                    add(step, &found.compress(&layers.rows), found.compress(&layers.groups));
                 }
-                if !pattern.is_summed {
-                    return Ok(());
-                }
-                let ends = search.ends(&layer.filled)?;
-                worker.sums.add(summed, (batch, &ends), |rows| Ok(layer.groups_of(rows)))
-            })?;
+            } else {
+                let units = units.intersection(&search.links.joined);
+                let side =
+                    if pattern.count == Counted::Attempts { Side::Entries } else { Side::Any };
+                let goal = Goal { side, timed: pattern.timed, from_step, units: &units };
+                layers.each(search, |layer| {
+                    let matches = search.find(&layer.filled, goal)?;
+                    for (step, reached) in matches.reached.iter().enumerate().skip(from_step) {
+                        let rows = Stretches { joined: &units }.firsts(reached).to_vec();
+                        add(step, &rows, layer.groups_of(&rows));
+                        let Chains { starts, ends } = &matches.chains[step];
+                        let pairs = starts.iter().copied().zip(ends.iter().copied());
+                        chains[step].extend(pairs.zip(layer.groups_of(starts)));
+                    }
+                    if !pattern.is_summed {
+                        return Ok(());
+                    }
+                    let ends = search.ends(&layer.filled)?;
+                    worker.sums.add(summed, (batch, &ends), |rows| Ok(layer.groups_of(rows)))
+                })?;
+            }
         }
 
         for (&slot, visits) in pattern.slots.iter().zip(visits).filter(|it| !it.1.is_empty()) {
@@ -85,4 +98,11 @@ impl Count<'_, '_> {
         }
         Ok(())
     }
+}
+
+/// Tracing takes time for each row, and not for each group too, as the layers of a robot's rows would.
+fn is_quicker_to_trace(search: &Search<'_, '_>, layers: &Layers) -> bool {
+    let traced = if search.links.late.is_empty() { 0 } else { layers.rows.len() };
+    let is_quicker = layers.len() * search.links.batch.rows.len() > traced * ROWS_PER_TRACE;
+    is_quicker && search.is_traceable()
 }

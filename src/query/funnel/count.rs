@@ -6,10 +6,11 @@
 use std::cell::OnceCell;
 
 use super::chains::Chains;
+use super::layers::Layers;
 use super::ordered::{Goal, Matches, Search, Side};
 use super::pattern::Pattern;
 use super::tally::Worker;
-use super::{layers, unordered};
+use super::unordered;
 use crate::kernels::{Bits, RankedBits, Stretches, map, pick};
 use crate::query::aggregate::{Runs, Summed, Visits};
 use crate::query::scan::{Batch, Chunk};
@@ -265,7 +266,8 @@ impl Count<'_, '_> {
             return Ok(());
         }
         let leading = search.links.instants().onward(&search.links.stretches().up_to(&ends));
-        layers::each(search, (0, &leading.intersection(&search.filled[0])), groups, |layer| {
+        let layers = Layers::new(search, (0, &leading.intersection(&search.filled[0])), groups)?;
+        layers.each(search, |layer| {
             let ends = search.ends(&layer.filled)?;
             sums.add(self.summed, (batch, &ends), |rows| Ok(layer.groups_of(rows)))
         })

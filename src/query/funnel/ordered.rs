@@ -182,6 +182,27 @@ impl<'b, 'a> Search<'b, 'a> {
         Ok(times)
     }
 
+    /// Whether the shortest chain through a row shows if any goes through it.
+    pub fn is_traceable(&self) -> bool {
+        self.pattern.hold.steps.count_ones() < 2 && self.contested(&self.filled).is_none()
+    }
+
+    /// The rows of `step` that lie on a chain up to step `last`. The search must be
+    /// [traceable](Search::is_traceable). It traces those in a stretch that has a late row.
+    pub fn on_chains(&self, step: usize, last: usize) -> Result<Bits> {
+        let mut tails = self.tails(&self.filled[..=last])?;
+        let doubtful = self.links.stretches().whole(&self.links.late).intersection(&tails[step]);
+        let listed = doubtful.to_vec();
+        let trace =
+            |direction, sets| self.trace(direction, sets, listed.clone(), false, |_| Ok(()));
+        let starts = trace(Direction::Backward, &self.filled[..=step])?.chains.starts;
+        let ends = trace(Direction::Forward, &tails[step..])?.chains.ends;
+        let fitting = self.links.batch.within(&starts, &ends, self.pattern.rules.window)?;
+        let mut rows = tails.swap_remove(step).difference(&doubtful);
+        rows.insert_all(&fitting.select(&listed));
+        Ok(rows)
+    }
+
     /// Every row of the stretches that have a [contested](Links::contested) one.
     fn contested(&self, filled: &[Bits]) -> Option<Bits> {
         let rows = self.pattern.may_overlap.then(|| self.links.contested(filled))??;
