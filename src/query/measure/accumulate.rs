@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 
+use super::extremes::Extremes;
 use super::sheet::{Column, Histogram, Sheet};
 use super::visits::{FRESH, VisitCounter, VisitList};
 use super::{Layout, Pass, Program, Term};
@@ -29,30 +30,7 @@ enum State {
     Sums(Vec<Total>),
     /// Pairs of a cell and an ordinal, and how often each occurs.
     Values(Pairs, Vec<u64>),
-    /// The same for the values that set a record in their cell, and each cell's records.
-    Extremes(Pairs, Vec<u64>, Vec<Records>),
-}
-
-/// The least and the greatest of some numbers.
-#[derive(Clone, Copy)]
-struct Records(i128, i128);
-
-impl Default for Records {
-    fn default() -> Records {
-        Records(i128::MAX, i128::MIN)
-    }
-}
-
-impl Records {
-    /// Adds a number, and says whether it lies beyond the others.
-    #[inline(always)]
-    fn extend_to(&mut self, units: i128) -> bool {
-        let is_beyond = units < self.0 || units > self.1;
-        if is_beyond {
-            *self = Records(self.0.min(units), self.1.max(units));
-        }
-        is_beyond
-    }
+    Extremes(Extremes),
 }
 
 /// Those rows of a pass that have a value for some key, which its terms share.
@@ -89,9 +67,7 @@ impl HeapSize for Accumulator<'_> {
             State::Visits(counter) => counter.heap_bytes(),
             State::Sums(totals) => totals.capacity() * size_of::<Total>(),
             State::Values(pairs, counts) => pairs.heap_bytes() + counts.heap_bytes(),
-            State::Extremes(pairs, counts, records) => {
-                pairs.heap_bytes() + counts.heap_bytes() + records.heap_bytes()
-            }
+            State::Extremes(extremes) => extremes.heap_bytes(),
         });
         self.groups.heap_bytes() + states.sum::<usize>()
     }
@@ -104,7 +80,7 @@ impl<'p> Accumulator<'p> {
             Term::Visits => State::Visits(VisitCounter::default()),
             Term::Sum(_) => State::Sums(Vec::new()),
             Term::Numbers(_) | Term::Values(_) => State::Values(Pairs::default(), Vec::new()),
-            Term::Extremes(_) => State::Extremes(Pairs::default(), Vec::new(), Vec::new()),
+            Term::Extremes(_) => State::Extremes(Extremes::default()),
         });
         let groups = Groups::new(program.keys());
         Accumulator { program, cells: groups.len(), groups, users: None, states: states.collect() }
@@ -127,7 +103,7 @@ impl<'p> Accumulator<'p> {
     }
 
     fn add_pass(&mut self, number: usize, chunk: &Chunk<'_>, batches: &[Batch<'_>]) -> Result<()> {
-        let Program { layout, passes, terms } = self.program;
+        let Program { layout, passes, terms, own_time } = self.program;
         let pass = passes[number];
         let own = || terms.iter().enumerate().filter(|(_, term)| term.0 == number);
         let visited = own().find(|(_, term)| term.1 == Term::Visits).map(|(position, _)| position);
@@ -148,6 +124,12 @@ impl<'p> Accumulator<'p> {
                     state.add_rows(term, (batch, rows, &runs))?;
                     continue;
                 };
+                if let State::Extremes(extremes) = state
+                    && *own_time == Some(key)
+                {
+                    extremes.add_times(key, (batch, rows, &runs), self.cells)?;
+                    continue;
+                }
                 let known = valued.take().filter(|it| it.key == key);
                 let values = known.map_or_else(|| Valued::new(key, (batch, rows, &runs)), Ok)?;
                 state.add_values(batch, valued.insert(values), self.cells)?;
@@ -209,7 +191,7 @@ impl<'p> Accumulator<'p> {
             State::Counts(counts) => Column::Counts(counts),
             State::Visits(counter) => Column::Visits(counter.cells),
             State::Sums(totals) => Column::Sums(totals),
-            State::Values(pairs, counts) | State::Extremes(pairs, counts, _) => {
+            State::Values(pairs, counts) | State::Extremes(Extremes { pairs, counts, .. }) => {
                 Column::Values(Histogram::new(&pairs, &counts))
             }
         });
@@ -259,17 +241,9 @@ impl State {
                 let ordinals = batch.ordinals_of_listed(*key, rows, listed)?;
                 merge_at(counts, &pairs.number(&values.cells, &ordinals), std::iter::repeat(1));
             }
-            State::Extremes(pairs, counts, records) => {
-                let records = first(records, cells);
-                let mut kept = Bits::none(listed.len());
-                for (position, (cell, amount)) in values.amounts(batch)?.enumerate() {
-                    if amount.units().is_none_or(|units| records[cell].extend_to(units)) {
-                        kept.insert(position);
-                    }
-                }
-                let ordinals = batch.ordinals(*key, &kept.select(listed))?;
-                let numbers = pairs.number(&kept.select(&values.cells), &ordinals);
-                merge_at(counts, &numbers, std::iter::repeat(1));
+            State::Extremes(extremes) => {
+                let units = values.amounts(batch)?.map(|(_, amount)| amount.units());
+                extremes.add(*key, (batch, listed, &values.cells), units, cells)?;
             }
             State::Counts(_) | State::Visits(_) => {}
         }

@@ -8,6 +8,7 @@
 //! takes them away again, which gives a group, a total, or a rolling range of periods alike.
 
 mod accumulate;
+mod extremes;
 mod formula;
 mod lists;
 mod per_user;
@@ -36,6 +37,8 @@ pub(crate) struct Program {
     passes: Vec<Pass>,
     /// Each with the position of its pass.
     terms: Vec<(usize, Term)>,
+    /// The key of the event's own time in seconds, if some term reads that.
+    own_time: Option<KeyId>,
 }
 
 /// What the cells are.
@@ -109,7 +112,7 @@ pub(crate) struct Reading {
 
 impl Program {
     pub fn new(layout: Layout) -> Program {
-        Program { layout, passes: Vec::new(), terms: Vec::new() }
+        Program { layout, passes: Vec::new(), terms: Vec::new(), own_time: None }
     }
 
     /// Adds an aggregate of those rows `among` some that match its condition.
@@ -122,12 +125,15 @@ impl Program {
         use Statistic::*;
         let rows = plan.select_tree(among, events)?;
         let mut key = |value: &Operand| {
-            let is_time = statistic.is_numeric() && plan.bind(value)?.is_time();
-            plan.key(&Key::Value(if is_time {
-                value.clone().in_arithmetic()
-            } else {
-                value.clone()
-            }))
+            let bound = statistic.is_numeric().then(|| plan.bind(value)).transpose()?;
+            let Some(time) = bound.filter(Operand::is_time) else {
+                return plan.key(&Key::Value(value.clone()));
+            };
+            let key = plan.key(&Key::Value(value.clone().in_arithmetic()))?;
+            if time == Operand::Time {
+                self.own_time = Some(key);
+            }
+            Ok(key)
         };
         let key = value.as_ref().map(&mut key).transpose()?;
         let term = match (statistic, key) {

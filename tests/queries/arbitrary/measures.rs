@@ -35,7 +35,8 @@ pub fn measure() -> BoxedStrategy<Measure> {
     let arithmetic = (exact(), select(&['+', '-', '*', '/', '/']), exact())
         .prop_map(|(a, operator, b)| Measure::Arithmetic(a.into(), operator, b.into()));
     let mean = aggregate(Just(Statistic::OfValues("mean", Operand::Column("price"))));
-    prop_oneof![8 => exact(), 1 => mean, 2 => arithmetic].boxed()
+    let time = aggregate(Just(Statistic::Elapsed));
+    prop_oneof![8 => exact(), 1 => mean, 1 => time, 2 => arithmetic].boxed()
 }
 
 pub fn of_one_user() -> impl Strategy<Value = Measure> {

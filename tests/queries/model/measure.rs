@@ -20,6 +20,8 @@ pub enum Statistic {
     /// `sum`, `mean`, `min`, `max`, `median` or `distinct`.
     OfValues(&'static str, Operand),
     Percentile(Operand, usize),
+    /// From the first event to the last. A float could not hold either time alone.
+    Elapsed,
 }
 
 impl Statistic {
@@ -46,6 +48,9 @@ impl Display for Measure {
         let (name, mut arguments) = match statistic {
             Statistic::OfEvents(name) => (*name, vec![]),
             Statistic::OfValues(name, value) => (*name, vec![value.to_string()]),
+            Statistic::Elapsed => {
+                return write!(f, "(max(time(), {events}) - min(time(), {events}))");
+            }
             Statistic::Percentile(value, rank) => ("percentile", vec![format!("{value}, {rank}")]),
         };
         arguments.extend((!matches!(events, Expr::True)).then(|| events.to_string()));

@@ -222,6 +222,10 @@ impl View<'_> {
                     _ => Some((numbers[(len - 1) / 2] + numbers[len / 2]) / 2.0),
                 };
             }
+            Statistic::Elapsed => {
+                let times = || events.iter().map(|event| event.time);
+                return Some(seconds(times().max()? - times().min()?));
+            }
             Statistic::Percentile(value, percent) => {
                 let numbers = numbers(value);
                 let is_enough = |&rank: &usize| rank * 100 >= percent * numbers.len();
