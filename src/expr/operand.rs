@@ -4,6 +4,7 @@ use std::fmt;
 
 use super::function::{Function, Reading};
 use super::{Aggregate, Expr, Recall, Regexes};
+use crate::value::Number;
 use crate::{Duration, Period, Result, Timestamp};
 
 /// The tree of a value. Its *leaves* are read from the log, and the rest is computed from them.
@@ -78,14 +79,48 @@ impl Operand {
                 let times = Vec::from_iter(values.iter().filter(|it| it.is_time()));
                 times.len() == values.len() || times.iter().any(|it| !it.has_case())
             }
-            Operand::Call(function @ (Function::Case | Function::Switch), arguments) => {
-                let first = if *function == Function::Case { 1 } else { 2 };
-                let results = arguments.iter().skip(first).step_by(2).chain(arguments.last());
-                let mut results = results.filter(|it| **it != Operand::Constant(None)).peekable();
-                results.peek().is_some() && results.all(Operand::is_time)
+            Operand::Call(Function::Case | Function::Switch, _) => {
+                let results = self.choices();
+                !results.is_empty() && results.into_iter().all(Operand::is_time)
             }
             _ => false,
         }
+    }
+
+    /// Whether its text is always a number, whatever the log holds.
+    pub fn is_number(&self) -> bool {
+        let is_number = |source: &Operand| match source {
+            Operand::Call(Function::Arithmetic(_) | Function::Bucket(_), _) => true,
+            Operand::Recall(_) | Operand::Measure(_) => true,
+            Operand::Constant(Some(text)) => Number::parse(text.as_bytes()).is_some(),
+            _ => false,
+        };
+        self.sources().into_iter().all(is_number)
+    }
+
+    /// The values that it may hand on unchanged, as `coalesce` and a touch do. Any other value is its
+    /// own source.
+    pub fn sources(&self) -> Vec<&Operand> {
+        match &self.choices()[..] {
+            [] => vec![self],
+            choices => choices.iter().flat_map(|it| it.sources()).collect(),
+        }
+    }
+
+    /// The parts of which it gives one, but for `null`.
+    fn choices(&self) -> Vec<&Operand> {
+        let mut choices = match self {
+            Operand::Call(function @ (Function::Case | Function::Switch), arguments) => {
+                let first = if *function == Function::Case { 1 } else { 2 };
+                arguments.iter().skip(first).step_by(2).chain(arguments.last()).collect()
+            }
+            Operand::Call(Function::Coalesce, _) | Operand::Touch(_) | Operand::Recall(_) => {
+                self.parts()
+            }
+            _ => Vec::new(),
+        };
+        choices.retain(|it| **it != Operand::Constant(None));
+        choices
     }
 
     /// A `case` is often given a word for the events that have no time, and is then text.

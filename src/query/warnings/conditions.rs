@@ -138,10 +138,12 @@ impl<'a> Checks<'a> {
         for leaf in expr.leaves() {
             let Expr::Test(operand, test) = leaf else { continue };
             // An event's name is looked up among the stored ones, unless it is defined.
-            let Some(bound) = self.stored_name(operand).or_else(|| self.plan.bind(operand).ok())
-            else {
+            let bound = self.stored_name(operand).or_else(|| self.plan.bind(operand).ok());
+            // A measure or a value of another event cannot be bound here.
+            if self.add_computed(bound.as_ref().unwrap_or(operand), test, span) {
                 continue;
-            };
+            }
+            let Some(bound) = bound else { continue };
             self.add_times(&bound, test);
             if !matches!(bound, Operand::Tag(_)) && bound.sole_column().is_none() {
                 continue;
@@ -303,7 +305,7 @@ impl<'a> Checks<'a> {
                 .is_ok_and(|bound| bound.sole_column() == Some(&Operand::Event))
     }
 
-    fn names_column(&self, text: &str) -> bool {
+    pub(super) fn names_column(&self, text: &str) -> bool {
         let manifest = self.index.manifest();
         let schema = &manifest.schema;
         let roles = [&schema.event_column, &schema.user_column, &schema.time_column];

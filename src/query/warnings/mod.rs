@@ -7,6 +7,7 @@
 //! only until one clears the query, and keeps what it learns for later queries.
 
 mod columns;
+mod computed;
 mod conditions;
 mod days;
 mod formatted;

@@ -59,3 +59,19 @@ fn clock_warning(reading: ClockReading, test: &Test, literal: &Literal) -> Optio
         _ => None,
     }
 }
+
+/// Whether text starts with three groups of digits, of which the first or the last is a year.
+pub(super) fn is_date(text: &str) -> bool {
+    let date = text.split([' ', 'T']).next().unwrap_or_default();
+    let digits = |group: &str| group.bytes().all(|it| it.is_ascii_digit()).then_some(group.len());
+    let groups: Option<Vec<_>> = date.split(['-', '/', '.']).map(digits).collect();
+    matches!(groups.as_deref(), Some([4, 1 | 2, 1 | 2] | [1 | 2, 1 | 2, 4]))
+}
+
+/// Whether two such texts sort as their times do, down to the minute.
+pub(super) fn sort_alike(ours: &str, theirs: &str) -> bool {
+    let form = |byte: u8| if byte.is_ascii_digit() { b'0' } else { byte };
+    let starts_with_year = ours.bytes().take(4).all(|it| it.is_ascii_digit());
+    let mut pairs = ours.bytes().zip(theirs.bytes()).take("2026-01-03T09:30".len());
+    starts_with_year && pairs.all(|(ours, theirs)| form(ours) == form(theirs))
+}

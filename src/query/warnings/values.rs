@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::formatted::is_formatted_number;
 use super::survey::{LiveColumn, Survey};
-use super::{Check, near};
+use super::{Check, MAX_QUOTED_BYTES, near, times};
 use crate::Result;
 use crate::expr::Operand;
 use crate::format::StoredColumn;
@@ -45,6 +45,8 @@ pub(super) struct Evidence {
     numbers: u64,
     /// Whether some number has more or fewer digits than the text, and so sorts otherwise as text.
     uneven: bool,
+    /// A time of each segment that is written in another form than the text, if that is one too.
+    unlike_times: BTreeSet<String>,
 }
 
 impl Merge for Evidence {
@@ -54,6 +56,7 @@ impl Merge for Evidence {
         self.filled += other.filled;
         self.numbers += other.numbers;
         self.uneven |= other.uneven;
+        self.unlike_times.extend(other.unlike_times);
     }
 }
 
@@ -115,6 +118,11 @@ impl Check for ValueCheck<'_> {
                 "`{column}` holds numbers, but is compared with the text {text:?}, and as text 9 \
                  comes after 10; leave out the quotes"
             )
+        } else if let Some(time) = evidence.unlike_times.first() {
+            format!(
+                "`{column}` is compared with {text:?} as text, but holds times such as {time:?}; \
+                 write both in one form that starts with the year"
+            )
         } else if self.is_ordered && is_formatted_number(text) {
             format!(
                 "`{column}` is compared with {text:?} as text, in which 9 comes after 10; \
@@ -151,6 +159,7 @@ impl ValueCheck<'_> {
                 evidence.filled += u64::from(stored.filled);
                 evidence.numbers += stored.count(0..stored.numbers)?;
                 evidence.uneven |= self.is_ordered && !self.is_as_wide_as(stored)?;
+                evidence.unlike_times.extend(self.unlike_time(stored)?);
                 Ok(())
             })?;
         }
@@ -178,6 +187,16 @@ impl ValueCheck<'_> {
             }
         }
         Ok(false)
+    }
+
+    /// The column's least text, if it and the query's are times that do not sort together.
+    fn unlike_time(&self, column: &StoredColumn<'_>) -> Result<Option<String>> {
+        if !self.is_ordered || !times::is_date(&self.text) || column.numbers == column.keys.len() {
+            return Ok(None);
+        }
+        let least = column.keys.text(column.numbers)?;
+        let is_unlike = times::is_date(&least) && !times::sort_alike(&least, &self.text);
+        Ok((is_unlike && least.len() <= MAX_QUOTED_BYTES).then(|| least.to_string()))
     }
 
     /// Numbers of one width, such as the dates `20260111`, sort the same as text.

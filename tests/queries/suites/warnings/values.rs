@@ -104,3 +104,40 @@ fn a_percentile_that_is_written_as_a_share_is_a_warning() {
     assert_warns(LOG, query("0.999"), "did you mean 99.9?");
     ["0", "0.1", "1", "95"].into_iter().for_each(|it| assert_quiet(LOG, query(it)));
 }
+
+#[test]
+fn a_computed_number_that_is_compared_with_text_is_a_warning() {
+    let audience = |expr: &str| json!({"kind": "audience", "expr": expr});
+    let pattern =
+        |test: &str| json!({"kind": "match", "pattern": format!("a:view [pay and {test}]")});
+    let hour = "in seconds, as 3600";
+    assert_warns(LOG, pattern("seconds_since(a) < 1h"), hour);
+    assert_warns(LOG, audience("max(time()) - min(time()) > 1h"), hour);
+    assert_warns(LOG, count("time() - 86400 >= 1970-01-01"), "its epoch seconds");
+    assert_warns(LOG, count("price * 2 = free"), "write a plain number");
+
+    let values = ["price * 2", "coalesce(price, 0)", "last_touch(price)", "bucket(price, 10)"];
+    for value in values.into_iter().chain(["case when pay then price end"]) {
+        assert_warns(LOG, count(&format!("{value} > '100'")), "leave out the quotes");
+        assert_quiet(LOG, count(&format!("{value} > 100")));
+    }
+    assert_warns(LOG, audience("sum(price) / count() > '100'"), "leave out the quotes");
+    assert_warns(LOG, pattern("previous(price) > '100'"), "leave out the quotes");
+    for filter in ["price * 2 = '60'", "coalesce(city, 'A') > M", "last_touch(time()) > 1970-01"] {
+        assert_quiet(LOG, count(filter));
+    }
+}
+
+#[test]
+fn times_in_a_column_must_be_written_as_the_query_writes_them() {
+    let log = |time: &str| format!("0 view item={time}");
+    let later = count("item > '2026-01-03 09:00'");
+    for time in ["2026-01-03T08:00:00", "01/03/2026", "2026/01/03", "2026-1-3"] {
+        assert_warns(&log(time), later.clone(), &format!("holds times such as {time:?}"));
+    }
+    assert_warns(&log("01/03/2026"), count("item > 12/31/2025"), "starts with the year");
+    assert_quiet(&log("2026-01-03T08:00:00Z"), count("item >= 2026-01-03"));
+    assert_quiet(&log("2026-01-03T08:00:00Z"), count("item >= 2026-01-03T09:00Z"));
+    assert_quiet(&log("2026-01-03"), later.clone());
+    assert_quiet(&log("1.2.3"), later);
+}
