@@ -36,6 +36,10 @@ pub(super) fn summary(
              Search more keys, or allow smaller segments.",
             query.min_users
         ),
+        0 if before.is_some_and(|it| (it.converted == 0) != (now.converted == 0)) => format!(
+            "{overall} In one of the ranges nobody converted, so no segment can have changed unlike \
+             the others. To see who converts in the other range, explain it without comparing."
+        ),
         0 => format!(
             "{overall} No findings: of {segments} searched, none stands out by more than chance."
         ),

@@ -79,6 +79,13 @@ fn standing_differences_and_a_common_change_are_no_findings() {
 }
 
 #[test]
+fn a_range_in_which_nobody_converted_is_not_put_down_to_chance() {
+    let site = Site::new(|user| user.rate *= f64::from(user.is_current && user.is("os", "ios")));
+    let summary = &site.explain(json!({}))["summary"];
+    assert!(summary.as_str().unwrap().contains("nobody converted"), "{summary}");
+}
+
+#[test]
 fn without_compare_each_difference_is_found_once() {
     let mut found = all_of(&[always_different, fault]).findings(uncompared());
     found.sort();
