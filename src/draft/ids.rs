@@ -1,5 +1,6 @@
-//! Gives new users their numbers, and merges id runs so that a shard has only a few.
+//! Looks users up, gives new ones their numbers, and merges id runs so that a shard has only a few.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use rayon::prelude::*;
@@ -7,7 +8,7 @@ use roaring::RoaringBitmap;
 
 use super::Draft;
 use super::rows::decode_id;
-use crate::format::manifest::{FileEntry, IdRunEntry};
+use crate::format::manifest::{FileEntry, IdRunEntry, shard_of};
 use crate::format::{EncodedIds, FileBuilder, FileKind, IdKind, IdRunEncoder, UserNumber};
 use crate::interner::Interner;
 use crate::{Error, Result};
@@ -145,6 +146,28 @@ impl Draft {
     /// ids of its own users, so they cannot if there are tags: a tagged user may have no events.
     pub(crate) fn can_embed(&self, runs: &[IdRunEntry]) -> bool {
         self.manifest.snapshots.is_empty() && self.can_hold(runs)
+    }
+
+    /// The numbers that `ids` have in each shard, and the ids that have none.
+    pub(crate) fn look_up<'a>(
+        &self,
+        kind: IdKind,
+        ids: impl Iterator<Item = &'a str>,
+    ) -> Result<(Vec<RoaringBitmap>, BTreeSet<&'a str>)> {
+        let shards = &self.manifest.shards;
+        let mut by_shard = vec![Vec::new(); shards.len()];
+        for id in ids {
+            by_shard[shard_of(kind, id, shards.len())].push((kind, id));
+        }
+        let (mut users, mut unknown) = (Vec::new(), BTreeSet::new());
+        for (shard, mut ids) in shards.iter().zip(by_shard) {
+            ids.sort_unstable();
+            ids.dedup();
+            let numbers = self.files().numbers_of(&shard.id_runs, &ids)?;
+            unknown.extend(ids.iter().zip(&numbers).filter(|id| id.1.is_none()).map(|id| id.0.1));
+            users.push(numbers.into_iter().flatten().map(|number| number.0).collect());
+        }
+        Ok((users, unknown))
     }
 
     /// Merges `runs` into one id run of the shard, with only the numbers that `keep` accepts.

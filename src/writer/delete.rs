@@ -3,8 +3,6 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use roaring::RoaringBitmap;
-
 use super::MIN_GAP;
 use super::pipeline::Pipeline;
 use crate::draft::Draft;
@@ -12,7 +10,6 @@ use crate::draft::ids::Embed;
 use crate::draft::options::{Deletion, Summary, Threads, WriteOptions};
 use crate::draft::tombstones::{Count, Target};
 use crate::format::IdKind;
-use crate::format::manifest::shard_of;
 use crate::identity::write::Linker;
 use crate::text::nearest;
 use crate::{Error, Result, Storage, Timestamp};
@@ -169,28 +166,6 @@ impl Draft {
         Ok(fields.find(|(_, field)| !neither.contains(field)).map(|(row, id)| {
             format!("{row:?} is taken as one id, so {id:?} stays; if the list is a table, cut it down to the ids")
         }))
-    }
-
-    /// The numbers that `ids` have in each shard, and the ids that have none.
-    pub(super) fn look_up<'a>(
-        &self,
-        kind: IdKind,
-        ids: impl Iterator<Item = &'a str>,
-    ) -> Result<(Vec<RoaringBitmap>, BTreeSet<&'a str>)> {
-        let shards = &self.manifest.shards;
-        let mut by_shard = vec![Vec::new(); shards.len()];
-        for id in ids {
-            by_shard[shard_of(kind, id, shards.len())].push((kind, id));
-        }
-        let (mut users, mut unknown) = (Vec::new(), BTreeSet::new());
-        for (shard, mut ids) in shards.iter().zip(by_shard) {
-            ids.sort_unstable();
-            ids.dedup();
-            let numbers = self.files().numbers_of(&shard.id_runs, &ids)?;
-            unknown.extend(ids.iter().zip(&numbers).filter(|id| id.1.is_none()).map(|id| id.0.1));
-            users.push(numbers.into_iter().flatten().map(|number| number.0).collect());
-        }
-        Ok((users, unknown))
     }
 
     fn forget_batch(&mut self, label: &str) -> Result<Target> {

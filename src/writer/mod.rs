@@ -16,7 +16,6 @@ mod partitions;
 mod pipeline;
 mod run;
 mod slices;
-mod spellings;
 pub mod staged;
 mod workers;
 

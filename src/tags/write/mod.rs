@@ -96,7 +96,12 @@ impl TagWriter {
                 return Err(Error::Input(format!("{place}: {problem}")));
             }
         }
+        let is_first = loader.is_empty();
         self.threads.run(|| loader.push(&self.draft, &batch))?;
+        if is_first {
+            let warning = self.draft.ids_as_floats(&batch.users)?;
+            self.draft.summary.warnings.extend(warning);
+        }
         if loader.tags().len() > MAX_TAGS {
             return Err(Error::Input(format!(
                 "{}: a snapshot holds at most {MAX_TAGS} tags; split them into several themes",
@@ -105,6 +110,12 @@ impl TagWriter {
         }
         self.loader = Some(loader);
         Ok(())
+    }
+
+    /// The warnings so far, which are then not in the commit's summary.
+    #[doc(hidden)]
+    pub fn take_warnings(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.draft.summary.warnings)
     }
 
     /// Makes the tags exist even if nobody gets them. It is for ids that come from the index

@@ -131,6 +131,18 @@ fn an_append_that_spells_ids_or_times_otherwise_gets_a_warning() {
 }
 
 #[test]
+fn tags_whose_ids_are_written_as_floats_get_a_warning_before_they_are_stored() {
+    let sandbox = with("user,ts\n101,2026-01-05\n");
+    sandbox.ok("build log.csv -o idx");
+    let load = "tags load idx tags.csv --theme people --date 2026-01-05 --strict";
+    sandbox.write("tags.csv", "user,tier\n101.0,gold\n");
+    sandbox.fails(load, 1, "is not the index's \"101\"");
+    assert_eq!(sandbox.json("inspect idx")["users"], 1);
+    sandbox.write("tags.csv", "user,tier\n101,gold\n102.0,gold\n");
+    sandbox.ok(load);
+}
+
+#[test]
 fn a_json_number_has_no_thousands_separator() {
     let sandbox = with("user;ts;price\nann;2026-01-04;1.234,5\n");
     sandbox.ok("build log.csv -o idx --decimal-comma price");

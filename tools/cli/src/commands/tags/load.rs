@@ -74,7 +74,8 @@ pub fn run(flags: Flags, messages: Messages) -> Result {
     let reader =
         TagReader::new(load::inputs(&flags.inputs)?, flags.input, flags.layout, &theme, date)?;
     let reader = reader.threads(rayon::current_num_threads());
-    let input = reader.read(|batch| writer.push(batch), |it| load::show_reading(&bar, it))?;
+    let mut input = reader.read(|batch| writer.push(batch), |it| load::show_reading(&bar, it))?;
+    input.warnings.extend(writer.take_warnings());
     bar.suspend(|| messages.warn(&input.warnings))?;
     bar.set_prefix("Writing");
     let summary = interrupt::deferred(|| writer.commit())?;

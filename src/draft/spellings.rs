@@ -1,15 +1,15 @@
-//! Notices an append whose times or ids are written otherwise than those of the index.
+//! Notices input whose times or ids are written otherwise than those of the index.
 
-use crate::draft::Draft;
+use super::Draft;
 use crate::format::IdKind;
-use crate::{EventBatch, Field, Result};
+use crate::{Column, EventBatch, Field, Result};
 
-/// The users of an append that are looked up.
+/// The users of the input that are looked up.
 const SAMPLED_USERS: usize = 64;
 
 impl Draft {
     /// The warnings about the first `events` of a batch.
-    pub(super) fn other_spellings(&self, events: &EventBatch) -> Result<Vec<String>> {
+    pub(crate) fn other_spellings(&self, events: &EventBatch) -> Result<Vec<String>> {
         let latest = events.times.iter().max().filter(|it| it.is_near_epoch());
         let times = latest.filter(|_| self.manifest.is_long_after_epoch()).map(|time| {
             format!(
@@ -17,13 +17,14 @@ impl Draft {
                  another unit, pass --time-format"
             )
         });
-        Ok(times.into_iter().chain(self.ids_as_floats(events)?).collect())
+        let users = events.columns.iter().find(|(field, _)| *field == Field::User);
+        let ids = users.map(|(_, users)| self.ids_as_floats(users)).transpose()?;
+        Ok(times.into_iter().chain(ids.flatten()).collect())
     }
 
     /// pandas writes a column of whole numbers as `101.0` whenever one of them is missing.
-    fn ids_as_floats(&self, events: &EventBatch) -> Result<Option<String>> {
-        let users = events.columns.iter().filter(|(field, _)| *field == Field::User);
-        let ids = users.flat_map(|(_, column)| column.iter().take(SAMPLED_USERS));
+    pub(crate) fn ids_as_floats(&self, users: &Column) -> Result<Option<String>> {
+        let ids = users.iter().take(SAMPLED_USERS);
         let pairs = Vec::from_iter(ids.filter_map(|(_, id)| Some((id, twin(id)?))));
         let both = pairs.iter().flat_map(|(id, twin)| [*id, twin]);
         let (_, unknown) = self.look_up(IdKind::User, both)?;
