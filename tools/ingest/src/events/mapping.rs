@@ -7,6 +7,7 @@ use stepdex::{Error, Result};
 
 use crate::InputOptions;
 use crate::formats::expand_cells;
+use crate::message::quoted;
 use crate::presets::Export;
 use crate::roles::Roles;
 use crate::rows::{Rows, Selection, Settings, fold};
@@ -102,6 +103,17 @@ impl Mapping {
                  their sign-ins, pass --preset {preset}"
             ),
         })
+    }
+
+    /// A warning if `--explode` keeps the preset from dropping duplicates.
+    pub fn lost_event_ids(&self) -> Option<String> {
+        let array = self.given.explode.as_ref().filter(|_| self.options.event_id.is_none())?;
+        self.adopted?.options().event_id?;
+        Some(format!(
+            "the rows that --explode makes of one event share its id, so none was checked for a \
+             duplicate; pass --event-id with that id and a field of {}, joined by a comma",
+            quoted(array)
+        ))
     }
 
     fn adopt(&mut self, export: Export, selection: &Selection) -> Result<()> {

@@ -98,6 +98,7 @@ impl<F> EventSink<F> {
                 quoted(name)
             )
         }));
+        warnings.extend(self.mapping.lost_event_ids());
         warnings.extend(self.unnamed_events.take().filter(|_| event.is_none()));
         warnings.extend(self.mapping.roles.gaps_of_formulas());
         warnings.extend(self.proxies.take());
@@ -202,6 +203,7 @@ impl<F: FnMut(&EventIds, EventBatch) -> Result<()>> RowSink for EventSink<F> {
             (device, Field::Device),
             (sequence, Field::Sequence),
         ];
+        self.mapping.roles.rename_taken(&mut rows.columns);
         for (at, column) in rows.columns.into_iter().enumerate() {
             let mut fields: Vec<Field> =
                 roles.iter().filter(|role| role.0 == Some(at)).map(|role| role.1.clone()).collect();
@@ -209,9 +211,7 @@ impl<F: FnMut(&EventIds, EventBatch) -> Result<()>> RowSink for EventSink<F> {
             if let Some((name, _)) = event_ids.as_ref().filter(|_| event_id == Some(at)) {
                 fields.push(Field::Property(name.clone()));
             } else if column.is_property && exists && ![user, time, event].contains(&Some(at)) {
-                let is_taken = self.mapping.roles.is_taken(&column.name);
-                let name = if is_taken { format!("raw_{}", column.name) } else { column.name };
-                fields.push(Field::Property(name));
+                fields.push(Field::Property(column.name));
             }
             let copies = std::iter::repeat_n(column.text, fields.len());
             batch = fields

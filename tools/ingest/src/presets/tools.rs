@@ -150,23 +150,14 @@ const MIXPANEL: Tool = Tool {
             prefix: "",
             columns: &["event_name", "distinct_id", "time", "device_id", "insert_id"],
             marks: &["insert_id"],
-            flags: &[
-                (
-                    "user",
-                    r#"coalesce(user_id, case when not distinct_id ~ '^[$]device:'
-                        and (device_id is null or distinct_id != column(device_id))
-                        then distinct_id end)"#,
-                ),
-                (
-                    "device",
-                    r#"coalesce(device_id, regexp_extract(distinct_id, '^[$]device:(.+)', 1))"#,
-                ),
-                ("event", "event_name"),
-                (
-                    "event_id",
-                    r#"concat(insert_id, ' ', "time", ' ', event_name, ' ', distinct_id)"#,
-                ),
-            ],
+            flags: MIXPANEL_PIPELINE,
+        },
+        Form {
+            export: "a schematized pipeline's table",
+            prefix: "mp_",
+            columns: &["mp_event_name", "distinct_id", "time"],
+            marks: &["mp_event_name"],
+            flags: MIXPANEL_PIPELINE,
         },
         Form {
             export: "a table with a column for each property, such as the CSV of the events page",
@@ -177,6 +168,19 @@ const MIXPANEL: Tool = Tool {
         },
     ],
 };
+
+const MIXPANEL_PIPELINE: Flags = &[
+    (
+        "user",
+        r#"coalesce(@user_id, case when not distinct_id ~ '^[$]device:'
+            and (@device_id is null or distinct_id != column(@device_id))
+            then distinct_id end)"#,
+    ),
+    ("device", r#"coalesce(@device_id, regexp_extract(distinct_id, '^[$]device:(.+)', 1))"#),
+    ("time", "time"),
+    ("event", "@event_name"),
+    ("event_id", r#"concat(@insert_id, ' ', "time", ' ', @event_name, ' ', distinct_id)"#),
+];
 
 const AMPLITUDE: Tool = Tool {
     preset: Preset::Amplitude,

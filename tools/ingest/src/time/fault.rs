@@ -22,6 +22,7 @@ impl TimeReader {
             None => String::new(),
         };
         let is_time_of_day = text::is_time_of_day(text);
+        let zone = text.split(' ').skip(1).find(|word| is_zone_abbreviation(word));
         let text = quoted(text);
         match (fault, &self.given) {
             (Fault::Unreadable, _) if is_time_of_day => {
@@ -33,6 +34,10 @@ impl TimeReader {
             (Fault::Unreadable, Given::Pattern(pattern)) => {
                 format!("{text} is not a time in the --time-format {}", quoted(pattern))
             }
+            (Fault::Unreadable, _) if let Some(zone) = zone => format!(
+                "{text} is not a time, since abbreviations such as {zone} mean several zones; write \
+                 an offset, or remove it and pass --input-tz"
+            ),
             (Fault::Unreadable, _) => {
                 format!("{text} is not a time{read_as}; --time-format can describe an unusual form")
             }
@@ -52,4 +57,11 @@ impl TimeReader {
             ),
         }
     }
+}
+
+/// Nearly all end in T, for "time".
+fn is_zone_abbreviation(word: &str) -> bool {
+    let is_letters =
+        (3..=4).contains(&word.len()) && word.bytes().all(|it| it.is_ascii_uppercase());
+    is_letters && word.ends_with('T') && !["GMT", "OCT", "SAT", "SEPT"].contains(&word)
 }

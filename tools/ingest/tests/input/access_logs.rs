@@ -26,6 +26,7 @@ fn the_user_is_the_client_and_never_its_proxy_or_the_site() {
         ("9.9.9.9,10.0.0.1 - ann", "", "User=9.9.9.9"),
         ("unknown, [2001:db8::1]:4711 - -", "", "User=2001:db8::1"),
         ("\"9.9.9.9, 10.0.0.1\" 10.0.0.9 - -", "", "User=9.9.9.9 proxy=10.0.0.9"),
+        ("9.9.9.9:50123 - -", "", "User=9.9.9.9"),
         ("- 10.0.0.9 - -", "", "User=10.0.0.9"),
         ("example.org 9.9.9.9, 10.0.0.1 - -", "", "User=9.9.9.9 vhost=example.org"),
         ("example.org - 10.0.0.9 - -", "", "User=10.0.0.9 vhost=example.org"),

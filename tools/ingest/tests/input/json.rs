@@ -180,3 +180,11 @@ fn json_in_a_cell_is_read_as_if_it_were_nested() {
     );
     read("a.csv", "user,time\nu,1\n", flags).assert_warns("--json \"p\" matches nothing");
 }
+
+#[test]
+fn half_of_a_character_is_named_as_such() {
+    for half in [r"\ud83d", r"\ud83d!", r"\ude00"] {
+        let text = format!(r#"{{"user": "ann", "time": 1, "event": "a{half}"}}"#);
+        assert_fails("a.jsonl", text, json!({}), &["half of a character"]);
+    }
+}

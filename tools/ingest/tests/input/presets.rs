@@ -68,6 +68,8 @@ fn mixpanels_tables_are_read_too() {
         "event,time,distinct_id,$device_id\na,1772359200,d,d\na,1772359201,ann,d\n",
         "event_name,time,distinct_id,device_id,user_id,insert_id,properties\n\
          a,2026-03-01 10:00:00 UTC,$device:d,d,,1,{}\na,2026-03-01 10:00:01 UTC,ann,d,ann,2,{}\n",
+        "mp_event_name,time,distinct_id,mp_device_id,mp_user_id,mp_insert_id\n\
+         a,1772359200,$device:d,d,,1\na,1772359201,$device:d,d,ann,2\n",
     ] {
         let log = read("a.csv", text, json!({"preset": "mixpanel"}));
         assert_eq!(owners(&log), ["- d a", "ann d a"], "{text}");
@@ -169,6 +171,25 @@ fn segments_calls_are_named_by_event_then_page_then_type() {
     assert_eq!(owners(&read("tracks.csv", tracks, json!({}))), ["- d Paid"]);
     let flags = json!({"preset": "rudderstack", "event": "type"});
     assert_eq!(owners(&read("a.json", lines(calls), flags))[3], "ann - track");
+}
+
+#[test]
+fn exploding_a_call_warns_that_its_id_no_longer_tells_duplicates() {
+    let call = json!({"type": "track", "userId": "ann", "timestamp": 1, "messageId": "m", "items": [{"sku": 1}]});
+    let mut flags = json!({"preset": "segment", "explode": "items"});
+    read("a.json", call.to_string(), flags.clone()).assert_warns("checked for a duplicate");
+    flags["event_id"] = "messageId,items.sku".into();
+    assert_eq!(read("a.json", call.to_string(), flags).report.warnings, [""; 0]);
+}
+
+#[test]
+fn columns_that_a_preset_added_before_do_not_clash_with_those_it_adds_again() {
+    let text = "event_type,event_time,user_id,uuid,computed_event_id\na,1,ann,u,old\n";
+    let log = read("a.csv", text, json!({"preset": "amplitude"}));
+    assert!(log.events[0].contains("computed_event_id=u raw_computed_event_id=old"), "{log:?}");
+    let text = "type,timestamp,userId,event,raw_event\ntrack,1,ann,a,b\n";
+    let log = read("a.csv", text, json!({"preset": "segment"}));
+    assert!(log.events[0].contains("raw_event=b raw_raw_event=a"), "{log:?}");
 }
 
 #[test]

@@ -75,6 +75,10 @@ fn caddys_other_lines_are_no_requests() {
     // These can be read as the JSON Lines that they are.
     let log = read("a.json", entry("http.log.access", "ann"), json!({}));
     assert!(log.events[0].contains("User=ann logger="));
+    log.assert_warns("--input-format caddy --user remote_user");
+    let flags = json!({"input_format": "caddy", "user": "remote_user"});
+    let log = read("a.json", entry("http.log.access", "ann"), flags);
+    assert!(log.events[0].contains("User=ann Event=/a "));
     let log = read("a.json", entry("http.log.access", ""), json!({"user": "request.remote_ip"}));
     assert!(log.events[0].contains("User=10.0.0.1 logger="));
 }

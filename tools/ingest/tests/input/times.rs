@@ -168,3 +168,11 @@ fn numbers_that_seem_to_count_something_else_are_pointed_out() {
         read("a.csv", log_of(&[time]), json!({})).assert_warns(words);
     }
 }
+
+#[test]
+fn an_abbreviated_zone_is_named_as_the_cause() {
+    for time in ["2026-03-01 10:00:00 PST", "Sun Mar 1 10:00:00 CEST 2026"] {
+        let text = format!("user,time\nann,{time}\n");
+        assert_fails("a.csv", text, json!({}), &["mean several zones", "--input-tz"]);
+    }
+}

@@ -102,6 +102,10 @@ fn invalid(error: &serde_json::Error, json: &str) -> String {
         Some(word) => {
             format!("the line is not valid JSON, which has no {word}; write null instead")
         }
+        // JavaScript writes one where text was cut in the middle of an emoji.
+        None if fault.contains("surrogate") || fault.contains("end of hex escape") => {
+            "the line is not valid JSON: it has half of a character, such as \\ud83d alone".into()
+        }
         None => format!("the line is not valid JSON: {fault}"),
     }
 }

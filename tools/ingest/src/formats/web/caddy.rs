@@ -56,7 +56,16 @@ pub(in crate::formats) fn is_meant(lines: &Lines<'_, '_>) -> bool {
         (None, None) => entries.iter().all(has_user),
         (user, device) => user.iter().chain(device).any(is_key),
     };
-    !is_plain && entries.iter().any(Entry::is_request)
+    let is_caddy = entries.iter().any(Entry::is_request);
+    let names_events =
+        options.event.is_some() || options.event_name.is_some() || options.event_from_file;
+    if is_caddy && is_plain && options.user.is_none() && !names_events {
+        lines.context.warn(
+            "this log of Caddy's is read as plain JSON, since it has user ids; to name events by \
+             their path, pass --input-format caddy --user remote_user",
+        );
+    }
+    is_caddy && !is_plain
 }
 
 pub(in crate::formats) fn read<'a>(lines: Lines<'a, '_>, feed: &Feed<'a>) -> Result<()> {

@@ -35,7 +35,7 @@ impl<'a> Client<'a> {
             rest = after;
         }
         if !has_several {
-            client.address = if first.contains(',') { first_address(first)? } else { first };
+            client.address = first_address(first).or((!first.contains(',')).then_some(first))?;
         }
         (client.ident, client.user) = rest.split_once(' ')?;
         Some(client)
