@@ -27,7 +27,7 @@ use crate::format::manifest::{
     FileEntry, KNOWN_WRITER_FEATURES, Manifest, Schema, SegmentEntry, ShardEntry,
 };
 use crate::format::names::FileName;
-use crate::format::{FileKind, FileLayout, FileSummary, Scratch};
+use crate::format::{Caller, FileKind, FileLayout, FileSummary, Scratch};
 use crate::index::files::{Files, Origin};
 use crate::index::generations::{self, Generation};
 use crate::index::live::LiveSegment;
@@ -138,7 +138,8 @@ impl Draft {
     pub fn files(&self) -> Files {
         let (storage, generation) = (self.storage.clone(), self.manifest.generation - 1);
         let control = self.options.cancel.clone().map(Control::cancelled_by).unwrap_or_default();
-        Files::new(Origin::Stored { storage, generation }).under(&control)
+        Files::new(Origin::Stored { storage, generation })
+            .under(Caller { control, rehearsal: None })
     }
 
     /// A segment as it stands in the draft, with the tombstones that it has yet to write.

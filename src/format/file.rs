@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::blocks::{self, CheckedBlocks};
 use super::footer::{FOOTER_LEN, Footer, MAGIC};
 use super::section::{ENTRY_LEN, NO_COLUMN};
-use super::{FileKind, Region, Remote, SectionEntry, SectionKind};
+use super::{Caller, FileKind, Region, Remote, SectionEntry, SectionKind};
 use crate::storage::{Bytes, Expected};
-use crate::{Control, Error, Result};
+use crate::{Error, Result};
 
 /// What tells one file from another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,14 +57,14 @@ impl File {
         Ok(self)
     }
 
-    /// The same open file, for a caller whose waits for its blocks `control` ends.
-    pub fn under(&self, control: &Control) -> File {
+    /// The same open file, for another caller.
+    pub fn under(&self, caller: &Caller) -> File {
         File {
             name: self.name.clone(),
             bytes: self.bytes.clone(),
             footer: self.footer,
             checked: self.checked.clone(),
-            remote: self.remote.as_ref().map(|remote| remote.under(control)),
+            remote: self.remote.as_ref().map(|remote| remote.under(caller)),
         }
     }
 
@@ -175,6 +175,12 @@ impl File {
             }
         }
         Ok(())
+    }
+
+    /// Whether every block under `range`, which has some, has passed its checksum already.
+    pub(super) fn is_checked(&self, range: &Range<u64>) -> bool {
+        let [first, last] = [range.start, range.end - 1].map(|it| it >> self.footer.block_shift);
+        (first..=last).all(|block| self.checked.contains(block as usize))
     }
 
     #[cold]

@@ -4,7 +4,7 @@ use std::cell::{Cell, OnceCell};
 use std::ops::Range;
 
 use super::rising::Rising;
-use super::{Bursts, Region, varint};
+use super::{Bursts, MAX_BURST_ROWS, Region, varint};
 use crate::kernels::{
     Bits, Cpu, SHORT_VARINTS_AT_ONCE, accelerated, prefetch, sum_short_varints, varints_below,
 };
@@ -17,6 +17,9 @@ const BURSTS_PER_READ: usize = 64;
 const LOOKAHEAD: usize = 16;
 
 const MAX_VARINT_LEN: u64 = 10;
+
+/// What a rehearsal reads in place of a burst's missing gaps.
+static NO_GAPS: [u8; MAX_BURST_ROWS] = [0; MAX_BURST_ROWS];
 
 /// The gaps of some consecutive bursts, numbered from 0.
 pub(crate) struct Gaps<'a> {
@@ -135,7 +138,7 @@ impl<'a> Gaps<'a> {
         let start = self.offsets.get(burst)?;
         // The bytes beyond let varints be loaded as a vector.
         let reach = start.saturating_add(count * MAX_VARINT_LEN + 64).min(self.region.len());
-        self.region.part(start..reach)?.read()
+        Ok(self.region.part(start..reach)?.read_or_put_off()?.unwrap_or(&NO_GAPS))
     }
 
     fn check_all(&self) -> Result<Range<usize>> {

@@ -9,8 +9,13 @@ use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 
+use crate::sort;
+
 /// About as many bytes as arrive in the time that a request takes to start.
 pub(super) const REQUEST_WORTH: u64 = 1 << 20;
+
+/// Ranges that are asked for together share a request if they are this close.
+pub(super) const NEAR: u64 = 32 << 10;
 
 const FIRST_WINDOW: u64 = 16 << 10;
 const WINDOW_GROWTH: u64 = 4;
@@ -66,6 +71,17 @@ impl Readahead {
         window.fetched = needed.start..section.end.min(needed.end + window.ahead);
         window.fetched.clone()
     }
+}
+
+/// In order, with those that are at most `space` apart made one.
+pub(super) fn joined(mut ranges: Vec<Range<u64>>, space: u64) -> Vec<Range<u64>> {
+    sort::by_key(&mut ranges, |range| range.start);
+    ranges.dedup_by(|next, last| {
+        let is_near = next.start <= last.end.saturating_add(space);
+        last.end = if is_near { last.end.max(next.end) } else { last.end };
+        is_near
+    });
+    ranges
 }
 
 #[cfg(test)]

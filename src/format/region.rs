@@ -65,6 +65,14 @@ impl<'a> Region<'a> {
         Ok(self.bytes)
     }
 
+    /// [`Region::read`], but a [rehearsal](super::Rehearsal) gets `None` and does not wait.
+    #[inline]
+    pub(super) fn read_or_put_off(&self) -> Result<Option<&'a [u8]>> {
+        let is_put_off =
+            self.file.is_remote() && !self.is_empty() && self.file.puts_off(self.place());
+        if is_put_off { Ok(None) } else { self.read().map(Some) }
+    }
+
     /// Checks `range` alone, but returns the whole region, so that a caller can load eight bytes
     /// at a time and mask off those outside `range`.
     #[inline(always)]

@@ -1,32 +1,37 @@
 //! Reads a file whose blocks are fetched as they are needed.
 //!
-//! Any read fetches what it lacks, so no answer depends on a guess. The guesses, here and in
-//! `readahead`, only turn many small requests that wait for each other into a few large ones that
-//! do not.
+//! Any read that counts fetches what it lacks, so no answer depends on a guess. The guesses, here, in
+//! `readahead` and in a `rehearsal`, only turn many small requests that wait for each other into a
+//! few large ones that do not.
 
 use std::io;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use super::readahead::{REQUEST_WORTH, Readahead};
-use super::{File, SectionEntry, SectionKind};
+use super::readahead::{NEAR, REQUEST_WORTH, Readahead, joined};
+use super::{File, Rehearsal, SectionEntry, SectionKind};
 use crate::storage::SparseFile;
-use crate::{Control, Error, Result, sort};
+use crate::{Control, Error, Result};
 
 /// Sections up to this size are fetched on opening, and so many bytes of them in all.
 const SMALL_SECTION: u64 = 8 << 10;
 const SMALL_SECTIONS: u64 = 256 << 10;
 
-/// Ranges that are asked for together share a request if they are this close.
-const NEAR: u64 = 32 << 10;
-
 /// Says what a failed fetch means for the index.
 pub(crate) type Explain = Box<dyn Fn(io::Error) -> Error + Send + Sync>;
+
+/// Whoever reads a remote file.
+#[derive(Clone, Default)]
+pub(crate) struct Caller {
+    /// Ends the waits for the store.
+    pub control: Control,
+    pub rehearsal: Option<Arc<Rehearsal>>,
+}
 
 /// One caller's way to a file's missing blocks.
 pub(crate) struct Remote {
     shared: Arc<Shared>,
-    control: Control,
+    caller: Caller,
     scan: OnceLock<Arc<Scan>>,
 }
 
@@ -44,13 +49,13 @@ struct Scan {
 }
 
 impl Remote {
-    pub fn new(blocks: Arc<dyn SparseFile>, explain: Explain, control: &Control) -> Remote {
+    pub fn new(blocks: Arc<dyn SparseFile>, explain: Explain, caller: &Caller) -> Remote {
         let shared = Arc::new(Shared { blocks, explain, readahead: Mutex::default() });
-        Remote { shared, control: control.clone(), scan: OnceLock::new() }
+        Remote { shared, caller: caller.clone(), scan: OnceLock::new() }
     }
 
-    pub(super) fn under(&self, control: &Control) -> Remote {
-        Remote { shared: self.shared.clone(), control: control.clone(), scan: OnceLock::new() }
+    pub(super) fn under(&self, caller: &Caller) -> Remote {
+        Remote { shared: self.shared.clone(), caller: caller.clone(), scan: OnceLock::new() }
     }
 
     /// Waits for a `range` of `file`, and asks for what is likely to be read next.
@@ -68,9 +73,9 @@ impl Remote {
     }
 
     fn wait_for(&self, range: Range<u64>) -> Result<()> {
-        let fetched = self.shared.blocks.fetch(range, &|| self.control.may_wait());
-        fetched
-            .or_else(|error| self.control.check().and_then(|()| Err((self.shared.explain)(error))))
+        let control = &self.caller.control;
+        let fetched = self.shared.blocks.fetch(range, &|| control.may_wait());
+        fetched.or_else(|error| control.check().and_then(|()| Err((self.shared.explain)(error))))
     }
 
     fn read_ahead(&self, file: &File, needed: &Range<u64>) -> Result<()> {
@@ -101,7 +106,7 @@ impl File {
     /// section that one of them turns out to need is then fetched for all.
     pub fn expect_scan<'a>(files: impl Iterator<Item = &'a File> + Clone, visits: u64) {
         let remotes = || files.clone().filter_map(|file| Some((file, file.remote()?)));
-        let copies = remotes().map(|(file, remote)| file.under(&remote.control));
+        let copies = remotes().map(|(file, remote)| file.under(&remote.caller));
         let scan = Arc::new(Scan { files: copies.collect(), visits });
         remotes().for_each(|(_, remote)| drop(remote.scan.set(scan.clone())));
     }
@@ -123,14 +128,16 @@ impl File {
     /// Starts to fetch some ranges, if the file is remote.
     pub(super) fn prefetch(&self, ranges: impl IntoIterator<Item = Range<u64>>) {
         let Some(remote) = self.remote() else { return };
-        let mut ranges = Vec::from_iter(ranges.into_iter().filter(|it| !it.is_empty()));
-        sort::by_key(&mut ranges, |range| range.start);
-        ranges.dedup_by(|next, last| {
-            let is_near = next.start <= last.end.saturating_add(NEAR);
-            last.end = if is_near { last.end.max(next.end) } else { last.end };
-            is_near
-        });
-        ranges.into_iter().for_each(|range| remote.shared.blocks.prefetch(range));
+        let ranges = Vec::from_iter(ranges.into_iter().filter(|it| !it.is_empty()));
+        joined(ranges, NEAR).into_iter().for_each(|range| remote.shared.blocks.prefetch(range));
+    }
+
+    /// Whether a rehearsal is to go on without some bytes, which it has then noted.
+    pub(super) fn puts_off(&self, range: Range<u64>) -> bool {
+        let Some(Remote { shared, caller, .. }) = self.remote() else { return false };
+        let is_missing = || !self.is_checked(&range) && !shared.blocks.expects(range.clone());
+        let rehearsal = caller.rehearsal.as_ref().filter(|_| is_missing());
+        rehearsal.inspect(|it| it.note(self.name(), &shared.blocks, range)).is_some()
     }
 
     /// Starts to fetch the headers and small dictionaries, which would be read one after another.

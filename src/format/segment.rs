@@ -15,10 +15,10 @@ use roaring::RoaringBitmap;
 use super::marks::{Marks, MarksEncoder};
 use super::times::{Clock, MAX_BURST_ROWS, TICKS, TimesEncoder};
 use super::{
-    Bitmap, ColumnName, File, FileBuilder, FileKind, Scratch, SectionKind, StoredColumn,
+    Bitmap, Caller, ColumnName, File, FileBuilder, FileKind, Scratch, SectionKind, StoredColumn,
     TimeBounds, Times, UserNumber, bitmap,
 };
-use crate::{Control, Result, Timestamp};
+use crate::{Result, Timestamp};
 
 const HEADER_LEN: usize = 34;
 
@@ -103,8 +103,8 @@ impl Segment {
     }
 
     /// See [`File::under`].
-    pub fn under(&self, control: &Control) -> Segment {
-        Segment { file: self.file.under(control), ..*self }
+    pub fn under(&self, caller: &Caller) -> Segment {
+        Segment { file: self.file.under(caller), ..*self }
     }
 
     /// The numbers of the users who have rows here.

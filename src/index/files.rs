@@ -13,9 +13,11 @@ use crate::format::erased::ErasedIds;
 use crate::format::links::LinkRun;
 use crate::format::manifest::{FileEntry, IdRunEntry, LinkRunEntry, SegmentEntry};
 use crate::format::snapshot::TableEntry;
-use crate::format::{Explain, File, FileKind, FileSummary, IdRun, Remote, Segment, tombstones};
-use crate::storage::{Expected, Storage, locate};
-use crate::{Bytes, Control, Error, Result, Timestamp};
+use crate::format::{
+    Caller, Explain, File, FileKind, FileSummary, IdRun, Remote, Segment, tombstones,
+};
+use crate::storage::{Expected, SparseStorage, Storage, locate};
+use crate::{Bytes, Error, Result, Timestamp};
 
 #[derive(Clone)]
 pub(crate) enum Origin {
@@ -61,8 +63,7 @@ pub(crate) struct Files {
     plain: Arc<Cache<Arc<File>>>,
     tombstones: Arc<Cache<Arc<RoaringBitmap>>>,
     pub decoded: Arc<DecodedColumns>,
-    /// Ends the waits for a remote store.
-    control: Control,
+    pub(super) caller: Caller,
 }
 
 impl Files {
@@ -73,28 +74,32 @@ impl Files {
             plain: Arc::new(Cache::new(|file| file.is_evicted())),
             tombstones: Arc::new(Cache::new(|_| false)),
             decoded: Arc::default(),
-            control: Control::new(),
+            caller: Caller::default(),
         }
     }
 
     /// The same files with an empty cache, for a pass that should leave nothing mapped when it
     /// ends.
     pub fn unopened(&self) -> Files {
-        Files { control: self.control.clone(), ..Files::new(self.origin.clone()) }
+        Files { caller: self.caller.clone(), ..Files::new(self.origin.clone()) }
     }
 
-    /// The same open files, for a caller whose waits for them `control` ends.
-    pub fn under(&self, control: &Control) -> Files {
-        Files { control: control.clone(), ..self.clone() }
+    /// The same open files, for another caller.
+    pub fn under(&self, caller: Caller) -> Files {
+        Files { caller, ..self.clone() }
+    }
+
+    pub fn sparse(&self) -> Option<&dyn SparseStorage> {
+        if let Origin::Stored { storage, .. } = &self.origin { storage.sparse() } else { None }
     }
 
     pub fn are_remote(&self) -> bool {
-        matches!(&self.origin, Origin::Stored { storage, .. } if storage.sparse().is_some())
+        self.sparse().is_some()
     }
 
     /// Whether reading them can mean waiting for a store.
     pub fn may_wait(&self) -> bool {
-        self.are_remote() && self.control.may_wait()
+        self.are_remote() && self.caller.control.may_wait()
     }
 
     pub fn segment(&self, entry: &SegmentEntry) -> Result<Arc<Segment>> {
@@ -167,12 +172,12 @@ impl Files {
     fn segment_file(&self, named: &FileEntry) -> Result<Arc<Segment>> {
         let open = || Segment::open(self.open(named, FileKind::Segment)?).map(Arc::new);
         let segment = self.segments.get(&named.name, self.heap_bytes(named), open)?;
-        Ok(if segment.file.is_remote() { Arc::new(segment.under(&self.control)) } else { segment })
+        Ok(if segment.file.is_remote() { Arc::new(segment.under(&self.caller)) } else { segment })
     }
 
     fn plain_file(&self, named: &FileEntry, open: impl Fn() -> Result<File>) -> Result<Arc<File>> {
         let file = self.plain.get(&named.name, self.heap_bytes(named), || open().map(Arc::new))?;
-        Ok(if file.is_remote() { Arc::new(file.under(&self.control)) } else { file })
+        Ok(if file.is_remote() { Arc::new(file.under(&self.caller)) } else { file })
     }
 
     /// Opens a file afresh, and checks that it is the one that the manifest means.
@@ -190,12 +195,12 @@ impl Files {
             let is_expected = file.summary() == FileSummary { len, checksum };
             return if is_expected { Ok(file) } else { Err(failed(Expected::unmet())) };
         };
-        let opened = sparse.open(&named.name, expected, &|| self.control.may_wait());
-        let (bytes, blocks) =
-            opened.map_err(|error| self.control.check().err().unwrap_or_else(|| failed(error)))?;
+        let opened = sparse.open(&named.name, expected, &|| self.caller.control.may_wait());
+        let (bytes, blocks) = opened
+            .map_err(|error| self.caller.control.check().err().unwrap_or_else(|| failed(error)))?;
         let (origin, place) = (self.origin.clone(), path.clone());
         let explain: Explain = Box::new(move |error| origin.explain(&place, error));
-        File::open_remote(&path, bytes, Remote::new(blocks, explain, &self.control), kind)
+        File::open_remote(&path, bytes, Remote::new(blocks, explain, &self.caller), kind)
     }
 
     /// Drops the storage's local copy of a file, if it keeps one.

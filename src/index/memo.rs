@@ -25,11 +25,13 @@ impl Default for Memo {
 }
 
 impl Memo {
-    /// The answer that `question` had before, or else the one that `find` gives.
+    /// The answer that `question` had before, or else the one that `find` gives, which is kept if it
+    /// then `is_exact`.
     pub fn get<T: Any + Clone + Send>(
         &self,
         question: impl Hash,
         find: impl FnOnce() -> Result<T>,
+        is_exact: impl FnOnce() -> bool,
     ) -> Result<T> {
         let facts = || self.facts.lock().unwrap_or_else(PoisonError::into_inner);
         let key = self.hasher.hash_one(question);
@@ -37,7 +39,16 @@ impl Memo {
             return Ok(known.clone());
         }
         let found = find()?;
-        facts().put(key, Box::new(found.clone()));
+        if is_exact() {
+            facts().put(key, Box::new(found.clone()));
+        }
         Ok(found)
     }
+}
+
+#[test]
+fn a_fact_from_made_up_times_is_not_kept() {
+    let memo = Memo::default();
+    let ask = |found: u8, is_exact| memo.get("question", || Ok(found), || is_exact).unwrap();
+    assert_eq!([ask(1, false), ask(2, true), ask(3, true)], [1, 2, 2]);
 }

@@ -101,7 +101,7 @@ impl Index {
         question: impl Hash,
         find: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        self.memo.get((self.view, question), find)
+        self.memo.get((self.view, question), find, || self.is_exact())
     }
 
     pub(crate) fn files(&self) -> &Files {

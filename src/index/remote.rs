@@ -9,10 +9,14 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::Index;
 use crate::format::manifest::SegmentEntry;
+use crate::format::{Caller, Rehearsal};
 use crate::{Control, Error, Result, parallel};
 
 /// As many as the store has requests under way.
 const MAX_READERS: usize = 32;
+
+/// True times can lead a query to others, which a rehearsal without them did not ask for.
+const MAX_REHEARSALS: usize = 3;
 
 /// Threads for work that mostly waits for the store, so that the waits overlap.
 pub(crate) struct Readers(Option<ThreadPool>);
@@ -37,10 +41,42 @@ impl Index {
 
     /// The same snapshot, for one call: `control` ends its waits for the store.
     pub(crate) fn under(&self, control: &Control) -> Index {
+        self.for_caller(Caller { control: control.clone(), ..self.files.caller.clone() })
+    }
+
+    fn for_caller(&self, caller: Caller) -> Index {
         match self.is_remote() {
-            true => Index { files: Arc::new(self.files.under(control)), ..self.clone() },
+            true => Index { files: Arc::new(self.files.under(caller)), ..self.clone() },
             false => self.clone(),
         }
+    }
+
+    /// The result of `work`, which reads some `segments` and has no other effect. It is run as a
+    /// [`Rehearsal`] first, unless the cache might then have to fetch everything twice.
+    pub(crate) fn rehearsed<'a, T>(
+        &self,
+        segments: impl FnOnce() -> Vec<&'a SegmentEntry>,
+        work: &mut dyn FnMut(&Index) -> Result<T>,
+    ) -> Result<T> {
+        let store = self.files.sparse().filter(|_| self.files.may_wait());
+        let bytes = || segments().iter().map(|it| it.file.len).fold(0, u64::saturating_add);
+        let fits = store.is_some_and(|store| bytes() <= store.capacity());
+        for _ in 0..if fits { MAX_REHEARSALS } else { 0 } {
+            let rehearsal = Arc::new(Rehearsal::default());
+            let caller = Caller { rehearsal: Some(rehearsal.clone()), ..self.files.caller.clone() };
+            let result = work(&self.for_caller(caller));
+            if rehearsal.is_exact() || matches!(result, Err(Error::Io { .. })) {
+                return result;
+            }
+            self.files.caller.control.check()?;
+            rehearsal.prefetch();
+        }
+        work(self)
+    }
+
+    /// Whether all that this caller has read so far was the files' true bytes.
+    pub(super) fn is_exact(&self) -> bool {
+        self.files.caller.rehearsal.as_ref().is_none_or(|it| it.is_exact())
     }
 
     /// Opens some segments all at once if they are remote, and gives threads to read a few `places`

@@ -194,10 +194,14 @@ impl Index {
     }
 
     fn partial(&self, query: &Query, job: OneShard<'_>) -> Result<Partial> {
-        let (shard, control) = (job.shard, job.control);
-        let index = &self.under(control);
-        let share = dispatch(index, query, job)?;
-        let ask = |query: Query| dispatch(index, &query, OneShard { shard, control, sink: None });
+        let OneShard { shard, control, mut sink } = job;
+        let ask = |query: &Query, sink: &mut Option<&mut dyn FnMut(Table) -> Result<()>>| {
+            self.attempt((query, shard..shard.saturating_add(1)), control, &mut |index| {
+                let sink = sink.as_mut().map(|sink| sink as _);
+                dispatch(index, query, OneShard { shard, control, sink })
+            })
+        };
+        let share = ask(query, &mut sink)?;
         let mut partial = Partial {
             release: RELEASE.to_owned(),
             generation: self.generation(),
@@ -205,7 +209,7 @@ impl Index {
             shard,
             query: raw(query),
             share,
-            previous: self.previous_query(query)?.map(ask).transpose()?,
+            previous: self.previous_query(query)?.map(|it| ask(&it, &mut None)).transpose()?,
             checksum: 0,
         };
         partial.checksum = partial.checksum();

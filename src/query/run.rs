@@ -121,13 +121,31 @@ impl Index {
         sink: &mut dyn FnMut(Table) -> Result<()>,
     ) -> Result<Answer> {
         let started = Instant::now();
-        let index = &self.under(control);
-        let current = dispatch(index, query, EveryShard { control, sink, wanted: None })?;
-        let mut answer = index.compared((query, current), control, |previous, wanted| {
-            dispatch(index, previous, EveryShard { control, sink, wanted })
+        let mut answer = self.attempt((query, 0..self.shards()), control, &mut |index| {
+            let current = dispatch(index, query, EveryShard { control, sink, wanted: None })?;
+            index.compared((query, current), control, |previous, wanted| {
+                dispatch(index, previous, EveryShard { control, sink, wanted })
+            })
         })?;
         answer.stats.elapsed_ms = started.elapsed().as_secs_f64() * 1e3;
         Ok(answer)
+    }
+
+    /// Lets `work` answer a query over some shards. It may be [rehearsed](Index::rehearsed) first,
+    /// unless it passes on the rows of a list.
+    pub(super) fn attempt<T>(
+        &self,
+        (query, shards): (&Query, Range<usize>),
+        control: &Control,
+        work: &mut dyn FnMut(&Index) -> Result<T>,
+    ) -> Result<T> {
+        let index = self.under(control);
+        let segments = || {
+            let span = index.range_of(query.scope()).map_or(Span::ALL, |range| Span::from(&range));
+            let all = self.manifest().shards.get(shards).into_iter().flatten();
+            all.flat_map(|it| &it.segments).filter(|it| span.meets(it.first, it.last)).collect()
+        };
+        if query.is_list() { work(&index) } else { index.rehearsed(segments, work) }
     }
 }
 

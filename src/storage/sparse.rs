@@ -23,6 +23,9 @@ pub trait SparseStorage {
         expected: Expected,
         patience: Patience<'_>,
     ) -> io::Result<(Bytes, Arc<dyn SparseFile>)>;
+
+    /// How many bytes it can keep before it drops some.
+    fn capacity(&self) -> u64;
 }
 
 /// Fills in the blocks of one file. A range of bytes stands for the blocks under it.

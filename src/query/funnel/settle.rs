@@ -74,7 +74,21 @@ impl Settler<'_, '_, '_> {
         let rows = direction.in_order(&sets[0], &sets[sets.len() - 1]).0;
         let mut doubtful = rows.intersection(self.doubtful);
         proven.add_difference(rows, self.doubtful);
-        let mut unheld = Vec::new();
+        // Exact times are dear in a store, so chains that need them wait to see if their units do.
+        // On a disk, that is slower than reading the times.
+        let put_off = if self.search.links.batch.scan.is_remote() { FEW_CHAINS } else { 0 };
+        let (mut unheld, mut close) = (Vec::new(), Vec::new());
+        let mut try_rows = |listed: Vec<u32>, few, proven: &mut Bits| -> Result<Vec<u32>> {
+            let Traced { chains, holding } =
+                self.search.trace(direction, sets, listed.clone(), !timed, |_| Ok(()))?;
+            let (mut passed, close) = self.fitting(&chains, few)?;
+            if let Some(holding) = holding {
+                unheld.extend(passed.difference(&holding).select(&listed));
+                passed &= &holding;
+            }
+            proven.insert_all(&passed.select(&listed));
+            Ok(pick(&listed, &close))
+        };
         for is_last_round in [false, true] {
             let count = doubtful.count();
             if count == 0 {
@@ -87,19 +101,18 @@ impl Settler<'_, '_, '_> {
             // A unit's first doubtful row usually settles it.
             let tried =
                 if is_few || is_last_round { doubtful.clone() } else { units.firsts(&doubtful) };
-            let listed = tried.to_vec();
-            let Traced { chains, holding } =
-                self.search.trace(direction, sets, listed.clone(), !timed, |_| Ok(()))?;
-            let mut passed = self.fitting(&chains)?;
-            if let Some(holding) = holding {
-                unheld.extend(passed.difference(&holding).select(&listed));
-                passed &= &holding;
-            }
-            proven.insert_all(&passed.select(&listed));
+            close.extend(try_rows(tried.to_vec(), put_off, &mut proven)?);
             if is_few {
                 break;
             }
             doubtful -= &tried;
+        }
+        if !close.is_empty() {
+            close.sort_unstable();
+            let open = settled(&proven).complement().at(&close).select(&close);
+            if !open.is_empty() {
+                try_rows(open, 0, &mut proven)?;
+            }
         }
         if !unheld.is_empty() {
             self.undecided.insert_all(&settled(&proven).complement().at(&unheld).select(&unheld));
@@ -124,7 +137,7 @@ impl Settler<'_, '_, '_> {
         if direction == Direction::Backward && holding.is_none() {
             return Ok(chains);
         }
-        let mut passed = self.fitting(&chains)?;
+        let (mut passed, _) = self.fitting(&chains, 0)?;
         if let Some(holding) = holding {
             let mut unheld = batch.no_rows();
             unheld.insert_all(&passed.difference(&holding).select(&chains.starts));
@@ -138,20 +151,17 @@ impl Settler<'_, '_, '_> {
         Ok(chains.pick(&passed.to_vec()))
     }
 
-    /// The positions of the chains that fit the window.
-    fn fitting(&self, Chains { starts, ends }: &Chains) -> Result<Bits> {
-        let late = self.search.links.late.at(ends);
+    /// The positions of the chains that fit the window, and of at most a `few` that are left open
+    /// because they need exact times.
+    fn fitting(&self, Chains { starts, ends }: &Chains, few: usize) -> Result<(Bits, Vec<u32>)> {
+        let Search { links, pattern, .. } = self.search;
+        let late = links.late.at(ends);
         let mut fitting = Bits::filled(0..ends.len()).difference(&late);
         let late = late.to_vec();
         let (starts, ends) = (pick(starts, &late), pick(ends, &late));
-        fitting.insert_all(
-            &self
-                .search
-                .links
-                .batch
-                .within(&starts, &ends, self.search.pattern.rules.window)?
-                .select(&late),
-        );
-        Ok(fitting)
+        let (within, close) =
+            links.batch.within_or_close((&starts, &ends), pattern.rules.window, few)?;
+        fitting.insert_all(&within.select(&late));
+        Ok((fitting, pick(&late, &close)))
     }
 }

@@ -17,9 +17,13 @@ impl Plan {
 }
 
 impl Scan<'_> {
+    pub fn is_remote(&self) -> bool {
+        self.shard.index.is_remote()
+    }
+
     /// Says that these scans will run together.
     pub fn announce(scans: &[Scan<'_>]) {
-        if scans.first().is_some_and(|scan| scan.shard.index.is_remote()) {
+        if scans.first().is_some_and(Scan::is_remote) {
             let segments = scans.iter().map(|scan| scan.shard).flat_map(Shard::segments);
             let files = Vec::from_iter(segments.map(|segment| &segment.file));
             let visits = scans.iter().map(Scan::visits).fold(0, u64::saturating_add);

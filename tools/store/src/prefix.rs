@@ -172,4 +172,8 @@ impl SparseStorage for Prefix {
         open.insert(name.to_owned(), Arc::downgrade(&remote));
         Ok((remote.map()?, remote))
     }
+
+    fn capacity(&self) -> u64 {
+        self.cache.limit
+    }
 }

@@ -97,15 +97,26 @@ impl Batch<'_> {
 
     /// The positions at which the `later` row is at most `limit` after the `earlier` one.
     pub fn within(&self, earlier: &[u32], later: &[u32], limit: Duration) -> Result<Bits> {
+        Ok(self.within_or_close((earlier, later), limit, 0)?.0)
+    }
+
+    /// [`Batch::within`], and the *close* positions that it leaves open: those that only exact times
+    /// can decide, if there are at most `few`.
+    pub fn within_or_close(
+        &self,
+        (earlier, later): (&[u32], &[u32]),
+        limit: Duration,
+        few: usize,
+    ) -> Result<(Bits, Vec<u32>)> {
         let (from, to) = (self.bounds(earlier)?, self.bounds(later)?);
         let mut within = Bits::of_pairs(&from, &to, |from, to| to.1.since(from.0) <= limit);
         let may_be = Bits::of_pairs(&from, &to, |from, to| to.0 <= from.1.saturating_add(limit));
-        let doubtful = may_be.difference(&within);
-        if !doubtful.is_empty() {
-            let exact = self.durations(&doubtful.select(earlier), &doubtful.select(later))?;
-            let passed = Bits::of(&exact, |nanos| nanos <= limit.0);
-            within |= &passed.deposit(&RankedBits::new(doubtful));
+        let close = may_be.difference(&within);
+        if close.count() <= few {
+            return Ok((within, close.to_vec()));
         }
-        Ok(within)
+        let exact = self.durations(&close.select(earlier), &close.select(later))?;
+        within |= &Bits::of(&exact, |nanos| nanos <= limit.0).deposit(&RankedBits::new(close));
+        Ok((within, Vec::new()))
     }
 }

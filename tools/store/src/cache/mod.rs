@@ -37,7 +37,7 @@ const WHOLE: &str = "copy";
 #[derive(Clone)]
 pub(crate) struct Cache {
     directory: PathBuf,
-    limit: u64,
+    pub limit: u64,
 }
 
 /// One remote file's place in the cache.
