@@ -1,6 +1,7 @@
 //! Reads the gaps between the rows of a burst.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::rising::Rising;
@@ -29,11 +30,15 @@ pub(crate) struct Gaps<'a> {
     reads: Cell<usize>,
     /// Where all the bursts' gaps are in `region`, once they and their offsets have been checked.
     checked: OnceCell<Range<usize>>,
+    /// The bursts that a rehearsal has read without their gaps. They stay so, since true times among
+    /// made-up ones would be out of order.
+    made_up: RefCell<BTreeSet<u64>>,
 }
 
 impl<'a> Gaps<'a> {
     pub(super) fn new(bursts: Bursts<'a>, offsets: Rising<'a>, region: Region<'a>) -> Gaps<'a> {
-        Gaps { bursts, offsets, region, reads: Cell::new(0), checked: OnceCell::new() }
+        let (reads, checked, made_up) = Default::default();
+        Gaps { bursts, offsets, region, reads, checked, made_up }
     }
 
     /// Fills `times` with those of a burst that has as many rows.
@@ -132,13 +137,21 @@ impl<'a> Gaps<'a> {
         if count == 0 {
             return Ok(&[]);
         }
-        if self.reads.replace(self.reads.get() + 1) > self.bursts.len / BURSTS_PER_READ {
+        if self.made_up.borrow().contains(&burst) {
+            return Ok(&NO_GAPS);
+        }
+        if self.reads.replace(self.reads.get() + 1) == self.bursts.len / BURSTS_PER_READ + 1 {
             self.check_all()?;
         }
         let start = self.offsets.get(burst)?;
+        // A rehearsal must have all of a burst's gaps, or none.
+        let count = if self.region.is_remote() { MAX_BURST_ROWS as u64 } else { count };
         // The bytes beyond let varints be loaded as a vector.
         let reach = start.saturating_add(count * MAX_VARINT_LEN + 64).min(self.region.len());
-        Ok(self.region.part(start..reach)?.read_or_put_off()?.unwrap_or(&NO_GAPS))
+        Ok(self.region.part(start..reach)?.read_or_put_off()?.unwrap_or_else(|| {
+            self.made_up.borrow_mut().insert(burst);
+            &NO_GAPS
+        }))
     }
 
     fn check_all(&self) -> Result<Range<usize>> {
@@ -149,6 +162,10 @@ impl<'a> Gaps<'a> {
         self.offsets.check(first..end + 1)?;
         let all = self.offsets.get_again(first)..self.offsets.get_again(end);
         self.region.part(all.clone())?.read()?;
-        Ok(self.checked.get_or_init(|| all.start as usize..all.end as usize).clone())
+        let all = all.start as usize..all.end as usize;
+        if self.made_up.borrow().is_empty() {
+            self.checked.get_or_init(|| all.clone());
+        }
+        Ok(all)
     }
 }

@@ -29,6 +29,10 @@ impl<'a> Region<'a> {
         self.bytes.is_empty()
     }
 
+    pub(super) fn is_remote(&self) -> bool {
+        self.file.is_remote()
+    }
+
     /// Where it is in its file.
     pub(super) fn place(&self) -> Range<u64> {
         self.offset as u64..self.offset as u64 + self.len()
@@ -68,8 +72,7 @@ impl<'a> Region<'a> {
     /// [`Region::read`], but a [rehearsal](super::Rehearsal) gets `None` and does not wait.
     #[inline]
     pub(super) fn read_or_put_off(&self) -> Result<Option<&'a [u8]>> {
-        let is_put_off =
-            self.file.is_remote() && !self.is_empty() && self.file.puts_off(self.place());
+        let is_put_off = self.is_remote() && !self.is_empty() && self.file.puts_off(self.place());
         if is_put_off { Ok(None) } else { self.read().map(Some) }
     }
 

@@ -66,7 +66,9 @@ impl<'u> Undecided<'u> {
                 for (step, &end) in ends.iter().enumerate().skip(goal.from_step.max(1)) {
                     matches.reached[step].insert(start.row as usize);
                     if goal.timed {
-                        let end = events[events.partition_point(|event| event.time < end)].row;
+                        // The times of a malformed file may be out of order.
+                        let at = events.partition_point(|event| event.time < end);
+                        let end = events[at.min(events.len() - 1)].row;
                         keep_first(&mut chains[step], (start.row, end), &units);
                     }
                 }

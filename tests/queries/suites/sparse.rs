@@ -222,3 +222,23 @@ fn a_funnel_fetches_only_the_times_that_decide_it() {
         assert!(few * 2 < all, "{few} blocks against {all}");
     }
 }
+
+#[test]
+fn a_burst_that_is_fetched_in_part_is_timed_in_order() {
+    // Each user's first chain fails to hold its item, so all their times are read.
+    let user = |number: usize| {
+        let name = |row| if matches!(row, 2 | 58..=60) { "B item=x" } else { "X" };
+        let rest = (1..63).map(|row| format!("{} {}", 7200 + row * 200, name(row)));
+        let rest = Vec::from_iter(rest).join(",");
+        format!("0 A item=x visit={number}, 7200 A item=y visit={number}, {rest}")
+    };
+    let log = notation::log(&Vec::from_iter((0..2500).map(user)).join(";"));
+    let index = unfetched(&product::store_all([&log[..]], "UTC"));
+    for number in 0..120 {
+        let steps = [format!("A and visit = {number}"), "B".to_owned()];
+        let funnel = json!({"kind": "funnel", "steps": steps, "hold": ["item"], "timing": true,
+            "window": "1d"});
+        let answer = product::ask(&index, &funnel.to_string()).unwrap();
+        assert_eq!(answer["steps"][1]["count"], 1);
+    }
+}
