@@ -1,6 +1,6 @@
 //! Checks each batch of rows, and passes it on as events.
 
-use stepdex::{Column, Duration, EventBatch, Field, Result};
+use stepdex::{Column, Duration, Error, EventBatch, Field, Result};
 
 use super::departures::Departures;
 use super::mapping::Mapping;
@@ -10,7 +10,7 @@ use super::value_checks::ValueChecks;
 use crate::input::stem_and_extension;
 use crate::message::quoted;
 use crate::roles::{Positions, advice};
-use crate::rows::{Rows, Settings, fold};
+use crate::rows::{NamedColumn, Rows, Settings, fold};
 use crate::table::RowSink;
 
 /// The property that event ids are stored as, if there are any, and the window for duplicates.
@@ -116,6 +116,26 @@ impl<F> EventSink<F> {
         options.event_name.as_deref().or(of_file)
     }
 
+    /// Puts `raw_` before each property that has the name of a computed role.
+    fn rename_taken(&self, columns: &mut [NamedColumn]) -> Result<()> {
+        for at in 0..columns.len() {
+            let NamedColumn { name, is_property, .. } = &columns[at];
+            if *is_property && self.mapping.roles.is_taken(name) {
+                let raw = format!("raw_{name}");
+                if columns.iter().any(|it| it.is_property && it.name == raw) {
+                    return Err(Error::Input(format!(
+                        "a computed column is called {}, so the input's would become {}, which the \
+                         input has too; pass --rename {raw}=NEW",
+                        quoted(name),
+                        quoted(&raw)
+                    )));
+                }
+                columns[at].name = raw;
+            }
+        }
+        Ok(())
+    }
+
     /// Looks for columns that would serve better than those taken by their names.
     fn advise(&mut self, rows: &Rows) {
         let Positions { user, time, event, device, .. } = self.positions;
@@ -203,7 +223,7 @@ impl<F: FnMut(&EventIds, EventBatch) -> Result<()>> RowSink for EventSink<F> {
             (device, Field::Device),
             (sequence, Field::Sequence),
         ];
-        self.mapping.roles.rename_taken(&mut rows.columns);
+        self.rename_taken(&mut rows.columns)?;
         for (at, column) in rows.columns.into_iter().enumerate() {
             let mut fields: Vec<Field> =
                 roles.iter().filter(|role| role.0 == Some(at)).map(|role| role.1.clone()).collect();

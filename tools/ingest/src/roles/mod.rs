@@ -217,21 +217,10 @@ impl Roles {
         self.roles.each_ref().map(Role::name)
     }
 
-    /// Puts `raw_` before the name of each property that a computed role goes by, until it is free.
-    pub fn rename_taken(&self, columns: &mut [NamedColumn]) {
+    /// Whether `name` is what a computed role goes by, and so no name for a property.
+    pub fn is_taken(&self, name: &str) -> bool {
         let [user, time, event, .., event_id] = &self.roles;
-        let own = [user, time, event].map(|role| (role, role.noun));
-        for (_, taken) in
-            own.into_iter().chain([(event_id, COMPUTED_ID)]).filter(|it| it.0.is_computed())
-        {
-            let position =
-                |name: &str| columns.iter().position(|it| it.is_property && it.name == name);
-            let Some(at) = position(taken) else { continue };
-            let mut name = taken.to_owned();
-            while position(&name).is_some() {
-                name.insert_str(0, "raw_");
-            }
-            columns[at].name = name;
-        }
+        [user, time, event].iter().any(|role| role.is_computed() && role.noun == name)
+            || event_id.is_computed() && name == COMPUTED_ID
     }
 }

@@ -183,13 +183,14 @@ fn exploding_a_call_warns_that_its_id_no_longer_tells_duplicates() {
 }
 
 #[test]
-fn columns_that_a_preset_added_before_do_not_clash_with_those_it_adds_again() {
+fn columns_that_a_preset_added_before_are_kept_apart_from_those_it_adds_again() {
     let text = "event_type,event_time,user_id,uuid,computed_event_id\na,1,ann,u,old\n";
     let log = read("a.csv", text, json!({"preset": "amplitude"}));
     assert!(log.events[0].contains("computed_event_id=u raw_computed_event_id=old"), "{log:?}");
     let text = "type,timestamp,userId,event,raw_event\ntrack,1,ann,a,b\n";
-    let log = read("a.csv", text, json!({"preset": "segment"}));
-    assert!(log.events[0].contains("raw_event=b raw_raw_event=a"), "{log:?}");
+    assert_fails("a.csv", text, json!({"preset": "segment"}), &["--rename raw_event=NEW"]);
+    let log = read("a.csv", text, json!({"preset": "segment", "rename": ["raw_event=first"]}));
+    assert!(log.events[0].contains("first=b raw_event=a"), "{log:?}");
 }
 
 #[test]
