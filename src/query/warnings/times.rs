@@ -60,12 +60,11 @@ fn clock_warning(reading: ClockReading, test: &Test, literal: &Literal) -> Optio
     }
 }
 
-/// Whether text starts with three groups of digits, of which the first or the last is a year.
+/// Whether text starts with a year, a month and a day, or has the year last.
 pub(super) fn is_date(text: &str) -> bool {
     let date = text.split([' ', 'T']).next().unwrap_or_default();
-    let digits = |group: &str| group.bytes().all(|it| it.is_ascii_digit()).then_some(group.len());
-    let groups: Option<Vec<_>> = date.split(['-', '/', '.']).map(digits).collect();
-    matches!(groups.as_deref(), Some([4, 1 | 2, 1 | 2] | [1 | 2, 1 | 2, 4]))
+    let groups: Option<Vec<u16>> = date.split(['-', '/', '.']).map(|it| it.parse().ok()).collect();
+    matches!(groups.as_deref(), Some([1900..2200, 1..=12, 1..=31] | [1..=31, 1..=31, 1900..2200]))
 }
 
 /// Whether two such texts sort as their times do, down to the minute.

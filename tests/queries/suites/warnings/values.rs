@@ -140,4 +140,5 @@ fn times_in_a_column_must_be_written_as_the_query_writes_them() {
     assert_quiet(&log("2026-01-03T08:00:00Z"), count("item >= 2026-01-03T09:00Z"));
     assert_quiet(&log("2026-01-03"), later.clone());
     assert_quiet(&log("1.2.3"), later);
+    assert_quiet(&log("10.0.1234"), count("item >= 10.0.1500"));
 }
