@@ -155,11 +155,12 @@ impl ValueCheck<'_> {
         }
         if matches!(self.operand, Operand::Column(_) | Operand::Tag(_)) {
             let span = if must_occur { Span::ALL } else { self.span };
-            survey.each_column(&self.operand, span, |LiveColumn { stored, .. }| {
+            survey.each_column(&self.operand, span, |column| {
+                let stored = &column.stored;
                 evidence.filled += u64::from(stored.filled);
                 evidence.numbers += stored.count(0..stored.numbers)?;
                 evidence.uneven |= self.is_ordered && !self.is_as_wide_as(stored)?;
-                evidence.unlike_times.extend(self.unlike_time(stored)?);
+                evidence.unlike_times.extend(self.unlike_time(column)?);
                 Ok(())
             })?;
         }
@@ -189,14 +190,20 @@ impl ValueCheck<'_> {
         Ok(false)
     }
 
-    /// The column's least text, if it and the query's are times that do not sort together.
-    fn unlike_time(&self, column: &StoredColumn<'_>) -> Result<Option<String>> {
-        if !self.is_ordered || !times::is_date(&self.text) || column.numbers == column.keys.len() {
+    /// The column's least live text, if it and the query's are times that do not sort together.
+    fn unlike_time(&self, column: &LiveColumn<'_>) -> Result<Option<String>> {
+        if !self.is_ordered || !times::is_date(&self.text) {
             return Ok(None);
         }
-        let least = column.keys.text(column.numbers)?;
-        let is_unlike = times::is_date(&least) && !times::sort_alike(&least, &self.text);
-        Ok((is_unlike && least.len() <= MAX_QUOTED_BYTES).then(|| least.to_string()))
+        let StoredColumn { keys, numbers, .. } = &column.stored;
+        let mut texts = keys.entries(*numbers..keys.len());
+        while let Some((key, text)) = texts.next_text()? {
+            if column.is_live(key)? {
+                let is_unlike = times::is_date(text) && !times::sort_alike(text, &self.text);
+                return Ok((is_unlike && text.len() <= MAX_QUOTED_BYTES).then(|| text.to_owned()));
+            }
+        }
+        Ok(None)
     }
 
     /// Numbers of one width, such as the dates `20260111`, sort the same as text.

@@ -11,7 +11,9 @@ fn tagged() -> Arc<dyn Storage> {
     let mut options = product::options("UTC");
     options.shards = Some(2);
     let mut writer = Writer::create(storage.clone(), options).unwrap();
-    let log = notation::log("0 pay city=Paris price=$5; 0 pay city=Oslo price=7; 0 view");
+    let log = notation::log(
+        "0 pay city=Paris price=$5 item=01/03/2026; 0 pay city=Oslo price=7 item=2026-01-04; 0 view",
+    );
     writer.push(product::batch(&log)).unwrap();
     writer.commit().unwrap();
 
@@ -53,15 +55,15 @@ fn tests_of_tags_are_checked_like_those_of_columns() {
 #[test]
 fn a_deleted_value_is_never_quoted() {
     let storage = tagged();
-    let exprs = ["tag.tier = Gold", "tag.age > 35", "did(city = paris)", "did(price > 1)"];
+    let exprs = ["tag.tier = Gold", "tag.age > 35", "did(city = paris)", "did(price > 1)", "did(item > 2026-01-02)"];
     let warns = || {
         let index = Index::open_storage(storage.clone()).unwrap();
         exprs.map(|expr| !of_audience(&index, expr).is_empty())
     };
-    assert_eq!(warns(), [true; 4]);
+    assert_eq!(warns(), [true; 5]);
     let deletion = Deletion::Users(vec!["u1".into()]);
     stepdex::delete(storage.clone(), &deletion, Default::default()).unwrap();
-    assert_eq!(warns(), [false; 4]);
+    assert_eq!(warns(), [false; 5]);
 }
 
 #[test]
