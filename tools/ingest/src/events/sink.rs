@@ -1,5 +1,6 @@
 //! Checks each batch of rows, and passes it on as events.
 
+use foldhash::HashMap;
 use stepdex::{Column, Duration, Error, EventBatch, Field, Result};
 
 use super::departures::Departures;
@@ -32,6 +33,8 @@ pub(super) struct EventSink<F> {
     /// The roles' columns in the batch at hand.
     positions: Positions,
     spellings: Spellings,
+    /// Each `raw_` name that a taken one would get, and whether a renamed column has it.
+    raw_names: HashMap<String, bool>,
     outliers: TimeOutliers,
     value_checks: ValueChecks,
     warnings: Vec<String>,
@@ -62,6 +65,7 @@ impl<F> EventSink<F> {
             input: None,
             positions: Positions::default(),
             spellings,
+            raw_names: HashMap::default(),
             outliers: TimeOutliers::default(),
             value_checks: ValueChecks::default(),
             warnings: Vec::new(),
@@ -117,12 +121,12 @@ impl<F> EventSink<F> {
     }
 
     /// Puts `raw_` before each property that has the name of a computed role.
-    fn rename_taken(&self, columns: &mut [NamedColumn]) -> Result<()> {
-        for at in 0..columns.len() {
-            let NamedColumn { name, is_property, .. } = &columns[at];
-            if *is_property && self.mapping.roles.is_taken(name) {
-                let raw = format!("raw_{name}");
-                if columns.iter().any(|it| it.is_property && it.name == raw) {
+    fn rename_taken(&mut self, columns: &mut [NamedColumn]) -> Result<()> {
+        for column in columns.iter_mut().filter(|it| it.is_property) {
+            let name = column.name.strip_prefix("raw_").unwrap_or(&column.name);
+            if self.mapping.roles.is_taken(name) {
+                let (raw, is_renamed) = (format!("raw_{name}"), name == column.name);
+                if self.raw_names.insert(raw.clone(), is_renamed) == Some(!is_renamed) {
                     return Err(Error::Input(format!(
                         "a computed column is called {}, so the input's would become {}, which the \
                          input has too; pass --rename {raw}=NEW",
@@ -130,7 +134,7 @@ impl<F> EventSink<F> {
                         quoted(&raw)
                     )));
                 }
-                columns[at].name = raw;
+                column.name = raw;
             }
         }
         Ok(())

@@ -194,6 +194,15 @@ fn columns_that_a_preset_added_before_are_kept_apart_from_those_it_adds_again() 
 }
 
 #[test]
+fn a_renamed_column_does_not_join_one_of_another_file() {
+    let file = |name| input("a.csv", format!("type,timestamp,userId,{name}\ntrack,1,ann,a\n"));
+    for names in [["event", "raw_event"], ["raw_event", "event"]] {
+        let log = read_all(names.map(file).into(), json!({"preset": "segment"}));
+        assert_error(log, &["--rename raw_event=NEW"]);
+    }
+}
+
+#[test]
 fn snowplows_columns_are_known_without_a_header() {
     let line = |width: usize, fields: &[(usize, &str)]| {
         let mut row = vec![""; width];
