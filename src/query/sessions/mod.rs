@@ -5,7 +5,7 @@ mod tally;
 
 use std::collections::BTreeMap;
 
-use cut::{Cut, Cutter};
+use cut::{Cut, Cutter, Lasts};
 use roaring::RoaringBitmap;
 use tally::{Subtotal, Tally, Totals, Worker};
 
@@ -46,6 +46,8 @@ pub(super) struct SessionsEvaluator<'a> {
     summed: Summed,
     /// The columns of a listed session's first event.
     listed: Vec<(&'a str, KeyId)>,
+    /// The positions in `by` of the keys that a list has no other column for.
+    listed_keys: Vec<usize>,
 }
 
 impl<'a> SessionsEvaluator<'a> {
@@ -84,7 +86,11 @@ impl<'a> SessionsEvaluator<'a> {
         let columns = [("event", Operand::Event)].into_iter().chain(properties);
         let listed =
             columns.filter(|_| query.list).map(|(name, it)| Ok((name, plan.key(&Key::Value(it))?)));
-        let listed = listed.collect::<Result<_>>()?;
+        let listed = listed.collect::<Result<Vec<_>>>()?;
+        let shown = OWN_COLUMNS.iter().map(|it| it.0).chain(listed.iter().map(|it| it.0));
+        let shown = shown.chain(query.with.iter().map(KeySpec::as_str));
+        let is_new = |&at: &usize| shown.clone().all(|name| name != query.by[at].as_str());
+        let listed_keys = (0..query.by.len()).filter(is_new).collect();
         let (by, summed) = (plan.keys(&query.by)?, Summed::new(&mut plan, &query.sum)?);
         Ok(SessionsEvaluator {
             context,
@@ -97,6 +103,7 @@ impl<'a> SessionsEvaluator<'a> {
             by,
             summed,
             listed,
+            listed_keys,
         })
     }
 
@@ -196,15 +203,8 @@ impl<'a> SessionsEvaluator<'a> {
         let durations = map(starts.iter().zip(&ends), |(start, end)| end.since(*start).0);
         if !self.by.is_empty() {
             let firsts = cut.firsts.to_vec();
-            let groups =
-                worker.groups.number((firsts.len(), batch.scan.control), |position| match self
-                    .query
-                    .by[position]
-                    .is_exit()
-                {
-                    true => lasts.read(|rows| batch.ordinals_of(self.by[position], rows)),
-                    false => batch.ordinals_of_listed(self.by[position], &cut.firsts, &firsts),
-                })?;
+            let ordinals = |position| self.ordinals(position, (batch, cut), &firsts, &lasts);
+            let groups = worker.groups.number((firsts.len(), batch.scan.control), ordinals)?;
             let totals = first(&mut worker.totals, worker.groups.len());
             let sessions = cut.sizes().into_iter().zip(&durations);
             for (&group, (events, &nanos)) in groups.iter().zip(sessions) {
@@ -215,6 +215,20 @@ impl<'a> SessionsEvaluator<'a> {
             visits.push(Visits { users: batch.users_of(&firsts), groups });
         }
         Ok(durations.into_iter().map(u128::from).sum())
+    }
+
+    /// Each session's ordinal for the key at `position` in `by`.
+    fn ordinals(
+        &self,
+        position: usize,
+        (batch, cut): (&Batch<'_>, &Cut),
+        firsts: &[u32],
+        lasts: &Lasts,
+    ) -> Result<Vec<u32>> {
+        match self.query.by[position].is_exit() {
+            true => lasts.read(|rows| batch.ordinals_of(self.by[position], rows)),
+            false => batch.ordinals_of_listed(self.by[position], &cut.firsts, firsts),
+        }
     }
 
     fn add_to_list(
@@ -228,7 +242,8 @@ impl<'a> SessionsEvaluator<'a> {
         if firsts.is_empty() {
             return Ok(());
         }
-        let ends = cut.lasts().read(|rows| batch.times_of(rows))?;
+        let lasts = cut.lasts();
+        let ends = lasts.read(|rows| batch.times_of(rows))?;
         let sessions = batch.times_of(&cut.firsts)?.into_iter().zip(ends).zip(cut.sizes());
         let users = batch.users_of(&firsts);
         for ((&user, id), ((start, end), events)) in
@@ -245,6 +260,11 @@ impl<'a> SessionsEvaluator<'a> {
                 list[before + line as usize].1[place] = text.into();
             }
         }
+        for &position in &self.listed_keys {
+            let ordinals = self.ordinals(position, (batch, cut), &firsts, &lasts)?;
+            let labels = batch.scan.keys.labels(self.by[position], &ordinals)?;
+            list[before..].iter_mut().zip(labels).for_each(|(row, it)| row.1.push(it.into()));
+        }
         Ok(())
     }
 }
@@ -257,8 +277,9 @@ impl Evaluator for SessionsEvaluator<'_> {
     }
 
     fn list(&self) -> Option<Table> {
-        let listed = self.listed.iter().map(|&(name, _)| (name, CellKind::Text));
-        let columns = OWN_COLUMNS.into_iter().chain(listed);
+        let keys = self.listed_keys.iter().map(|&position| self.query.by[position].as_str());
+        let names = self.listed.iter().map(|&(name, _)| name).chain(keys);
+        let columns = OWN_COLUMNS.into_iter().chain(names.map(|name| (name, CellKind::Text)));
         self.query.list.then(|| Table::new(columns, self.context.range.zone.clone()))
     }
 

@@ -35,6 +35,10 @@ impl Session<'_> {
         self.events[self.events.len() - 1]
     }
 
+    fn event_for(&self, key: &Key) -> &Event {
+        if let Key::Exit(_) = key { self.last() } else { self.first() }
+    }
+
     fn ends_before(&self, event: &Event, view: &View, query: &Sessions) -> bool {
         let differs = |key: &Key, earlier| view.value(key, earlier) != view.value(key, event);
         let contradicts = |key: &Key| {
@@ -80,16 +84,13 @@ pub fn answer(view: &View, query: &Sessions) -> Value {
     });
 
     let keyed = sessions.iter().map(|session| {
-        let values = query.grouping.by.iter().map(|key| match key {
-            Key::Exit(_) => view.value(key, session.last()),
-            _ => view.value(key, session.first()),
-        });
+        let values = query.grouping.by.iter().map(|key| view.value(key, session.event_for(key)));
         (values.collect(), session)
     });
     let mut answer = grouped(&query.grouping, &keyed.collect::<Vec<_>>(), |it| figures(query, it));
     answer["events_without_session"] = query.session_id.as_ref().map(|_| without_id).into();
     if query.list {
-        answer["rows"] = sessions.iter().map(|session| row(view, session)).collect();
+        answer["rows"] = sessions.iter().map(|session| row(view, query, session)).collect();
     }
     answer
 }
@@ -114,7 +115,7 @@ fn figures(query: &Sessions, sessions: &[&&Session]) -> (usize, Value) {
     (count, figures)
 }
 
-fn row(view: &View, session: &Session) -> Value {
+fn row(view: &View, query: &Sessions, session: &Session) -> Value {
     let mut row = json!({
         "user": session.user,
         "start": view.calendar.format(session.first().time),
@@ -123,6 +124,9 @@ fn row(view: &View, session: &Session) -> Value {
     });
     for column in COLUMNS {
         row[column] = session.first().property(column).into();
+    }
+    for key in &query.grouping.by {
+        row[key.to_string()] = json!(view.value(key, session.event_for(key)));
     }
     row
 }

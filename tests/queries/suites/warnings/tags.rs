@@ -55,7 +55,13 @@ fn tests_of_tags_are_checked_like_those_of_columns() {
 #[test]
 fn a_deleted_value_is_never_quoted() {
     let storage = tagged();
-    let exprs = ["tag.tier = Gold", "tag.age > 35", "did(city = paris)", "did(price > 1)", "did(item > 2026-01-02)"];
+    let exprs = [
+        "tag.tier = Gold",
+        "tag.age > 35",
+        "did(city = paris)",
+        "did(price > 1)",
+        "did(item > 2026-01-02)",
+    ];
     let warns = || {
         let index = Index::open_storage(storage.clone()).unwrap();
         exprs.map(|expr| !of_audience(&index, expr).is_empty())
