@@ -14,6 +14,7 @@ use crate::{Error, Result};
 /// one budget.
 ///
 /// A query sees a cancellation or a deadline within about 100 ms, and far sooner on ordinary logs.
+/// A very large regular expression on very long values delays that, since a search cannot be stopped.
 #[derive(Clone, Debug, Default)]
 pub struct Control {
     cancelled: Arc<AtomicBool>,
