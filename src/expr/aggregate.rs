@@ -10,7 +10,7 @@ use winnow::Parser;
 use winnow::combinator::{alt, opt, peek, preceded, terminated};
 
 use super::parse::or;
-use super::token::{Parsed, expect, is_ahead, quoted, refuse, symbol, word};
+use super::token::{Parsed, expect, is_ahead, keyword, quoted, refuse, symbol, word};
 use super::value::value;
 use super::{Expr, Operand};
 use crate::value::Number;
@@ -121,6 +121,12 @@ pub(super) fn arguments(
     depth: usize,
 ) -> Parsed<Operand> {
     let start = *input;
+    if statistic == Statistic::Count && is_ahead(input, (keyword("distinct"), name, symbol(")"))) {
+        return refuse(
+            start,
+            "to count a column's values, write distinct(item); for users, users()",
+        );
+    }
     let has_value = statistic.is_numeric() || statistic == Statistic::Distinct;
     let value = has_value.then(|| measured(input, depth)).transpose()?;
     if let Statistic::Percentile(share) = &mut statistic {
@@ -147,9 +153,12 @@ pub(super) fn arguments(
 
 /// A lone word is a column here, whatever else it could be.
 fn measured(input: &mut &str, depth: usize) -> Parsed<Operand> {
-    let name = alt((quoted('"'), word.map(str::to_owned)));
     let lone = terminated(name, peek(alt((symbol(","), symbol(")")))));
     alt((lone.map(Operand::Column), |input: &mut &str| value(input, depth))).parse_next(input)
+}
+
+fn name(input: &mut &str) -> Parsed<String> {
+    alt((quoted('"'), word.map(str::to_owned))).parse_next(input)
 }
 
 impl Operand {
@@ -174,4 +183,15 @@ fn a_percentile_takes_the_nearest_rank_exactly() {
     let ranks = [("0", 9), ("7", 100), ("50", 4), ("50", 5), ("99.9", 1000), ("1e2", 3)];
     assert_eq!(ranks.map(|(text, len)| rank(text, len).unwrap()), [1, 7, 2, 3, 999, 3]);
     assert_eq!(["-1", "100.1", "1e30", "1e-10", "p90"].map(|text| rank(text, 1)), [None; 5]);
+}
+
+#[test]
+fn a_distinct_count_as_in_sql_is_told_its_spelling() {
+    let parse = |text: &str| text.parse::<crate::Measure>().map_err(|error| error.to_string());
+    for text in ["count(distinct item)", r#"COUNT(DISTINCT "an item")"#] {
+        assert!(parse(text).unwrap_err().contains("write distinct(item)"), "{text}");
+    }
+    for text in ["count(distinct)", "count(distinct or pay)", "count(distinct = 1)"] {
+        assert!(parse(text).is_ok(), "{text}");
+    }
 }
