@@ -10,7 +10,7 @@ use winnow::Parser;
 use winnow::combinator::{alt, opt, peek, preceded, terminated};
 
 use super::parse::or;
-use super::token::{Parsed, expect, is_ahead, keyword, quoted, refuse, symbol, word};
+use super::token::{Parsed, expect, is_ahead, keyword, name, refuse, symbol, word};
 use super::value::value;
 use super::{Expr, Operand};
 use crate::value::Number;
@@ -155,10 +155,6 @@ pub(super) fn arguments(
 fn measured(input: &mut &str, depth: usize) -> Parsed<Operand> {
     let lone = terminated(name, peek(alt((symbol(","), symbol(")")))));
     alt((lone.map(Operand::Column), |input: &mut &str| value(input, depth))).parse_next(input)
-}
-
-fn name(input: &mut &str) -> Parsed<String> {
-    alt((quoted('"'), word.map(str::to_owned))).parse_next(input)
 }
 
 impl Operand {

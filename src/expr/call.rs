@@ -8,7 +8,7 @@ use super::function::{Function, Reading};
 use super::parse::close;
 use super::pattern::recall;
 use super::regex::{Regex, Replacement};
-use super::token::{Failure, Parsed, expect, is_ahead, quoted, refuse, symbol, word};
+use super::token::{Failure, Parsed, expect, is_ahead, name, quoted, refuse, symbol, word};
 use super::value::{is_computed, value};
 use super::{Operand, Touch};
 use crate::limits::MAX_REGEX_BYTES;
@@ -98,7 +98,6 @@ fn next<'a, T>(
 }
 
 fn column(input: &mut &str) -> Parsed<Operand> {
-    let name = alt((quoted('"'), word.map(str::to_owned)));
     expect("a column", name).map(Operand::Column).parse_next(input)
 }
 

@@ -10,10 +10,10 @@ use std::fmt;
 use std::str::FromStr;
 
 use winnow::Parser;
-use winnow::combinator::{alt, opt, terminated};
+use winnow::combinator::{opt, terminated};
 
 use super::function::Function;
-use super::token::{Parsed, expect, parse_all, quoted, refuse, symbol, word};
+use super::token::{Parsed, expect, name, parse_all, refuse, symbol};
 use super::value::value;
 use super::{Operand, Operator, Statistic};
 use crate::text::serde_as_text;
@@ -82,10 +82,6 @@ impl DerivedTag {
     pub fn name(&self) -> &str {
         self.measure.name()
     }
-}
-
-fn name(input: &mut &str) -> Parsed<String> {
-    alt((quoted('"'), word.map(str::to_owned))).parse_next(input)
 }
 
 fn tree(input: &mut &str) -> Parsed<Operand> {

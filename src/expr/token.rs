@@ -127,6 +127,11 @@ pub(super) fn word<'a>(input: &mut &'a str) -> Parsed<&'a str> {
     preceded(space, take_while(1.., move |c| !ends(c))).parse_next(input)
 }
 
+/// A word, or any text in double quotes.
+pub(super) fn name(input: &mut &str) -> Parsed<String> {
+    alt((quoted('"'), word.map(str::to_owned))).parse_next(input)
+}
+
 /// Text between two of `quote`, which is doubled to stand for itself.
 pub(super) fn quoted<'a>(quote: char) -> impl Parser<&'a str, String, ErrMode<Mistake>> {
     move |input: &mut &'a str| {
