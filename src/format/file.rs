@@ -167,8 +167,7 @@ impl File {
     #[inline(always)]
     pub(super) fn check(&self, range: Range<usize>) -> Result<()> {
         if !range.is_empty() {
-            let shift = self.footer.block_shift;
-            for block in range.start >> shift..((range.end - 1) >> shift) + 1 {
+            for block in self.blocks_under(&range) {
                 if !self.checked.contains(block) {
                     return self.check_blocks(range);
                 }
@@ -179,8 +178,15 @@ impl File {
 
     /// Whether every block under `range`, which has some, has passed its checksum already.
     pub(super) fn is_checked(&self, range: &Range<u64>) -> bool {
-        let [first, last] = [range.start, range.end - 1].map(|it| it >> self.footer.block_shift);
-        (first..=last).all(|block| self.checked.contains(block as usize))
+        let range = range.start as usize..range.end as usize;
+        self.blocks_under(&range).all(|block| self.checked.contains(block))
+    }
+
+    /// The range must not be empty.
+    #[inline(always)]
+    fn blocks_under(&self, range: &Range<usize>) -> Range<usize> {
+        let shift = self.footer.block_shift;
+        range.start >> shift..((range.end - 1) >> shift) + 1
     }
 
     #[cold]
@@ -189,8 +195,7 @@ impl File {
         if let Some(remote) = &self.remote {
             remote.fetch(self, range.start as u64..range.end as u64)?;
         }
-        let shift = self.footer.block_shift;
-        let blocks = range.start >> shift..((range.end - 1) >> shift) + 1;
+        let blocks = self.blocks_under(&range);
         blocks.filter(|&it| !self.checked.contains(it)).try_for_each(|it| self.check_block(it))
     }
 
