@@ -159,12 +159,13 @@ pub(crate) struct BurstTable {
 }
 
 impl BurstTable {
-    pub fn new(starts: &[Timestamp], ends: &[Timestamp]) -> BurstTable {
-        let line = |(start, end): (&Timestamp, &Timestamp)| {
+    /// For bursts with these first and last times.
+    pub fn new(bounds: &[(Timestamp, Timestamp)]) -> BurstTable {
+        let line = |(start, end): &(Timestamp, Timestamp)| {
             [start.since(Clock::WIDEST.first), end.since(*start)].map(|it| it.0.to_le_bytes())
         };
-        let lines = map(starts.iter().zip(ends), line).into_flattened().into_flattened();
-        BurstTable { clock: Clock::WIDEST, len: starts.len(), lines }
+        let lines = map(bounds, line).into_flattened().into_flattened();
+        BurstTable { clock: Clock::WIDEST, len: bounds.len(), lines }
     }
 
     /// The lines of some `bursts` of a stored table.

@@ -292,6 +292,22 @@ pub(crate) fn ones(mut word: u64) -> impl Iterator<Item = usize> {
     })
 }
 
+/// The 64 bits from bit `first` on, with zeros for any past the end.
+#[inline(always)]
+pub(crate) fn word_from(words: &[u64], first: u32) -> u64 {
+    let word = |index: usize| words.get(index).copied().unwrap_or(0);
+    let index = first as usize / 64;
+    word(index) >> (first % 64) | word(index + 1) << 1 << (63 - first % 64)
+}
+
+/// Sets `bits` in `words` from `place` on. The word after must exist, which saves a branch.
+#[inline(always)]
+pub(crate) fn set_from(words: &mut [u64], place: usize, bits: u64) {
+    let pair = &mut words[place / 64..][..2];
+    pair[0] |= bits << (place % 64);
+    pair[1] |= bits >> 1 >> (63 - place % 64);
+}
+
 /// Sets the bits of `range` that `words` has room for.
 #[inline(always)]
 pub(crate) fn set_range(words: &mut [u64], range: Range<usize>) {

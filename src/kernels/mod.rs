@@ -15,7 +15,7 @@ mod varints;
 mod window;
 mod words;
 
-pub(crate) use bits::{Bits, ones, set_range};
+pub(crate) use bits::{Bits, ones, set_from, set_range, word_from};
 pub(crate) use cpu::{Cpu, accelerated, prefetch, with_best_cpu};
 pub(crate) use lists::{greatest, map, pick, update_some};
 pub(crate) use order::{Direction, Stretches};

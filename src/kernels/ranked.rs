@@ -4,7 +4,10 @@ use std::hint::select_unpredictable;
 
 use super::totals::ones_before;
 use super::window::{self, WINDOW};
-use super::{Bits, Words, accelerated, ones};
+use super::{Bits, Words, accelerated, map, ones, set_from};
+
+/// Finding both ends of one stretch costs about as much as listing the members of this many words.
+const WORDS_PER_SEARCH: usize = 6;
 
 /// A set that counts its members up to any point in constant time.
 #[derive(Default)]
@@ -34,6 +37,38 @@ impl RankedBits {
     pub fn nth(&self, n: usize) -> Option<usize> {
         let index = self.before.partition_point(|&before| before as usize <= n).checked_sub(1)?;
         ones(self.words[index]).nth(n - self.before[index] as usize).map(|it| index * 64 + it)
+    }
+
+    /// [`RankedBits::nth`] for each of some `ranks` that never fall, or `end` where there is none.
+    pub fn nth_each(&self, ranks: &[u32], end: u32) -> Vec<u32> {
+        let (words, before, len) = (&*self.words, &self.before[..self.words.len()], self.len());
+        let mut found = vec![end; ranks.len()];
+        let ranks = &ranks[..ranks.partition_point(|&rank| (rank as usize) < len)];
+        let mut first = 0;
+        accelerated!(|cpu| for (found, ranks) in found.chunks_mut(32).zip(ranks.chunks(32)) {
+            // The searches of a block are short, and none waits for another.
+            let words_up_to = |near: &[u32], rank| near.partition_point(|&total| total <= rank);
+            let near = &before[first..][..words_up_to(&before[first..], ranks[ranks.len() - 1])];
+            for (found, &rank) in found.iter_mut().zip(ranks) {
+                let index = first + words_up_to(near, rank) - 1;
+                let member = cpu.deposit(1 << (rank - before[index]), words[index]);
+                *found = index as u32 * 64 + member.trailing_zeros();
+            }
+            first += near.len() - 1;
+        });
+        found
+    }
+
+    /// Taking each member as the start of a stretch, where those that are `chosen` start and where
+    /// they stop. The last stops at `end`.
+    pub fn stretches(&self, chosen: &Bits, end: u32) -> [Vec<u32>; 2] {
+        if chosen.count() * WORDS_PER_SEARCH > self.words.len() {
+            let mut all = self.to_vec();
+            all.push(end);
+            return [chosen.compress(&all), chosen.compress(&all[1..])];
+        }
+        let ranks = chosen.to_vec();
+        [self.nth_each(&ranks, end), self.nth_each(&map(&ranks, |rank| rank + 1), end)]
     }
 
     /// Each word, with how many members come before it.
@@ -141,14 +176,6 @@ impl std::ops::Deref for RankedBits {
     }
 }
 
-/// Sets `bits` in `words` from `place` on. The word after must exist, which saves a branch.
-#[inline(always)]
-fn set_from(words: &mut [u64], place: usize, bits: u64) {
-    let pair = &mut words[place / 64..][..2];
-    pair[0] |= bits << (place % 64);
-    pair[1] |= bits >> 1 >> (63 - place % 64);
-}
-
 #[cfg(test)]
 mod tests {
     use super::super::bits::tests::sets;
@@ -168,6 +195,19 @@ mod tests {
             let expected = rows.iter().map(|&row| (ranked.rank(row as usize) as u32).wrapping_sub(1));
             prop_assert!(expected.eq(ranked.stretches_of(&rows)));
             prop_assert_eq!(ranked.ranks_of(&others), others.extract(&ranked));
+        }
+
+        #[test]
+        fn chosen_stretches_start_and_stop_at_members(
+            members in prop::collection::btree_set(0..9000u32, 0..300),
+            one_in in 1..40usize,
+        ) {
+            let (mut starts, mut all) = (Bits::none(9000), Vec::from_iter(members));
+            starts.insert_all(&all);
+            let chosen = Bits::of(&all, |start| (start as usize).is_multiple_of(one_in));
+            all.push(9000);
+            let expected = [chosen.select(&all), chosen.select(&all[1..])];
+            prop_assert_eq!(RankedBits::new(starts).stretches(&chosen, 9000), expected);
         }
 
         #[test]

@@ -87,13 +87,8 @@ pub(super) fn chunk(
         // A chain within one segment is a chain, so only those whom it leaves short are gathered.
         let batches = chunk.batches(Duration(0))?;
         batches.iter().try_for_each(|batch| count.add(batch))?;
-        let mut crossing = chunk.crossing(pattern.reach())?.difference(&count.users[steps - 1]);
-        if crossing.count() * MANY_CROSSING > chunk.room() {
-            crossing &= &count.improvable(chunk)?;
-        }
-        if batches.len() > 1 && !crossing.is_empty() {
-            count.entered = chunk.nobody();
-            count.add(&chunk.batch_of(&crossing)?)?;
+        if batches.len() > 1 {
+            count.add_crossing(chunk)?;
         }
     }
 
@@ -110,6 +105,23 @@ pub(super) fn chunk(
 }
 
 impl Count<'_, '_> {
+    /// Adds the chains across segments, once those within each are counted.
+    fn add_crossing(&mut self, chunk: &Chunk<'_>) -> Result<()> {
+        let (pattern, converted) = (self.pattern, &self.users[self.pattern.steps.len() - 1]);
+        let mut crossing = chunk.crossing(pattern.reach())?.difference(converted);
+        if crossing.count() * MANY_CROSSING > chunk.room() {
+            crossing &= &self.improvable(chunk)?;
+        }
+        if crossing.is_empty() {
+            return Ok(());
+        }
+        self.entered = chunk.nobody();
+        self.add(&match pattern.entry {
+            EntryRule::Any => chunk.batch_near_seams(&crossing, pattern.rules.window)?,
+            EntryRule::First => chunk.batch_of(&crossing)?,
+        })
+    }
+
     /// The users who have the events that it takes to get further than they have so far.
     fn improvable(&self, chunk: &Chunk<'_>) -> Result<Bits> {
         let each = self.pattern.steps.iter().map(|&step| chunk.users_with(step));

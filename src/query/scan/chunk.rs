@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::ranges::MAX_CHUNK_ROWS;
 use super::slab::Slab;
+use super::taken::Taken;
 use super::{Batch, Scan, Selection};
 use crate::format::UserNumber;
 use crate::kernels::Bits;
@@ -26,6 +27,8 @@ pub(crate) struct Chunk<'a> {
     pub scan: &'a Scan<'a>,
     first_number: usize,
     room: usize,
+    /// The only users whose rows are live, unless all are.
+    admitted: Option<&'a Bits>,
     /// Base segments in time order, then patches.
     pub(super) slabs: &'a [Slab<'a>],
 }
@@ -60,7 +63,8 @@ impl Scan<'_> {
         let working = self.control.reservation();
         let touches = self.plan.touches().count() as u64;
         working.grow(rows * WORKING_BYTES_PER_ROW * (1 + touches), advice)?;
-        let chunk = Chunk { scan: self, first_number, room, slabs: &slabs };
+        let admitted = admitted.as_ref();
+        let chunk = Chunk { scan: self, first_number, room, admitted, slabs: &slabs };
         if touches > 0 {
             chunk.trace_touches()?;
         }
@@ -157,6 +161,34 @@ impl<'a> Chunk<'a> {
         }
     }
 
+    /// Enough rows of some users to show all that happens to them in any time of some `length` that
+    /// has rows of two base segments. Whatever seems to take no longer lacks none of the rows between
+    /// its ends. It leaves out the users whose rows [`Chunk::batches`] always gathers.
+    pub fn batch_near_seams(&self, users: &Bits, length: Duration) -> Result<Batch<'a>> {
+        let (bases, mut users) = (self.bases(), users.difference(&self.irregular()));
+        self.admitted.inspect(|&admitted| users &= admitted);
+        let users = &users;
+        let take = |(position, slab): (usize, &Slab<'_>)| {
+            let (first, last) = slab.live_bounds();
+            let before = position.checked_sub(1).and_then(|it| bases.get(it));
+            let until = before.map(|it| it.live_bounds().1.saturating_add(length));
+            let from = bases.get(position + 1).map(|it| it.live_bounds().0.saturating_sub(length));
+            if users.intersection(&slab.users).is_empty() {
+                return Ok(Taken::default());
+            } else if until.is_some_and(|it| last <= it) || from.is_some_and(|it| it <= first) {
+                return Ok(Taken::of_users(slab, users));
+            }
+            let times = slab.times()?;
+            let near = |bounds: Option<(Timestamp, Timestamp)>| match bounds {
+                Some((from, until)) if from <= until => times.bursts_near(from, until),
+                _ => Ok(Bits::none(times.burst_starts.len())),
+            };
+            let ends = [near(until.map(|it| (first, it)))?, near(from.map(|it| (it, last)))?];
+            Taken::of_ends(slab, users, ends)
+        };
+        Batch::of_taken(self, self.slabs.iter().enumerate().map(take).collect::<Result<_>>()?)
+    }
+
     /// Some users, among whom are all with rows of two base segments at most `reach` apart.
     pub fn crossing(&self, reach: Duration) -> Result<Bits> {
         let (mut crossing, mut leaving) = (self.nobody(), self.nobody());
@@ -197,7 +229,5 @@ fn users_between(slab: &Slab<'_>, first: Timestamp, last: Timestamp) -> Result<B
     if first <= slab.live_bounds().0 && slab.live_bounds().1 <= last {
         return Ok(Bits::clone(&slab.users));
     }
-    let times = slab.times()?;
-    let [bursts, _] = times.bursts_meeting(first, last)?;
-    Ok(slab.users_with(&bursts.deposit(&times.burst_starts)))
+    Ok(slab.user_bursts()?.users_with(&slab.times()?.bursts_near(first, last)?))
 }

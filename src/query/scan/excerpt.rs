@@ -11,7 +11,7 @@ use super::part::Part;
 use super::user_rows::UserRows;
 use crate::Result;
 use crate::format::MAX_BURST_ROWS;
-use crate::kernels::{Bits, RankedBits, accelerated, map};
+use crate::kernels::{Bits, RankedBits, accelerated, map, word_from};
 
 pub(super) struct Excerpt {
     /// The slab's bursts in the segment, and those of them that it has, numbered from 0.
@@ -41,7 +41,8 @@ impl Excerpt {
         if chosen.is_empty() {
             return Ok(None);
         }
-        let (firsts, end) = (chosen.deposit(&stored_starts).to_vec(), stored.rows.end);
+        let (bursts, end) = (chosen.to_vec(), stored.rows.end);
+        let firsts = stored_starts.nth_each(&bursts, end as u32);
         let words = &*stored_starts.words;
         let spans = map(
             &firsts,
@@ -68,7 +69,7 @@ impl Excerpt {
         new_users.insert(0);
         let user_rows = UserRows::new(0..rows, users, new_users.deposit(&burst_starts));
 
-        let (bursts, kept) = (chosen.to_vec(), OnceCell::new());
+        let kept = OnceCell::new();
         let excerpt =
             Excerpt { stored_bursts, bursts, spans, burst_starts, shifts, rows, end, kept };
         Ok(Some((excerpt, user_rows)))
@@ -114,14 +115,6 @@ impl Excerpt {
         accelerated!(|_| pairs.for_each(|(it, row)| *it = row + self.shifts[*it as usize]));
         stored
     }
-}
-
-/// The 64 bits from bit `first` on, with zeros for any past the end.
-#[inline(always)]
-fn word_from(words: &[u64], first: u32) -> u64 {
-    let word = |index: usize| words.get(index).copied().unwrap_or(0);
-    let index = first as usize / 64;
-    word(index) >> (first % 64) | word(index + 1) << 1 << (63 - first % 64)
 }
 
 /// Lays end to end the `bits` from the first row of each span, which have `rows` in all.

@@ -22,6 +22,7 @@ mod ranges;
 mod recipe;
 mod slab;
 mod slab_times;
+mod taken;
 mod touch;
 mod user_rows;
 

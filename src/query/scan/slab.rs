@@ -33,6 +33,7 @@ pub(super) struct Slab<'a> {
     selections: Vec<OnceCell<Bits>>,
     values: Vec<OnceCell<Values<'a>>>,
     times: OnceCell<SlabTimes<'a>>,
+    user_bursts: OnceCell<UserRows>,
     /// For each key that is a touch.
     trails: Vec<OnceCell<Box<Trail>>>,
 }
@@ -109,6 +110,7 @@ impl<'a> Slab<'a> {
             selections,
             values,
             times: OnceCell::new(),
+            user_bursts: OnceCell::new(),
             trails: scan.plan.keys.iter().map(|_| OnceCell::new()).collect(),
         }))
     }
@@ -136,6 +138,15 @@ impl<'a> Slab<'a> {
         cached(&self.times, || match &self.excerpt {
             Some(excerpt) => SlabTimes::of_excerpt(self.part, excerpt),
             None => SlabTimes::new(self.part, self.segment_rows.clone(), self),
+        })
+    }
+
+    /// Whose each burst is: the same users, with bursts in the place of rows.
+    pub fn user_bursts(&self) -> Result<&UserRows> {
+        cached(&self.user_bursts, || {
+            let starts = &self.times()?.burst_starts;
+            let firsts = self.user_starts.extract(starts);
+            Ok(UserRows::new(0..starts.len(), Bits::clone(&self.users), firsts))
         })
     }
 

@@ -184,9 +184,18 @@ impl<'a> SlabTimes<'a> {
         })
     }
 
+    /// Some bursts, among which are all that reach into the times from `from` to `until`.
+    pub fn bursts_near(&self, from: Timestamp, until: Timestamp) -> Result<Bits> {
+        let Some(buckets) = self.buckets else {
+            return self.bursts_meeting(from, until).map(|[meeting, _]| meeting);
+        };
+        let near = buckets.meeting(self.stored.clock.ticks_between(from, until))?;
+        buckets.select(self.stored.numbers(), &near)
+    }
+
     /// The bursts that reach into the times from `from` to `until`, and those of them that also
     /// reach out.
-    pub fn bursts_meeting(&self, from: Timestamp, until: Timestamp) -> Result<[Bits; 2]> {
+    fn bursts_meeting(&self, from: Timestamp, until: Timestamp) -> Result<[Bits; 2]> {
         let (bursts, (first, last)) = (self.bursts(), self.stored.clock.ticks_between(from, until));
         let meets = move |start: u64, end: u64| (end >= first) & (start <= last);
         let is_cut = move |start, end| meets(start, end) & ((start < first) | (end > last));

@@ -1,4 +1,4 @@
-//! Puts some users' live rows from all of a chunk's slabs in one order.
+//! Puts rows from all of a chunk's slabs in one order.
 //!
 //! Only the order is worked out at first. A set is copied when it is asked for, many rows to an
 //! instruction, and values and times stay where they are.
@@ -9,11 +9,12 @@ use std::ops::Range;
 
 use super::logged_order;
 use crate::format::BurstTable;
-use crate::kernels::{Bits, RankedBits, accelerated, map};
+use crate::kernels::{Bits, RankedBits, accelerated, map, set_from, word_from};
 use crate::query::scan::slab::Slab;
+use crate::query::scan::taken::Taken;
 use crate::query::scan::user_rows::UserRows;
 use crate::query::scan::{Chunk, Selection};
-use crate::{Error, Result};
+use crate::{Error, Result, sort};
 
 /// Consecutive live rows of one user in one slab.
 #[derive(Clone, Default)]
@@ -22,82 +23,102 @@ pub(super) struct RowRange {
     pub rows: Range<u32>,
 }
 
-/// Takes a slab's bits from row `from` on to the places of the ones in `mask`, in one word.
+/// Takes a range of a slab's rows `to` its place in the batch.
+#[derive(Clone, Copy)]
 struct Move {
     from: u32,
-    word: u32,
-    mask: u64,
+    to: u32,
+    len: u32,
 }
 
 pub(super) struct Gathered<'a> {
     slabs: &'a [Slab<'a>],
     pub user_rows: UserRows,
-    /// The first row of each range.
-    pub range_starts: RankedBits,
-    /// For each range, its slab and what to add to a row here to get the row there.
-    origins: Vec<(u32, u32)>,
     /// For each slab: the rows that are taken from it, and the moves that take them.
     taken: Vec<Bits>,
     moves: Vec<Vec<Move>>,
-    /// The users who may have one instant in two ranges.
+    range_starts: OnceCell<RankedBits>,
+    /// For each range, its slab and what to add to a row here to get the row there.
+    origins: OnceCell<Vec<(u32, u32)>>,
+    /// The users who may have one instant in two ranges, or a part of a burst in one.
     pub irregular: Bits,
     pub burst_starts: OnceCell<RankedBits>,
     pub burst_table: OnceCell<BurstTable>,
 }
 
 impl<'a> Gathered<'a> {
-    pub fn new(chunk: &Chunk<'a>, users: &Bits) -> Result<Gathered<'a>> {
+    /// Of what is `taken` from each of the chunk's slabs.
+    pub fn new(chunk: &Chunk<'a>, taken: Vec<Taken>) -> Result<Gathered<'a>> {
         if u32::try_from(chunk.slabs.iter().map(|slab| slab.rows.end).sum::<usize>()).is_err() {
             return Err(Error::Query("one user has more than 4,294,967,295 events".into()));
         }
-        // Rows that fail the standing filter come too, so that ranges stay long and ties hold.
-        let live_rows = |slab: &Slab<'_>| {
-            let mut rows = slab.rows_of(users);
-            slab.live.iter().for_each(|live| rows &= live);
-            rows
-        };
-        let taken = Vec::from_iter(chunk.slabs.iter().map(live_rows));
-        let (ranges, ends) = ranges_by_user(chunk, &taken);
-        let len = ranges.iter().map(|range| range.rows.len()).sum();
-        let (mut present, mut user_starts, mut range_starts) =
-            (chunk.nobody(), Bits::none(len), Bits::none(len));
-        let mut origins = Vec::with_capacity(ranges.len());
-        let mut moves: Vec<Vec<Move>> = chunk.slabs.iter().map(|_| Vec::new()).collect();
-        let (patched, mut row) = (chunk.patched(), 0);
-        for user in users.iter().filter(|&user| user < chunk.room()) {
-            let (mut own, ordered);
-            own = &ranges[ends[user] as usize..ends[user + 1] as usize];
-            if patched.contains(user) && own.len() > 1 {
-                chunk.scan.control.check()?;
-                ordered = logged_order::recut(chunk.slabs, own)?;
-                own = &ordered;
-            }
-            if !own.is_empty() {
-                present.insert(user);
-                user_starts.insert(row as usize);
-            }
-            for RowRange { slab, rows } in own {
-                range_starts.insert(row as usize);
-                origins.push((*slab, rows.start.wrapping_sub(row)));
-                add_moves(&mut moves[*slab as usize], rows.clone(), row);
-                row += rows.end - rows.start;
-            }
+        // A counting sort by user: first each one's rows, and then where their next range goes.
+        let mut next = vec![0u32; chunk.room()];
+        for Taken { users, starts, ends, .. } in &taken {
+            let ranges = users.iter().zip(starts).zip(ends);
+            ranges.for_each(|((&user, start), end)| next[user as usize] += end - start);
+        }
+        let (present, mut len) = (Bits::of(&next, |rows| rows > 0), 0);
+        let firsts = map(present.to_vec(), |user| {
+            let rows = std::mem::replace(&mut next[user as usize], len);
+            len += rows;
+            len - rows
+        });
+        let mut user_starts = Bits::none(len as usize);
+        user_starts.insert_all(&firsts);
+        let user_rows = UserRows::new(0..len as usize, present, user_starts);
+
+        let mut moves =
+            Vec::from_iter(taken.iter().map(|Taken { users, starts, ends, .. }| {
+                map(users.iter().zip(starts).zip(ends), |((&user, &from), end)| {
+                    let (next, len) = (&mut next[user as usize], end - from);
+                    Move { from, to: std::mem::replace(next, *next + len), len }
+                })
+            }));
+        let patched = chunk.patched().intersection(&user_rows.users);
+        if !patched.is_empty() {
+            interleave(chunk, (&user_rows, &patched), &mut moves)?;
         }
         Ok(Gathered {
             slabs: chunk.slabs,
-            user_rows: UserRows::new(0..len, present, user_starts),
-            range_starts: RankedBits::new(range_starts),
-            origins,
-            taken,
+            irregular: chunk.irregular().intersection(&user_rows.users),
+            user_rows,
+            taken: taken.into_iter().map(|it| it.rows).collect(),
             moves,
-            irregular: chunk.irregular(),
+            range_starts: OnceCell::new(),
+            origins: OnceCell::new(),
             burst_starts: OnceCell::new(),
             burst_table: OnceCell::new(),
         })
     }
 
+    /// The first row of each range.
+    pub fn range_starts(&self) -> &RankedBits {
+        self.range_starts.get_or_init(|| {
+            let mut starts = self.user_rows.no_rows();
+            self.moves.iter().flatten().for_each(|it| starts.insert(it.to as usize));
+            RankedBits::new(starts)
+        })
+    }
+
+    fn origins(&self) -> &[(u32, u32)] {
+        self.origins.get_or_init(|| {
+            let starts = self.range_starts();
+            let mut origins = vec![(0, 0); starts.len()];
+            accelerated!(|_| for (slab, moves) in (0..).zip(&self.moves) {
+                for &Move { from, to, .. } in moves {
+                    origins[starts.rank(to as usize) - 1] = (slab, from.wrapping_sub(to));
+                }
+            });
+            origins
+        })
+    }
+
     /// The rows of a selection. Its conditions are tested on the gathered rows alone.
     pub fn selection(&self, selection: Selection) -> Result<Bits> {
+        if selection == Selection::ALL && !self.slabs[0].scan.plan.has_standing_filter() {
+            return Ok(self.user_rows.all_rows());
+        }
         self.copy(|slab, taken| {
             let mut rows = taken.clone();
             slab.narrow(selection, &mut rows).map(|()| rows)
@@ -110,18 +131,13 @@ impl<'a> Gathered<'a> {
     }
 
     fn copy<B: Borrow<Bits>>(&self, of: impl Fn(&'a Slab<'a>, &Bits) -> Result<B>) -> Result<Bits> {
-        let mut gathered = self.user_rows.no_rows();
+        let len = self.user_rows.rows.end;
+        let mut gathered = Bits::none(len + 64);
         let slabs = self.slabs.iter().zip(&self.taken).zip(&self.moves);
         for ((slab, taken), moves) in slabs.filter(|it| !it.1.is_empty()) {
-            let bits = of(slab, taken)?;
-            let (words, gathered) = (&bits.borrow().words[..], &mut gathered.words[..]);
-            accelerated!(|cpu| for &Move { from, word, mask } in moves {
-                // A move never needs bits from beyond the last word.
-                let (index, last) = (from as usize / 64, words.len() - 1);
-                let pair = u128::from(words[index]) | u128::from(words[last.min(index + 1)]) << 64;
-                gathered[word as usize] |= cpu.deposit((pair >> (from % 64)) as u64, mask);
-            });
+            apply(moves, &of(slab, taken)?.borrow().words, &mut gathered.words);
         }
+        gathered.words.truncate(len.div_ceil(64));
         Ok(gathered)
     }
 
@@ -131,21 +147,10 @@ impl<'a> Gathered<'a> {
         rows: &[u32],
         of: impl Fn(&'a Slab<'a>, &[u32]) -> Result<Vec<T>>,
     ) -> Result<Vec<T>> {
+        let (own, places) = self.by_slab(rows);
         if let [slab] = self.slabs {
-            let ranges = self.range_starts.stretches_of(rows).into_iter().zip(rows);
-            return of(
-                slab,
-                &map(ranges, |(it, row)| row.wrapping_add(self.origins[it as usize].1)),
-            );
+            return of(slab, &own[0]);
         }
-        let mut own = vec![Vec::with_capacity(rows.len() / self.slabs.len()); self.slabs.len()];
-        let places =
-            map(self.range_starts.stretches_of(rows).into_iter().zip(rows), |(range, row)| {
-                let (slab, offset) = self.origins[range as usize];
-                let own = &mut own[slab as usize];
-                own.push(row.wrapping_add(offset));
-                (slab, own.len() as u32 - 1)
-            });
         let found = self.slabs.iter().zip(&own).map(|(slab, rows)| match rows.is_empty() {
             true => Ok(Vec::new()),
             false => of(slab, rows),
@@ -153,44 +158,65 @@ impl<'a> Gathered<'a> {
         let found = found.collect::<Result<Vec<_>>>()?;
         Ok(map(places, |(slab, place)| found[slab as usize][place as usize]))
     }
+
+    /// For each slab, those of `rows` that came from it, as it numbers them. If there are several
+    /// slabs, with them comes each row's slab and its place in that list.
+    fn by_slab(&self, rows: &[u32]) -> (Vec<Vec<u32>>, Vec<(u32, u32)>) {
+        let origins = self.origins();
+        let ranges = self.range_starts().stretches_of(rows).into_iter().zip(rows);
+        let found = ranges.map(|(range, row)| {
+            let (slab, offset) = origins[range as usize];
+            (slab, row.wrapping_add(offset))
+        });
+        if self.slabs.len() == 1 {
+            return (vec![map(found, |(_, row)| row)], Vec::new());
+        }
+        let (mut places, mut counts) = (map(found, |it| it), vec![0; self.slabs.len()]);
+        places.iter().for_each(|&(slab, _)| counts[slab as usize] += 1);
+        let mut own = Vec::from_iter(counts.into_iter().map(Vec::with_capacity));
+        for (slab, row_then_place) in &mut places {
+            let own = &mut own[*slab as usize];
+            own.push(std::mem::replace(row_then_place, own.len() as u32));
+        }
+        (own, places)
+    }
 }
 
-/// The ranges of the rows `taken` from each slab, by user and then by slab. With them comes, for each
-/// user and for one more, how many ranges belong to earlier users.
-fn ranges_by_user(chunk: &Chunk<'_>, taken: &[Bits]) -> (Vec<RowRange>, Vec<u32>) {
-    let mut places = vec![0u32; chunk.room() + 2];
-    let mut found = Vec::new();
-    for (slab, rows) in chunk.slabs.iter().zip(taken) {
-        let continuing = rows.intersection(&rows.shifted_up()).difference(&slab.user_starts);
-        let firsts = rows.difference(&continuing).to_vec();
-        let owners = slab.users_of(&firsts);
-        owners.iter().for_each(|&user| places[user as usize + 2] += 1);
-        found.push((owners, firsts, rows.difference(&continuing.shifted_down()).to_vec()));
-    }
-    (1..places.len()).for_each(|user| places[user] += places[user - 1]);
-    let mut ranges = vec![RowRange::default(); places[places.len() - 1] as usize];
-    for (slab, (owners, firsts, lasts)) in (0..).zip(found) {
-        for ((user, first), last) in owners.into_iter().zip(firsts).zip(lasts) {
-            let place = &mut places[user as usize + 1];
-            ranges[*place as usize] = RowRange { slab, rows: first..last + 1 };
-            *place += 1;
+/// Adds the bits that `moves` take from a slab's `words`. `gathered` must have a word to spare.
+fn apply(moves: &[Move], words: &[u64], gathered: &mut [u64]) {
+    accelerated!(|_| for &Move { mut from, mut to, mut len } in moves {
+        while len > 64 {
+            set_from(gathered, to as usize, word_from(words, from));
+            (from, to, len) = (from + 64, to + 64, len - 64);
         }
-    }
-    (ranges, places)
+        set_from(gathered, to as usize, word_from(words, from) & u64::MAX >> (64 - len));
+    });
 }
 
-/// Adds the moves that take some `rows` of a slab to the rows from `to` on.
-#[inline]
-fn add_moves(moves: &mut Vec<Move>, mut rows: Range<u32>, mut to: u32) {
-    while !rows.is_empty() {
-        let len = (rows.end - rows.start).min(64 - to % 64);
-        let (word, mask) = (to / 64, u64::MAX >> (64 - len) << (to % 64));
-        match moves.last_mut() {
-            Some(last) if last.word == word && last.from + last.mask.count_ones() == rows.start => {
-                last.mask |= mask;
-            }
-            _ => moves.push(Move { from: rows.start, word, mask }),
-        }
-        (rows.start, to) = (rows.start + len, to + len);
+/// Cuts the moves of some `patched` users again, so that their rows come in logged order.
+fn interleave(
+    chunk: &Chunk<'_>,
+    (user_rows, patched): (&UserRows, &Bits),
+    moves: &mut [Vec<Move>],
+) -> Result<()> {
+    let (theirs, mut ranges) = (user_rows.rows_of(patched), Vec::new());
+    for (slab, moves) in (0..).zip(&mut *moves) {
+        let taken_out = moves.extract_if(.., |it| theirs.contains(it.to as usize));
+        ranges.extend(
+            taken_out.map(|it| (it.to, RowRange { slab, rows: it.from..it.from + it.len })),
+        );
     }
+    sort::by_key(&mut ranges, |&(to, _)| to);
+    for own in ranges.chunk_by(|_, next| !user_rows.user_starts.contains(next.0 as usize)) {
+        chunk.scan.control.check()?;
+        let (mut to, mut own) = (own[0].0, Vec::from_iter(own.iter().map(|it| it.1.clone())));
+        if own.len() > 1 {
+            own = logged_order::recut(chunk.slabs, own)?;
+        }
+        for RowRange { slab, rows } in own {
+            moves[slab as usize].push(Move { from: rows.start, to, len: rows.len() as u32 });
+            to += rows.len() as u32;
+        }
+    }
+    Ok(())
 }

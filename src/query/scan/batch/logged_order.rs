@@ -10,8 +10,7 @@ use crate::{Result, Timestamp, sort};
 type TieBreakers = [Option<String>; TIE_BREAKERS.len()];
 
 /// Cuts one user's `ranges` again, so that their rows come in logged order.
-pub(super) fn recut(slabs: &[Slab<'_>], ranges: &[RowRange]) -> Result<Vec<RowRange>> {
-    let mut ranges = ranges.to_vec();
+pub(super) fn recut(slabs: &[Slab<'_>], mut ranges: Vec<RowRange>) -> Result<Vec<RowRange>> {
     sort::by_key(&mut ranges, |range| slabs[range.slab as usize].part.age);
     let mut events: Vec<(Timestamp, u32, u32)> = Vec::new();
     for RowRange { slab, rows } in ranges.drain(..) {

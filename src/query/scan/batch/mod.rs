@@ -22,6 +22,7 @@ use values::RowPeriods;
 pub(crate) use values::Unchanged;
 
 use super::slab::Slab;
+use super::taken::Taken;
 use super::user_rows::UserRows;
 use super::{Chunk, Scan, Selection, cached};
 use crate::kernels::{Bits, map};
@@ -67,10 +68,16 @@ impl<'a> Batch<'a> {
         Batch::new(slab.scan, source, slab.live_bounds())
     }
 
+    /// All the live rows of some users.
     pub(super) fn gathered(chunk: &Chunk<'a>, users: &Bits) -> Result<Batch<'a>> {
+        Batch::of_taken(chunk, chunk.slabs.iter().map(|it| Taken::of_users(it, users)).collect())
+    }
+
+    /// The rows that are `taken` from each of the chunk's slabs.
+    pub(super) fn of_taken(chunk: &Chunk<'a>, taken: Vec<Taken>) -> Result<Batch<'a>> {
         let bounds = chunk.slabs.iter().map(Slab::live_bounds);
         let bounds = bounds.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).expect("a chunk has rows");
-        Ok(Batch::new(chunk.scan, Source::Gathered(Box::new(Gathered::new(chunk, users)?)), bounds))
+        Ok(Batch::new(chunk.scan, Source::Gathered(Box::new(Gathered::new(chunk, taken)?)), bounds))
     }
 
     fn new(scan: &'a Scan<'a>, source: Source<'a>, bounds: (Timestamp, Timestamp)) -> Batch<'a> {
@@ -112,7 +119,7 @@ impl<'a> Batch<'a> {
     pub(super) fn consecutive(&self) -> Bits {
         match &self.source {
             Source::InPlace(..) => self.same_user().clone(),
-            Source::Gathered(gathered) => self.same_user().difference(&gathered.range_starts),
+            Source::Gathered(gathered) => self.same_user().difference(gathered.range_starts()),
         }
     }
 

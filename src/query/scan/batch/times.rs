@@ -13,10 +13,10 @@ impl Batch<'_> {
         cached(&self.ties, || {
             let mut ties = self.bits(|slab| slab.ties())?;
             let Source::Gathered(gathered) = &self.source else { return Ok(ties) };
-            ties -= &gathered.range_starts;
+            ties -= gathered.range_starts();
             if !gathered.irregular.is_empty() {
                 let range_starts =
-                    self.rows_of(&gathered.irregular).intersection(&gathered.range_starts);
+                    self.rows_of(&gathered.irregular).intersection(gathered.range_starts());
                 let range_starts = range_starts.difference(&self.user_starts).to_vec();
                 let before = Vec::from_iter(range_starts.iter().map(|row| row - 1));
                 ties.insert_all(
@@ -33,7 +33,7 @@ impl Batch<'_> {
             Source::InPlace(slab, _) => Ok(&slab.times()?.burst_starts),
             Source::Gathered(gathered) => cached(&gathered.burst_starts, || {
                 let starts = gathered.bits(|slab| Ok(&*slab.times()?.burst_starts))?;
-                Ok(RankedBits::new(starts.union(&gathered.range_starts)))
+                Ok(RankedBits::new(starts.union(gathered.range_starts())))
             }),
         }
     }
@@ -49,9 +49,13 @@ impl Batch<'_> {
             Source::Gathered(gathered) => gathered,
         };
         let table = cached(&gathered.burst_table, || {
-            let starts = self.times(&self.burst_starts()?.to_vec())?;
+            let firsts = self.burst_starts()?.to_vec();
+            if gathered.irregular.is_empty() {
+                return Ok(BurstTable::new(&self.bounds(&firsts)?));
+            }
             let ends = self.all_rows().difference(&self.same_burst()?.shifted_down());
-            Ok(BurstTable::new(&starts, &self.times(&ends.to_vec())?))
+            let bounds = self.times(&firsts)?.into_iter().zip(self.times(&ends.to_vec())?);
+            Ok(BurstTable::new(&Vec::from_iter(bounds)))
         });
         Ok(table?.bursts())
     }

@@ -115,7 +115,7 @@ impl<'a> Batch<'a> {
             self.remove_changes(key, rows, &mut unchanged)?;
         }
         if let Source::Gathered(gathered) = &self.source {
-            unchanged -= &gathered.range_starts;
+            unchanged -= gathered.range_starts();
             never_repeats = false;
         }
         Ok(Unchanged { rows: unchanged, never_repeats })
