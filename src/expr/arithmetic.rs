@@ -9,6 +9,9 @@ use crate::{Error, Result};
 /// Whole numbers of this many bits are doubles.
 const DOUBLE_BITS: u64 = f64::MANTISSA_DIGITS as u64;
 
+/// Whole numbers of this many digits fit 64 bits.
+const SMALL_DIGITS: i64 = 19;
+
 /// No point halfway between two doubles has more significant digits than this.
 const HALFWAY_DIGITS: u32 = 768;
 
@@ -24,6 +27,40 @@ pub(crate) enum Operator {
 impl Operator {
     /// The result, without an exponent. There is none for text that is no number, or a zero divisor.
     pub fn apply(self, left: &str, right: &str) -> Result<Option<String>> {
+        match self.apply_to_small(left, right) {
+            Some(result) => Ok(Some(result)),
+            None => self.apply_to_any(left, right),
+        }
+    }
+
+    /// The same with no big integers, which take most of the time, if these numbers need none.
+    fn apply_to_small(self, left: &str, right: &str) -> Option<String> {
+        let ((left, left_scale), (right, right_scale)) = (small(left)?, small(right)?);
+        let scale = left_scale.max(right_scale);
+        let align = |units: i128, own: u32| units.checked_mul(10i128.pow(scale - own));
+        let aligned = align(left, left_scale).zip(align(right, right_scale));
+        let (units, scale) = match self {
+            Operator::Add => (aligned.and_then(|(left, right)| left.checked_add(right))?, scale),
+            Operator::Subtract => {
+                (aligned.and_then(|(left, right)| left.checked_sub(right))?, scale)
+            }
+            Operator::Multiply => (left.checked_mul(right)?, left_scale + right_scale),
+            Operator::Divide => {
+                let double = |units: i128| {
+                    (units.unsigned_abs() >> DOUBLE_BITS == 0).then_some(units as i64 as f64)
+                };
+                let (left, right) = aligned.filter(|&(_, divisor)| divisor != 0)?;
+                return Some((double(left)? / double(right)? + 0.0).to_string());
+            }
+        };
+        Some(with_point(
+            units < 0,
+            itoa::Buffer::new().format(units.unsigned_abs()),
+            scale as usize,
+        ))
+    }
+
+    fn apply_to_any(self, left: &str, right: &str) -> Result<Option<String>> {
         let Some((left, right)) = Exact::parse(left)?.zip(Exact::parse(right)?) else {
             return Ok(None);
         };
@@ -71,15 +108,38 @@ impl Exact {
 
     /// The shortest text without an exponent.
     fn written(&self) -> Result<String> {
-        let scale = self.scale as usize;
-        let digits = format!("{:0>1$}", self.units.magnitude().to_string(), scale + 1);
-        let (whole, fraction) = digits.split_at(digits.len() - scale);
-        let fraction = fraction.trim_end_matches('0');
-        check_digits(whole.len() + fraction.len())?;
-        let sign = if self.units.sign() == Sign::Minus { "-" } else { "" };
-        let point = if fraction.is_empty() { "" } else { "." };
-        Ok(format!("{sign}{whole}{point}{fraction}"))
+        let (is_negative, digits) =
+            (self.units.sign() == Sign::Minus, self.units.magnitude().to_string());
+        let text = with_point(is_negative, &digits, self.scale as usize);
+        check_digits(text.bytes().filter(u8::is_ascii_digit).count()).map(|()| text)
     }
+}
+
+/// The units and the scale of a number that has at most [`SMALL_DIGITS`] of either.
+fn small(text: &str) -> Option<(i128, u32)> {
+    let number = Number::parse(text.as_bytes())?;
+    let len = number.digits().count() as i64;
+    let scale = len - number.exponent;
+    if len.max(number.exponent).max(scale) > SMALL_DIGITS {
+        return None;
+    }
+    let units = number.digits().fold(0, |units, digit| units * 10 + u64::from(digit - b'0'));
+    let units = i128::from(units * 10u64.pow((-scale).max(0) as u32));
+    Some((if number.negative { -units } else { units }, scale.max(0) as u32))
+}
+
+/// The shortest text of some `digits`, the last `scale` of which follow the point.
+fn with_point(is_negative: bool, digits: &str, scale: usize) -> String {
+    let (whole, fraction) = digits.split_at(digits.len().saturating_sub(scale));
+    let (zeros, fraction) = (scale - fraction.len(), fraction.trim_end_matches('0'));
+    let mut text = String::with_capacity(digits.len() + zeros + "-0.".len());
+    text.extend([if is_negative { "-" } else { "" }, if whole.is_empty() { "0" } else { whole }]);
+    if !fraction.is_empty() {
+        text.push('.');
+        text.extend(std::iter::repeat_n('0', zeros));
+        text.push_str(fraction);
+    }
+    text
 }
 
 fn shifted(units: BigInt, places: u32) -> BigInt {
@@ -117,4 +177,25 @@ fn check_digits(digits: usize) -> Result<()> {
         )));
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::Operator::*;
+
+    const NUMBER: &str =
+        "-?(0|9{15,20}|[0-9]{1,3}|[0-9]{1,20})(\\.0{0,18}[0-9]{0,4})?(e-?1?[0-9])?";
+
+    proptest! {
+        #![proptest_config(crate::seeded(2000))]
+
+        #[test]
+        fn small_numbers_give_what_big_integers_do(left in NUMBER, right in NUMBER) {
+            for operator in [Add, Subtract, Multiply, Divide] {
+                prop_assert_eq!(operator.apply(&left, &right)?, operator.apply_to_any(&left, &right)?);
+            }
+        }
+    }
 }
