@@ -151,6 +151,10 @@ impl Sum {
         Some(sum)
     }
 
+    pub fn of_units(units: i128) -> Sum {
+        Sum { fraction: units, ..Sum::default() }
+    }
+
     /// How many times 10⁻¹⁸ it is, unless it has too many digits.
     pub fn units(&self) -> Option<i128> {
         self.whole.checked_mul(BASE)?.checked_add(self.fraction).filter(|_| self.outer.is_empty())

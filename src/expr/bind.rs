@@ -257,6 +257,10 @@ impl Operand {
         Operand::Call(Function::Arithmetic(vec![Operator::Add]), vec![self, Operand::text("0")])
     }
 
+    pub fn quotient(sides: [Operand; 2]) -> Operand {
+        Operand::Call(Function::Arithmetic(vec![Operator::Divide]), sides.into())
+    }
+
     pub(super) fn in_seconds(self, zone: &Zone) -> Operand {
         Operand::Call(Function::Clock(Reading::EpochSeconds, zone.clone()), vec![self])
     }

@@ -14,6 +14,9 @@ use crate::value::Number;
 /// Decimal places of a [`Scalar::Number`]. That leaves 20 digits before the point, so any id fits.
 const PLACES: u32 = 18;
 
+/// Well over the relative error of a few roundings to doubles.
+const ROUGH_ERROR: f64 = 64.0 * f64::EPSILON;
+
 /// A longer list is searched by the general evaluator.
 const MAX_LISTED: usize = 8;
 
@@ -66,6 +69,8 @@ pub(crate) enum Shortcut {
     Not(Box<Shortcut>),
     Present(Term),
     Compare(Term, Ordering, Term),
+    /// Compares a quotient with a number.
+    Ratio([Term; 2], Ordering, i128),
 }
 
 pub(crate) enum Term {
@@ -115,7 +120,17 @@ impl Shortcut {
                 Literal::Number(text) => Term::constant(text),
                 Literal::Text(text) => Term::Constant(Scalar::Text(()), text.clone()),
             };
-            Some(Shortcut::Compare(Term::of(operand)?, order, constant))
+            match (operand, &constant) {
+                (
+                    Operand::Call(Function::Arithmetic(operators), sides),
+                    &Term::Constant(Scalar::Number(bound), _),
+                ) if operators[..] == [Operator::Divide] => Some(Shortcut::Ratio(
+                    [Term::of(&sides[0])?, Term::of(&sides[1])?],
+                    order,
+                    bound,
+                )),
+                _ => Some(Shortcut::Compare(Term::of(operand)?, order, constant)),
+            }
         };
         let inside = |(end, inwards): (&Bound<Literal>, Ordering)| match end {
             Bound::Included(end) => Some(compare(inwards.reverse(), end).map(Shortcut::negated)),
@@ -171,6 +186,15 @@ impl Shortcut {
                     _ => None,
                 };
             }
+            Shortcut::Ratio([dividend, divisor], order, bound) => {
+                return match (dividend.value(inputs), divisor.value(inputs)) {
+                    (Scalar::Unfit, _) | (_, Scalar::Unfit) => None,
+                    (Scalar::Number(a), Scalar::Number(b)) if b != 0 => {
+                        Some(Some(quotient_against(a, b, *bound)? == *order))
+                    }
+                    _ => Some(None),
+                };
+            }
             Shortcut::Present(term) => return Some(Some(term.value(inputs) != Scalar::Missing)),
             Shortcut::Not(inner) => return Some(inner.verdict(inputs)?.map(|holds| !holds)),
             Shortcut::All(parts) => (parts, false),
@@ -219,6 +243,20 @@ impl Term {
     }
 }
 
+/// A quotient is rounded to a double, which matters only if it lies very near the bound.
+fn quotient_against(dividend: i128, divisor: i128, bound: i128) -> Option<Ordering> {
+    let rough = dividend as f64 / divisor as f64 * 10f64.powi(PLACES as i32);
+    let excess = rough - bound as f64;
+    if dividend == 0 || excess.abs() > rough.abs() * ROUGH_ERROR {
+        return excess.partial_cmp(&0.0);
+    }
+    let [dividend, divisor] = [dividend, divisor].map(|units| format!("{units}e-{PLACES}"));
+    match Scalar::of(&Operator::Divide.apply(&dividend, &divisor).ok()??) {
+        Scalar::Number(quotient) => Some(quotient.cmp(&bound)),
+        _ => None,
+    }
+}
+
 #[inline(never)]
 fn sum<'t>(
     terms: &'t [(bool, Term)],
@@ -242,7 +280,9 @@ fn a_shortcut_agrees_with_the_general_evaluator() {
     let values = Vec::from_iter(values.map(Some).into_iter().chain([None]));
     let conditions = "x = column(y); x != column(y); x <= column(y); x > column(y); x + y > 7; \
         x - y - 1 is null; x in (7, '7', tea); x between 0 and column(y); x between -7.5 and 7; \
-        x < 'tea' or not y >= 0; x in (column(y), 0) and y is not null";
+        x < 'tea' or not y >= 0; x in (column(y), 0) and y is not null; \
+        x / y >= 1; x / y = 0; (x + 1) / y between -0.9333333333333333 and 1.1428571428571428; \
+        x / y = -0.9333333333333333; x / y < -0.93333333333333332";
     let place = |name: &Operand| usize::from(*name != Operand::Column("x".into()));
     for text in conditions.split("; ") {
         let tree = crate::expr::parse::expression(text).unwrap();

@@ -1,13 +1,12 @@
 //! A measure of each user's own events, as an audience's term or key.
 
-use crate::expr::{Expr, Operand, Scalar, Shortcut};
+use crate::expr::{Expr, Operand};
 use crate::interner::Interner;
 use crate::kernels::{Bits, map};
 use crate::query::aggregate::MANY_GROUPS;
 use crate::query::executor::{Executor, HeapSize};
-use crate::query::measure::{Formula, UserMeasures, Window};
+use crate::query::measure::{Formula, UserMeasures, UserSheet, Window};
 use crate::query::scan::{Chunk, Plan};
-use crate::sum::Total;
 use crate::{Cell, Control, Index, Reservation, Result};
 
 /// Users who have the same count below this share its text. Few have a greater one.
@@ -55,24 +54,19 @@ impl UserMeasure {
         condition: &Expr,
         verdict: bool,
     ) -> Result<(bool, Vec<u32>)> {
-        let holds = |text: Option<&str>| condition.judge(text) == Some(verdict);
-        let usually = holds(Formula::text(&self.0.of_nobody(control)?).as_deref());
-        let numbered = condition.rewrite(&mut |_| Ok(Some(Operand::Input(0))))?;
-        let shortcut = Shortcut::of(&numbered);
-        let sum_differs = |total: &Total| {
-            let sum = Scalar::Number(total.sum.units()?);
-            Some((shortcut.as_ref()?.verdict(&|_| sum)? == Some(verdict)) != usually)
-        };
-        let visit = |chunk: &Chunk<'_>, users: &[u32], window: &mut Window<'_>| {
-            // Nearly every user has a sum of their own, which need not be written out to be tested.
-            if let Some(sums) = self.0.formulas[0].sums(window.sheet)
-                && let Some(differs) = sums.iter().map(sum_differs).collect::<Option<Vec<_>>>()
-            {
-                let users = Bits::of(&differs, |it| it).select(users);
+        let usually =
+            condition.judge(Formula::text(&self.0.of_nobody(control)?).as_deref()) == Some(verdict);
+        let differs = |found: Option<bool>| (found == Some(verdict)) != usually;
+        let test = self.0.formulas[0].cell_test(condition)?;
+        let visit = |chunk: &Chunk<'_>, found: UserSheet<'_>| {
+            // Nearly every user has a figure of their own, which need not be written out to be tested.
+            if let Some(verdicts) = test.as_ref().and_then(|test| test.verdicts(&found.sheet)) {
+                let users = Bits::of(&verdicts, differs).select(&found.users);
                 return Ok(map(users, |user| chunk.number(user as usize).0));
             }
-            let Values { numbers, codes, texts } = self.values(chunk, users, window)?;
-            let differs = map(&texts, |text| holds(text.as_deref()) != usually);
+            let Values { numbers, codes, texts } =
+                found.read(|users, window| self.values(chunk, users, window))?;
+            let differs = map(&texts, |text| differs(condition.judge(text.as_deref())));
             Ok(Bits::of(&codes, |code| differs[code as usize]).select(&numbers))
         };
         let mut users = Vec::new();
@@ -100,8 +94,8 @@ impl UserMeasure {
         };
         let others = number(&[Formula::text(&self.0.of_nobody(control)?).map(Into::into)])?[0];
         let mut all = UserOrdinals { listed: Vec::new(), others, memory: control.reservation() };
-        let visit = |chunk: &Chunk<'_>, users: &[u32], window: &mut Window<'_>| {
-            self.values(chunk, users, window)
+        let visit = |chunk: &Chunk<'_>, found: UserSheet<'_>| {
+            found.read(|users, window| self.values(chunk, users, window))
         };
         self.0.scan(&Executor::new(index, shard..shard + 1, control), visit, |values| {
             let Values { numbers, codes, texts } = values;

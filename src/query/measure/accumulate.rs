@@ -3,11 +3,13 @@
 use std::cell::OnceCell;
 
 use super::extremes::Extremes;
-use super::sheet::{Column, Histogram, Sheet};
+use super::histogram::Histogram;
+use super::occurrences::Occurrences;
+use super::sheet::{Column, Sheet};
 use super::visits::{FRESH, VisitCounter, VisitList};
 use super::{Layout, Pass, Program, Term};
 use crate::kernels::{Bits, RankedBits, Stretches};
-use crate::query::aggregate::{Groups, Pairs, Runs, first, merge_at};
+use crate::query::aggregate::{Groups, Runs, first, merge_at};
 use crate::query::executor::HeapSize;
 use crate::query::scan::{Batch, Chunk, KeyId, cached};
 use crate::sum::{Amount, Total};
@@ -28,8 +30,7 @@ enum State {
     Counts(Vec<u64>),
     Visits(VisitCounter),
     Sums(Vec<Total>),
-    /// Pairs of a cell and an ordinal, and how often each occurs.
-    Values(Pairs, Vec<u64>),
+    Values(Occurrences),
     Extremes(Extremes),
 }
 
@@ -50,13 +51,8 @@ impl<'a> Valued<'a> {
         Ok(Valued { key, rows, listed, cells, amounts: OnceCell::new() })
     }
 
-    /// The cell and the amount of each row.
-    fn amounts(
-        &self,
-        batch: &Batch<'a>,
-    ) -> Result<impl ExactSizeIterator<Item = (usize, &'a Amount)>> {
-        let amounts = cached(&self.amounts, || batch.amounts(self.key, &self.listed))?;
-        Ok(self.cells.iter().zip(amounts).map(|(&cell, &amount)| (cell as usize, amount)))
+    fn amounts(&self, batch: &Batch<'a>) -> Result<&[&'a Amount]> {
+        Ok(cached(&self.amounts, || batch.amounts(self.key, &self.listed))?)
     }
 }
 
@@ -66,7 +62,7 @@ impl HeapSize for Accumulator<'_> {
             State::Counts(counts) => counts.heap_bytes(),
             State::Visits(counter) => counter.heap_bytes(),
             State::Sums(totals) => totals.capacity() * size_of::<Total>(),
-            State::Values(pairs, counts) => pairs.heap_bytes() + counts.heap_bytes(),
+            State::Values(occurrences) => occurrences.heap_bytes(),
             State::Extremes(extremes) => extremes.heap_bytes(),
         });
         self.groups.heap_bytes() + states.sum::<usize>()
@@ -79,7 +75,7 @@ impl<'p> Accumulator<'p> {
             Term::Events | Term::SessionNanos => State::Counts(Vec::new()),
             Term::Visits => State::Visits(VisitCounter::default()),
             Term::Sum(_) => State::Sums(Vec::new()),
-            Term::Numbers(_) | Term::Values(_) => State::Values(Pairs::default(), Vec::new()),
+            Term::Numbers(_) | Term::Values(_) => State::Values(Occurrences::default()),
             Term::Extremes(_) => State::Extremes(Extremes::default()),
         });
         let groups = Groups::new(program.keys());
@@ -127,7 +123,18 @@ impl<'p> Accumulator<'p> {
                 if let State::Extremes(extremes) = state
                     && *own_time == Some(key)
                 {
-                    extremes.add_times(key, (batch, rows, &runs), self.cells)?;
+                    extremes.add_times((batch, rows, &runs), self.cells)?;
+                    continue;
+                }
+                // Where a value stays the same, one row shows it.
+                if term == Term::Values(key) && rows.count() > batch.users.len() {
+                    let joined = &batch.unchanged(&[key], rows)?.rows.difference(&runs.starts);
+                    let firsts = &Stretches { joined }.firsts(rows);
+                    state.add_values(
+                        batch,
+                        &Valued::new(key, (batch, firsts, &runs))?,
+                        self.cells,
+                    )?;
                     continue;
                 }
                 let known = valued.take().filter(|it| it.key == key);
@@ -191,9 +198,10 @@ impl<'p> Accumulator<'p> {
             State::Counts(counts) => Column::Counts(counts),
             State::Visits(counter) => Column::Visits(counter.cells),
             State::Sums(totals) => Column::Sums(totals),
-            State::Values(pairs, counts) | State::Extremes(Extremes { pairs, counts, .. }) => {
-                Column::Values(Histogram::new(&pairs, &counts))
+            State::Values(all) => {
+                Column::Values(Histogram::new(all.finish(self.cells), Vec::new()))
             }
+            State::Extremes(extremes) => Column::Values(extremes.finish(self.cells)),
         });
         (self.groups, Sheet::new(self.cells, columns.collect()))
     }
@@ -235,15 +243,20 @@ impl State {
         match self {
             State::Sums(totals) => {
                 let totals = first(totals, cells);
-                values.amounts(batch)?.for_each(|(cell, amount)| totals[cell].add(amount));
+                for (&cell, amount) in values.cells.iter().zip(values.amounts(batch)?) {
+                    totals[cell as usize].add(amount);
+                }
             }
-            State::Values(pairs, counts) => {
-                let ordinals = batch.ordinals_of_listed(*key, rows, listed)?;
-                merge_at(counts, &pairs.number(&values.cells, &ordinals), std::iter::repeat(1));
+            State::Values(all) => {
+                all.add(&values.cells, &batch.ordinals_of_listed(*key, rows, listed)?, cells)
             }
             State::Extremes(extremes) => {
-                let units = values.amounts(batch)?.map(|(_, amount)| amount.units());
-                extremes.add(*key, (batch, listed, &values.cells), units, cells)?;
+                extremes.add(
+                    *key,
+                    (batch, listed, &values.cells),
+                    values.amounts(batch)?,
+                    cells,
+                )?;
             }
             State::Counts(_) | State::Visits(_) => {}
         }

@@ -1,22 +1,28 @@
-//! What `min` and `max` keep of each cell's values: those that set a record, and all that are no numbers.
+//! What `min` and `max` keep of each cell's values: the least and the greatest number of usual size,
+//! and all other values.
 
+use serde::{Deserialize, Serialize};
+
+use super::histogram::Histogram;
+use super::occurrences::Occurrences;
 use crate::Result;
 use crate::kernels::{Bits, Stretches};
-use crate::query::aggregate::{Pairs, Runs, first, merge_at};
+use crate::query::aggregate::{Runs, first};
 use crate::query::executor::HeapSize;
 use crate::query::scan::{Batch, KeyId};
+use crate::sum::Amount;
+
+const UNITS_PER_NANOSECOND: i128 = 1_000_000_000;
 
 #[derive(Default)]
 pub(super) struct Extremes {
-    /// Pairs of a cell and an ordinal, and how often each was kept.
-    pub pairs: Pairs,
-    pub counts: Vec<u64>,
     records: Vec<Records>,
+    others: Occurrences,
 }
 
-/// The least and the greatest of some numbers.
-#[derive(Clone, Copy)]
-struct Records(i128, i128);
+/// The least and the greatest of some numbers, in [units](crate::sum::Sum::units).
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Records(i128, i128);
 
 impl Default for Records {
     fn default() -> Records {
@@ -25,60 +31,71 @@ impl Default for Records {
 }
 
 impl Records {
-    /// Adds a number, and says whether it lies beyond the others.
     #[inline(always)]
-    fn extend_to(&mut self, units: i128) -> bool {
-        let is_beyond = units < self.0 || units > self.1;
-        if is_beyond {
-            *self = Records(self.0.min(units), self.1.max(units));
-        }
-        is_beyond
+    fn extend_to(&mut self, units: i128) {
+        *self = Records(self.0.min(units), self.1.max(units));
+    }
+
+    /// Those that there are, each once.
+    pub fn iter(self) -> impl Iterator<Item = i128> {
+        let Records(least, greatest) = self;
+        (least <= greatest)
+            .then_some(least)
+            .into_iter()
+            .chain((least < greatest).then_some(greatest))
     }
 }
 
 impl HeapSize for Extremes {
     fn heap_bytes(&self) -> usize {
-        self.pairs.heap_bytes() + self.counts.heap_bytes() + self.records.heap_bytes()
+        self.records.heap_bytes() + self.others.heap_bytes()
     }
 }
 
 impl Extremes {
-    /// Adds some `rows`, each with its cell and its value in `units`, when there are `len` cells.
-    #[inline]
+    /// Adds some `rows`, each with its cell and its amount, when there are `len` cells.
     pub fn add(
         &mut self,
         key: KeyId,
         (batch, rows, cells): (&Batch<'_>, &[u32], &[u32]),
-        units: impl Iterator<Item = Option<i128>>,
+        amounts: &[&Amount],
         len: usize,
     ) -> Result<()> {
         let records = first(&mut self.records, len);
-        let mut kept = Bits::none(rows.len());
-        for (position, (&cell, units)) in cells.iter().zip(units).enumerate() {
-            if units.is_none_or(|units| records[cell as usize].extend_to(units)) {
-                kept.insert(position);
+        let mut others = Bits::none(rows.len());
+        for (position, (&cell, amount)) in cells.iter().zip(amounts).enumerate() {
+            match amount.units() {
+                Some(units) => records[cell as usize].extend_to(units),
+                None => others.insert(position),
             }
         }
-        let ordinals = batch.ordinals(key, &kept.select(rows))?;
-        let numbers = self.pairs.number(&kept.select(cells), &ordinals);
-        merge_at(&mut self.counts, &numbers, std::iter::repeat(1));
+        self.others.add(&others.select(cells), &batch.ordinals(key, &others.select(rows))?, len);
         Ok(())
     }
 
-    /// For a key that is the event's own time. A user's rows are in time order, so only the ends of a
-    /// run can set a record, and only a record is written out as text.
+    /// For the event's own time in seconds. A user's rows are in time order, so only the ends of a run
+    /// can set a record.
     pub fn add_times(
         &mut self,
-        key: KeyId,
         (batch, rows, runs): (&Batch<'_>, &Bits, &Runs),
         len: usize,
     ) -> Result<()> {
+        let records = first(&mut self.records, len);
         let stretches = Stretches { joined: &batch.same_user().difference(&runs.starts) };
         for ends in [stretches.firsts(rows), stretches.lasts(rows)] {
-            let (times, listed) = (batch.times_of(&ends)?, ends.to_vec());
-            let nanos = times.into_iter().map(|time| Some(time.as_nanos().into()));
-            self.add(key, (batch, &listed, &runs.groups_of(&listed)), nanos, len)?;
+            for (cell, time) in
+                runs.groups_of(&ends.to_vec()).into_iter().zip(batch.times_of(&ends)?)
+            {
+                records[cell as usize]
+                    .extend_to(i128::from(time.as_nanos()) * UNITS_PER_NANOSECOND);
+            }
         }
         Ok(())
+    }
+
+    /// For `len` cells.
+    pub fn finish(mut self, len: usize) -> Histogram {
+        first(&mut self.records, len);
+        Histogram::new(self.others.finish(len), self.records)
     }
 }

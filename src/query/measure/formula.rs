@@ -4,15 +4,30 @@ use std::borrow::Cow;
 
 use super::window::{exact, float};
 use super::{Over, Program, Reading, Sheet, Window};
-use crate::expr::{Aggregate, Operand};
+use crate::expr::{Aggregate, Expr, Operand, Shortcut, Statistic};
 use crate::query::scan::{Plan, Selection};
-use crate::sum::Total;
 use crate::{Cell, CellKind, Result, sort};
 
 pub(crate) struct Formula {
     /// Each of its leaves is an [`Operand::Input`], which is the position of a reading.
     tree: Operand,
     readings: Vec<Reading>,
+}
+
+/// A condition on a formula, which reads each cell of a sheet alone and writes no figure out.
+pub(crate) struct CellTest {
+    shortcut: Shortcut,
+    /// One for each of its inputs.
+    readings: Vec<Reading>,
+}
+
+impl CellTest {
+    /// Its verdict on each cell, unless some cell needs a window.
+    pub fn verdicts(&self, sheet: &Sheet) -> Option<Vec<Option<bool>>> {
+        let verdict =
+            |cell| self.shortcut.verdict(&|input| sheet.scalar(self.readings[input], cell));
+        (0..sheet.cells).map(verdict).collect()
+    }
 }
 
 impl Program {
@@ -55,10 +70,21 @@ impl Formula {
         Ok(self.tree.evaluate(&input)?.map(Cow::into_owned).into())
     }
 
-    /// Its value for each cell alone, if it is a plain sum.
-    pub fn sums<'s>(&self, sheet: &'s Sheet) -> Option<&'s [Total]> {
-        let Operand::Input(position) = self.tree else { return None };
-        sheet.totals(self.readings[position])
+    /// For a condition that tests nothing but this formula, if it is of a usual kind.
+    pub fn cell_test(&self, condition: &Expr) -> Result<Option<CellTest>> {
+        let mut readings = self.readings.clone();
+        let tree = self.tree.rewrite(&mut |part| {
+            let &Operand::Input(position) = part else { return Ok(None) };
+            if readings[position].statistic != Statistic::Mean {
+                return Ok(None);
+            }
+            readings[position].statistic = Statistic::Sum;
+            readings.push(Reading { statistic: Statistic::Count, ..readings[position] });
+            let sides = [position, readings.len() - 1].map(Operand::Input);
+            Ok(Some(Operand::quotient(sides)))
+        })?;
+        let shortcut = Shortcut::of(&condition.rewrite(&mut |_| Ok(Some(tree.clone())))?);
+        Ok(shortcut.map(|shortcut| CellTest { shortcut, readings }))
     }
 
     /// Its value as a number of some `kind`, or null if it is no number.

@@ -10,16 +10,19 @@
 mod accumulate;
 mod extremes;
 mod formula;
+mod histogram;
 mod lists;
+mod occurrences;
 mod per_user;
 mod ranks;
 mod sheet;
 mod tally;
+mod values;
 mod visits;
 mod window;
 
 pub(crate) use formula::Formula;
-pub(crate) use per_user::UserMeasures;
+pub(crate) use per_user::{UserMeasures, UserSheet};
 pub(crate) use sheet::Sheet;
 pub(crate) use tally::{Ranking, Tally};
 pub(crate) use window::Window;
@@ -72,7 +75,7 @@ enum Term {
     Numbers(KeyId),
     /// Some of that, with the least and the greatest number and all that are not numbers.
     Extremes(KeyId),
-    /// How often each value occurs, for values that need only be told apart.
+    /// Which values occur. They need only be told apart.
     Values(KeyId),
     SessionNanos,
 }

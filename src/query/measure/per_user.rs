@@ -1,7 +1,7 @@
 //! Measures of each user's own events: the terms and keys of audiences, and derived tags.
 
 use super::accumulate::Accumulator;
-use super::sheet::Naming;
+use super::histogram::Naming;
 use super::{Formula, Layout, MANY_VALUES, Over, Program, Sheet, Window};
 use crate::expr::Operand;
 use crate::query::executor::{Executor, HeapSize, Workers};
@@ -14,6 +14,22 @@ pub(crate) struct UserMeasures {
     pub visible: Selection,
     pub formulas: Vec<Formula>,
     program: Program,
+}
+
+/// What a scan found in one chunk. Its cells are the users who have a visible event.
+pub(crate) struct UserSheet<'a> {
+    pub users: Vec<u32>,
+    pub sheet: Sheet,
+    program: &'a Program,
+    naming: Naming<'a>,
+}
+
+impl UserSheet<'_> {
+    /// Shows `read` the users and an empty window.
+    pub fn read<T>(mut self, read: impl FnOnce(&[u32], &mut Window<'_>) -> Result<T>) -> Result<T> {
+        self.sheet.name_values(self.program, self.naming)?;
+        read(&self.users, &mut Window::new(self.program, &self.sheet, self.naming.keys.control)?)
+    }
 }
 
 impl UserMeasures {
@@ -43,12 +59,11 @@ impl UserMeasures {
         self.formulas[0].value(&Window::new(&self.program, &sheet, control)?)
     }
 
-    /// Shows `visit` each chunk, its users who have a visible event, and an empty window in which
-    /// the cells are those users. What it returns goes to `emit`, in order of shard and user.
+    /// Shows `visit` each chunk. What it returns goes to `emit`, in order of shard and user.
     pub fn scan<T: HeapSize + Default + Send>(
         &self,
         executor: &Executor<'_>,
-        visit: impl Fn(&Chunk<'_>, &[u32], &mut Window<'_>) -> Result<T> + Sync,
+        visit: impl Fn(&Chunk<'_>, UserSheet<'_>) -> Result<T> + Sync,
         mut emit: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
         let (plan, keys, control) = (&self.plan, &executor.keys(&self.plan), executor.control);
@@ -58,9 +73,9 @@ impl UserMeasures {
             let mut accumulator = Accumulator::of_users(&self.program, users);
             accumulator.add(chunk)?;
             memory.grow(accumulator.heap_bytes() as u64, MANY_VALUES)?;
-            let (_, mut sheet) = accumulator.finish();
-            sheet.name_values(&self.program, Naming { plan, keys, memory, will_merge: false })?;
-            visit(chunk, &listed, &mut Window::new(&self.program, &sheet, control)?)
+            let (sheet, program) = (accumulator.finish().1, &self.program);
+            let naming = Naming { plan, keys, memory, will_merge: false };
+            visit(chunk, UserSheet { users: listed, sheet, program, naming })
         };
         executor.scan((plan, keys), &mut Workers::new(|| ()), visit, |_, found| emit(found))
     }

@@ -1,21 +1,33 @@
 //! The order of values, and a set of them that finds its n-th quickly.
 
 use crate::value::{compare, order_prefix};
-use crate::{Control, Result};
+use crate::{Control, Result, interner};
 
 /// A count stands for `1 << FANOUT_BITS` of those in the level below.
 const FANOUT_BITS: u32 = 6;
 
-/// Texts in key order, which has numbers first and by value. Equal texts have one rank.
+/// The order of some values. A value's code is its position among them.
 pub(super) struct Ranks {
-    /// The rank of each text.
-    pub of_texts: Vec<u32>,
-    /// The position of a text with each rank.
-    pub positions: Vec<u32>,
+    pub of_codes: Vec<u32>,
+    /// A code with each rank.
+    pub codes: Vec<u32>,
 }
 
 impl Ranks {
-    pub fn new(texts: &[impl AsRef<str>], control: &Control) -> Result<Ranks> {
+    /// Equal numbers have ranks of their own.
+    pub fn of_units(units: &[i128], control: &Control) -> Result<Ranks> {
+        let mut codes = Vec::from_iter(0..units.len() as u32);
+        // Those of one segment come in order.
+        if !units.is_sorted() {
+            let mut order = Vec::from_iter(units.iter().copied().zip(codes));
+            control.sort(&mut order)?;
+            codes = order.iter().map(|&(_, code)| code).collect();
+        }
+        Ok(Ranks { of_codes: interner::ranks(&codes), codes })
+    }
+
+    /// In key order, which has numbers first and by value. Equal texts have one rank.
+    pub fn of_texts(texts: &[impl AsRef<str>], control: &Control) -> Result<Ranks> {
         let text = |position: u32| texts[position as usize].as_ref().as_bytes();
         let mut order = Vec::with_capacity(texts.len());
         for position in 0..texts.len() as u32 {
@@ -25,13 +37,13 @@ impl Ranks {
             order.push((order_prefix(text(position)), position));
         }
         control.sort(&mut order)?;
-        let mut ranks = Ranks { of_texts: vec![0; texts.len()], positions: Vec::new() };
+        let mut ranks = Ranks { of_codes: vec![0; texts.len()], codes: Vec::new() };
         for alike in order.chunk_by_mut(|a, b| a.0 == b.0) {
             alike.sort_unstable_by(|a, b| compare(text(a.1), text(b.1)));
             for same in alike.chunk_by(|a, b| text(a.1) == text(b.1)) {
-                let rank = ranks.positions.len() as u32;
-                same.iter().for_each(|&(_, position)| ranks.of_texts[position as usize] = rank);
-                ranks.positions.push(same[0].1);
+                let rank = ranks.codes.len() as u32;
+                same.iter().for_each(|&(_, position)| ranks.of_codes[position as usize] = rank);
+                ranks.codes.push(same[0].1);
             }
         }
         Ok(ranks)
@@ -42,6 +54,7 @@ impl Ranks {
 pub(super) struct Multiset {
     /// The count of each rank, and above those the counts of ever wider blocks of them.
     levels: Vec<Vec<u64>>,
+    pub is_searched: bool,
     pub len: u64,
     pub distinct: u64,
 }
@@ -53,25 +66,30 @@ impl Multiset {
             (is_searched && len > 1 << FANOUT_BITS).then_some(len.div_ceil(1 << FANOUT_BITS))
         };
         let levels = std::iter::successors(Some(ranks), above).map(|len| vec![0; len]);
-        Multiset { levels: levels.collect(), len: 0, distinct: 0 }
+        Multiset { levels: levels.collect(), is_searched, len: 0, distinct: 0 }
     }
 
     /// Adds each rank so many times or, with a `sign` of -1, takes it away.
-    pub fn change(&mut self, entries: &[(u32, u64)], sign: i64) {
-        let changes = || entries.iter().map(|it| (it.0 as usize, it.1.wrapping_mul(sign as u64)));
+    pub fn change(&mut self, entries: impl Iterator<Item = (u32, u32)>, sign: i64) {
         let (counts, blocks) = self.levels.split_first_mut().expect("there is a level of ranks");
-        for (rank, change) in changes() {
-            let before = counts[rank];
-            counts[rank] = before.wrapping_add(change);
-            self.distinct = self.distinct + u64::from(before == 0) - u64::from(counts[rank] == 0);
-            self.len = self.len.wrapping_add(change);
-        }
-        for (height, counts) in (1..).zip(blocks) {
-            for (rank, change) in changes() {
-                let count = &mut counts[rank >> (FANOUT_BITS * height)];
-                *count = count.wrapping_add(change);
+        let (mut len, mut distinct) = (self.len, self.distinct);
+        for (rank, count) in entries {
+            let (mut place, change) = (rank as usize, i64::from(count) * sign);
+            let before = counts[place];
+            counts[place] = before.wrapping_add_signed(change);
+            distinct = distinct + u64::from(before == 0) - u64::from(counts[place] == 0);
+            len = len.wrapping_add_signed(change);
+            for counts in &mut *blocks {
+                place >>= FANOUT_BITS;
+                counts[place] = counts[place].wrapping_add_signed(change);
             }
         }
+        (self.len, self.distinct) = (len, distinct);
+    }
+
+    /// How often it has a rank.
+    pub fn count(&self, rank: usize) -> u64 {
+        self.levels[0][rank]
     }
 
     /// The member that has `n` below it, which must be less than `len`.
@@ -89,10 +107,10 @@ impl Multiset {
 
 #[test]
 fn a_multiset_finds_each_member_across_its_levels() {
-    let entries = Vec::from_iter((0..5000).step_by(7).map(|rank| (rank, u64::from(rank % 3 + 1))));
+    let entries = Vec::from_iter((0..5000).step_by(7).map(|rank| (rank, rank % 3 + 1)));
     let mut set = Multiset::new(5000, true);
-    set.change(&entries, 1);
-    set.change(&entries[100..200], -1);
+    set.change(entries.iter().copied(), 1);
+    set.change(entries[100..200].iter().copied(), -1);
     let kept = || entries[..100].iter().chain(&entries[200..]);
     let members = kept().flat_map(|&(rank, count)| (0..count).map(move |_| rank as usize));
     assert!((0..set.len).map(|n| set.nth(n)).eq(members));

@@ -3,15 +3,15 @@
 use serde::{Deserialize, Serialize};
 
 use super::accumulate::Accumulator;
+use super::histogram::Naming;
 use super::lists::Lists;
 use super::ranks::Ranks;
-use super::sheet::Naming;
 use super::{Formula, Layout, MANY_VALUES, Program, Sheet, Window};
 use crate::kernels::{map, pick};
 use crate::query::aggregate::{Grouped, Groups, Merge};
 use crate::query::executor::{Executor, Workers};
 use crate::query::scan::{Chunk, Keys, Plan};
-use crate::{Cell, Control, Result};
+use crate::{Cell, Control, Result, parallel};
 
 /// About what ranking takes for each group.
 const BYTES_PER_STANDING: usize = 96;
@@ -65,7 +65,7 @@ pub(crate) trait Ranking {
             return Ok(counts);
         }
         let texts = Vec::from_iter(standings.iter().filter_map(Formula::text));
-        let mut ranks = Ranks::new(&texts, control)?.of_texts.into_iter();
+        let mut ranks = Ranks::of_texts(&texts, control)?.of_codes.into_iter();
         let rank = |standing: &Cell| (*standing != Cell::Null).then(|| ranks.next())?;
         Ok(standings.iter().map(rank).map(|rank| rank.map_or(1, |it| u64::from(it) + 2)).collect())
     }
@@ -97,9 +97,9 @@ impl Program {
 
         let (mut groups, mut owners, mut sheet) =
             (None::<Groups<'_>>, Vec::new(), Sheet::default());
-        for worker in workers.into_vec() {
+        let finish = |worker| self.with_owners(worker, keys);
+        for (own, of_cells, more) in parallel::map_from_here(workers.into_vec(), finish) {
             executor.control.check()?;
-            let (own, of_cells, more) = self.with_owners(worker, keys);
             match &mut groups {
                 Some(groups) => owners.extend(pick(&groups.absorb(own), &of_cells)),
                 None => (groups, owners) = (Some(own), of_cells),

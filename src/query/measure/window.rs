@@ -1,18 +1,17 @@
 //! Some cells of a sheet, added up. Cells enter and leave it, and aggregates are read from it.
 
 use super::accumulate::Accumulator;
-use super::lists::Lists;
-use super::ranks::{Multiset, Ranks};
-use super::sheet::{Column, Histogram, Sheet};
+use super::sheet::{Column, Sheet};
+use super::values::Values;
 use super::visits::{CONTINUED, Classes, FAR, FRESH, NEAR};
-use super::{MANY_VALUES, Over, Program, Reading, Term};
+use super::{MANY_VALUES, Over, Program, Reading};
 use crate::expr::{Operator, Statistic};
 use crate::sum::{Sum, Total};
 use crate::value::Number;
 use crate::{Cell, Control, Reservation, Result};
 
 /// What a window takes for each of a histogram's codes: its places in the order, and its count.
-const BYTES_PER_CODE: usize = 32;
+const BYTES_PER_CODE: u64 = 48;
 
 /// The deadline is checked after about this many cells and values have entered or left.
 const WORK_PER_CHECK: usize = 1 << 14;
@@ -43,40 +42,6 @@ struct Users {
     departed: u64,
 }
 
-struct Values<'s> {
-    /// For each cell, ranks and their counts.
-    of_cells: Lists<(u32, u64)>,
-    /// The text of each rank, if they are numbers.
-    numbers: Vec<&'s str>,
-    /// How many values of the sheet are left out because they are not numbers.
-    others: u64,
-    set: Multiset,
-}
-
-impl<'s> Values<'s> {
-    fn new(it: &'s Histogram, cells: usize, term: Term, control: &Control) -> Result<Values<'s>> {
-        let is_numeric = matches!(term, Term::Numbers(_) | Term::Extremes(_));
-        let Ranks { of_texts, positions } = Ranks::new(&it.texts, control)?;
-        let texts = positions.iter().map(|&position| it.texts[position as usize].as_str());
-        let mut numbers = Vec::from_iter(texts.filter(|_| is_numeric));
-        numbers.truncate(numbers.partition_point(|it| Number::parse(it.as_bytes()).is_some()));
-        let ranks = if is_numeric { numbers.len() } else { it.codes as usize };
-
-        // Codes that have no texts are all of one scan, and so differ.
-        let rank = |code: u32| of_texts.get(code as usize).copied().unwrap_or(code);
-        let entries = it.entries.iter().map(|&(cell, code, count)| (cell, (rank(code), count)));
-        let is_kept = |entry: &(u32, (u32, u64))| (entry.1.0 as usize) < ranks;
-        let others = entries.clone().filter(|it| !is_kept(it)).map(|(_, (_, count))| count).sum();
-        let of_cells = Lists::new(entries.filter(is_kept), cells);
-        Ok(Values { of_cells, numbers, others, set: Multiset::new(ranks, is_numeric) })
-    }
-
-    /// The number that has `n` others below it.
-    fn nth(&self, n: u64) -> &'s str {
-        self.numbers[self.set.nth(n)]
-    }
-}
-
 impl Program {
     /// A sheet with no events, for a tally that no shard has added to.
     pub fn or_blank(&self, sheet: Sheet) -> Sheet {
@@ -93,9 +58,8 @@ impl<'s> Window<'s> {
                 Column::Visits(visits) => Running::Visits(visits, Users::default()),
                 Column::Sums(totals) => Running::Sums(totals, Total::default()),
                 Column::Values(it) => {
-                    let bytes = size_of_val(&it.entries[..]) + it.codes as usize * BYTES_PER_CODE;
-                    memory.grow(bytes as u64, MANY_VALUES)?;
-                    Running::Values(Values::new(it, sheet.cells, term, control)?)
+                    memory.grow(u64::from(it.codes) * BYTES_PER_CODE, MANY_VALUES)?;
+                    Running::Values(Values::new(it, term, control)?)
                 }
             })
         });
@@ -151,18 +115,10 @@ impl<'s> Window<'s> {
                 float(Operator::Divide.apply(sum.as_str(), &numbers)?.as_deref())
             }
             (Running::Sums(_, total), _) => total.sum.to_decimal().into(),
-            (Running::Values(values), Distinct) => values.set.distinct.into(),
-            (Running::Values(values), _) if values.set.len == 0 => Cell::Null,
-            (Running::Values(values), Median) => {
-                let len = values.set.len;
-                let (below, above) = (values.nth((len - 1) / 2), values.nth(len / 2));
-                if below == above { exact(Some(below)) } else { midpoint(below, above)? }
+            (Running::Values(values), Distinct) => values.distinct().into(),
+            (Running::Values(values), _) => {
+                values.read(statistic)?.map(|it| it.to_decimal()).into()
             }
-            (Running::Values(values), Percentile(share)) => {
-                exact(Some(values.nth(share.nearest_rank(values.set.len) - 1)))
-            }
-            (Running::Values(values), Min) => exact(Some(values.nth(0))),
-            (Running::Values(values), _) => exact(Some(values.nth(values.set.len - 1))),
         })
     }
 
@@ -170,7 +126,7 @@ impl<'s> Window<'s> {
     pub fn not_numbers(&self, reading: Reading) -> u64 {
         match &self.running[reading.term] {
             Running::Sums(totals, _) => totals.iter().map(|total| total.others).sum(),
-            Running::Values(values) => values.others,
+            Running::Values(values) => values.not_numbers(),
             Running::Counts(..) | Running::Visits(..) => 0,
         }
     }
@@ -201,18 +157,10 @@ impl Running<'_> {
                 total.sum.add_signed(&own.sum, sign);
                 add(&mut total.numbers, own.numbers);
             }
-            Running::Values(Values { of_cells, set, .. }) => {
-                set.change(of_cells.get(cell), sign);
-                return 1 + of_cells.get(cell).len();
-            }
+            Running::Values(values) => return 1 + values.change(cell, sign),
         }
         1
     }
-}
-
-fn midpoint(below: &str, above: &str) -> Result<Cell> {
-    let Some(sum) = Operator::Add.apply(below, above)? else { return Ok(Cell::Null) };
-    Ok(exact(Operator::Multiply.apply(&sum, "0.5")?.as_deref()))
 }
 
 /// The number that a text is, if it is one, however it is spelt.

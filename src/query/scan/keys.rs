@@ -135,6 +135,23 @@ impl<'a> Keys<'a> {
         self.column(key).amounts_by_ordinal(ordinals, &|it| self.reserve(it), read)
     }
 
+    /// What `read` makes of each of those. It shares what a scan has decoded, where it can.
+    pub fn map_amounts<T>(
+        &self,
+        key: KeyId,
+        ordinals: &[u32],
+        read: impl Fn(&Amount) -> T,
+    ) -> Result<Vec<T>> {
+        let key = self.plan.numbered_as(key);
+        if let Some((entry, name)) = self.numberings[key.0].segment.zip(self.plan.column_of(key))
+            && let segment = self.index.segment(entry)?
+            && let Some(column) = segment.column(name)?
+        {
+            return Ok(map(self.amounts(key, &KeyColumn::of_rows(column)?, ordinals)?, read));
+        }
+        Ok(map(self.amounts_by_ordinal(key, ordinals)?, read))
+    }
+
     /// The ordinal of a function of one column where that column is missing.
     pub fn without_value(&self, key: KeyId) -> Result<u32> {
         let Some(text) = self.plan.operand(key).apply(None)? else { return Ok(0) };

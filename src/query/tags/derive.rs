@@ -46,7 +46,7 @@ impl<'a> Derivation<'a> {
         };
         self.measures.scan(
             &executor,
-            |chunk, users, window| self.rows(chunk, users, window),
+            |chunk, found| found.read(|users, window| self.rows(chunk, users, window)),
             emit,
         )?;
         let view = TagView::on(self.index, None);

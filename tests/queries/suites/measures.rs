@@ -7,7 +7,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::{TestCaseResult, TestRunner};
 use serde_json::{Value, json};
-use stepdex::{Control, Index, Memory, MemoryBudget, Query, Writer};
+use stepdex::{Control, Index, Memory, MemoryBudget, Partial, Query, Writer};
 
 use super::long_logs::{FOUR_DAYS, crowd, more_than_a_chunk};
 use crate::arbitrary::histories::history;
@@ -26,6 +26,8 @@ enum Case {
     Compared(Trend, i64),
     /// The users whose value is, or is not, greater than a number, grouped by another measure.
     Audience(Scope, Measure, (bool, i32), Measure),
+    /// The users whose first measure is at least their second.
+    AtLeast(Scope, Measure, Measure),
 }
 
 fn case(clock: Clock) -> impl Strategy<Value = Case> {
@@ -35,6 +37,7 @@ fn case(clock: Clock) -> impl Strategy<Value = Case> {
         4 => measures::trend(clock).prop_map(Case::Trend),
         1 => (measures::trend(clock), 1..4i64).prop_map(|(a, b)| Case::Compared(a, b)),
         2 => (scope(clock), user(), test, user()).prop_map(|(a, b, c, d)| Case::Audience(a, b, c, d)),
+        1 => (scope(clock), user(), user()).prop_map(|(a, b, c)| Case::AtLeast(a, b, c)),
     ]
 }
 
@@ -58,6 +61,14 @@ fn check(index: &Index, reference: &Reference, case: &Case) -> TestCaseResult {
                 (reference.of_users(&scope, &term), reference.of_users(&scope, &key));
             let members = terms.iter().filter(|(_, value)| value.is_some_and(is_member));
             (document_with(&scope, more), histogram(members.map(|(user, _)| keys[user]).collect()))
+        }
+        Case::AtLeast(scope, left, right) => {
+            let more = json!({"kind": "audience", "expr": format!("{left} >= {right}")});
+            let (left, right) =
+                (reference.of_users(&scope, &left), reference.of_users(&scope, &right));
+            let members =
+                left.iter().filter(|&(user, value)| right[user].is_some() && *value >= right[user]);
+            (document_with(&scope, more), json!({"users": members.count()}))
         }
     };
     agree_on(index, reference, &document, wanted)
@@ -208,8 +219,40 @@ fn measures_keep_digits_that_floats_lose() {
 }
 
 #[test]
+fn measures_order_numbers_of_any_size_among_usual_ones() {
+    let prices = "p=1e30 p=2 p=1e-25 p=n/a q=0.000000000000000001 q=0.000000000000000002 q=n/a";
+    let prices = prices.split(' ').map(|it| (&it[..1], it[2..].to_owned()));
+    let (tiny, huge) = (format!("0.{:025}", 1), format!("1{:030}", 0));
+    let cases = [
+        ("item = 'p'", "min(price)", &*tiny),
+        ("item = 'p'", "max(price)", &huge),
+        ("item = 'p'", "median(price)", "2"),
+        ("price < 5", "max(price)", "2"),
+        ("price > 1", "min(price)", "2"),
+        ("item = 'q'", "median(price)", "0.0000000000000000015"),
+        ("item = 'q'", "max(price)", "0.000000000000000002"),
+    ];
+    for index in [1, 3].map(|shards| priced(prices.clone(), shards)) {
+        for (condition, measure, wanted) in cases {
+            let document =
+                json!({"kind": "count", "where": condition, "measures": format!("m={measure}")});
+            let query = Query::from_json(&document.to_string()).unwrap();
+            let sent = |shard| index.query_shard(&query, shard, &Control::new()).unwrap().to_json();
+            let partials =
+                (0..index.shards()).map(|shard| Partial::from_json(&sent(shard)).unwrap());
+            for answer in [index.query(&query), index.merge(Vec::from_iter(partials))] {
+                let json = answer.unwrap().to_json();
+                assert!(json.contains(&format!(r#""m":{wanted}}}"#)), "{document}: {json}");
+            }
+        }
+        let audience = json!({"kind": "audience", "expr": "max(price) > 0"}).to_string();
+        assert_eq!(product::ask(&index, &audience).unwrap()["users"], 5);
+    }
+}
+
+#[test]
 fn values_and_series_count_against_the_budget() {
-    let index = priced((0..40_000).map(|price| ("p", price.to_string())), 1);
+    let index = priced((0..50_000).map(|price| ("p", price.to_string())), 1);
     let within = |document: Value, mebibytes: u64| {
         let budget = MemoryBudget::new(mebibytes << 20);
         let control = Control::new().with_memory_budget(budget.clone());
