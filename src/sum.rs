@@ -136,6 +136,9 @@ pub(crate) struct Sum {
 }
 
 impl Sum {
+    pub const UNITS_OF_ONE: i128 = BASE;
+    pub const UNITS_OF_NANO: i128 = BASE / 1_000_000_000;
+
     fn add(&mut self, limbs: &Limbs) {
         self.whole += i128::from(limbs.whole);
         self.fraction += i128::from(limbs.fraction);

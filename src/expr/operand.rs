@@ -123,6 +123,31 @@ impl Operand {
         choices
     }
 
+    /// If it does nothing with `time()` but give it, the same with a constant in its place. That is
+    /// missing for the same events.
+    pub fn with_time_marked(&self) -> Option<Operand> {
+        let reads_time = |it: &Operand| it.leaves().contains(&&Operand::Time);
+        reads_time(self).then(|| self.marked()).filter(|marked| !reads_time(marked))
+    }
+
+    fn marked(&self) -> Operand {
+        let Operand::Call(function, arguments) = self else {
+            return if *self == Operand::Time { Operand::text("1") } else { self.clone() };
+        };
+        let is_given = |position: usize| match function {
+            Function::Coalesce => true,
+            Function::Case => position % 2 == 1 || position + 1 == arguments.len(),
+            Function::Switch => {
+                position > 0 && position % 2 != 1 || position + 1 == arguments.len()
+            }
+            _ => false,
+        };
+        let mark = |(position, it): (usize, &Operand)| {
+            if is_given(position) { it.marked() } else { it.clone() }
+        };
+        Operand::Call(function.clone(), arguments.iter().enumerate().map(mark).collect())
+    }
+
     /// A `case` is often given a word for the events that have no time, and is then text.
     pub(super) fn has_case(&self) -> bool {
         let is_case =

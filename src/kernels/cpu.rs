@@ -83,6 +83,9 @@ pub(crate) fn with_best_cpu<R>(work: impl FnOnce(Cpu) -> R) -> R {
     portably(work)
 }
 
+/// How many turns of a short loop it takes to fetch a cache line.
+pub(crate) const LOOKAHEAD: usize = 16;
+
 /// Asks for the cache line of `items[index]`, which need not exist, ahead of its use.
 #[inline(always)]
 pub(crate) fn prefetch<T>(items: &[T], index: usize) {

@@ -16,7 +16,7 @@ mod window;
 mod words;
 
 pub(crate) use bits::{Bits, ones, set_from, set_range, word_from};
-pub(crate) use cpu::{Cpu, accelerated, prefetch, with_best_cpu};
+pub(crate) use cpu::{Cpu, LOOKAHEAD, accelerated, prefetch, with_best_cpu};
 pub(crate) use lists::{greatest, map, pick, update_some};
 pub(crate) use order::{Direction, Stretches};
 pub(crate) use pairs::{PAIRS, PairLayout};

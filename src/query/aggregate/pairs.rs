@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
 
-use crate::kernels::{greatest, map, pick, prefetch};
+use crate::kernels::{LOOKAHEAD, greatest, map, pick, prefetch};
 use crate::query::executor::HeapSize;
 use crate::{Control, Result};
 
@@ -21,9 +21,6 @@ const LARGE_TABLE: usize = 1 << 22;
 
 /// Numbers below this may go to pairs that were never met.
 const MAX_ADOPTED: usize = 1 << 10;
-
-/// A slot is asked for this many lookups before it is needed.
-const LOOKAHEAD: usize = 16;
 
 /// Numbers pairs from 0, in the order that they are met.
 #[derive(Default)]

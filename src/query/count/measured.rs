@@ -107,6 +107,10 @@ impl Ranking for MeasuredCountEvaluator<'_> {
         sheet.events(self.events, cell) > 0
     }
 
+    fn formula(&self) -> Option<&Formula> {
+        Some(&self.of_group[self.sort])
+    }
+
     fn standing(&self, window: &mut Window<'_>, cells: &[u32]) -> Result<Cell> {
         if self.sort == 0 {
             let events = cells.iter().map(|&cell| window.sheet.events(self.events, cell));

@@ -8,7 +8,7 @@ use super::occurrences::Occurrences;
 use super::sheet::{Column, Sheet};
 use super::visits::{FRESH, VisitCounter, VisitList};
 use super::{Layout, Pass, Program, Term};
-use crate::kernels::{Bits, RankedBits, Stretches};
+use crate::kernels::{Bits, LOOKAHEAD, RankedBits, Stretches, prefetch};
 use crate::query::aggregate::{Groups, Runs, first, merge_at};
 use crate::query::executor::HeapSize;
 use crate::query::scan::{Batch, Chunk, KeyId, cached};
@@ -243,7 +243,13 @@ impl State {
         match self {
             State::Sums(totals) => {
                 let totals = first(totals, cells);
-                for (&cell, amount) in values.cells.iter().zip(values.amounts(batch)?) {
+                for (position, (&cell, amount)) in
+                    values.cells.iter().zip(values.amounts(batch)?).enumerate()
+                {
+                    values
+                        .cells
+                        .get(position + LOOKAHEAD)
+                        .inspect(|&&it| prefetch(totals, it as usize));
                     totals[cell as usize].add(amount);
                 }
             }

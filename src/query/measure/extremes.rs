@@ -10,9 +10,7 @@ use crate::kernels::{Bits, Stretches};
 use crate::query::aggregate::{Runs, first};
 use crate::query::executor::HeapSize;
 use crate::query::scan::{Batch, KeyId};
-use crate::sum::Amount;
-
-const UNITS_PER_NANOSECOND: i128 = 1_000_000_000;
+use crate::sum::{Amount, Sum};
 
 #[derive(Default)]
 pub(super) struct Extremes {
@@ -20,7 +18,7 @@ pub(super) struct Extremes {
     others: Occurrences,
 }
 
-/// The least and the greatest of some numbers, in [units](crate::sum::Sum::units).
+/// The least and the greatest of some numbers, in [units](Sum::units).
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Records(i128, i128);
 
@@ -86,8 +84,7 @@ impl Extremes {
             for (cell, time) in
                 runs.groups_of(&ends.to_vec()).into_iter().zip(batch.times_of(&ends)?)
             {
-                records[cell as usize]
-                    .extend_to(i128::from(time.as_nanos()) * UNITS_PER_NANOSECOND);
+                records[cell as usize].extend_to(i128::from(time.as_nanos()) * Sum::UNITS_OF_NANO);
             }
         }
         Ok(())

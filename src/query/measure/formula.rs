@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use super::window::{exact, float};
 use super::{Over, Program, Reading, Sheet, Window};
 use crate::expr::{Aggregate, Expr, Operand, Shortcut, Statistic};
+use crate::kernels::map;
 use crate::query::scan::{Plan, Selection};
 use crate::{Cell, CellKind, Result, sort};
 
@@ -48,6 +49,15 @@ impl Program {
     }
 }
 
+impl Reading {
+    /// If it is a mean, the sum and the count of its numbers.
+    fn sides(self) -> Option<[Reading; 2]> {
+        let sides =
+            [Statistic::Sum, Statistic::Count].map(|statistic| Reading { statistic, ..self });
+        (self.statistic == Statistic::Mean).then_some(sides)
+    }
+}
+
 impl From<Reading> for Formula {
     fn from(reading: Reading) -> Formula {
         Formula { tree: Operand::Input(0), readings: vec![reading] }
@@ -75,16 +85,37 @@ impl Formula {
         let mut readings = self.readings.clone();
         let tree = self.tree.rewrite(&mut |part| {
             let &Operand::Input(position) = part else { return Ok(None) };
-            if readings[position].statistic != Statistic::Mean {
-                return Ok(None);
-            }
-            readings[position].statistic = Statistic::Sum;
-            readings.push(Reading { statistic: Statistic::Count, ..readings[position] });
+            let Some([sum, numbers]) = readings[position].sides() else { return Ok(None) };
+            readings[position] = sum;
+            readings.push(numbers);
             let sides = [position, readings.len() - 1].map(Operand::Input);
             Ok(Some(Operand::quotient(sides)))
         })?;
         let shortcut = Shortcut::of(&condition.rewrite(&mut |_| Ok(Some(tree.clone())))?);
         Ok(shortcut.map(|shortcut| CellTest { shortcut, readings }))
+    }
+
+    /// Its value for each of `len` groups, to within a few roundings, given the group that owns each
+    /// cell. Null is the least. There are none unless it adds up over cells, or is a quotient of such.
+    pub fn estimates(&self, sheet: &Sheet, owners: &[u32], len: usize) -> Option<Vec<f64>> {
+        let totals = |reading: Reading| {
+            let mut totals = vec![0i128; len];
+            for (cell, &owner) in owners.iter().enumerate() {
+                let total = &mut totals[owner as usize];
+                *total = total.checked_add(sheet.units(reading, cell)?)?;
+            }
+            Some(map(totals, |units| units as f64))
+        };
+        let sides = match self.readings[..] {
+            [only] if self.tree == Operand::Input(0) => match only.sides() {
+                Some(sides) => sides,
+                None => return totals(only),
+            },
+            [a, b] if self.tree == Operand::quotient([0, 1].map(Operand::Input)) => [a, b],
+            _ => return None,
+        };
+        let pairs = totals(sides[0])?.into_iter().zip(totals(sides[1])?);
+        Some(map(pairs, |(a, b)| if b == 0.0 { f64::NEG_INFINITY } else { a / b }))
     }
 
     /// Its value as a number of some `kind`, or null if it is no number.

@@ -4,15 +4,12 @@
 //! first, and now and then sorted by cell. The repeats within one cell are then cheap to find.
 
 use super::lists::Lists;
-use crate::kernels::prefetch;
+use crate::kernels::{LOOKAHEAD, prefetch};
 use crate::query::executor::HeapSize;
 
 /// So many values may always wait, and this many more for each cell and entry that sorting them moves.
 const MIN_WAITING: usize = 1 << 16;
 const WAITING_PER_ENTRY: usize = 2;
-
-/// A total is asked for this many entries before it is needed.
-const LOOKAHEAD: usize = 24;
 
 /// A value's code, and how often a cell has it. A cell may have several entries for one code.
 pub(super) type Entry = (u32, u32);

@@ -3,11 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::histogram::{Histogram, Naming};
-use super::visits::Classes;
+use super::visits::{Classes, FRESH};
 use super::{Program, Reading};
 use crate::expr::{Scalar, Statistic};
 use crate::query::aggregate::first;
-use crate::sum::Total;
+use crate::sum::{Sum, Total};
 use crate::{Result, Timestamp};
 
 /// Several cells may stand for the same group and period, if they have different users.
@@ -69,25 +69,36 @@ impl Sheet {
         Ok(())
     }
 
-    /// A reading of one cell, before its values are named. It is unfit unless the cell holds it as it is.
+    /// A cell's share of a reading that adds up over a group's cells, in [units](Sum::units) if it fits.
+    #[inline]
+    pub(super) fn units(&self, reading: Reading, cell: usize) -> Option<i128> {
+        let count = match (&self.columns[reading.term], reading.statistic) {
+            (Column::Sums(totals), Statistic::Sum) => return totals[cell].sum.units(),
+            (Column::Sums(totals), Statistic::Count) => totals[cell].numbers,
+            (Column::Counts(counts), Statistic::Count) => counts[cell],
+            (Column::Counts(nanos), _) => {
+                return Some(i128::from(nanos[cell]) * Sum::UNITS_OF_NANO);
+            }
+            (Column::Visits(visits), Statistic::Users | Statistic::ActiveDays) => {
+                visits[cell][FRESH]
+            }
+            _ => return None,
+        };
+        Some(i128::from(count) * Sum::UNITS_OF_ONE)
+    }
+
+    /// A reading of one cell, before its values are named. It is unfit if it takes a window.
     #[inline]
     pub(super) fn scalar<T>(&self, reading: Reading, cell: usize) -> Scalar<T> {
-        use Statistic::*;
-        let number = |units: Option<i128>| units.map_or(Scalar::Missing, Scalar::Number);
-        match (&self.columns[reading.term], reading.statistic) {
-            (Column::Counts(counts), Count) => Scalar::decimal(counts[cell] as i64, 0),
-            (Column::Sums(totals), Count) => Scalar::decimal(totals[cell].numbers as i64, 0),
-            (Column::Sums(totals), Sum) => {
-                totals[cell].sum.units().map_or(Scalar::Unfit, Scalar::Number)
-            }
-            (Column::Values(it), Min) if let Some(all) = it.records(cell) => {
-                number(all.iter().next())
-            }
-            (Column::Values(it), Max) if let Some(all) = it.records(cell) => {
-                number(all.iter().last())
-            }
-            _ => Scalar::Unfit,
-        }
+        let Column::Values(histogram) = &self.columns[reading.term] else {
+            return self.units(reading, cell).map_or(Scalar::Unfit, Scalar::Number);
+        };
+        let record = match (histogram.records(cell), reading.statistic) {
+            (Some(records), Statistic::Min) => records.iter().next(),
+            (Some(records), Statistic::Max) => records.iter().last(),
+            _ => return Scalar::Unfit,
+        };
+        record.map_or(Scalar::Missing, Scalar::Number)
     }
 
     /// A cell's events, for the reading of a `count`.

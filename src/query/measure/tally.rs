@@ -7,7 +7,7 @@ use super::histogram::Naming;
 use super::lists::Lists;
 use super::ranks::Ranks;
 use super::{Formula, Layout, MANY_VALUES, Program, Sheet, Window};
-use crate::kernels::{map, pick};
+use crate::kernels::{Bits, map, pick};
 use crate::query::aggregate::{Grouped, Groups, Merge};
 use crate::query::executor::{Executor, Workers};
 use crate::query::scan::{Chunk, Keys, Plan};
@@ -15,6 +15,9 @@ use crate::{Cell, Control, Result, parallel};
 
 /// About what ranking takes for each group.
 const BYTES_PER_STANDING: usize = 96;
+
+/// Well over the relative error of an estimate.
+const ESTIMATE_ERROR: f64 = 64.0 * f64::EPSILON;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Tally {
@@ -48,6 +51,9 @@ pub(crate) trait Ranking {
 
     /// The figure by which the group with these cells is ranked. The window is empty.
     fn standing(&self, window: &mut Window<'_>, cells: &[u32]) -> Result<Cell>;
+
+    /// What gives that figure for all of a group's cells at once, if anything does.
+    fn formula(&self) -> Option<&Formula>;
 
     /// For each of some groups, a number above 0 that orders them as their standings do.
     fn sizes<'c>(
@@ -115,15 +121,19 @@ impl Program {
         let cells = Lists::of_positions(&owners, groups.len());
         let has_place =
             |&group: &u32| cells.get(group).iter().any(|&it| ranking.counts(&sheet, it));
-        let placed = Vec::from_iter((0..groups.len() as u32).filter(has_place));
-        let mut standings = vec![1; placed.len()];
+        let mut sizes = map(0..groups.len() as u32, |group| u64::from(has_place(&group)));
+        let mut placed = Bits::of(&sizes, |size| size > 0).to_vec();
         if !will_merge && (1..placed.len()).contains(&top) {
+            let estimates =
+                ranking.formula().and_then(|it| it.estimates(&sheet, &owners, groups.len()));
+            if let Some(estimates) = estimates {
+                placed = contenders(&pick(&estimates, &placed), top).select(&placed);
+            }
             let window = &mut Window::new(self, &sheet, executor.control)?;
             let cells = placed.iter().map(|&group| cells.get(group));
-            standings = ranking.sizes(window, cells, executor.control)?;
+            let standings = ranking.sizes(window, cells, executor.control)?;
+            placed.iter().zip(standings).for_each(|(&group, size)| sizes[group as usize] += size);
         }
-        let mut sizes = vec![0; groups.len()];
-        placed.iter().zip(standings).for_each(|(&group, size)| sizes[group as usize] = size);
         let named = groups.largest((executor, keys), &sizes, top)?;
         Ok(Tally { groups: named.map(|group| Cells(cells.get(group).to_vec())), sheet })
     }
@@ -143,4 +153,10 @@ impl Program {
         sheet.periods = map(&cells.seconds, |&ordinal| keys.period_start(period, ordinal.max(1)));
         (groups, cells.firsts, sheet)
     }
+}
+
+/// The positions of those `estimates` whose exact figures may be among the `top`, or tie with them.
+fn contenders(estimates: &[f64], top: usize) -> Bits {
+    let least = *estimates.to_vec().select_nth_unstable_by(top - 1, |a, b| b.total_cmp(a)).1;
+    Bits::of(estimates, |estimate| estimate >= least - least.abs() * ESTIMATE_ERROR)
 }

@@ -84,7 +84,7 @@ impl<'a> Keys<'a> {
                 // Nearly every event has a time of its own, which is not worth keeping.
                 _ if operand.nodes().contains(&&Operand::Time) => DecodedColumn::new(),
                 Recipe::Touch(touch) => Arc::clone(&numberings[touch.key.0].column),
-                Recipe::Formula(Formula { tree, inputs }) => {
+                Recipe::Formula(Formula { tree, inputs, .. }) => {
                     let serial = |input: &KeyId| numberings[input.0].column.serial;
                     decoded.get((tree, Vec::from_iter(inputs.iter().map(serial))))
                 }

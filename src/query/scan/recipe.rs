@@ -44,6 +44,8 @@ pub(super) struct Formula {
     /// Its leaves are places in `inputs`.
     pub tree: Operand,
     pub inputs: Vec<KeyId>,
+    /// A key that has a value at the same rows, if that spares reading the time of each.
+    pub marker: Option<KeyId>,
 }
 
 impl Plan {
@@ -103,7 +105,8 @@ impl Plan {
             }
             Ok(Some(Operand::Input(position_or_push(&mut inputs, self.bound_key(node)?))))
         })?;
-        Ok(Formula { tree, inputs })
+        let marker = operand.with_time_marked().map(|it| self.bound_key(&it)).transpose()?;
+        Ok(Formula { tree, inputs, marker })
     }
 
     /// A condition as filters take it: each test reads one column, or asks whether a key has a value.

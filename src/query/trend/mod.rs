@@ -160,6 +160,10 @@ impl Ranking for TrendEvaluator<'_> {
         self.timeline.starts.first().is_some_and(|&first| first <= sheet.periods[cell as usize])
     }
 
+    fn formula(&self) -> Option<&Formula> {
+        self.standing.as_ref()
+    }
+
     fn standing(&self, window: &mut Window<'_>, cells: &[u32]) -> Result<Cell> {
         let (heading, first) = &self.measures[0];
         if let Some(formula) = &self.standing {

@@ -71,6 +71,7 @@ impl Batch<'_> {
                 let is_total = columns.all(|column| keys.is_total(key, column));
                 if is_total { Ok(rows) } else { self.with_ordinal(key, &rows) }
             }
+            Recipe::Formula(Formula { marker: Some(marker), .. }) => self.present(marker, rows),
             Recipe::Touch(_) | Recipe::Formula(_) => self.with_ordinal(key, rows),
         }
     }
