@@ -3,12 +3,14 @@
 //! While a thread scans, a group is a dense number and its figures lie in flat arrays. Threads are
 //! merged by number, and only the groups that will be reported are then given their texts.
 
+mod contest;
 mod distinct;
 mod grouped;
 mod groups;
 mod pairs;
 mod sums;
 
+pub(crate) use contest::{Contest, VALUES_PER_WINNER};
 pub(crate) use distinct::{Distinct, Visits};
 pub(crate) use grouped::{Grouped, Wanted};
 pub(crate) use groups::{Groups, Runs};

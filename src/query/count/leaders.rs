@@ -1,24 +1,15 @@
-//! The `top` few of very many groups: rank first, and count the rest for the winners alone.
-//!
-//! Ranking needs four bytes for each value, which mostly stay in the cache. A group's other figures
-//! need ten times that, and do not.
+//! Ranking a count's groups by their events, before anything else is counted.
 
 use super::{CountEvaluator, Tally, Worker};
 use crate::Result;
-use crate::expr::{Expr, Key, Literal, Operand, Test};
 use crate::kernels::{Bits, accelerated, greatest};
-use crate::query::aggregate::{Merge, first};
+use crate::query::aggregate::{Contest, Merge, VALUES_PER_WINNER, first};
 use crate::query::executor::{Executor, HeapSize, Workers};
-use crate::query::scan::{Batch, Chunk, GroupValue, Keys, Selection};
+use crate::query::scan::{Chunk, GroupValue, Keys};
 use crate::sort;
 
-/// It pays for a column with this many values for each group that is wanted.
-const VALUES_PER_WINNER: usize = 256;
-
-/// With more values than this for each counted event, the groups are too few to repay a second scan.
-const VALUES_PER_EVENT: f64 = 8.0;
-
-const SAMPLED_USERS: u32 = 1 << 10;
+/// See [`Contest::pays`].
+pub(super) const VALUES_PER_EVENT: f64 = 8.0;
 
 struct Ranker<'k> {
     /// It has no groups.
@@ -45,59 +36,11 @@ impl Merge for Ranker<'_> {
 }
 
 impl CountEvaluator<'_> {
-    /// The query's one key, if it is worth ranking first.
-    pub(super) fn ranked_key(
-        &self,
-        executor: &Executor<'_>,
-        keys: &Keys<'_>,
-    ) -> Result<Option<&Operand>> {
-        let ([key], top @ 1.., true) = (&self.query.by[..], self.query.top, executor.is_whole())
-        else {
-            return Ok(None);
-        };
-        let Key::Value(operand) = key.key() else { return Ok(None) };
-        let values = executor.distinct_values(&self.plan, self.by[0])?;
-        if values as usize / VALUES_PER_WINNER < top {
-            return Ok(None);
-        }
-        // A sample would have to find the audience first, or read users whom it leaves out.
-        if self.context.members.is_some() {
-            return Ok(Some(operand));
-        }
-        let segments = executor.index.manifest().segments();
-        let in_span = segments.filter(|it| self.plan.span.meets(it.first, it.last));
-        let rows: f64 = in_span.map(|entry| f64::from(entry.rows)).sum();
-        let events = rows * self.share_counted(executor, keys)?;
-        Ok((events * VALUES_PER_EVENT >= f64::from(values)).then_some(operand))
-    }
-
-    /// About what share of the rows is counted, going by the first few users.
-    fn share_counted(&self, executor: &Executor<'_>, keys: &Keys<'_>) -> Result<f64> {
-        let sample = |shard| Ok(Some((0..if shard == 0 { SAMPLED_USERS } else { 0 }).collect()));
-        let visit = |(): &mut (), chunk: &Chunk<'_>| {
-            let count = |batch: &Batch<'_>, rows| batch.selection(rows).map(Bits::count);
-            let both = |it: &Batch<'_>| Ok((count(it, self.counted)?, count(it, Selection::ALL)?));
-            chunk.unordered_batches().iter().map(both).collect::<Result<Vec<_>>>()
-        };
-        let (mut counted, mut all) = (0, 0);
-        executor.scan_some(
-            &sample,
-            (&self.plan, keys),
-            &mut Workers::new(|| ()),
-            visit,
-            |_, it| {
-                it.iter().for_each(|more| (counted, all) = (counted + more.0, all + more.1));
-                Ok(())
-            },
-        )?;
-        Ok((counted + 1) as f64 / (all + 1) as f64)
-    }
-
     pub(super) fn count_leaders(
         &self,
         executor: &Executor<'_>,
         keys: &Keys<'_>,
-        operand: &Operand,
+        contest: Contest<'_>,
     ) -> Result<Tally> {
         let mut rankers = Workers::new(|| Ranker { all: self.worker(&[]), events: Vec::new() });
         let visit = |ranker: &mut _, chunk: &Chunk<'_>| self.rank(ranker, chunk);
@@ -106,17 +49,8 @@ impl CountEvaluator<'_> {
         let total = all.finish((executor, keys), 0)?.total;
 
         let winners = self.winners(keys, &events)?;
-        let texts = winners.iter().filter_map(|value| match value {
-            GroupValue::Text(text) => Some(Literal::Text(text.clone())),
-            _ => None,
-        });
-        let test = |test| Expr::Test(operand.clone(), test);
-        let mut any = vec![test(Test::one_of(texts.collect()))];
-        any.extend(
-            winners.contains(&GroupValue::Missing).then(|| Expr::Not(test(Test::Present).into())),
-        );
         let mut plan = self.plan.clone();
-        let theirs = plan.select_tree(self.counted, &Expr::Or(any))?;
+        let theirs = contest.select(&mut plan, self.counted, &winners)?;
         plan.anchor = Some(theirs);
 
         let mut groups = self.count(executor, (&plan, keys), theirs)?.groups;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::expr::{Aggregate, Expr, Operand, Statistic};
-use crate::query::aggregate::left_out;
+use crate::query::aggregate::{Contest, left_out};
 use crate::query::evaluator::{Context, Emit, Evaluator};
 use crate::query::executor::Executor;
 use crate::query::measure::{
@@ -109,6 +109,10 @@ impl Ranking for MeasuredCountEvaluator<'_> {
 
     fn formula(&self) -> Option<&Formula> {
         Some(&self.of_group[self.sort])
+    }
+
+    fn contest(&self) -> Option<Contest<'_>> {
+        Contest::new(self.context, (&self.query.by, &self.by), self.query.top)
     }
 
     fn standing(&self, window: &mut Window<'_>, cells: &[u32]) -> Result<Cell> {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 pub(super) use measured::MeasuredCountEvaluator;
 
 use super::aggregate::{
-    Distinct, Grouped, Groups, Merge, SumCells, Summed, Sums, Visits, merge_at,
+    Contest, Distinct, Grouped, Groups, Merge, SumCells, Summed, Sums, Visits, merge_at,
 };
 use super::evaluator::{Context, Emit, Evaluator};
 use super::executor::{Executor, HeapSize, Workers};
@@ -173,9 +173,12 @@ impl Evaluator for CountEvaluator<'_> {
 
     fn run(&self, executor: &Executor<'_>, _: Emit<'_>) -> Result<Tally> {
         let keys = executor.keys(&self.plan);
-        match self.ranked_key(executor, &keys)? {
-            Some(operand) => self.count_leaders(executor, &keys, operand),
-            None => self.count(executor, (&self.plan, &keys), self.counted),
+        let plan = (&self.plan, &keys);
+        match Contest::new(self.context, (&self.query.by, &self.by), self.query.top) {
+            Some(it) if it.pays(executor, plan, self.counted, leaders::VALUES_PER_EVENT)? => {
+                self.count_leaders(executor, &keys, it)
+            }
+            _ => self.count(executor, plan, self.counted),
         }
     }
 

@@ -1,5 +1,6 @@
 //! Adding the rows of chunks to their cells.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use super::extremes::Extremes;
@@ -11,7 +12,7 @@ use super::{Layout, Pass, Program, Term};
 use crate::kernels::{Bits, LOOKAHEAD, RankedBits, Stretches, prefetch};
 use crate::query::aggregate::{Groups, Runs, first, merge_at};
 use crate::query::executor::HeapSize;
-use crate::query::scan::{Batch, Chunk, KeyId, cached};
+use crate::query::scan::{Batch, Chunk, KeyId, Selection, cached};
 use crate::sum::{Amount, Total};
 use crate::{DEFAULT_GAP, Result};
 
@@ -24,6 +25,16 @@ pub(super) struct Accumulator<'p> {
     users: Option<RankedBits>,
     /// One for each term.
     states: Vec<State>,
+    /// If only the groups of some rows have cells: those rows, and one cell for all the others.
+    split: Option<(Selection, Box<Accumulator<'p>>)>,
+}
+
+/// Which of a pass's rows an accumulator takes.
+#[derive(Clone, Copy)]
+enum Share {
+    All,
+    Inside(Selection),
+    Outside(Selection),
 }
 
 enum State {
@@ -65,12 +76,17 @@ impl HeapSize for Accumulator<'_> {
             State::Values(occurrences) => occurrences.heap_bytes(),
             State::Extremes(extremes) => extremes.heap_bytes(),
         });
-        self.groups.heap_bytes() + states.sum::<usize>()
+        let others = self.split.as_ref().map_or(0, |(_, others)| others.heap_bytes());
+        self.groups.heap_bytes() + states.sum::<usize>() + others
     }
 }
 
 impl<'p> Accumulator<'p> {
     pub fn new(program: &'p Program) -> Accumulator<'p> {
+        Accumulator::by(program, program.keys())
+    }
+
+    fn by(program: &'p Program, keys: &'p [KeyId]) -> Accumulator<'p> {
         let states = program.terms.iter().map(|(_, term)| match term {
             Term::Events | Term::SessionNanos => State::Counts(Vec::new()),
             Term::Visits => State::Visits(VisitCounter::default()),
@@ -78,8 +94,19 @@ impl<'p> Accumulator<'p> {
             Term::Numbers(_) | Term::Values(_) => State::Values(Occurrences::default()),
             Term::Extremes(_) => State::Extremes(Extremes::default()),
         });
-        let groups = Groups::new(program.keys());
-        Accumulator { program, cells: groups.len(), groups, users: None, states: states.collect() }
+        let (groups, states) = (Groups::new(keys), states.collect());
+        Accumulator { program, cells: groups.len(), groups, users: None, states, split: None }
+    }
+
+    /// With cells only for the groups of some `rows`. The others count toward totals and warnings.
+    pub fn of_leaders(program: &'p Program, rows: Selection) -> Accumulator<'p> {
+        let split = Some((rows, Box::new(Accumulator::by(program, &[]))));
+        Accumulator { split, ..Accumulator::new(program) }
+    }
+
+    /// A sheet with the one cell of those others.
+    pub fn take_others(&mut self) -> Option<Sheet> {
+        self.split.take().map(|(_, others)| others.finish().1)
     }
 
     /// With a cell for each of some `users` of one chunk. The program may read no others' rows.
@@ -94,21 +121,44 @@ impl<'p> Accumulator<'p> {
             Some(reach) => chunk.batches(reach)?,
             None => chunk.unordered_batches(),
         };
-
-        (0..program.passes.len()).try_for_each(|pass| self.add_pass(pass, chunk, &batches))
+        for (number, pass) in program.passes.iter().enumerate() {
+            let add =
+                |to: &mut Accumulator<'_>, share| to.add_pass((number, share), chunk, &batches);
+            match &mut self.split {
+                None => add(self, Share::All)?,
+                Some((_, others)) if pass.is_total => add(others, Share::All)?,
+                &mut Some((rows, ref mut others)) => {
+                    add(others, Share::Outside(rows))?;
+                    add(self, Share::Inside(rows))?;
+                }
+            }
+        }
+        Ok(())
     }
 
-    fn add_pass(&mut self, number: usize, chunk: &Chunk<'_>, batches: &[Batch<'_>]) -> Result<()> {
+    fn add_pass(
+        &mut self,
+        (number, share): (usize, Share),
+        chunk: &Chunk<'_>,
+        batches: &[Batch<'_>],
+    ) -> Result<()> {
         let Program { layout, passes, terms, own_time } = self.program;
         let pass = passes[number];
         let own = || terms.iter().enumerate().filter(|(_, term)| term.0 == number);
         let visited = own().find(|(_, term)| term.1 == Term::Visits).map(|(position, _)| position);
+        // The users of groups do not add up, so nobody reads those of the others.
+        let visited = visited.filter(|_| !matches!(share, Share::Outside(_)));
         let is_plain_total = pass.is_total && pass.day.is_none();
 
         let mut visits = Vec::new();
         for batch in batches.iter().filter(|_| !is_plain_total) {
             batch.check()?;
-            let rows = batch.selection(pass.rows)?;
+            let all = batch.selection(pass.rows)?;
+            let rows = &*match share {
+                Share::All => Cow::Borrowed(all),
+                Share::Inside(some) => Cow::Owned(all.intersection(batch.selection(some)?)),
+                Share::Outside(some) => Cow::Owned(all.difference(batch.selection(some)?)),
+            };
             if rows.is_empty() {
                 continue;
             }

@@ -5,9 +5,12 @@ use std::borrow::Cow;
 use super::window::{exact, float};
 use super::{Over, Program, Reading, Sheet, Window};
 use crate::expr::{Aggregate, Expr, Operand, Shortcut, Statistic};
-use crate::kernels::map;
+use crate::kernels::{Bits, map};
 use crate::query::scan::{Plan, Selection};
 use crate::{Cell, CellKind, Result, sort};
+
+/// Well over the relative error of a few roundings to doubles.
+const ESTIMATE_ERROR: f64 = 64.0 * f64::EPSILON;
 
 pub(crate) struct Formula {
     /// Each of its leaves is an [`Operand::Input`], which is the position of a reading.
@@ -95,27 +98,17 @@ impl Formula {
         Ok(shortcut.map(|shortcut| CellTest { shortcut, readings }))
     }
 
-    /// Its value for each of `len` groups, to within a few roundings, given the group that owns each
-    /// cell. Null is the least. There are none unless it adds up over cells, or is a quotient of such.
-    pub fn estimates(&self, sheet: &Sheet, owners: &[u32], len: usize) -> Option<Vec<f64>> {
-        let totals = |reading: Reading| {
-            let mut totals = vec![0i128; len];
-            for (cell, &owner) in owners.iter().enumerate() {
-                let total = &mut totals[owner as usize];
-                *total = total.checked_add(sheet.units(reading, cell)?)?;
+    /// Its one aggregate, or the two whose quotient it is.
+    pub(super) fn sides(&self) -> Option<Vec<Reading>> {
+        match self.readings[..] {
+            [only] if self.tree == Operand::Input(0) => {
+                Some(only.sides().map_or(vec![only], Vec::from))
             }
-            Some(map(totals, |units| units as f64))
-        };
-        let sides = match self.readings[..] {
-            [only] if self.tree == Operand::Input(0) => match only.sides() {
-                Some(sides) => sides,
-                None => return totals(only),
-            },
-            [a, b] if self.tree == Operand::quotient([0, 1].map(Operand::Input)) => [a, b],
-            _ => return None,
-        };
-        let pairs = totals(sides[0])?.into_iter().zip(totals(sides[1])?);
-        Some(map(pairs, |(a, b)| if b == 0.0 { f64::NEG_INFINITY } else { a / b }))
+            [a, b] if self.tree == Operand::quotient([0, 1].map(Operand::Input)) => {
+                Some(vec![a, b])
+            }
+            _ => None,
+        }
     }
 
     /// Its value as a number of some `kind`, or null if it is no number.
@@ -139,4 +132,18 @@ impl Formula {
         readings.dedup_by_key(|reading| reading.term);
         readings.into_iter().map(|reading| window.not_numbers(reading)).sum()
     }
+}
+
+/// The groups whose figures may be among the `top` or tie with them, given each one's totals for the
+/// [sides](Formula::sides) of a formula. There must be more groups than `top`.
+pub(super) fn contenders(totals: &[Vec<i128>], top: usize) -> Bits {
+    let estimates = match totals {
+        [dividends, divisors] => map(dividends.iter().zip(divisors), |(&a, &b)| match b {
+            0 => f64::NEG_INFINITY,
+            _ => a as f64 / b as f64,
+        }),
+        _ => map(&totals[0], |&units| units as f64),
+    };
+    let least = *estimates.clone().select_nth_unstable_by(top - 1, |a, b| b.total_cmp(a)).1;
+    Bits::of(&estimates, |estimate| estimate >= least - least.abs() * ESTIMATE_ERROR)
 }

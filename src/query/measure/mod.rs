@@ -11,6 +11,7 @@ mod accumulate;
 mod extremes;
 mod formula;
 mod histogram;
+mod leaders;
 mod lists;
 mod occurrences;
 mod per_user;

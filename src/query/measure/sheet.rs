@@ -14,7 +14,7 @@ use crate::{Result, Timestamp};
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Sheet {
     pub cells: usize,
-    /// In a series, the start of each cell's period.
+    /// In a series, the start of the period of each cell that a group owns.
     pub periods: Vec<Timestamp>,
     pub(super) columns: Vec<Column>,
 }
@@ -71,7 +71,7 @@ impl Sheet {
 
     /// A cell's share of a reading that adds up over a group's cells, in [units](Sum::units) if it fits.
     #[inline]
-    pub(super) fn units(&self, reading: Reading, cell: usize) -> Option<i128> {
+    fn units(&self, reading: Reading, cell: usize) -> Option<i128> {
         let count = match (&self.columns[reading.term], reading.statistic) {
             (Column::Sums(totals), Statistic::Sum) => return totals[cell].sum.units(),
             (Column::Sums(totals), Statistic::Count) => totals[cell].numbers,
@@ -85,6 +85,16 @@ impl Sheet {
             _ => return None,
         };
         Some(i128::from(count) * Sum::UNITS_OF_ONE)
+    }
+
+    /// The same for each of `len` groups, given the group that owns each cell.
+    pub(super) fn totals(&self, reading: Reading, owners: &[u32], len: usize) -> Option<Vec<i128>> {
+        let mut totals = vec![0i128; len];
+        for (cell, &owner) in owners.iter().enumerate() {
+            let total = &mut totals[owner as usize];
+            *total = total.checked_add(self.units(reading, cell)?)?;
+        }
+        Some(totals)
     }
 
     /// A reading of one cell, before its values are named. It is unfit if it takes a window.

@@ -3,21 +3,19 @@
 use serde::{Deserialize, Serialize};
 
 use super::accumulate::Accumulator;
+use super::formula::contenders;
 use super::histogram::Naming;
 use super::lists::Lists;
 use super::ranks::Ranks;
 use super::{Formula, Layout, MANY_VALUES, Program, Sheet, Window};
 use crate::kernels::{Bits, map, pick};
-use crate::query::aggregate::{Grouped, Groups, Merge};
+use crate::query::aggregate::{Contest, Grouped, Groups, Merge};
 use crate::query::executor::{Executor, Workers};
 use crate::query::scan::{Chunk, Keys, Plan};
 use crate::{Cell, Control, Result, parallel};
 
 /// About what ranking takes for each group.
 const BYTES_PER_STANDING: usize = 96;
-
-/// Well over the relative error of an estimate.
-const ESTIMATE_ERROR: f64 = 64.0 * f64::EPSILON;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Tally {
@@ -54,6 +52,9 @@ pub(crate) trait Ranking {
 
     /// What gives that figure for all of a group's cells at once, if anything does.
     fn formula(&self) -> Option<&Formula>;
+
+    /// Its key, if it has one whose groups all have a place once some measure reads one of their events.
+    fn contest(&self) -> Option<Contest<'_>>;
 
     /// For each of some groups, a number above 0 that orders them as their standings do.
     fn sizes<'c>(
@@ -97,12 +98,22 @@ impl Program {
         ranking: &impl Ranking,
         top: usize,
     ) -> Result<Tally> {
-        let (keys, mut workers) = (&executor.keys(plan), Workers::new(|| Accumulator::new(self)));
+        let keys = &executor.keys(plan);
+        let leaders = match ranking.contest().zip(ranking.formula()) {
+            Some(contest) => self.leaders(executor, (plan, keys), contest)?,
+            None => None,
+        };
+        let plan = leaders.as_ref().map_or(plan, |it| &it.plan);
+        let mut workers = Workers::new(|| match &leaders {
+            Some(leaders) => Accumulator::of_leaders(self, leaders.rows),
+            None => Accumulator::new(self),
+        });
         let visit = |worker: &mut Accumulator<'_>, chunk: &Chunk<'_>| worker.add(chunk);
         executor.scan((plan, keys), &mut workers, visit, |_, ()| Ok(()))?;
 
         let (mut groups, mut owners, mut sheet) =
             (None::<Groups<'_>>, Vec::new(), Sheet::default());
+        let others = Vec::from_iter(workers.iter_mut().filter_map(Accumulator::take_others));
         let finish = |worker| self.with_owners(worker, keys);
         for (own, of_cells, more) in parallel::map_from_here(workers.into_vec(), finish) {
             executor.control.check()?;
@@ -112,6 +123,7 @@ impl Program {
             }
             sheet.append(more);
         }
+        others.into_iter().for_each(|more| sheet.append(more));
         let will_merge = !executor.is_whole();
         sheet.name_values(self, Naming { plan, keys, memory: &executor.memory, will_merge })?;
         let Some(groups) = groups.filter(|groups| !groups.keys.is_empty()) else {
@@ -123,18 +135,22 @@ impl Program {
             |&group: &u32| cells.get(group).iter().any(|&it| ranking.counts(&sheet, it));
         let mut sizes = map(0..groups.len() as u32, |group| u64::from(has_place(&group)));
         let mut placed = Bits::of(&sizes, |size| size > 0).to_vec();
+        let passed_over = leaders.as_ref().map_or(0, |it| it.groups.saturating_sub(placed.len()));
         if !will_merge && (1..placed.len()).contains(&top) {
-            let estimates =
-                ranking.formula().and_then(|it| it.estimates(&sheet, &owners, groups.len()));
-            if let Some(estimates) = estimates {
-                placed = contenders(&pick(&estimates, &placed), top).select(&placed);
+            let totals = |side| Some(pick(&sheet.totals(side, &owners, groups.len())?, &placed));
+            let sides = ranking.formula().and_then(Formula::sides);
+            if let Some(totals) =
+                sides.and_then(|it| it.into_iter().map(totals).collect::<Option<Vec<_>>>())
+            {
+                placed = contenders(&totals, top).select(&placed);
             }
             let window = &mut Window::new(self, &sheet, executor.control)?;
             let cells = placed.iter().map(|&group| cells.get(group));
             let standings = ranking.sizes(window, cells, executor.control)?;
             placed.iter().zip(standings).for_each(|(&group, size)| sizes[group as usize] += size);
         }
-        let named = groups.largest((executor, keys), &sizes, top)?;
+        let mut named = groups.largest((executor, keys), &sizes, top)?;
+        named.left_off += passed_over as u64;
         Ok(Tally { groups: named.map(|group| Cells(cells.get(group).to_vec())), sheet })
     }
 
@@ -153,10 +169,4 @@ impl Program {
         sheet.periods = map(&cells.seconds, |&ordinal| keys.period_start(period, ordinal.max(1)));
         (groups, cells.firsts, sheet)
     }
-}
-
-/// The positions of those `estimates` whose exact figures may be among the `top`, or tie with them.
-fn contenders(estimates: &[f64], top: usize) -> Bits {
-    let least = *estimates.to_vec().select_nth_unstable_by(top - 1, |a, b| b.total_cmp(a)).1;
-    Bits::of(estimates, |estimate| estimate >= least - least.abs() * ESTIMATE_ERROR)
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use timeline::Timeline;
 
-use super::aggregate::left_out;
+use super::aggregate::{Contest, left_out};
 use super::evaluator::{Context, Emit, Evaluator};
 use super::executor::Executor;
 use super::measure::{Formula, Layout, Over, Program, Ranking, Sheet, Tally, Window};
@@ -162,6 +162,12 @@ impl Ranking for TrendEvaluator<'_> {
 
     fn formula(&self) -> Option<&Formula> {
         self.standing.as_ref()
+    }
+
+    fn contest(&self) -> Option<Contest<'_>> {
+        // A lifecycle measure reads events that are too early to count.
+        let contest = Contest::new(self.context, (&self.query.by, &self.by), self.query.top);
+        contest.filter(|_| !self.query.measures.iter().any(Measure::has_lifecycle))
     }
 
     fn standing(&self, window: &mut Window<'_>, cells: &[u32]) -> Result<Cell> {

@@ -11,6 +11,7 @@ use stepdex::{Control, Index, Memory, MemoryBudget, Partial, Query, Writer};
 
 use super::long_logs::{FOUR_DAYS, crowd, more_than_a_chunk};
 use crate::arbitrary::histories::history;
+use crate::arbitrary::logs::Crowd;
 use crate::arbitrary::queries::scope;
 use crate::arbitrary::{Clock, clock, logs, measures};
 use crate::check::{agree_on, seeded};
@@ -180,6 +181,33 @@ fn measures_hold_across_chunks_and_threads() {
     let outcome = TestRunner::new(proptest::test_runner::contextualize_config(seeded(4)))
         .run(&case(FOUR_DAYS).prop_filter("quick", is_quick), |it| check(&index, &reference, &it));
     outcome.unwrap_or_else(|failure| panic!("{failure}"));
+}
+
+#[test]
+fn the_top_few_of_many_groups_hold_when_they_are_ranked_first() {
+    let mut log = Crowd { seed: 1, light_users: 300, heavy_users: 2 }.log(FOUR_DAYS);
+    log.sort_by_key(|event| event.time);
+    for (number, event) in log.iter_mut().enumerate() {
+        event.properties.retain(|(column, _)| *column != "city");
+        let city = if number % 4 == 0 { number % 7 } else { number % 1499 };
+        event.properties.extend((number % 50 != 0).then(|| ("city", city.to_string())));
+    }
+    let ranked = (case(FOUR_DAYS), 1..=3usize).prop_filter_map("ranked", |(mut case, top)| {
+        let grouping = match &mut case {
+            Case::Count(it) => &mut it.grouping,
+            Case::Trend(it) if it.period != Period::Hour => &mut it.grouping,
+            _ => return None,
+        };
+        (grouping.by, grouping.top) = (vec![Key::column("city")], top);
+        Some(case)
+    });
+    let reference = Reference::new(&log, FOUR_DAYS.zone);
+    for segments in [1, 2] {
+        let index = product::append_all(log.chunks(log.len().div_ceil(segments)), FOUR_DAYS.zone);
+        let outcome = TestRunner::new(proptest::test_runner::contextualize_config(seeded(30)))
+            .run(&ranked, |it| check(&index, &reference, &it));
+        outcome.unwrap_or_else(|failure| panic!("{failure}"));
+    }
 }
 
 fn priced(prices: impl IntoIterator<Item = (&'static str, String)>, shards: u32) -> Index {

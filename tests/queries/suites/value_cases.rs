@@ -56,6 +56,24 @@ fn a_touch_looks_past_the_range_and_where() {
 }
 
 #[test]
+fn a_touch_carries_the_time_of_the_events_that_a_case_chooses() {
+    let waits = |time: &str| {
+        groups(
+            &visits(),
+            json!({"where": "pay", "by": format!("bucket(time() - last_touch({time}), 1)")}),
+        )
+    };
+    assert_eq!(waits("case when view then time() end"), "10:2 8913600:1 null:1");
+    assert_eq!(waits("case event when 'pay' then null else time() end"), "10:2 8913600:1 null:1");
+    assert_eq!(waits("case when time() < 15 then time() end"), "0:1 86400:1 8999990:1 null:1");
+    assert_eq!(
+        waits("coalesce(case when price > 100 then time() end, null)"),
+        "0:2 8913590:1 null:1"
+    );
+    assert_eq!(waits("coalesce(time(), day)"), "0:4");
+}
+
+#[test]
 fn buckets_hours_and_periods_come_in_order() {
     let index = visits();
     let by = |key: &str| groups(&index, json!({"by": key}));

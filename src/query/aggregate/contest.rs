@@ -1,0 +1,99 @@
+//! The `top` few of very many groups: rank first, and work out the rest for the leaders alone.
+//!
+//! Ranking needs a few bytes for each value, which mostly stay in the cache. A group's other figures
+//! need many times that, and do not.
+
+use crate::expr::{Expr, Key, Literal, Operand, Test};
+use crate::kernels::Bits;
+use crate::query::evaluator::Context;
+use crate::query::executor::{Executor, Workers};
+use crate::query::scan::{Batch, Chunk, GroupValue, KeyId, Keys, Plan, Selection};
+use crate::{KeySpec, Result};
+
+/// It pays for a column with this many values for each group that is wanted.
+pub(crate) const VALUES_PER_WINNER: usize = 256;
+
+const SAMPLED_USERS: u32 = 1 << 10;
+
+/// A query's one key, of whose groups only the `top` are wanted.
+#[derive(Clone, Copy)]
+pub(crate) struct Contest<'a> {
+    pub key: KeyId,
+    pub top: usize,
+    operand: &'a Operand,
+    has_audience: bool,
+}
+
+impl<'a> Contest<'a> {
+    /// For the keys of `by`, as they are written and as they are planned.
+    pub fn new(
+        context: Context<'_>,
+        by: (&'a [KeySpec], &[KeyId]),
+        top: usize,
+    ) -> Option<Contest<'a>> {
+        let (([written], &[key]), 1..) = (by, top) else { return None };
+        let Key::Value(operand) = written.key() else { return None };
+        Some(Contest { key, top, operand, has_audience: context.members.is_some() })
+    }
+
+    /// Whether ranking first repays a second scan of some `rows`. It does not if the key has more than
+    /// so many values for each of them, since they then have few groups.
+    pub fn pays(
+        &self,
+        executor: &Executor<'_>,
+        (plan, keys): (&Plan, &Keys<'_>),
+        rows: Selection,
+        values_per_row: f64,
+    ) -> Result<bool> {
+        if !executor.is_whole() {
+            return Ok(false);
+        }
+        let values = executor.distinct_values(plan, self.key)?;
+        if values as usize / VALUES_PER_WINNER < self.top {
+            return Ok(false);
+        }
+        // A sample would have to find the audience first, or read users whom it leaves out.
+        if self.has_audience {
+            return Ok(true);
+        }
+        let segments = executor.index.manifest().segments();
+        let in_span = segments.filter(|it| plan.span.meets(it.first, it.last));
+        let all: f64 = in_span.map(|entry| f64::from(entry.rows)).sum();
+        Ok(all * share_of(executor, (plan, keys), rows)? * values_per_row >= f64::from(values))
+    }
+
+    /// Those rows `among` some that have one of the `values`.
+    pub fn select(
+        &self,
+        plan: &mut Plan,
+        among: Selection,
+        values: &[GroupValue],
+    ) -> Result<Selection> {
+        let texts = values.iter().filter_map(|value| match value {
+            GroupValue::Text(text) => Some(Literal::Text(text.clone())),
+            _ => None,
+        });
+        let test = |test| Expr::Test(self.operand.clone(), test);
+        let mut any = vec![test(Test::one_of(texts.collect()))];
+        any.extend(
+            values.contains(&GroupValue::Missing).then(|| Expr::Not(test(Test::Present).into())),
+        );
+        plan.select_tree(among, &Expr::Or(any))
+    }
+}
+
+/// About what share of all rows some are, going by the first few users.
+fn share_of(executor: &Executor<'_>, plan: (&Plan, &Keys<'_>), rows: Selection) -> Result<f64> {
+    let sample = |shard| Ok(Some((0..if shard == 0 { SAMPLED_USERS } else { 0 }).collect()));
+    let visit = |(): &mut (), chunk: &Chunk<'_>| {
+        let count = |batch: &Batch<'_>, rows| batch.selection(rows).map(Bits::count);
+        let both = |it: &Batch<'_>| Ok((count(it, rows)?, count(it, Selection::ALL)?));
+        chunk.unordered_batches().iter().map(both).collect::<Result<Vec<_>>>()
+    };
+    let (mut some, mut all) = (0, 0);
+    executor.scan_some(&sample, plan, &mut Workers::new(|| ()), visit, |_, it| {
+        it.iter().for_each(|more| (some, all) = (some + more.0, all + more.1));
+        Ok(())
+    })?;
+    Ok((some + 1) as f64 / (all + 1) as f64)
+}
