@@ -254,6 +254,25 @@ def match(words: Vocabulary, turn: int) -> Json:
     return {"kind": "match", **({} if "last" in variant else words.scope()), **variant}
 
 
+def many_values(words: Vocabulary, turn: int) -> Json:
+    """Measures of a common event: with a group for each item, over all items, and for each user."""
+    best = {"by": ["item"], "top": words.pick([5, 10, 20])}
+    viewed = {"kind": "count", "where": "item"}
+    spread = ["middle=median(price)", "items=distinct(item)"]
+    variant: Json = in_turn(
+        turn,
+        lambda: {**viewed, **best, "measures": ["worth=sum(price)"], "sort": "worth"},
+        lambda: {**viewed, **best, "measures": ["middle=median(price)"]},
+        lambda: {**viewed, "by": [words.pick(["os", "city"])], "measures": spread},
+        lambda: {"kind": "trend", "measures": ["n=users(item)"], **best},
+        lambda: {"kind": "trend", "measures": ["items=distinct(item, item)"]},
+        lambda: {"kind": "audience", "expr": f"max(price, item) > {words.pick([100, 1000])}"},
+        lambda: {"kind": "audience", "expr": f"mean(price, item) > {words.pick([20, 80])}"},
+        lambda: {"kind": "audience", "expr": f"distinct(item, item) > {words.pick([3, 20])}"},
+    )
+    return variant
+
+
 # How many queries of each kind.
 KINDS = {
     funnel: 66,
@@ -267,6 +286,7 @@ KINDS = {
     measured: 9,
     causes: 5,
     match: 12,
+    many_values: 8,
 }
 SIZE = sum(KINDS.values())
 

@@ -36,10 +36,7 @@ def forms(document: Json, scope: Scope) -> list[str]:
     ]
     if "top" in document:
         # Distinct users are dear, so count them for the largest groups only.
-        values = ", ".join(key.value for key in scope.keys)
-        leaders = f"""({values}) IN (SELECT {values} FROM {scope.table} WHERE {scope.visible}
-            GROUP BY {values} ORDER BY count() DESC LIMIT {document["top"]} WITH TIES)"""
-        found.insert(0, direct(all_of(scope.visible, leaders)))
+        found.insert(0, direct(all_of(scope.visible, scope.leaders("count()"))))
     return found
 
 
@@ -47,11 +44,17 @@ def measured_forms(document: Json, scope: Scope) -> list[str]:
     measures = [Measure("events", "count()"), Measure("users", "users()"), *Measure.of(document)]
     measures.sort(key=lambda it: it.name != document.get("sort"))
     figures = [f"{it.sql(scope)} AS {it.name}" for it in measures]
-    groups = f"""SELECT {", ".join([*scope.named(), *figures])} FROM {scope.table}
-        WHERE {scope.visible} GROUP BY {", ".join([*scope.aliases, "tuple()"])}"""
+
+    def groups(rows: str) -> str:
+        return f"""SELECT {", ".join([*scope.named(), *figures])} FROM {scope.table}
+            WHERE {rows} GROUP BY {", ".join([*scope.aliases, "tuple()"])}"""
+
     if not scope.keys:
-        return [groups]
-    return [largest(groups, row_name(scope), names(measures), document.get("top"))]
+        return [groups(scope.visible)]
+    choices, top = [scope.visible], document.get("top")
+    if top:
+        choices.append(all_of(scope.visible, scope.leaders(measures[0].sql(scope))))
+    return [largest(groups(rows), row_name(scope), names(measures), top) for rows in choices]
 
 
 def audience_forms(document: Json, scope: Scope) -> list[str]:

@@ -17,6 +17,12 @@ COMPARISONS = {
     ">": operator.gt,
     ">=": operator.ge,
 }
+OF_A_USER = {
+    "sum": "sum({0})",
+    "max": "max({0})",
+    "mean": "sum(toInt64({0} * 100)) / (count() * 100)",
+    "distinct": "uniqExact({0})",
+}
 
 
 @dataclass(frozen=True)
@@ -176,15 +182,15 @@ class AudienceParser(Parser):
         word = self.take()
         if word == "did":
             return self.did()
-        if word == "sum":
-            return self.total()
+        if word in OF_A_USER:
+            return self.measure(OF_A_USER[word])
         test = f"{word.removeprefix('tag.')} {self.comparison(is_text=False)[0]}"
         return definite(
             f"user_id IN (SELECT user_id FROM {self.users} WHERE {test})" if self.users else test
         )
 
-    def total(self) -> Condition:
-        """`sum(price, E) > n`, which fails for a user who has no such event."""
+    def measure(self, aggregate: str) -> Condition:
+        """Such as `sum(price, E) > n`, which fails for a user who has no such event."""
         self.expect("(")
         column = self.take()
         self.expect(",")
@@ -193,7 +199,7 @@ class AudienceParser(Parser):
         rows = f"{self.events(None)} AND {inner.disjunction().holds}"
         self.expect(")")
         self.expect(">")
-        having = f"GROUP BY user_id HAVING sum({column}) > {int(self.take())}"
+        having = f"GROUP BY user_id HAVING {aggregate.format(column)} > {int(self.take())}"
         return definite(f"user_id IN (SELECT user_id FROM {rows} {having})")
 
     def did(self) -> Condition:

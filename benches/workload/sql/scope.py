@@ -132,6 +132,12 @@ class Scope:
         values = [key.value for key in self.keys] if values is None else values
         return [f"{value} AS {alias}" for value, alias in zip(values, self.aliases, strict=True)]
 
+    def leaders(self, figure: str) -> str:
+        """That an event's group is among the `top` by some figure, or ties with them."""
+        values = ", ".join(key.value for key in self.keys)
+        return f"""({values}) IN (SELECT {values} FROM {self.table} WHERE {self.visible}
+            GROUP BY {values} ORDER BY {figure} DESC LIMIT {self.document["top"]} WITH TIES)"""
+
     def grouped(self, rows: str, figures: dict[str, str]) -> str:
         """Aggregates rows that have the keys' aliases. The first figure is a group's size."""
         columns = ", ".join([*self.aliases, *(f"{v} AS {name}" for name, v in figures.items())])
