@@ -35,29 +35,16 @@ impl Operator {
 
     /// The same with no big integers, which take most of the time, if these numbers need none.
     fn apply_to_small(self, left: &str, right: &str) -> Option<String> {
-        let ((left, left_scale), (right, right_scale)) = (small(left)?, small(right)?);
-        let scale = left_scale.max(right_scale);
-        let align = |units: i128, own: u32| units.checked_mul(10i128.pow(scale - own));
-        let aligned = align(left, left_scale).zip(align(right, right_scale));
-        let (units, scale) = match self {
-            Operator::Add => (aligned.and_then(|(left, right)| left.checked_add(right))?, scale),
-            Operator::Subtract => {
-                (aligned.and_then(|(left, right)| left.checked_sub(right))?, scale)
-            }
-            Operator::Multiply => (left.checked_mul(right)?, left_scale + right_scale),
-            Operator::Divide => {
-                let double = |units: i128| {
-                    (units.unsigned_abs() >> DOUBLE_BITS == 0).then_some(units as i64 as f64)
-                };
-                let (left, right) = aligned.filter(|&(_, divisor)| divisor != 0)?;
-                return Some((double(left)? / double(right)? + 0.0).to_string());
-            }
-        };
-        Some(with_point(
-            units < 0,
-            itoa::Buffer::new().format(units.unsigned_abs()),
-            scale as usize,
-        ))
+        let (left, right, scale) = aligned_small(left, right)?;
+        let double =
+            |units: i128| (units.unsigned_abs() >> DOUBLE_BITS == 0).then_some(units as i64 as f64);
+        Some(match self {
+            Operator::Add => written_small(left.checked_add(right)?, scale),
+            Operator::Subtract => written_small(left.checked_sub(right)?, scale),
+            Operator::Multiply => written_small(left.checked_mul(right)?, 2 * scale),
+            Operator::Divide if right == 0 => return None,
+            Operator::Divide => (double(left)? / double(right)? + 0.0).to_string(),
+        })
     }
 
     fn apply_to_any(self, left: &str, right: &str) -> Result<Option<String>> {
@@ -79,6 +66,15 @@ impl Operator {
 
 /// The greatest multiple of `width`, a positive number, that is at most `value`.
 pub(super) fn bucket(value: &str, width: &str) -> Result<Option<String>> {
+    match aligned_small(value, width) {
+        Some((value, width, scale)) => {
+            Ok(Some(written_small(value - value.rem_euclid(width), scale)))
+        }
+        None => bucket_of_any(value, width),
+    }
+}
+
+fn bucket_of_any(value: &str, width: &str) -> Result<Option<String>> {
     let Some((value, width)) = Exact::parse(value)?.zip(Exact::parse(width)?) else {
         return Ok(None);
     };
@@ -126,6 +122,18 @@ fn small(text: &str) -> Option<(i128, u32)> {
     let units = number.digits().fold(0, |units, digit| units * 10 + u64::from(digit - b'0'));
     let units = i128::from(units * 10u64.pow((-scale).max(0) as u32));
     Some((if number.negative { -units } else { units }, scale.max(0) as u32))
+}
+
+/// Both numbers' units at one scale, and that scale. Each is below 10³⁸, which 128 bits hold.
+fn aligned_small(left: &str, right: &str) -> Option<(i128, i128, u32)> {
+    let (left, right) = (small(left)?, small(right)?);
+    let scale = left.1.max(right.1);
+    let align = |(units, own): (i128, u32)| units * 10i128.pow(scale - own);
+    Some((align(left), align(right), scale))
+}
+
+fn written_small(units: i128, scale: u32) -> String {
+    with_point(units < 0, itoa::Buffer::new().format(units.unsigned_abs()), scale as usize)
 }
 
 /// The shortest text of some `digits`, the last `scale` of which follow the point.
@@ -184,6 +192,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::Operator::*;
+    use super::{bucket, bucket_of_any};
 
     const NUMBER: &str =
         "-?(0|9{15,20}|[0-9]{1,3}|[0-9]{1,20})(\\.0{0,18}[0-9]{0,4})?(e-?1?[0-9])?";
@@ -195,6 +204,9 @@ mod tests {
         fn small_numbers_give_what_big_integers_do(left in NUMBER, right in NUMBER) {
             for operator in [Add, Subtract, Multiply, Divide] {
                 prop_assert_eq!(operator.apply(&left, &right)?, operator.apply_to_any(&left, &right)?);
+            }
+            if right.parse::<f64>()? > 0.0 {
+                prop_assert_eq!(bucket(&left, &right)?, bucket_of_any(&left, &right)?);
             }
         }
     }

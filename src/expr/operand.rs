@@ -75,9 +75,10 @@ impl Operand {
             Operand::Time | Operand::Period(_) => true,
             Operand::Touch(touch) => touch.value.is_time(),
             Operand::Recall(recall) => recall.value().is_some_and(Operand::is_time),
-            Operand::Call(Function::Coalesce, values) => {
+            Operand::Call(Function::Coalesce, _) => {
+                let values = self.choices();
                 let times = Vec::from_iter(values.iter().filter(|it| it.is_time()));
-                times.len() == values.len() || times.iter().any(|it| !it.has_case())
+                times.iter().any(|it| times.len() == values.len() || !it.has_case())
             }
             Operand::Call(Function::Case | Function::Switch, _) => {
                 let results = self.choices();
