@@ -5,6 +5,9 @@ use std::cmp::Ordering;
 /// Digits in an exponent: enough for any float, and few enough to add numbers exactly.
 const MAX_EXPONENT_DIGITS: usize = 3;
 
+/// Well over the relative error of a few roundings to doubles.
+pub(crate) const ROUGH_ERROR: f64 = 64.0 * f64::EPSILON;
+
 /// A decimal number, borrowed from its text: `[+-] digits [. digits] [e [+-] digits]`.
 ///
 /// The magnitude is `0.D × 10^exponent`, where `D` is `head` then `tail`, without zeros at either

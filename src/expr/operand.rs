@@ -137,9 +137,10 @@ impl Operand {
         };
         let is_given = |position: usize| match function {
             Function::Coalesce => true,
-            Function::Case => position % 2 == 1 || position + 1 == arguments.len(),
-            Function::Switch => {
-                position > 0 && position % 2 != 1 || position + 1 == arguments.len()
+            // From the end, they are `else`, and then each `then` and its `when`.
+            Function::Case | Function::Switch => {
+                let from_end = arguments.len() - 1 - position;
+                from_end == 0 || (from_end % 2 == 1 && position > 0)
             }
             _ => false,
         };

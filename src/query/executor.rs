@@ -104,6 +104,12 @@ impl<'a> Executor<'a> {
         Executor { admit, ..self }
     }
 
+    /// The same, for a scan whose memory is given back sooner.
+    pub fn apart(&self) -> Executor<'a> {
+        let (memory, read) = (self.control.reservation(), Mutex::default());
+        Executor { shards: self.shards.clone(), memory, read, ..*self }
+    }
+
     /// Whether no shard is left to anyone else, so that the largest groups here are the largest.
     pub fn is_whole(&self) -> bool {
         self.shards.len() == self.index.shards()

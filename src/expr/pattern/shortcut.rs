@@ -9,13 +9,10 @@ use std::ops::Bound;
 use crate::expr::function::Function;
 use crate::expr::relation::Relation;
 use crate::expr::{Expr, Literal, Operand, Operator, Test};
-use crate::value::Number;
+use crate::value::{Number, ROUGH_ERROR};
 
 /// Decimal places of a [`Scalar::Number`]. That leaves 20 digits before the point, so any id fits.
 const PLACES: u32 = 18;
-
-/// Well over the relative error of a few roundings to doubles.
-const ROUGH_ERROR: f64 = 64.0 * f64::EPSILON;
 
 /// A longer list is searched by the general evaluator.
 const MAX_LISTED: usize = 8;
@@ -27,7 +24,7 @@ pub(crate) enum Scalar<T> {
     Number(i128),
     /// It is no number.
     Text(T),
-    /// A number with too many digits.
+    /// Only the general evaluator knows it, as for a number with too many digits.
     Unfit,
 }
 
@@ -195,7 +192,10 @@ impl Shortcut {
                     _ => Some(None),
                 };
             }
-            Shortcut::Present(term) => return Some(Some(term.value(inputs) != Scalar::Missing)),
+            Shortcut::Present(term) => {
+                let value = term.value(inputs);
+                return (value != Scalar::Unfit).then_some(Some(value != Scalar::Missing));
+            }
             Shortcut::Not(inner) => return Some(inner.verdict(inputs)?.map(|holds| !holds)),
             Shortcut::All(parts) => (parts, false),
             Shortcut::Any(parts) => (parts, true),

@@ -98,11 +98,6 @@ impl Distinct {
         merge_at(&mut self.cells, numbers, other.cells);
     }
 
-    /// How many groups it has room for.
-    pub fn len(&self) -> usize {
-        self.cells.len()
-    }
-
     pub fn count(&self, group: u32) -> u64 {
         self.cells.get(group as usize).map_or(0, |cell| cell.count)
     }

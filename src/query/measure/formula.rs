@@ -7,10 +7,8 @@ use super::{Over, Program, Reading, Sheet, Window};
 use crate::expr::{Aggregate, Expr, Operand, Shortcut, Statistic};
 use crate::kernels::{Bits, map};
 use crate::query::scan::{Plan, Selection};
+use crate::value::ROUGH_ERROR;
 use crate::{Cell, CellKind, Result, sort};
-
-/// Well over the relative error of a few roundings to doubles.
-const ESTIMATE_ERROR: f64 = 64.0 * f64::EPSILON;
 
 pub(crate) struct Formula {
     /// Each of its leaves is an [`Operand::Input`], which is the position of a reading.
@@ -145,5 +143,5 @@ pub(super) fn contenders(totals: &[Vec<i128>], top: usize) -> Bits {
         _ => map(&totals[0], |&units| units as f64),
     };
     let least = *estimates.clone().select_nth_unstable_by(top - 1, |a, b| b.total_cmp(a)).1;
-    Bits::of(&estimates, |estimate| estimate >= least - least.abs() * ESTIMATE_ERROR)
+    Bits::of(&estimates, |estimate| estimate >= least - least.abs() * ROUGH_ERROR)
 }

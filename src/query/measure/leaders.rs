@@ -2,13 +2,13 @@
 
 use super::formula::contenders;
 use super::{Formula, Pass, Program, Reading, Term};
-use crate::Result;
 use crate::expr::Statistic;
 use crate::kernels::{Bits, LOOKAHEAD, RankedBits, Stretches, greatest, map, pick, prefetch};
 use crate::query::aggregate::{Contest, Distinct, Merge, Runs, Visits, first};
 use crate::query::executor::{Executor, HeapSize, Workers};
 use crate::query::scan::{Batch, Chunk, KeyId, Keys, Plan, Selection};
 use crate::sum::{Amount, Sum};
+use crate::{Error, Result};
 
 /// See [`Contest::pays`].
 const VALUES_PER_EVENT: f64 = 2.0;
@@ -29,20 +29,24 @@ struct Ranker {
     /// Whether it has an event that some measure reads.
     is_met: Vec<bool>,
     /// One for each reading that the estimates need.
-    sides: Vec<Side>,
+    sides: Vec<(Reading, Side)>,
 }
 
-struct Side {
-    reading: Reading,
-    /// In [units](Sum::units). It is `None` once one does not fit.
-    totals: Option<Vec<i128>>,
-    users: Distinct,
+enum Side {
+    /// In [units](Sum::units).
+    Totals(Vec<i128>),
+    Users(Distinct),
+    /// Some total does not fit.
+    Unfit,
 }
 
 impl HeapSize for Ranker {
     fn heap_bytes(&self) -> usize {
-        let bytes =
-            |it: &Side| it.totals.as_ref().map_or(0, Vec::heap_bytes) + it.users.heap_bytes();
+        let bytes = |(_, side): &(Reading, Side)| match side {
+            Side::Totals(totals) => totals.heap_bytes(),
+            Side::Users(users) => users.heap_bytes(),
+            Side::Unfit => 0,
+        };
         self.is_met.heap_bytes() + self.sides.iter().map(bytes).sum::<usize>()
     }
 }
@@ -52,57 +56,69 @@ impl Merge for Ranker {
         let is_met = first(&mut self.is_met, other.is_met.len());
         is_met.iter_mut().zip(other.is_met).for_each(|(own, more)| *own |= more);
         let all = Vec::from_iter(0..is_met.len() as u32);
-        for (own, more) in self.sides.iter_mut().zip(other.sides) {
-            own.users.absorb(&all[..more.users.len()], more.users);
-            match more.totals {
-                Some(totals) => own.add(&all[..totals.len()], totals.into_iter().map(Some)),
-                None => own.totals = None,
+        for ((_, own), (_, more)) in self.sides.iter_mut().zip(other.sides) {
+            match (own, more) {
+                (Side::Users(own), Side::Users(more)) => own.absorb(&all, more),
+                (own, Side::Totals(more)) => own.add(&all, more.into_iter().map(Some)),
+                (own, _) => *own = Side::Unfit,
             }
         }
     }
 }
 
 impl Side {
+    fn new(reading: Reading) -> Option<Side> {
+        match reading.statistic {
+            Statistic::Count | Statistic::Sum => Some(Side::Totals(Vec::new())),
+            Statistic::Users => Some(Side::Users(Distinct::default())),
+            _ => None,
+        }
+    }
+
     /// Adds each of `units` to the total of the ordinal at its position.
     #[inline]
     fn add(&mut self, ordinals: &[u32], units: impl Iterator<Item = Option<i128>>) {
-        self.totals = self.totals.take().and_then(|mut all| {
-            let totals = first(&mut all, greatest(ordinals).map_or(0, |it| it as usize + 1));
-            for (position, (&ordinal, units)) in ordinals.iter().zip(units).enumerate() {
-                ordinals.get(position + LOOKAHEAD).inspect(|&&it| prefetch(totals, it as usize));
-                totals[ordinal as usize] = totals[ordinal as usize].checked_add(units?)?;
+        let Side::Totals(totals) = self else { return };
+        let totals = first(totals, greatest(ordinals).map_or(0, |it| it as usize + 1));
+        for (position, (&ordinal, units)) in ordinals.iter().zip(units).enumerate() {
+            ordinals.get(position + LOOKAHEAD).inspect(|&&it| prefetch(totals, it as usize));
+            match units.and_then(|units| totals[ordinal as usize].checked_add(units)) {
+                Some(total) => totals[ordinal as usize] = total,
+                None => return *self = Side::Unfit,
             }
-            Some(all)
-        });
+        }
     }
 
-    /// For some `rows`, whose runs have ordinals for groups.
+    /// For some `rows`, whose runs have ordinals for groups. Users are added apart.
     fn add_rows(
         &mut self,
-        term: Term,
+        (term, statistic): (Term, Statistic),
         (batch, rows, runs): (&Batch<'_>, &Bits, &Runs),
     ) -> Result<()> {
-        let Term::Sum(value) = term else {
+        if let Term::Sum(value) = term {
+            let units = |amount: &Amount| match amount {
+                Amount::NotNumber => Some(0),
+                number if statistic == Statistic::Sum => number.units(),
+                _ => Some(Sum::UNITS_OF_ONE),
+            };
+            let listed = batch.present(value, rows)?.to_vec();
+            self.add(
+                &runs.groups_of(&listed),
+                batch.amounts(value, &listed)?.into_iter().map(units),
+            );
+        } else if term == Term::Events {
             let lengths = rows.counts_from(&runs.starts).into_iter();
             self.add(&runs.groups, lengths.map(|it| Some(i128::from(it) * Sum::UNITS_OF_ONE)));
-            return Ok(());
-        };
-        let (listed, is_sum) =
-            (batch.present(value, rows)?.to_vec(), self.reading.statistic == Statistic::Sum);
-        let units = |amount: &Amount| match amount {
-            Amount::NotNumber => Some(0),
-            number if is_sum => number.units(),
-            _ => Some(Sum::UNITS_OF_ONE),
-        };
-        self.add(&runs.groups_of(&listed), batch.amounts(value, &listed)?.into_iter().map(units));
+        }
         Ok(())
     }
 
-    /// A side has either totals or users.
     fn totals_of(&self, ordinals: &[u32]) -> Option<Vec<i128>> {
-        let totals = self.totals.as_ref()?;
-        let users = |ordinal: u32| i128::from(self.users.count(ordinal)) * Sum::UNITS_OF_ONE;
-        Some(map(ordinals, |&it| totals.get(it as usize).copied().unwrap_or_else(|| users(it))))
+        Some(match self {
+            Side::Totals(all) => map(ordinals, |&it| all.get(it as usize).copied().unwrap_or(0)),
+            Side::Users(all) => map(ordinals, |&it| i128::from(all.count(it)) * Sum::UNITS_OF_ONE),
+            Side::Unfit => return None,
+        })
     }
 }
 
@@ -115,29 +131,28 @@ impl Program {
         (plan, keys): (&Plan, &Keys<'_>),
         (contest, formula): (Contest<'_>, &Formula),
     ) -> Result<Option<Leaders>> {
-        let can_add = |reading: &Reading| {
-            matches!(reading.statistic, Statistic::Count | Statistic::Sum | Statistic::Users)
-        };
         let read = plan.anchor.unwrap_or(Selection::ALL);
-        let Some(sides) = formula.sides().filter(|sides| sides.iter().all(can_add)) else {
-            return Ok(None);
-        };
+        let readings = formula.sides().filter(|all| all.iter().all(|&it| Side::new(it).is_some()));
+        let Some(readings) = readings else { return Ok(None) };
         if !contest.pays(executor, (plan, keys), read, VALUES_PER_EVENT)? {
             return Ok(None);
         }
-        let side =
-            |&reading| Side { reading, totals: Some(Vec::new()), users: Distinct::default() };
-        let mut rankers =
-            Workers::new(|| Ranker { is_met: Vec::new(), sides: sides.iter().map(side).collect() });
+        let sides = || readings.iter().filter_map(|&it| Some((it, Side::new(it)?))).collect();
+        let mut rankers = Workers::new(|| Ranker { is_met: Vec::new(), sides: sides() });
         let visit = |ranker: &mut Ranker, chunk: &Chunk<'_>| {
             let mut passes = self.passes.iter().enumerate().filter(|(_, pass)| !pass.is_total);
             passes.try_for_each(|pass| self.rank(ranker, (chunk, contest.key), pass))
         };
-        executor.scan((plan, keys), &mut rankers, visit, |_, ()| Ok(()))?;
+        let executor = executor.apart();
+        match executor.scan((plan, keys), &mut rankers, visit, |_, ()| Ok(())) {
+            // Cells for just the groups that have events may still fit.
+            Err(Error::Memory { .. }) => return Ok(None),
+            scanned => scanned?,
+        }
 
         let Ranker { is_met, sides } = rankers.merged();
         let met = Bits::of(&is_met, |it| it).to_vec();
-        let totals = sides.iter().map(|side| side.totals_of(&met)).collect::<Option<Vec<_>>>();
+        let totals = sides.iter().map(|(_, side)| side.totals_of(&met)).collect::<Option<Vec<_>>>();
         let Some(totals) = totals.filter(|_| met.len() > contest.top) else { return Ok(None) };
         let ordinals = pick(&met, &contenders(&totals, contest.top).to_vec());
         if ordinals.len() > contest.top + MAX_TIES {
@@ -154,13 +169,12 @@ impl Program {
         (chunk, key): (&Chunk<'_>, KeyId),
         (number, pass): (usize, &Pass),
     ) -> Result<()> {
-        let is_own = |side: &&mut Side| self.terms[side.reading.term].0 == number;
-        let (mut of_users, mut of_rows): (Vec<_>, Vec<_>) = sides
-            .iter_mut()
-            .filter(is_own)
-            .partition(|it| it.reading.statistic == Statistic::Users);
+        let mut own =
+            Vec::from_iter(sides.iter_mut().filter(|(it, _)| self.terms[it.term].0 == number));
+        let counts_users = own.iter().any(|(_, side)| matches!(side, Side::Users(_)));
         let mut visits = Vec::new();
         for batch in &chunk.unordered_batches() {
+            batch.check()?;
             let rows = batch.selection(pass.rows)?;
             if rows.is_empty() {
                 continue;
@@ -172,15 +186,22 @@ impl Program {
             groups.iter().for_each(|&ordinal| is_met[ordinal as usize] = true);
             let runs =
                 Runs { starts: RankedBits::new(starts), first_rows, groups, are_distinct: false };
-            for side in &mut of_rows {
-                side.add_rows(self.terms[side.reading.term].1, (batch, rows, &runs))?;
+            for (reading, side) in &mut own {
+                side.add_rows(
+                    (self.terms[reading.term].1, reading.statistic),
+                    (batch, rows, &runs),
+                )?;
             }
-            if !of_users.is_empty() {
+            if counts_users {
                 visits
                     .push(Visits { users: batch.users_of(&runs.first_rows), groups: runs.groups });
             }
         }
-        of_users.iter_mut().for_each(|side| side.users.add(is_met.len(), &visits));
+        for (_, side) in own {
+            if let Side::Users(users) = side {
+                users.add(is_met.len(), &visits);
+            }
+        }
         Ok(())
     }
 }

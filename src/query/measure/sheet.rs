@@ -76,7 +76,7 @@ impl Sheet {
             (Column::Sums(totals), Statistic::Sum) => return totals[cell].sum.units(),
             (Column::Sums(totals), Statistic::Count) => totals[cell].numbers,
             (Column::Counts(counts), Statistic::Count) => counts[cell],
-            (Column::Counts(nanos), _) => {
+            (Column::Counts(nanos), Statistic::SessionSeconds) => {
                 return Some(i128::from(nanos[cell]) * Sum::UNITS_OF_NANO);
             }
             (Column::Visits(visits), Statistic::Users | Statistic::ActiveDays) => {

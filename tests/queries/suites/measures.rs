@@ -29,6 +29,8 @@ enum Case {
     Audience(Scope, Measure, (bool, i32), Measure),
     /// The users whose first measure is at least their second.
     AtLeast(Scope, Measure, Measure),
+    /// The users for whom a measure has a value.
+    NotNull(Scope, Measure),
 }
 
 fn case(clock: Clock) -> impl Strategy<Value = Case> {
@@ -39,6 +41,7 @@ fn case(clock: Clock) -> impl Strategy<Value = Case> {
         1 => (measures::trend(clock), 1..4i64).prop_map(|(a, b)| Case::Compared(a, b)),
         2 => (scope(clock), user(), test, user()).prop_map(|(a, b, c, d)| Case::Audience(a, b, c, d)),
         1 => (scope(clock), user(), user()).prop_map(|(a, b, c)| Case::AtLeast(a, b, c)),
+        1 => (scope(clock), user()).prop_map(|(a, b)| Case::NotNull(a, b)),
     ]
 }
 
@@ -69,6 +72,11 @@ fn check(index: &Index, reference: &Reference, case: &Case) -> TestCaseResult {
                 (reference.of_users(&scope, &left), reference.of_users(&scope, &right));
             let members =
                 left.iter().filter(|&(user, value)| right[user].is_some() && *value >= right[user]);
+            (document_with(&scope, more), json!({"users": members.count()}))
+        }
+        Case::NotNull(scope, term) => {
+            let more = json!({"kind": "audience", "expr": format!("{term} is not null")});
+            let members = reference.of_users(&scope, &term).into_values().flatten();
             (document_with(&scope, more), json!({"users": members.count()}))
         }
     };
@@ -273,8 +281,12 @@ fn measures_order_numbers_of_any_size_among_usual_ones() {
                 assert!(json.contains(&format!(r#""m":{wanted}}}"#)), "{document}: {json}");
             }
         }
-        let audience = json!({"kind": "audience", "expr": "max(price) > 0"}).to_string();
-        assert_eq!(product::ask(&index, &audience).unwrap()["users"], 5);
+        for (expr, users) in
+            [("max(price) > 0", 5), ("min(price) is null", 2), ("median(price) + 1 is null", 2)]
+        {
+            let audience = json!({"kind": "audience", "expr": expr}).to_string();
+            assert_eq!(product::ask(&index, &audience).unwrap()["users"], users, "{expr}");
+        }
     }
 }
 
