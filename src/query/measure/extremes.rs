@@ -5,12 +5,12 @@ use serde::{Deserialize, Serialize};
 
 use super::histogram::Histogram;
 use super::occurrences::Occurrences;
-use crate::Result;
 use crate::kernels::{Bits, Stretches};
 use crate::query::aggregate::{Runs, first};
 use crate::query::executor::HeapSize;
-use crate::query::scan::{Batch, KeyId};
+use crate::query::scan::{Batch, KeyId, Span};
 use crate::sum::{Amount, Sum};
+use crate::{Result, Timestamp};
 
 #[derive(Default)]
 pub(super) struct Extremes {
@@ -79,6 +79,10 @@ impl Extremes {
         len: usize,
     ) -> Result<()> {
         let records = first(&mut self.records, len);
+        let rows = match quiet_span(records, &runs.groups) {
+            Some(span) => &rows.difference(&batch.during(span)?),
+            None => rows,
+        };
         let stretches = Stretches { joined: &batch.same_user().difference(&runs.starts) };
         for ends in [stretches.firsts(rows), stretches.lasts(rows)] {
             for (cell, time) in
@@ -95,4 +99,17 @@ impl Extremes {
         first(&mut self.records, len);
         Histogram::new(self.others.finish(len), self.records)
     }
+}
+
+/// The times that set no record in any of some `cells`. With few cells, that is soon nearly all.
+fn quiet_span(records: &[Records], cells: &[u32]) -> Option<Span> {
+    if records.len() > cells.len() {
+        return None;
+    }
+    let mut is_met = vec![false; records.len()];
+    cells.iter().for_each(|&cell| is_met[cell as usize] = true);
+    let met = || records.iter().zip(&is_met).filter(|(_, is_met)| **is_met).map(|(it, _)| it);
+    let (from, before) = (met().map(|it| it.0).max()?, met().map(|it| it.1).min()?);
+    let time = |units: i128| Some(Timestamp((units / Sum::UNITS_OF_NANO) as i64));
+    (from < before).then(|| Span { from: time(from), before: time(before) })
 }

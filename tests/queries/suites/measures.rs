@@ -83,6 +83,16 @@ fn check(index: &Index, reference: &Reference, case: &Case) -> TestCaseResult {
     agree_on(index, reference, &document, wanted)
 }
 
+fn check_many(
+    cases: u32,
+    (index, reference): (&Index, &Reference),
+    case: &impl Strategy<Value = Case>,
+) {
+    let mut runner = TestRunner::new(proptest::test_runner::contextualize_config(seeded(cases)));
+    let outcome = runner.run(case, |it| check(index, reference, &it));
+    outcome.unwrap_or_else(|failure| panic!("{failure}"));
+}
+
 fn compared(reference: &Reference, mut query: Trend) -> Value {
     let mut answer = reference.trend(&query);
     (query.scope, query.grouping.top) = (reference.previous(&query.scope), 0);
@@ -186,9 +196,21 @@ fn measures_hold_across_chunks_and_threads() {
         Case::Compared(..) => false,
         _ => true,
     };
-    let outcome = TestRunner::new(proptest::test_runner::contextualize_config(seeded(4)))
-        .run(&case(FOUR_DAYS).prop_filter("quick", is_quick), |it| check(&index, &reference, &it));
-    outcome.unwrap_or_else(|failure| panic!("{failure}"));
+    check_many(4, (&index, &reference), &case(FOUR_DAYS).prop_filter("quick", is_quick));
+}
+
+#[test]
+fn first_and_last_times_hold_once_records_are_set() {
+    let log = Crowd { seed: 1, light_users: 300, heavy_users: 2 }.log(FOUR_DAYS);
+    let mut options = product::options(FOUR_DAYS.zone);
+    // A thread then meets a group again and again.
+    options.shards = Some(16);
+    let (index, reference) = (product::build(&log, options), Reference::new(&log, FOUR_DAYS.zone));
+    let elapsed = measures::count(FOUR_DAYS).prop_map(|mut query| {
+        query.measures = Measures(vec![Measure::Of(Statistic::Elapsed, Expr::True)]);
+        Case::Count(query)
+    });
+    check_many(16, (&index, &reference), &elapsed);
 }
 
 #[test]
@@ -212,9 +234,7 @@ fn the_top_few_of_many_groups_hold_when_they_are_ranked_first() {
     let reference = Reference::new(&log, FOUR_DAYS.zone);
     for segments in [1, 2] {
         let index = product::append_all(log.chunks(log.len().div_ceil(segments)), FOUR_DAYS.zone);
-        let outcome = TestRunner::new(proptest::test_runner::contextualize_config(seeded(30)))
-            .run(&ranked, |it| check(&index, &reference, &it));
-        outcome.unwrap_or_else(|failure| panic!("{failure}"));
+        check_many(30, (&index, &reference), &ranked);
     }
 }
 

@@ -93,7 +93,7 @@ impl Batch<'_> {
         Ok(rows.intersection(&runs.onward(&present.deposit(&firsts))))
     }
 
-    pub(super) fn during(&self, span: Span) -> Result<Bits> {
+    pub fn during(&self, span: Span) -> Result<Bits> {
         self.bits(|slab| {
             let (first, last) = slab.live_bounds();
             let mut rows = if span.meets(first, last) { slab.all_rows() } else { slab.no_rows() };
