@@ -12,13 +12,10 @@ use std::fmt::{self, Write};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use serde_json::value::RawValue;
 
-use crate::value::Number;
+use crate::value::{Number, with_point, written_units};
 
 const LIMB_DIGITS: i64 = 18;
 const BASE: i128 = 10i128.pow(LIMB_DIGITS as u32);
-
-/// Room for the text of most sums.
-const USUAL_LEN: usize = 16;
 
 /// A value, ready to be added. It is small, so that those of a whole column stay in the cache.
 #[derive(Debug, Default)]
@@ -179,8 +176,8 @@ impl Sum {
 
     /// The shortest text without an exponent.
     pub fn to_decimal(&self) -> Decimal {
-        if let Some(digits) = self.usual_digits() {
-            return Decimal::new(digits);
+        if let Some(units) = self.units() {
+            return Decimal::new(written_units(units, LIMB_DIGITS as u32));
         }
         let lowest = self.outer.keys().copied().fold(-1, i64::min);
         let highest = self.outer.keys().copied().fold(0, i64::max);
@@ -189,34 +186,17 @@ impl Sum {
             -1 => self.fraction,
             _ => self.outer.get(&place).copied().unwrap_or(0),
         });
-        let (sign, limbs) = match carried(limbs.clone()) {
-            Some(limbs) => ("", limbs),
-            None => ("-", carried(limbs.map(|limb| -limb)).expect("its negation is positive")),
+        let (is_negative, limbs) = match carried(limbs.clone()) {
+            Some(limbs) => (false, limbs),
+            None => (true, carried(limbs.map(|limb| -limb)).expect("its negation is positive")),
         };
 
         let mut digits = String::new();
         for limb in limbs.iter().rev() {
             write!(digits, "{limb:018}").expect("writing to a string cannot fail");
         }
-        let (whole, fraction) = digits.split_at(digits.len() - (-lowest * LIMB_DIGITS) as usize);
-        let (whole, fraction) = (whole.trim_start_matches('0'), fraction.trim_end_matches('0'));
-        let point = if fraction.is_empty() { "" } else { "." };
-        Decimal::new(format!("{sign}{whole:0>1}{point}{fraction}"))
-    }
-
-    /// The same text, quickly, for a sum of ordinary size. Each user of an audience may have one.
-    fn usual_digits(&self) -> Option<String> {
-        let units = self.units()?;
-        let (sign, units) = (if units < 0 { "-" } else { "" }, units.unsigned_abs());
-        let whole = u64::try_from(units / BASE as u128).ok()?;
-        let fraction = (units - u128::from(whole) * BASE as u128) as u64;
-        let (mut text, mut digits) = (String::with_capacity(USUAL_LEN), itoa::Buffer::new());
-        text.extend([sign, digits.format(whole)]);
-        if fraction > 0 {
-            // The base adds a 1 before the fraction's leading zeros.
-            text.extend([".", digits.format(BASE as u64 + fraction)[1..].trim_end_matches('0')]);
-        }
-        Some(text)
+        let scale = (-lowest * LIMB_DIGITS) as usize;
+        Decimal::new(with_point(is_negative, digits.trim_start_matches('0'), scale))
     }
 }
 

@@ -120,6 +120,25 @@ pub(crate) fn text_prefix(text: &[u8]) -> u64 {
     1 << 63 | bytes.fold(0, |prefix, &byte| prefix << 8 | u64::from(byte)) >> 1
 }
 
+/// The shortest text of `units` divided by ten to the power of `scale`.
+pub(crate) fn written_units(units: i128, scale: u32) -> String {
+    with_point(units < 0, itoa::Buffer::new().format(units.unsigned_abs()), scale as usize)
+}
+
+/// The same for some `digits` with no leading zeros, the last `scale` of which follow the point.
+pub(crate) fn with_point(is_negative: bool, digits: &str, scale: usize) -> String {
+    let (whole, fraction) = digits.split_at(digits.len().saturating_sub(scale));
+    let (zeros, fraction) = (scale - fraction.len(), fraction.trim_end_matches('0'));
+    let mut text = String::with_capacity(digits.len() + zeros + "-0.".len());
+    text.extend([if is_negative { "-" } else { "" }, if whole.is_empty() { "0" } else { whole }]);
+    if !fraction.is_empty() {
+        text.push('.');
+        text.extend(std::iter::repeat_n('0', zeros));
+        text.push_str(fraction);
+    }
+    text
+}
+
 fn split_sign(text: &[u8]) -> (bool, &[u8]) {
     match text {
         [b'-', rest @ ..] => (true, rest),

@@ -3,7 +3,7 @@
 use num_bigint::{BigInt, Sign};
 
 use crate::limits::MAX_NUMBER_DIGITS;
-use crate::value::Number;
+use crate::value::{Number, with_point, written_units};
 use crate::{Error, Result};
 
 /// Whole numbers of this many bits are doubles.
@@ -39,9 +39,9 @@ impl Operator {
         let double =
             |units: i128| (units.unsigned_abs() >> DOUBLE_BITS == 0).then_some(units as i64 as f64);
         Some(match self {
-            Operator::Add => written_small(left.checked_add(right)?, scale),
-            Operator::Subtract => written_small(left.checked_sub(right)?, scale),
-            Operator::Multiply => written_small(left.checked_mul(right)?, 2 * scale),
+            Operator::Add => written_units(left.checked_add(right)?, scale),
+            Operator::Subtract => written_units(left.checked_sub(right)?, scale),
+            Operator::Multiply => written_units(left.checked_mul(right)?, 2 * scale),
             Operator::Divide if right == 0 => return None,
             Operator::Divide => (double(left)? / double(right)? + 0.0).to_string(),
         })
@@ -68,7 +68,7 @@ impl Operator {
 pub(super) fn bucket(value: &str, width: &str) -> Result<Option<String>> {
     match aligned_small(value, width) {
         Some((value, width, scale)) => {
-            Ok(Some(written_small(value - value.rem_euclid(width), scale)))
+            Ok(Some(written_units(value - value.rem_euclid(width), scale)))
         }
         None => bucket_of_any(value, width),
     }
@@ -130,24 +130,6 @@ fn aligned_small(left: &str, right: &str) -> Option<(i128, i128, u32)> {
     let scale = left.1.max(right.1);
     let align = |(units, own): (i128, u32)| units * 10i128.pow(scale - own);
     Some((align(left), align(right), scale))
-}
-
-fn written_small(units: i128, scale: u32) -> String {
-    with_point(units < 0, itoa::Buffer::new().format(units.unsigned_abs()), scale as usize)
-}
-
-/// The shortest text of some `digits`, the last `scale` of which follow the point.
-fn with_point(is_negative: bool, digits: &str, scale: usize) -> String {
-    let (whole, fraction) = digits.split_at(digits.len().saturating_sub(scale));
-    let (zeros, fraction) = (scale - fraction.len(), fraction.trim_end_matches('0'));
-    let mut text = String::with_capacity(digits.len() + zeros + "-0.".len());
-    text.extend([if is_negative { "-" } else { "" }, if whole.is_empty() { "0" } else { whole }]);
-    if !fraction.is_empty() {
-        text.push('.');
-        text.extend(std::iter::repeat_n('0', zeros));
-        text.push_str(fraction);
-    }
-    text
 }
 
 fn shifted(units: BigInt, places: u32) -> BigInt {
