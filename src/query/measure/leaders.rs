@@ -3,7 +3,7 @@
 use super::formula::contenders;
 use super::{Formula, Pass, Program, Reading, Term};
 use crate::expr::Statistic;
-use crate::kernels::{Bits, LOOKAHEAD, RankedBits, Stretches, greatest, map, pick, prefetch};
+use crate::kernels::{Bits, LOOKAHEAD, RankedBits, Stretches, greatest, map, prefetch};
 use crate::query::aggregate::{Contest, Distinct, Merge, Runs, Visits, first};
 use crate::query::executor::{Executor, HeapSize, Workers};
 use crate::query::scan::{Batch, Chunk, KeyId, Keys, Plan, Selection};
@@ -140,8 +140,9 @@ impl Program {
         let sides = || readings.iter().filter_map(|&it| Some((it, Side::new(it)?))).collect();
         let mut rankers = Workers::new(|| Ranker { is_met: Vec::new(), sides: sides() });
         let visit = |ranker: &mut Ranker, chunk: &Chunk<'_>| {
+            let batches = chunk.unordered_batches();
             let mut passes = self.passes.iter().enumerate().filter(|(_, pass)| !pass.is_total);
-            passes.try_for_each(|pass| self.rank(ranker, (chunk, contest.key), pass))
+            passes.try_for_each(|pass| self.rank(ranker, (&batches, contest.key), pass))
         };
         let executor = executor.apart();
         match executor.scan((plan, keys), &mut rankers, visit, |_, ()| Ok(())) {
@@ -154,7 +155,7 @@ impl Program {
         let met = Bits::of(&is_met, |it| it).to_vec();
         let totals = sides.iter().map(|(_, side)| side.totals_of(&met)).collect::<Option<Vec<_>>>();
         let Some(totals) = totals.filter(|_| met.len() > contest.top) else { return Ok(None) };
-        let ordinals = pick(&met, &contenders(&totals, contest.top).to_vec());
+        let ordinals = contenders(&totals, contest.top).select(&met);
         if ordinals.len() > contest.top + MAX_TIES {
             return Ok(None);
         }
@@ -166,14 +167,14 @@ impl Program {
     fn rank(
         &self,
         Ranker { is_met, sides }: &mut Ranker,
-        (chunk, key): (&Chunk<'_>, KeyId),
+        (batches, key): (&[Batch<'_>], KeyId),
         (number, pass): (usize, &Pass),
     ) -> Result<()> {
         let mut own =
             Vec::from_iter(sides.iter_mut().filter(|(it, _)| self.terms[it.term].0 == number));
         let counts_users = own.iter().any(|(_, side)| matches!(side, Side::Users(_)));
         let mut visits = Vec::new();
-        for batch in &chunk.unordered_batches() {
+        for batch in batches {
             batch.check()?;
             let rows = batch.selection(pass.rows)?;
             if rows.is_empty() {
