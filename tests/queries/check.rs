@@ -1,7 +1,10 @@
 //! Comparing the product's results with the reference's.
 
 use proptest::prop_assert_eq;
-use proptest::test_runner::{Config, RngSeed, TestCaseError, TestCaseResult};
+use proptest::strategy::Strategy;
+use proptest::test_runner::{
+    Config, RngSeed, TestCaseError, TestCaseResult, TestRunner, contextualize_config,
+};
 use serde_json::Value;
 use stepdex::{Index, KeyUser};
 
@@ -19,6 +22,16 @@ pub fn seeded(cases: u32) -> Config {
         max_shrink_time: 20_000,
         ..Config::default()
     }
+}
+
+/// Runs `test` on some `cases`, for a suite whose index is too slow to build for each.
+pub fn run_cases<S: Strategy>(
+    config: Config,
+    cases: &S,
+    test: impl Fn(S::Value) -> TestCaseResult,
+) {
+    let outcome = TestRunner::new(contextualize_config(config)).run(cases, test);
+    outcome.unwrap_or_else(|failure| panic!("{failure}"));
 }
 
 /// Fails at the first query that `index` answers otherwise than `reference`.

@@ -2,12 +2,12 @@
 
 use proptest::collection::vec;
 use proptest::prelude::*;
-use proptest::test_runner::{Config, TestRunner};
+use proptest::test_runner::Config;
 use stepdex::Index;
 
 use crate::arbitrary::logs::Crowd;
 use crate::arbitrary::{CLOCK_CHANGE_DAY, Clock, clock, exprs, queries};
-use crate::check::{agree, export_alike, seeded};
+use crate::check::{agree, export_alike, run_cases, seeded};
 use crate::model::{DAY, Event, Expr, Key, Kind, Literal, MINUTE, Operand, Query, Time};
 use crate::product;
 use crate::reference::Reference;
@@ -87,9 +87,7 @@ pub fn more_than_a_chunk(segments: usize) -> Vec<Event> {
 
 fn check_many(config: Config, index: &Index, log: &[Event], query: BoxedStrategy<Query>) {
     let reference = Reference::new(log, FOUR_DAYS.zone);
-    let mut runner = TestRunner::new(proptest::test_runner::contextualize_config(config));
-    let outcome = runner.run(&query, |query| agree(index, &reference, &[query]));
-    outcome.unwrap_or_else(|failure| panic!("{failure}"));
+    run_cases(config, &query, |query| agree(index, &reference, &[query]));
 }
 
 #[test]
@@ -135,10 +133,9 @@ fn exports_hold_on_rare_frequent_sticky_and_sparse_keys() {
     let whole = (product::build(&log, product::options(FOUR_DAYS.zone)), log.clone());
     for (index, log) in [whole, two_segments_and_a_patch(log)] {
         let reference = Reference::new(&log, FOUR_DAYS.zone);
-        let mut runner = TestRunner::new(proptest::test_runner::contextualize_config(seeded(6)));
-        let outcome =
-            runner.run(&queries::export(FOUR_DAYS), |it| export_alike(&index, &reference, &it));
-        outcome.unwrap_or_else(|failure| panic!("{failure}"));
+        run_cases(seeded(6), &queries::export(FOUR_DAYS), |it| {
+            export_alike(&index, &reference, &it)
+        });
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use proptest::collection::vec;
 use proptest::prelude::*;
-use proptest::test_runner::{TestCaseResult, TestRunner};
+use proptest::test_runner::TestCaseResult;
 use serde_json::{Value, json};
 use stepdex::{Control, Index, Memory, MemoryBudget, Partial, Query, Writer};
 
@@ -14,7 +14,7 @@ use crate::arbitrary::histories::history;
 use crate::arbitrary::logs::Crowd;
 use crate::arbitrary::queries::scope;
 use crate::arbitrary::{Clock, clock, logs, measures};
-use crate::check::{agree_on, seeded};
+use crate::check::{agree_on, run_cases, seeded};
 use crate::model::*;
 use crate::product;
 use crate::reference::Reference;
@@ -81,16 +81,6 @@ fn check(index: &Index, reference: &Reference, case: &Case) -> TestCaseResult {
         }
     };
     agree_on(index, reference, &document, wanted)
-}
-
-fn check_many(
-    cases: u32,
-    (index, reference): (&Index, &Reference),
-    case: &impl Strategy<Value = Case>,
-) {
-    let mut runner = TestRunner::new(proptest::test_runner::contextualize_config(seeded(cases)));
-    let outcome = runner.run(case, |it| check(index, reference, &it));
-    outcome.unwrap_or_else(|failure| panic!("{failure}"));
 }
 
 fn compared(reference: &Reference, mut query: Trend) -> Value {
@@ -196,7 +186,9 @@ fn measures_hold_across_chunks_and_threads() {
         Case::Compared(..) => false,
         _ => true,
     };
-    check_many(4, (&index, &reference), &case(FOUR_DAYS).prop_filter("quick", is_quick));
+    run_cases(seeded(4), &case(FOUR_DAYS).prop_filter("quick", is_quick), |it| {
+        check(&index, &reference, &it)
+    });
 }
 
 #[test]
@@ -210,7 +202,7 @@ fn first_and_last_times_hold_once_records_are_set() {
         query.measures = Measures(vec![Measure::Of(Statistic::Elapsed, Expr::True)]);
         Case::Count(query)
     });
-    check_many(16, (&index, &reference), &elapsed);
+    run_cases(seeded(16), &elapsed, |it| check(&index, &reference, &it));
 }
 
 #[test]
@@ -234,7 +226,7 @@ fn the_top_few_of_many_groups_hold_when_they_are_ranked_first() {
     let reference = Reference::new(&log, FOUR_DAYS.zone);
     for segments in [1, 2] {
         let index = product::append_all(log.chunks(log.len().div_ceil(segments)), FOUR_DAYS.zone);
-        check_many(30, (&index, &reference), &ranked);
+        run_cases(seeded(30), &ranked, |it| check(&index, &reference, &it));
     }
 }
 

@@ -11,7 +11,6 @@ use std::sync::{Arc, Mutex};
 
 use proptest::prelude::*;
 use proptest::strategy::Union;
-use proptest::test_runner::{TestRunner, contextualize_config};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, SeedableRng};
 use serde_json::json;
@@ -24,7 +23,7 @@ use super::long_logs::FOUR_DAYS;
 use super::notation;
 use crate::arbitrary::logs::Crowd;
 use crate::arbitrary::queries;
-use crate::check::{agree, export_alike, seeded};
+use crate::check::{agree, export_alike, run_cases, seeded};
 use crate::model::Event;
 use crate::product;
 use crate::reference::Reference;
@@ -150,9 +149,7 @@ fn check_unfetched<S: Strategy>(
 ) {
     let (log, storage) = stored();
     let reference = Reference::new(&log, FOUR_DAYS.zone);
-    let outcome = TestRunner::new(contextualize_config(seeded(count)))
-        .run(&cases, |case| check(&unfetched(&storage), &reference, case));
-    outcome.unwrap_or_else(|failure| panic!("{failure}"));
+    run_cases(seeded(count), &cases, |case| check(&unfetched(&storage), &reference, case));
 }
 
 #[test]
