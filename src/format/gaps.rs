@@ -7,15 +7,13 @@ use std::ops::Range;
 use super::rising::Rising;
 use super::{Bursts, MAX_BURST_ROWS, Region, varint};
 use crate::kernels::{
-    Bits, Cpu, SHORT_VARINTS_AT_ONCE, accelerated, prefetch, sum_short_varints, varints_below,
+    Bits, Cpu, LOOKAHEAD, SHORT_VARINTS_AT_ONCE, accelerated, prefetch, sum_short_varints,
+    varints_below,
 };
 use crate::{Result, Timestamp};
 
 /// Once one burst in this many has been read, nearly every block under them has been checked.
 const BURSTS_PER_READ: usize = 64;
-
-/// A burst's gaps are asked for this many reads before they are needed.
-const LOOKAHEAD: usize = 16;
 
 const MAX_VARINT_LEN: u64 = 10;
 

@@ -1,8 +1,6 @@
 //! What `min` and `max` keep of each cell's values: the least and the greatest number of usual size,
 //! and all other values.
 
-use serde::{Deserialize, Serialize};
-
 use super::histogram::Histogram;
 use super::occurrences::Occurrences;
 use crate::kernels::{Bits, Stretches};
@@ -19,7 +17,7 @@ pub(super) struct Extremes {
 }
 
 /// The least and the greatest of some numbers, in [units](Sum::units).
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy)]
 pub(super) struct Records(i128, i128);
 
 impl Default for Records {

@@ -28,6 +28,7 @@ pub(super) struct Histogram {
     pub codes: u32,
     pub names: Names,
     /// Until the values are named, each cell's numbers that have no ordinal, if any cell may.
+    #[serde(skip)]
     records: Vec<Records>,
 }
 

@@ -17,7 +17,7 @@ use crate::query::scan::{Chunk, Selection};
 use crate::{Error, Result, sort};
 
 /// Consecutive live rows of one user in one slab.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(super) struct RowRange {
     pub slab: u32,
     pub rows: Range<u32>,
