@@ -2,24 +2,39 @@
 
 use std::cmp::Ordering;
 use std::hash::{BuildHasher, Hasher};
-use std::hint::black_box;
 use std::ops::Range;
 
 use foldhash::fast::RandomState;
-use hashbrown::HashTable;
 use rayon::prelude::*;
 
+use crate::kernels::prefetch;
 use crate::value;
 
 /// Texts looked up together: few enough that what they touch stays in the nearest cache.
 const BLOCK: usize = 128;
 
+/// A text with no more bytes than this is compared in its slot.
+const SHORT: usize = size_of::<u64>();
+
+const LEN_BITS: u32 = 4;
+const VACANT: u32 = 0;
+
+#[derive(Clone, Copy, Default)]
+struct Slot {
+    /// The text's hash, so that the table grows without reading any text. The low bits are one more
+    /// than its length, where all long texts count as equally long.
+    tag: u32,
+    code: u32,
+    /// The [`short_word`], or where a long text starts.
+    word: u64,
+}
+
 #[derive(Default)]
 pub(crate) struct Interner {
     text: String,
     ends: Vec<usize>,
-    /// Each code with its text's hash, so that the table grows without reading any text.
-    table: HashTable<(u32, u32)>,
+    /// A hash table with linear probing. A library's would not let its slots be prefetched.
+    slots: Vec<Slot>,
     hasher: RandomState,
 }
 
@@ -54,51 +69,95 @@ impl Interner {
 
     /// The code of each of `texts`, adding those that are new.
     ///
-    /// A look-up has four cache misses in turn: the table's control bytes, its entry, the text's
-    /// span and the text. Taking each step for a block of texts lets the misses overlap.
+    /// Nearly all the time goes on cache misses: one for the slot, and then two for a long text.
+    /// Taking each step for a block of texts lets the misses overlap.
     pub fn intern<'a>(&mut self, mut texts: impl ExactSizeIterator<Item = &'a str>) -> Vec<u32> {
-        let mut codes = Vec::with_capacity(texts.len());
-        let (mut block, mut guesses, mut spans) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut codes, mut block) = (Vec::with_capacity(texts.len()), Vec::new());
         while texts.len() > 0 {
-            block.extend(texts.by_ref().take(BLOCK).map(|text| (text, self.hash(text))));
-            guesses.extend(block.iter().map(|&(_, hash)| {
-                self.table.find(spread(hash), |entry| entry.1 == hash).map(|entry| entry.0)
+            self.reserve(texts.len().min(BLOCK));
+            block.extend(texts.by_ref().take(BLOCK).map(|text| {
+                let wanted = self.slot_for(text);
+                prefetch(&self.slots, self.home(wanted));
+                (text, wanted)
             }));
-            spans.extend(guesses.iter().map(|guess| guess.map_or(0..0, |code| self.span(code))));
-            let bytes = self.text.as_bytes();
-            black_box(spans.iter().fold(0, |sum, span| sum ^ bytes.get(span.start).unwrap_or(&0)));
-
-            let looked_up = block.drain(..).zip(guesses.drain(..)).zip(spans.drain(..));
-            codes.extend(looked_up.map(|(((text, hash), guess), span)| match guess {
-                Some(code) if self.text.as_bytes()[span] == *text.as_bytes() => code,
-                _ => self.find_or_add(text, hash),
-            }));
+            for &(text, wanted) in block.iter().filter(|(text, _)| text.len() > SHORT) {
+                let slot = self.slots[self.probe(wanted, |_| true)];
+                prefetch(&self.ends, slot.code as usize);
+                for offset in [0, text.len() - 1] {
+                    prefetch(self.text.as_bytes(), slot.word as usize + offset);
+                }
+            }
+            codes.extend(block.drain(..).map(|(text, wanted)| self.find_or_add(text, wanted)));
         }
         codes
     }
 
-    #[inline]
-    fn hash(&self, text: &str) -> u32 {
-        let mut hasher = self.hasher.build_hasher();
-        hasher.write(text.as_bytes());
-        hasher.finish() as u32
+    /// The slot of `text`, but for what depends on where it is stored.
+    #[inline(always)]
+    fn slot_for(&self, text: &str) -> Slot {
+        let (bytes, mut hasher) = (text.as_bytes(), self.hasher.build_hasher());
+        let word = short_word(bytes);
+        match word {
+            Some(word) => hasher.write_u64(word),
+            None => hasher.write(bytes),
+        }
+        let len = bytes.len().min(SHORT + 1) as u32;
+        Slot {
+            tag: (hasher.finish() as u32) << LEN_BITS | (len + 1),
+            code: 0,
+            word: word.unwrap_or(0),
+        }
     }
 
-    fn find_or_add(&mut self, text: &str, hash: u32) -> u32 {
-        let same = |&(code, other): &(u32, u32)| other == hash && self.get(code) == text;
-        if let Some(&(code, _)) = self.table.find(spread(hash), same) {
-            return code;
+    #[inline(always)]
+    fn home(&self, slot: Slot) -> usize {
+        (u64::from(slot.tag) * self.slots.len() as u64 >> 32) as usize
+    }
+
+    /// The first slot from the home of `wanted` that is vacant, or has its tag and passes `test`.
+    #[inline(always)]
+    fn probe(&self, wanted: Slot, test: impl Fn(Slot) -> bool) -> usize {
+        let mut at = self.home(wanted);
+        loop {
+            let slot = self.slots[at];
+            if slot.tag == wanted.tag && test(slot) || slot.tag == VACANT {
+                return at;
+            }
+            at = (at + 1) & (self.slots.len() - 1);
         }
-        let code = self.ends.len() as u32;
-        self.text.push_str(text);
-        self.ends.push(self.text.len());
-        self.table.insert_unique(spread(hash), (code, hash), |&(_, hash)| spread(hash));
-        code
+    }
+
+    #[inline(always)]
+    fn find_or_add(&mut self, text: &str, wanted: Slot) -> u32 {
+        let is_short = text.len() <= SHORT;
+        let at = self.probe(wanted, |slot| match is_short {
+            true => slot.word == wanted.word,
+            false => self.text.as_bytes()[self.span(slot.code)] == *text.as_bytes(),
+        });
+        if self.slots[at].tag == VACANT {
+            let word = if is_short { wanted.word } else { self.text.len() as u64 };
+            self.slots[at] = Slot { code: self.ends.len() as u32, word, ..wanted };
+            self.text.push_str(text);
+            self.ends.push(self.text.len());
+        }
+        self.slots[at].code
+    }
+
+    /// Makes room for `more` texts, with a quarter of the slots still vacant.
+    fn reserve(&mut self, more: usize) {
+        let len = ((self.len() + more) * 4 / 3 + 1).next_power_of_two();
+        if len > self.slots.len() {
+            let old = std::mem::replace(&mut self.slots, vec![Slot::default(); len]);
+            for slot in old.into_iter().filter(|slot| slot.tag != VACANT) {
+                let at = self.probe(slot, |_| false);
+                self.slots[at] = slot;
+            }
+        }
     }
 
     /// Frees the memory that only [`Interner::intern`] needs.
     pub fn seal(&mut self) {
-        self.table = HashTable::new();
+        self.slots = Vec::new();
     }
 
     /// The codes, with their texts in key order.
@@ -121,10 +180,19 @@ impl Interner {
     }
 }
 
-/// The table uses both the low and the high bits of a 64-bit hash.
-#[inline]
-fn spread(hash: u32) -> u64 {
-    u64::from(hash).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+/// A number that tells a short text from all others of its length.
+#[inline(always)]
+fn short_word(text: &[u8]) -> Option<u64> {
+    match (text.first_chunk(), text.last_chunk(), text) {
+        _ if text.len() > SHORT => None,
+        (Some(&head), Some(&tail), _) => {
+            Some(u64::from(u32::from_le_bytes(head)) << 32 | u64::from(u32::from_le_bytes(tail)))
+        }
+        (.., &[first, .., last] | &[first @ last]) => {
+            Some(u32::from_le_bytes([first, text[text.len() / 2], last, 0]).into())
+        }
+        (.., []) => Some(0),
+    }
 }
 
 /// The inverse of a permutation: for each number, its position in `order`.
@@ -140,13 +208,26 @@ pub(crate) fn ranks(order: &[u32]) -> Vec<u32> {
 mod tests {
     use super::*;
 
-    /// Among this many texts, about ten pairs share their 32 bits of hash.
+    /// Among this many texts of each kind, tens of pairs share their hash.
     #[test]
     fn texts_with_one_hash_keep_codes_of_their_own() {
-        let all: Vec<String> = (0..300_000).map(|n| n.to_string()).collect();
+        let all: Vec<String> = (0..300_000).map(|n| format!("{n:0$}", n % 2 * 9)).collect();
         let mut texts = Interner::default();
         for _ in 0..2 {
             assert!(texts.intern(all.iter().map(String::as_str)).into_iter().eq(0..300_000));
+        }
+    }
+
+    #[test]
+    fn texts_that_differ_only_in_length_or_in_one_byte_keep_codes_of_their_own() {
+        let with_one =
+            |len, at| String::from_iter((0..len).map(|it| if it == at { 'a' } else { '\0' }));
+        let all =
+            Vec::from_iter((0..12).flat_map(|len| (0..=len).map(move |at| with_one(len, at))));
+        let mut texts = Interner::default();
+        for _ in 0..2 {
+            let codes = texts.intern(all.iter().map(String::as_str));
+            assert!(texts.get_each(&codes).eq(&all) && texts.len() == all.len());
         }
     }
 }

@@ -27,7 +27,7 @@ const MAX_KEPT_BYTES: u64 = 256 << 20;
 const MAX_KEPT_COLUMNS: NonZeroUsize = NonZeroUsize::new(4096).unwrap();
 
 /// What an interned text takes besides its bytes, and a combination besides its ordinals.
-const BYTES_PER_TEXT: usize = 24;
+const BYTES_PER_TEXT: usize = 40;
 const BYTES_PER_COMBINATION: usize = 56;
 
 /// Texts can be long, so memory and the deadline are checked after working out this many.

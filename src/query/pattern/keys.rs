@@ -16,7 +16,7 @@ use crate::query::scan::{GroupValue, KeyId, Keys, Plan};
 use crate::{Cell, CellKind, KeySpec, Pattern, Period, Reservation, Result, Timestamp};
 
 /// About what a distinct computed value takes, besides its text.
-const BYTES_PER_VALUE: usize = 32;
+const BYTES_PER_VALUE: usize = 48;
 
 /// The deadline is checked after computing this many values.
 const VALUES_PER_CHECK: usize = 1 << 12;
