@@ -4,36 +4,41 @@ use integer_encoding::VarInt;
 
 use super::region::load;
 
+/// In each byte, the bit that says that another follows.
+const MORE: u64 = 0x8080_8080_8080_8080;
+
+/// The low half of the digits in each lane of 64, 32 and 16 bits, and how far the high half lies
+/// from them once encoded.
+const HALVES: [(u64, u32); 3] = [(0x0fff_ffff, 4), (0x3fff_0000_3fff, 2), (0x7f_007f_007f_007f, 1)];
+
 #[inline(always)]
 pub(super) fn push(out: &mut Vec<u8>, value: u64) {
-    if value >= 1 << 28 {
+    if value >= 1 << 56 {
         let mut bytes = [0; 10];
         let len = value.encode_var(&mut bytes);
         return out.extend_from_slice(&bytes[..len]);
     }
-    // Lengths are as good as random, so short numbers are encoded without a branch on them.
-    let (value, more) = (value as u32, (value | 1).ilog2() / 7);
-    let word =
-        value & 0x7f | value << 1 & 0x7f00 | value << 2 & 0x7f_0000 | value << 3 & 0x7f00_0000;
+    // Lengths are as good as random, so up to eight bytes are encoded without a branch on them.
+    let more = (value | 1).ilog2() / 7;
+    let word = HALVES.iter().fold(value, |word, &(low, gap)| word & low | (word & !low) << gap);
     // A copy of fixed size is much quicker than one of so many bytes.
-    out.extend_from_slice(&(word | 0x80_8080 >> (24 - 8 * more)).to_le_bytes());
-    out.truncate(out.len() - 3 + more as usize);
+    out.extend_from_slice(&(word | MORE >> 8 >> (56 - 8 * more)).to_le_bytes());
+    out.truncate(out.len() - 7 + more as usize);
 }
 
 /// Decodes the number at `*offset`, and moves past it.
 #[inline(always)]
 pub(super) fn read(bytes: &[u8], offset: &mut usize) -> Option<u64> {
     let word = load(bytes, *offset);
-    let stops = !word & 0x8080_8080;
+    let stops = !word & MORE;
     if stops == 0 {
         let (value, len) = u64::decode_var(bytes.get(*offset..)?)?;
         *offset += len;
         return Some(value);
     }
-    // Lengths are as good as random, so short numbers are decoded without a branch on them.
-    let word = word & (stops ^ (stops - 1));
+    let word = word & (stops ^ (stops - 1)) & !MORE;
     *offset += stops.trailing_zeros() as usize / 8 + 1;
-    let value = word & 0x7f | word >> 1 & 0x3f80 | word >> 2 & 0x1f_c000 | word >> 3 & 0xfe0_0000;
+    let value = HALVES.iter().rfold(word, |word, &(low, gap)| word & low | (word & !low) >> gap);
     (*offset <= bytes.len()).then_some(value)
 }
 
@@ -66,9 +71,10 @@ mod tests {
         #![proptest_config(crate::seeded(256))]
 
         #[test]
-        fn numbers_round_trip_and_a_cut_is_noticed(value: u64, shift in 0..64) {
+        fn numbers_round_trip_and_a_cut_is_noticed(value: u64, shift in 0..64u32) {
             let mut bytes = Vec::new();
             push(&mut bytes, value >> shift);
+            prop_assert_eq!(&bytes, &(value >> shift).encode_var_vec());
             let mut offset = 0;
             prop_assert_eq!(read(&bytes, &mut offset), Some(value >> shift));
             prop_assert_eq!(offset, bytes.len());
