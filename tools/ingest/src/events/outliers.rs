@@ -27,10 +27,16 @@ impl TimeOutliers {
     pub fn add(&mut self, rows: &Rows) {
         let bin = |time: &Timestamp| time.as_nanos() >> BIN_BITS;
         let mut row = 0;
-        for times in rows.times.chunk_by(|a, b| bin(a) == bin(b)) {
+        let mut add = |times: &[Timestamp]| {
             let first = || Bin { events: 0, example: (rows.place(row), times[0]) };
             self.bins.entry(bin(&times[0])).or_insert_with(first).events += times.len() as u64;
             row += times.len() as u32;
+        };
+        // With no early exit, the loop compares many times at once.
+        let first = rows.times.first().map_or(0, bin);
+        match rows.times.iter().fold(0, |differs, time| differs | (bin(time) ^ first)) {
+            0 if !rows.times.is_empty() => add(&rows.times),
+            _ => rows.times.chunk_by(|a, b| bin(a) == bin(b)).for_each(add),
         }
     }
 

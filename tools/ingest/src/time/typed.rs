@@ -79,12 +79,16 @@ impl TimeReader {
         out: &mut Times,
     ) -> usize {
         let Some((unit, _)) = clock.filter(|it| it.1 || self.zone.is_utc()) else { return 0 };
-        let (values, limit) = (ticks.values(), (i64::MAX / unit).cast_unsigned());
-        if ticks.null_count() > 0 || values.iter().any(|it| it.unsigned_abs() > limit) {
-            return 0;
+        let mut is_sound = ticks.null_count() == 0;
+        out.times.extend(ticks.values().iter().map(|ticks| {
+            let (nanos, overflows) = ticks.overflowing_mul(unit);
+            is_sound &= !overflows;
+            Timestamp::from_nanos(nanos)
+        }));
+        if !is_sound {
+            out.times.clear();
         }
-        out.times.extend(values.iter().map(|ticks| Timestamp::from_nanos(ticks * unit)));
-        values.len()
+        out.times.len()
     }
 }
 
