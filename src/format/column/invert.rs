@@ -106,6 +106,8 @@ pub(super) struct PostingsEncoder {
 struct Merged {
     listed: Vec<u32>,
     rows: RoaringBitmap,
+    /// Users wait here, since most keys have a list of rows, and then no bitmap of users.
+    listed_users: Vec<u32>,
     users: RoaringBitmap,
 }
 
@@ -284,18 +286,26 @@ impl PostingsEncoder {
                 RoaringBitmap::deserialize_unchecked_from(rows).map_err(|_| changed())?;
         }
         if self.has_users {
-            let mut users = Vec::new();
-            varint::read_list(block.take_text()?, &mut users).ok_or_else(changed)?;
-            merged.users |= bitmap::from_rising(&users);
+            varint::read_list(block.take_text()?, &mut merged.listed_users).ok_or_else(changed)?;
+            if merged.listed_users.len() > 4 * MAX_LIST_ROWS {
+                merged.settle_users();
+            }
         }
         Ok(count)
     }
 }
 
 impl Merged {
+    fn settle_users(&mut self) {
+        // A user's rows may span blocks.
+        self.listed_users.dedup();
+        self.users |= bitmap::from_rising(&self.listed_users);
+        self.listed_users.clear();
+    }
+
     /// Appends the postings, if there are any, to their sections, and forgets them.
     fn write(&mut self, [bitmaps, lists, user_bitmaps]: &mut [Spool; 3]) {
-        let Merged { listed, rows, users } = self;
+        let Merged { listed, rows, .. } = self;
         if !rows.is_empty() && rows.len() as usize + listed.len() <= MAX_LIST_ROWS {
             listed.extend(std::mem::take(rows));
             listed.sort_unstable();
@@ -305,12 +315,14 @@ impl Merged {
             // Otherwise, where runs take just as many bytes, the blocks would decide the encoding.
             all.remove_run_compression();
             bitmap::encode_owned(bitmaps.tail(), all);
-            if !users.is_empty() {
-                bitmap::encode_owned(user_bitmaps.tail(), std::mem::take(users));
+            self.settle_users();
+            if !self.users.is_empty() {
+                bitmap::encode_owned(user_bitmaps.tail(), std::mem::take(&mut self.users));
             }
         }
-        listed.clear();
-        users.clear();
+        self.listed.clear();
+        self.listed_users.clear();
+        self.users.clear();
     }
 }
 

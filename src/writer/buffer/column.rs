@@ -8,6 +8,9 @@ use crate::Column;
 use crate::interner::Interner;
 use crate::kernels::{Bits, RankedBits, pick};
 
+/// The fewest rows between two looks at whether every text of a batch has been met.
+const MARKED_ROWS: usize = 512;
+
 #[derive(Default)]
 pub(crate) struct BufferColumn {
     pub texts: Interner,
@@ -22,7 +25,7 @@ pub(crate) struct BufferColumn {
 pub(crate) struct Moved {
     /// The rows that have a value, rising, unless all do.
     pub rows: Option<Vec<u32>>,
-    pub values: Vec<u32>,
+    pub codes: NarrowVec,
 }
 
 impl BufferColumn {
@@ -33,7 +36,7 @@ impl BufferColumn {
 
     /// For each value, what `recode` makes of its code.
     pub fn recoded(&self, recode: impl Fn(u32) -> u32) -> Vec<u32> {
-        self.codes.map(recode)
+        self.codes.map(0..self.len(), recode)
     }
 
     /// The rows that have a value, each with its code.
@@ -65,8 +68,12 @@ impl BufferColumn {
         }
         // Rows share texts, so each text that they use is looked up once.
         let mut is_used = vec![false; source.text_count()];
-        let marked = if is_used.len() == 1 { &codes[..codes.len().min(1)] } else { codes };
-        marked.iter().for_each(|&code| is_used[code as usize] = true);
+        for codes in codes.chunks(is_used.len().max(MARKED_ROWS)) {
+            codes.iter().for_each(|&code| is_used[code as usize] = true);
+            if !is_used.contains(&false) {
+                break;
+            }
+        }
         let used: Vec<u32> = (0..).zip(is_used).filter(|code| code.1).map(|code| code.0).collect();
         let interned = self.texts.intern(used.iter().map(|&code| source.text(code)));
         let mut own = vec![0; source.text_count()];
@@ -84,10 +91,10 @@ impl BufferColumn {
         self.codes.extend(codes);
     }
 
-    /// The values once each row `r` has gone to `places[r]`, and each code `c` become `recode(c)`.
-    pub fn moved(&self, places: &[u32], recode: impl Fn(u32) -> u32) -> Moved {
+    /// The values once each row `r` has gone to `places[r]`.
+    pub fn moved(&self, places: &[u32]) -> Moved {
         if self.len() == places.len() {
-            return Moved { rows: None, values: self.codes.moved(places).map(recode) };
+            return Moved { rows: None, codes: self.codes.moved(places) };
         }
 
         let (mut targets, mut row) = (vec![0; self.len()], 0);
@@ -96,7 +103,7 @@ impl BufferColumn {
             row += gap as usize + 1;
         });
         let rows = rank_in_place(&mut targets, places.len());
-        Moved { rows: Some(rows), values: self.codes.moved(&targets).map(recode) }
+        Moved { rows: Some(rows), codes: self.codes.moved(&targets) }
     }
 }
 

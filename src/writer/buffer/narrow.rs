@@ -1,5 +1,7 @@
 //! A list of numbers, each as wide as the largest needs.
 
+use std::ops::Range;
+
 use crate::kernels::{greatest, map};
 
 /// A list of zeros takes no room. That covers the gaps of a full column, and the codes of a
@@ -49,13 +51,13 @@ impl NarrowVec {
         }
     }
 
-    /// What `make` gives for each number.
-    pub fn map(&self, make: impl Fn(u32) -> u32) -> Vec<u32> {
+    /// What `make` gives for each number in a `range` of indexes.
+    pub fn map(&self, range: Range<usize>, make: impl Fn(u32) -> u32) -> Vec<u32> {
         match self {
-            NarrowVec::Zeros(len) => vec![make(0); *len],
-            NarrowVec::U8(all) => Vec::from_iter(all.iter().map(|&it| make(it.into()))),
-            NarrowVec::U16(all) => Vec::from_iter(all.iter().map(|&it| make(it.into()))),
-            NarrowVec::U32(all) => Vec::from_iter(all.iter().map(|&it| make(it))),
+            NarrowVec::Zeros(_) => vec![make(0); range.len()],
+            NarrowVec::U8(all) => Vec::from_iter(all[range].iter().map(|&it| make(it.into()))),
+            NarrowVec::U16(all) => Vec::from_iter(all[range].iter().map(|&it| make(it.into()))),
+            NarrowVec::U32(all) => Vec::from_iter(all[range].iter().map(|&it| make(it))),
         }
     }
 

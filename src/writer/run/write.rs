@@ -24,6 +24,9 @@ const SAMPLES: usize = 1024;
 /// An id is asked for this many users before it is copied.
 const LOOKAHEAD: usize = 8;
 
+/// Values that are widened at a time: few enough to stay in the processor's cache.
+const STRIDE: usize = 1 << 13;
+
 /// Each column that is being written takes 12 bytes for each value, which the buffer's cost allows.
 const MAX_COLUMNS_AT_ONCE: usize = 3;
 
@@ -225,10 +228,10 @@ fn write_column(
     ends: &[u32],
 ) -> Vec<(usize, RunColumn)> {
     let key_of = ranks(&order);
-    let Moved { rows, mut values } = column.moved(places, |code| key_of[code as usize]);
+    let Moved { rows, codes } = column.moved(places);
+    let values = |range| codes.map(range, |code| key_of[code as usize]);
     let (mut spool, mut gaps) = (Spool::new(scratch), Spool::new(scratch));
-    let (mut written, mut own_keys) = (Vec::new(), key_of);
-    own_keys.fill(UNUSED);
+    let (mut written, mut own_keys) = (Vec::new(), Vec::new());
     let values_before = |row: u32| match &rows {
         Some(rows) => rows.partition_point(|&other| other < row),
         None => row as usize,
@@ -239,9 +242,13 @@ fn write_column(
         if own.is_empty() {
             continue;
         }
-        let keys = match own.len() == values.len() {
-            true => Vec::from_iter(0..order.len() as u32),
-            false => renumber(&mut values[own.clone()], &mut own_keys),
+        let mut renumbered = (own.len() < codes.len()).then(|| values(own.clone()));
+        let keys = match &mut renumbered {
+            Some(values) => {
+                own_keys.resize(order.len(), UNUSED);
+                renumber(values, &mut own_keys)
+            }
+            None => Vec::from_iter(0..order.len() as u32),
         };
         let first = spool.len();
         column
@@ -249,7 +256,12 @@ fn write_column(
             .get_each(&pick(&order, &keys))
             .for_each(|text| spool.put_text(text.as_bytes()));
         let (texts, first_gap) = (first..spool.len(), gaps.len());
-        spool.put_numbers(&values[own.clone()], keys.len() as u32);
+        match renumbered {
+            Some(values) => spool.put_numbers(&values, keys.len() as u32),
+            None => own.clone().step_by(STRIDE).for_each(|first| {
+                spool.put_numbers(&values(first..own.end.min(first + STRIDE)), keys.len() as u32);
+            }),
+        }
         if let Some(rows) = rows.as_ref().filter(|_| own.len() < (end - start) as usize) {
             let mut next = start;
             for &row in &rows[own.clone()] {
