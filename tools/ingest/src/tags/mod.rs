@@ -8,11 +8,15 @@ use stepdex::{Column, Moment, Result, TagBatch};
 
 pub use layout::TagLayout;
 
+use crate::message::quoted;
 use crate::roles::Roles;
 use crate::rows::Rows;
 use crate::table::{RowSink, Table};
 use crate::{Input, InputOptions, Progress};
 use layout::Cells;
+
+/// What spreadsheets call a row that adds up the others.
+const TOTALS: [&str; 4] = ["total", "totals", "subtotal", "grand total"];
 
 /// Inputs to be read as the tags of one theme and date.
 pub struct TagReader {
@@ -77,14 +81,15 @@ impl TagReader {
         progress: impl FnMut(Progress),
     ) -> Result<TagReport> {
         let TagReader { table, roles, cells, mut notes } = self;
-        let mut sink = TagSink { roles, cells, consume, owners: [None; 2], warnings: Vec::new() };
+        let (owners, warnings, row_of_totals) = Default::default();
+        let mut sink = TagSink { roles, cells, consume, owners, warnings, row_of_totals };
         let mut table = table.read(&mut sink, progress)?;
         if table.rows_read > table.rows_rejected {
             sink.roles.check_all_found()?;
             sink.cells.check_all_found()?;
         }
         notes.extend(table.notes.into_iter().chain(sink.cells.note()));
-        table.warnings.append(&mut sink.warnings);
+        table.warnings.extend(sink.warnings.into_iter().chain(sink.row_of_totals));
         let (rows_read, rows_rejected) = (table.rows_read, table.rows_rejected);
         Ok(TagReport { rows_read, rows_rejected, notes, warnings: table.warnings })
     }
@@ -97,6 +102,8 @@ struct TagSink<F> {
     /// The user's and the device's columns in the batch at hand.
     owners: [Option<usize>; 2],
     warnings: Vec<String>,
+    /// The warning about the first.
+    row_of_totals: Option<String>,
 }
 
 impl<F: FnMut(TagBatch) -> Result<()>> RowSink for TagSink<F> {
@@ -112,10 +119,23 @@ impl<F: FnMut(TagBatch) -> Result<()>> RowSink for TagSink<F> {
         let tags = self.cells.take(&mut rows, self.owners);
         let [users, devices] =
             self.owners.map(|at| at.map_or_else(Column::new, |at| rows.columns[at].text.clone()));
+        let found = || [&users, &devices].into_iter().find_map(|ids| row_of_totals(&rows, ids));
+        self.row_of_totals = self.row_of_totals.take().or_else(found);
         let batch = TagBatch::new(rows.len() as u32)
             .with_users(users)
             .with_devices(devices)
             .with_places(format!("{} {}", rows.file, rows.unit), rows.numbers);
         (self.consume)(tags.into_iter().fold(batch, |batch, (tag, it)| batch.with_tag(tag, it)))
     }
+}
+
+/// Such a row would make one more user, who outspends all the others.
+fn row_of_totals(rows: &Rows, ids: &Column) -> Option<String> {
+    let is_total = |id: &str| TOTALS.iter().any(|it| it.eq_ignore_ascii_case(id));
+    let (row, id) = ids.iter().find(|(_, id)| is_total(id.trim().trim_end_matches(':')))?;
+    Some(format!(
+        "{}: {} is read as an id; if the row holds the table's totals, delete it",
+        rows.place(row),
+        quoted(id)
+    ))
 }

@@ -107,3 +107,18 @@ fn a_table_of_tags_shares_the_rules_for_bad_rows() {
     let error = read_tags(json!({"id_map": "links.csv"})).unwrap_err();
     assert!(error.to_string().contains("do not apply to tags"), "{error}");
 }
+
+#[test]
+fn a_row_of_totals_in_a_table_of_tags_is_warned_of() {
+    let warnings = |last: &str| {
+        let inputs = vec![input("t.csv", format!("user,spend\nann,5\nbo,7\n{last},12\n"))];
+        let (layout, date) = (TagLayout::default(), "2026-01-11".parse().unwrap());
+        let reader = TagReader::new(inputs, InputOptions::default(), layout, "club", date).unwrap();
+        reader.read(|_| Ok(()), |_| {}).unwrap().warnings
+    };
+    for id in ["Total", "TOTAL:", "Grand Total"] {
+        let advice = "if the row holds the table's totals, delete it";
+        assert_eq!(warnings(id), [format!("t.csv line 4: {id:?} is read as an id; {advice}")]);
+    }
+    assert_eq!(warnings("totalfan"), [""; 0]);
+}
