@@ -22,6 +22,10 @@ const LARGE_TABLE: usize = 1 << 22;
 /// Numbers below this may go to pairs that were never met.
 const MAX_ADOPTED: usize = 1 << 10;
 
+/// Marks a place that has no pair. It is not 0, since zeroed pages that are read before they are
+/// written fault twice, and the second fault interrupts every thread.
+const VACANT: u32 = u32::MAX;
+
 /// Numbers pairs from 0, in the order that they are met.
 #[derive(Default)]
 pub(crate) struct Pairs {
@@ -39,14 +43,14 @@ pub(crate) struct Pairs {
 }
 
 enum Numbers {
-    /// One more than each pair's number, or 0, at the first member's bits and then the second's.
+    /// Each pair's number, at the first member's bits and then the second's.
     Table(Vec<u32>),
     Hashed(Hashed),
 }
 
 /// A table with linear probing, which unlike the standard one can be asked for a slot in advance.
 struct Hashed {
-    /// A power of two of them. Each has a pair and one more than its number, or ends in 0.
+    /// A power of two of them. Each has a pair and its number.
     slots: Vec<[u32; 3]>,
     hasher: RandomState,
 }
@@ -57,7 +61,7 @@ impl Hashed {
         pairs * 4 <= self.slots.len() * 3
     }
 
-    /// The number of each pair. `add` gives one more than that of a new one.
+    /// The number of each pair. `add` gives that of a new one.
     fn number(
         &mut self,
         (firsts, seconds): (&[u32], &[u32]),
@@ -72,8 +76,8 @@ impl Hashed {
             let mut place = homes[position];
             loop {
                 match slots[place] {
-                    [.., 0] => slots[place] = [first, second, add(first, second)],
-                    [a, b, number] if (a, b) == (first, second) => return number - 1,
+                    [.., VACANT] => slots[place] = [first, second, add(first, second)],
+                    [a, b, number] if (a, b) == (first, second) => return number,
                     _ => place = (place + 1) & last,
                 }
             }
@@ -83,7 +87,7 @@ impl Hashed {
 
 impl Default for Numbers {
     fn default() -> Numbers {
-        Numbers::Table(vec![0])
+        Numbers::Table(vec![VACANT])
     }
 }
 
@@ -123,7 +127,7 @@ impl Pairs {
         let mut add = |first, second| {
             self.firsts.push(first);
             self.seconds.push(second);
-            self.firsts.len() as u32
+            self.firsts.len() as u32 - 1
         };
         match &mut self.numbers {
             Numbers::Table(cells) => {
@@ -133,10 +137,10 @@ impl Pairs {
                     #[inline(always)]
                     move |(&first, &second)| {
                         let cell = &mut cells[(first as usize) << shift | second as usize];
-                        if *cell == 0 {
+                        if *cell == VACANT {
                             *cell = add(first, second);
                         }
-                        *cell - 1
+                        *cell
                     },
                 )
             }
@@ -177,9 +181,9 @@ impl Pairs {
             (Numbers::Table(_), _) if widths == self.widths => {}
             (Numbers::Hashed(table), None) if table.holds(self.len() + firsts.len()) => {}
             (_, Some(cells)) => {
-                let mut cells = vec![0; cells];
+                let mut cells = vec![VACANT; cells];
                 for ((&first, &second), number) in known {
-                    cells[(first as usize) << widths.1 | second as usize] = number + 1;
+                    cells[(first as usize) << widths.1 | second as usize] = number;
                 }
                 self.numbers = Numbers::Table(cells);
             }
@@ -187,13 +191,10 @@ impl Pairs {
                 // The old table goes first, so that the two never take memory together.
                 self.numbers = Numbers::default();
                 let len = ((self.len() + firsts.len()) * 4 / 3 + 1).next_power_of_two();
-                let mut table = Hashed { slots: vec![[0; 3]; len], hasher: RandomState::default() };
-                let mut number = 0;
+                let (slots, mut numbers) = (vec![[VACANT; 3]; len], 0..);
+                let mut table = Hashed { slots, hasher: RandomState::default() };
                 for some in self.firsts.chunks(SMALL_TABLE).zip(self.seconds.chunks(SMALL_TABLE)) {
-                    table.number(some, |_, _| {
-                        number += 1;
-                        number
-                    });
+                    table.number(some, |_, _| numbers.next().unwrap_or(VACANT));
                 }
                 self.numbers = Numbers::Hashed(table);
             }
