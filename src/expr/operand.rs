@@ -163,6 +163,15 @@ impl Operand {
         Some(*reading).filter(|&it| it != Reading::EpochSeconds)
     }
 
+    /// If it is a bucket of `time()` that is a whole number of seconds wide, that number.
+    pub fn time_bucket(&self) -> Option<u32> {
+        let Operand::Call(Function::Bucket(width), value) = self else { return None };
+        let [Operand::Call(Function::Clock(Reading::EpochSeconds, _), of)] = &value[..] else {
+            return None;
+        };
+        width.parse().ok().filter(|_| *of == [Operand::Time])
+    }
+
     /// The columns that its own arithmetic reads. It is missing wherever one of them is no number.
     pub fn factors(&self) -> Vec<&Operand> {
         let Operand::Call(Function::Arithmetic(_), terms) = self else { return Vec::new() };

@@ -27,6 +27,8 @@ pub(super) enum Recipe {
     Period(Period),
     User,
     Time,
+    /// A bucket of the time, which is so many seconds wide.
+    TimeBucket(u32),
     During(Span),
     Touch(TouchOf),
     Formula(Formula),
@@ -61,6 +63,7 @@ impl Plan {
         let recipe = match *operand {
             _ if !operand.is_derived() => Recipe::Stored,
             _ if operand.sole_leaf().is_some_and(|leaf| !leaf.is_derived()) => Recipe::Mapped,
+            _ if let Some(seconds) = operand.time_bucket() => Recipe::TimeBucket(seconds),
             Operand::Period(period) => Recipe::Period(period),
             Operand::User => Recipe::User,
             Operand::Time => Recipe::Time,
@@ -100,7 +103,8 @@ impl Plan {
         let mut inputs = Vec::new();
         let tree = operand.rewrite(&mut |node| {
             let is_input = |column| functions[column].contains(node);
-            if !node.is_leaf() && !node.sole_column().is_some_and(is_input) {
+            let is_read = node.is_leaf() || node.time_bucket().is_some();
+            if !is_read && !node.sole_column().is_some_and(is_input) {
                 return Ok(None);
             }
             Ok(Some(Operand::Input(position_or_push(&mut inputs, self.bound_key(node)?))))

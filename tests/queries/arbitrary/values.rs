@@ -85,6 +85,7 @@ pub fn text(clock: Clock, depth: u32) -> Values {
         3 => unary(functions, inner.clone()),
         2 => vec(inner.clone(), 2).prop_map(Computed::Concat),
         1 => vec(time(clock), 1).prop_map(Computed::Concat),
+        1 => select(&[1, 7, 300, 86_400]).prop_map(Computed::TimeBucket),
         1 => arithmetic(columns(&["price"]), &['/'], columns(&["rare", "visit"])),
         6 => choice(clock, inner, when(clock, depth)),
     ]

@@ -10,6 +10,8 @@ pub enum Computed {
     Constant(Literal),
     User,
     Time,
+    /// Of so many seconds.
+    TimeBucket(i64),
     Period(Period),
     HourOfDay,
     Weekday,
@@ -18,7 +20,11 @@ pub enum Computed {
     Coalesce(Vec<Computed>),
     Arithmetic(Box<Computed>, char, Box<Computed>),
     Case(Vec<(When, Computed)>, Option<Box<Computed>>),
-    Touch { value: Box<Computed>, is_first: bool, window: Option<Span> },
+    Touch {
+        value: Box<Computed>,
+        is_first: bool,
+        window: Option<Span>,
+    },
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -55,6 +61,7 @@ impl Display for Computed {
             Computed::Constant(literal) => literal.fmt(f),
             Computed::User => write!(f, "user()"),
             Computed::Time => write!(f, "time()"),
+            Computed::TimeBucket(width) => write!(f, "bucket(time(), {width})"),
             Computed::Period(period) => period.fmt(f),
             Computed::HourOfDay => write!(f, "hour_of_day()"),
             Computed::Weekday => write!(f, "weekday()"),

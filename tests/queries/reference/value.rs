@@ -42,6 +42,10 @@ impl<'a> Moment<'a> {
             Computed::Constant(Literal::Number(text) | Literal::Text(text)) => Some(text.clone()),
             Computed::User => Some(event.user.clone()),
             Computed::Time => Some(calendar.format(event.time)),
+            Computed::TimeBucket(width) => {
+                let seconds = event.time.div_euclid(1_000_000_000);
+                Some((seconds - seconds.rem_euclid(*width)).to_string())
+            }
             Computed::Period(period) => Some(calendar.label(*period, event.time)),
             Computed::HourOfDay => Some(calendar.clock(event.time).hour().to_string()),
             Computed::Weekday => Some((calendar.clock(event.time).weekday() as u8).to_string()),

@@ -1,11 +1,11 @@
 //! The ordinals of keys that no one column holds, and the rows at which such keys have a value.
 
 use super::Batch;
-use crate::Result;
 use crate::kernels::{Bits, RankedBits, Stretches, map, pick};
 use crate::query::aggregate::Groups;
 use crate::query::scan::recipe::{Formula, Recipe};
 use crate::query::scan::{KeyId, Span};
+use crate::{Duration, Result};
 
 /// A formula holds the ordinals of all its inputs for this many rows at a time.
 const ROWS_AT_ONCE: usize = 1 << 16;
@@ -25,6 +25,9 @@ impl Batch<'_> {
                 let zone = self.scan.plan.calendar.zone();
                 keys.intern(key, &map(self.times(rows)?, |time| Some(zone.format(time))))
             }),
+            &Recipe::TimeBucket(width) => {
+                in_blocks(rows, |rows| self.time_buckets(key, width, rows))
+            }
             &Recipe::During(span) => {
                 let mut ordinals = vec![keys.intern(key, &[Some(String::new())])?[0]; rows.len()];
                 self.during(span)?.at(rows).zero_others(&mut ordinals);
@@ -32,6 +35,16 @@ impl Batch<'_> {
             }
             Recipe::Formula(formula) => in_blocks(rows, |rows| self.work_out(key, formula, rows)),
         }
+    }
+
+    /// Neighbouring rows often share a bucket, whose text is then made once.
+    fn time_buckets(&self, key: KeyId, seconds: u32, rows: &[u32]) -> Result<Vec<u32>> {
+        let nanos = Duration::from_secs(seconds.into()).0 as i64;
+        let numbers = map(self.times(rows)?, |time| time.0.div_euclid(nanos));
+        let runs = || numbers.chunk_by(i64::eq);
+        let texts = runs().map(|run| Some((run[0] * i64::from(seconds)).to_string()));
+        let ordinals = self.scan.keys.intern(key, &Vec::from_iter(texts))?;
+        Ok(runs().zip(ordinals).flat_map(|(run, it)| std::iter::repeat_n(it, run.len())).collect())
     }
 
     /// Numbers the rows' combinations of inputs first, so that each is looked up only once.
@@ -62,7 +75,9 @@ impl Batch<'_> {
         let stored = || self.bits(|slab| slab.present(key)).map(|it| it.intersection(rows));
         match self.scan.plan.recipes[key.0] {
             Recipe::Stored => stored(),
-            Recipe::Period(_) | Recipe::User | Recipe::Time => Ok(rows.clone()),
+            Recipe::Period(_) | Recipe::User | Recipe::Time | Recipe::TimeBucket(_) => {
+                Ok(rows.clone())
+            }
             Recipe::During(span) => Ok(rows.intersection(&self.during(span)?)),
             Recipe::Mapped => {
                 let keys = self.scan.keys;

@@ -133,7 +133,7 @@ impl<'a> Batch<'a> {
                 None => *unchanged = self.no_rows(),
             },
             Recipe::User => {}
-            Recipe::Time => *unchanged = self.no_rows(),
+            Recipe::Time | Recipe::TimeBucket(_) => *unchanged = self.no_rows(),
             &Recipe::During(span) => {
                 let inside = self.during(span)?;
                 let follows = inside.shifted_up();
