@@ -57,12 +57,7 @@ impl Index {
 fn key_texts(answer: &Answer) -> Wanted<'_> {
     let series = if let Figures::Trend(trend) = &answer.total { &trend.series[..] } else { &[] };
     let of_groups = answer.groups.iter().flatten().map(|group| &group.key);
-    of_groups
-        .chain(series.iter().map(|it| &it.key))
-        .flatten()
-        .flatten()
-        .map(String::as_str)
-        .collect()
+    of_groups.chain(series.iter().map(|it| &it.key)).flatten().map(Option::as_deref).collect()
 }
 
 /// Runs in the context of the previous range, whose `answer` it has.

@@ -3,6 +3,7 @@
 //! Ranking needs a few bytes for each value, which mostly stay in the cache. A group's other figures
 //! need many times that, and do not.
 
+use super::Wanted;
 use crate::expr::{Expr, Key, Literal, Operand, Test};
 use crate::kernels::Bits;
 use crate::query::evaluator::Context;
@@ -13,27 +14,60 @@ use crate::{KeySpec, Result};
 /// It pays for a column with this many values for each group that is wanted.
 pub(crate) const VALUES_PER_WINNER: usize = 256;
 
+/// If more groups than this tie for the last place, a condition that names them costs too much.
+pub(crate) const MAX_TIES: usize = 1 << 12;
+
 const SAMPLED_USERS: u32 = 1 << 10;
 
-/// A query's one key, of whose groups only the `top` are wanted.
+/// A query's key with the most values, of whose groups only the `top` are wanted.
 #[derive(Clone, Copy)]
 pub(crate) struct Contest<'a> {
     pub key: KeyId,
     pub top: usize,
+    /// Whether it is the query's only key, and whether it is its first.
+    pub is_alone: bool,
+    pub is_first: bool,
     operand: &'a Operand,
+    values: u32,
     has_audience: bool,
+    wanted: Option<&'a Wanted<'a>>,
 }
 
 impl<'a> Contest<'a> {
-    /// For the keys of `by`, as they are written and as they are planned.
+    /// For the keys of `by`, as they are written and as they are planned, if one has many values.
     pub fn new(
-        context: Context<'_>,
-        by: (&'a [KeySpec], &[KeyId]),
+        (context, executor): (Context<'_>, &Executor<'a>),
+        (plan, written, by): (&Plan, &'a [KeySpec], &[KeyId]),
         top: usize,
-    ) -> Option<Contest<'a>> {
-        let (([written], &[key]), 1..) = (by, top) else { return None };
-        let Key::Value(operand) = written.key() else { return None };
-        Some(Contest { key, top, operand, has_audience: context.members.is_some() })
+    ) -> Result<Option<Contest<'a>>> {
+        let top = executor.wanted.map_or(top, |wanted| wanted.len().max(1));
+        let mut found = None::<Contest<'a>>;
+        for (written, &key) in written.iter().zip(by).filter(|_| top > 0 && executor.is_whole()) {
+            let Key::Value(operand) = written.key() else { continue };
+            let values = executor.distinct_values(plan, key)?;
+            let is_many = values as usize / VALUES_PER_WINNER >= top;
+            if is_many && found.is_none_or(|it| it.values < values) {
+                let (is_alone, is_first) = (by.len() == 1, key == by[0]);
+                let (has_audience, wanted) = (context.members.is_some(), executor.wanted);
+                found = Some(Contest {
+                    key,
+                    top,
+                    is_alone,
+                    is_first,
+                    operand,
+                    values,
+                    has_audience,
+                    wanted,
+                });
+            }
+        }
+        Ok(found)
+    }
+
+    /// For the previous range of a comparison: the values that won in the other, and perhaps more.
+    pub fn settled(&self) -> Option<Vec<GroupValue>> {
+        let value = |text: &Option<&str>| GroupValue::from(text.map(str::to_owned));
+        Some(self.wanted?.iter().map(value).collect())
     }
 
     /// Whether ranking first repays a second scan of some `rows`. It does not if the key has more than
@@ -45,13 +79,6 @@ impl<'a> Contest<'a> {
         rows: Selection,
         values_per_row: f64,
     ) -> Result<bool> {
-        if !executor.is_whole() {
-            return Ok(false);
-        }
-        let values = executor.distinct_values(plan, self.key)?;
-        if values as usize / VALUES_PER_WINNER < self.top {
-            return Ok(false);
-        }
         // A sample would have to find the audience first, or read users whom it leaves out.
         if self.has_audience {
             return Ok(true);
@@ -59,7 +86,7 @@ impl<'a> Contest<'a> {
         let segments = executor.index.manifest().segments();
         let in_span = segments.filter(|it| plan.span.meets(it.first, it.last));
         let all: f64 = in_span.map(|entry| f64::from(entry.rows)).sum();
-        Ok(all * share_of(executor, (plan, keys), rows)? * values_per_row >= f64::from(values))
+        Ok(all * share_of(executor, (plan, keys), rows)? * values_per_row >= f64::from(self.values))
     }
 
     /// Those rows `among` some that have one of the `values`.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{MANY_GROUPS, Merge};
-use crate::kernels::Bits;
+use crate::kernels::{Bits, map};
 use crate::query::executor::Executor;
 use crate::query::scan::{GroupValue, KeyId, Plan};
 use crate::{Answer, Control, Figures, Group, Result, sort};
@@ -17,13 +17,16 @@ const BYTES_PER_VALUE: usize = 2 * size_of::<GroupValue>();
 /// Texts can be long, so memory and the deadline are checked after naming this many groups.
 const NAMED_AT_ONCE: usize = 1 << 12;
 
-/// Texts of keys. A group that has any other text need not be reported.
-pub(crate) type Wanted<'a> = foldhash::HashSet<&'a str>;
+/// Values of keys. A group that has any other, but for a period, need not be reported.
+pub(crate) type Wanted<'a> = foldhash::HashSet<Option<&'a str>>;
 
 type Named<T> = (Vec<GroupValue>, T);
 
 /// Gives the name of each of some groups.
 type Naming<'a> = &'a dyn Fn(&[u32]) -> Result<Vec<Vec<GroupValue>>>;
+
+/// Gives the ordinal that each of some groups has for the first key.
+type Ordinals<'a> = &'a dyn Fn(&[u32]) -> Vec<u32>;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Grouped<T> {
@@ -57,7 +60,7 @@ impl Grouped<u32> {
         executor: &Executor<'_>,
         sizes: &[u64],
         top: usize,
-        name: Naming<'_>,
+        (ordinals, name): (Ordinals<'_>, Naming<'_>),
     ) -> Result<Grouped<u32>> {
         let mut chosen = Bits::of(sizes, |size| size > 0);
         let (count, mut least) = (chosen.count(), 0);
@@ -75,12 +78,12 @@ impl Grouped<u32> {
             named.truncate(top);
         };
         let (mut named, mut most, working) = (Vec::new(), 0, executor.control.reservation());
-        for groups in chosen.to_vec().chunks(NAMED_AT_ONCE) {
+        for groups in nearly_ranked(chosen.to_vec(), sizes, ordinals).chunks(NAMED_AT_ONCE) {
             executor.control.check()?;
             let mut names = Vec::from_iter(name(groups)?.into_iter().zip(groups.iter().copied()));
             if let Some(wanted) = executor.wanted {
                 let is_other =
-                    |it: &_| matches!(it, GroupValue::Text(it) if !wanted.contains(&**it));
+                    |it: &_| matches!(it, GroupValue::Text(it) if !wanted.contains(&Some(it)));
                 names.retain(|(name, _)| !name.iter().any(is_other));
             }
             if named.len() + names.len() > most {
@@ -143,7 +146,9 @@ impl<T: Sync> Grouped<T> {
         });
         let held = control.reservation();
         held.grow(bytes.sum::<usize>() as u64, MANY_GROUPS)?;
-        sort::by(&mut ranked, |a, b| plan.order(keys, &a.0, &b.0));
+        if keys.iter().any(|&key| plan.has_order(key)) {
+            sort::by(&mut ranked, |a, b| plan.order(keys, &a.0, &b.0));
+        }
         let mut groups = Vec::with_capacity(ranked.len());
         for (name, tally) in ranked {
             if groups.len() % GROUPS_PER_CHECK == 0 {
@@ -155,6 +160,15 @@ impl<T: Sync> Grouped<T> {
         (answer.groups, answer.left_off) = ((!keys.is_empty()).then_some(groups), left_off);
         Ok(())
     }
+}
+
+/// Names that are made in about the order of the answer lie in memory as all later steps read them.
+fn nearly_ranked(groups: Vec<u32>, sizes: &[u64], ordinals: Ordinals<'_>) -> Vec<u32> {
+    let mut keyed = map(ordinals(&groups).into_iter().zip(groups), |(ordinal, group)| {
+        u128::from(!sizes[group as usize]) << 64 | u128::from(ordinal) << 32 | u128::from(group)
+    });
+    keyed.sort_unstable();
+    map(keyed, |keyed| keyed as u32)
 }
 
 fn bytes_of(name: &[GroupValue]) -> u64 {

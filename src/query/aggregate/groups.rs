@@ -122,7 +122,12 @@ impl<'k> Groups<'k> {
         if self.keys.is_empty() {
             return Ok(Grouped::default());
         }
-        Grouped::largest(executor, sizes, top, &|groups| self.names(values, groups))
+        let ordinals = |groups: &[u32]| {
+            let later = self.levels[1..].iter();
+            let firsts = later.rfold(groups.to_vec(), |groups, it| pick(&it.firsts, &groups));
+            pick(&self.levels[0].seconds, &firsts)
+        };
+        Grouped::largest(executor, sizes, top, (&ordinals, &|groups| self.names(values, groups)))
     }
 
     fn names(&self, values: Values<'_>, groups: &[u32]) -> Result<Vec<Vec<GroupValue>>> {

@@ -10,7 +10,7 @@ mod groups;
 mod pairs;
 mod sums;
 
-pub(crate) use contest::{Contest, VALUES_PER_WINNER};
+pub(crate) use contest::{Contest, MAX_TIES, VALUES_PER_WINNER};
 pub(crate) use distinct::{Distinct, Visits};
 pub(crate) use grouped::{Grouped, Wanted};
 pub(crate) use groups::{Groups, Runs};

@@ -1,99 +1,152 @@
 //! Ranking a count's groups by their events, before anything else is counted.
 
-use super::{CountEvaluator, Tally, Worker};
-use crate::Result;
+use super::combinations::Combinations;
+use super::{CountEvaluator, Tally, Totals, Worker};
 use crate::kernels::{Bits, accelerated, greatest};
-use crate::query::aggregate::{Contest, Merge, VALUES_PER_WINNER, first};
+use crate::query::aggregate::{Contest, MAX_TIES, Merge, VALUES_PER_WINNER, first};
 use crate::query::executor::{Executor, HeapSize, Workers};
-use crate::query::scan::{Chunk, GroupValue, Keys};
-use crate::sort;
+use crate::query::scan::{Batch, Chunk, GroupValue, Keys};
+use crate::{Error, Result, sort};
 
-/// See [`Contest::pays`].
-pub(super) const VALUES_PER_EVENT: f64 = 8.0;
+/// See [`Contest::pays`]. Several keys cost more to rank than one.
+const VALUES_PER_EVENT: f64 = 8.0;
+const VALUES_PER_EVENT_OF_SEVERAL: f64 = 1.0;
 
-struct Ranker<'k> {
+struct Ranker<'k, S> {
     /// It has no groups.
     all: Worker<'k>,
-    /// The events of each ordinal, as far as they can be counted here.
-    events: Vec<u32>,
+    standings: S,
 }
 
-impl HeapSize for Ranker<'_> {
+impl<S: HeapSize> HeapSize for Ranker<'_, S> {
     fn heap_bytes(&self) -> usize {
-        self.events.heap_bytes()
-    }
-}
-
-impl Merge for Ranker<'_> {
-    fn merge(&mut self, mut other: Self) {
-        self.all.merge(other.all);
-        if self.events.len() < other.events.len() {
-            std::mem::swap(&mut self.events, &mut other.events);
-        }
-        let pairs = self.events.iter_mut().zip(&other.events);
-        accelerated!(|_| pairs.for_each(|(own, more)| *own = own.saturating_add(*more)));
+        self.standings.heap_bytes()
     }
 }
 
 impl CountEvaluator<'_> {
+    /// The tally, if it pays to find the leaders first.
     pub(super) fn count_leaders(
         &self,
-        executor: &Executor<'_>,
-        keys: &Keys<'_>,
+        (executor, keys): (&Executor<'_>, &Keys<'_>),
         contest: Contest<'_>,
-    ) -> Result<Tally> {
-        let mut rankers = Workers::new(|| Ranker { all: self.worker(&[]), events: Vec::new() });
-        let visit = |ranker: &mut _, chunk: &Chunk<'_>| self.rank(ranker, chunk);
-        executor.scan((&self.plan, keys), &mut rankers, visit, |_, ()| Ok(()))?;
-        let Ranker { all, events } = rankers.merged();
-        let total = all.finish((executor, keys), 0)?.total;
-
-        let winners = self.winners(keys, &events)?;
+    ) -> Result<Option<Tally>> {
+        let values_per_event =
+            if contest.is_alone { VALUES_PER_EVENT } else { VALUES_PER_EVENT_OF_SEVERAL };
+        if !contest.pays(executor, (&self.plan, keys), self.counted, values_per_event)? {
+            return Ok(None);
+        }
+        let ranked = match contest.settled() {
+            Some(winners) => {
+                let (total, _) = self.rank((executor, keys), || (), |(), _, _| Ok(()))?;
+                Some((total, winners, 0))
+            }
+            None => match self.standings((&executor.apart(), keys), contest) {
+                // Cells for just the groups that have events may still fit.
+                Err(Error::Memory { .. }) => None,
+                Err(error) => return Err(error),
+                Ok((total, events, all)) => {
+                    winners(keys, contest, &events)?.map(|winners| (total, winners, all))
+                }
+            },
+        };
+        let Some((total, winners, all)) = ranked else { return Ok(None) };
         let mut plan = self.plan.clone();
         let theirs = contest.select(&mut plan, self.counted, &winners)?;
         plan.anchor = Some(theirs);
 
         let mut groups = self.count(executor, (&plan, keys), theirs)?.groups;
-        groups.left_off =
-            (Bits::of(&events, |events| events > 0).count() - groups.groups.len()) as u64;
-        Ok(Tally { total, groups })
+        groups.left_off = all.saturating_sub(groups.groups.len()) as u64;
+        Ok(Some(Tally { total, groups }))
     }
 
-    fn rank(&self, ranker: &mut Ranker<'_>, chunk: &Chunk<'_>) -> Result<()> {
-        self.visit(&mut ranker.all, chunk, self.counted)?;
-        for batch in chunk.unordered_batches() {
-            let ordinals = batch.ordinals_of(self.by[0], batch.selection(self.counted)?)?;
-            let events =
-                first(&mut ranker.events, greatest(&ordinals).map_or(0, |it| it as usize + 1));
+    /// The totals, the events of the largest group that each ordinal of the contest's key has, and
+    /// how many groups there are. A count stops at the most that it can hold.
+    fn standings(
+        &self,
+        scan: (&Executor<'_>, &Keys<'_>),
+        contest: Contest<'_>,
+    ) -> Result<(Totals, Vec<u32>, usize)> {
+        if !contest.is_alone {
+            let others = Vec::from_iter(self.by.iter().copied().filter(|&it| it != contest.key));
+            let new = || Combinations::new(contest.key, &others);
+            let (total, mut each) = self.rank(scan, new, Combinations::add)?;
+            let (events, groups) = each.remove(0).finish(each, scan.0.control)?;
+            return Ok((total, events, groups));
+        }
+        let add = |events: &mut Vec<u32>, batch: &Batch<'_>, rows: &Bits| {
+            let ordinals = batch.ordinals_of(contest.key, &batch.present(contest.key, rows)?)?;
+            let events = first(events, greatest(&ordinals).unwrap_or(0) as usize + 1);
+            events[0] = events[0].saturating_add((rows.count() - ordinals.len()) as u32);
             for ordinal in ordinals {
                 events[ordinal as usize] = events[ordinal as usize].saturating_add(1);
             }
+            Ok(())
+        };
+        let (total, mut each) = self.rank(scan, Vec::new, add)?;
+        let mut events = each.remove(0);
+        for more in each {
+            let pairs = first(&mut events, more.len()).iter_mut().zip(&more);
+            accelerated!(|_| pairs.for_each(|(own, more)| *own = own.saturating_add(*more)));
         }
-        Ok(())
+        let groups = Bits::of(&events, |events| events > 0).count();
+        Ok((total, events, groups))
     }
 
-    /// The values with the most `events`, with ties going by name.
-    fn winners(&self, keys: &Keys<'_>, events: &[u32]) -> Result<Vec<GroupValue>> {
-        let top = self.query.top;
-        // The greatest of each block soon shows a count that few values reach.
-        let mut counts = Vec::from_iter(events.chunks(VALUES_PER_WINNER).filter_map(greatest));
-        let floor = nth_greatest(&mut counts, top);
-        let least = nth_greatest(&mut Bits::of(events, |it| it >= floor).compress(events), top);
-        let name = |ordinals: &[u32]| keys.values(self.by[0], ordinals);
-        let mut winners = name(&Bits::of(events, |it| it > least).to_vec())?;
-        let (mut tied, places) = (Vec::new(), top - winners.len());
-        // Nearly all may tie, as when they are ids.
-        for ordinals in Bits::of(events, |it| it == least).to_vec().chunks(places.max(1 << 12)) {
-            keys.control.check()?;
-            tied.append(&mut name(ordinals)?);
-            // Counts that overflowed may not be ties.
-            if least < u32::MAX && tied.len() > places {
-                sort::keep_least(&mut tied, places, Ord::cmp);
-            }
+    /// The totals, and each thread's standings, to which it `add`s the counted rows.
+    fn rank<S: HeapSize + Send>(
+        &self,
+        (executor, keys): (&Executor<'_>, &Keys<'_>),
+        new: impl Fn() -> S,
+        add: impl Fn(&mut S, &Batch<'_>, &Bits) -> Result<()> + Sync,
+    ) -> Result<(Totals, Vec<S>)> {
+        let mut rankers = Workers::new(|| Ranker { all: self.worker(&[]), standings: new() });
+        let visit = |Ranker { all, standings }: &mut Ranker<'_, S>, chunk: &Chunk<'_>| {
+            self.visit(all, chunk, self.counted)?;
+            let batches = chunk.unordered_batches();
+            batches.iter().try_for_each(|it| add(standings, it, it.selection(self.counted)?))
+        };
+        executor.scan((&self.plan, keys), &mut rankers, visit, |_, ()| Ok(()))?;
+        let (mut total, mut each) = (self.worker(&[]), Vec::new());
+        for Ranker { all, standings } in rankers.into_vec() {
+            total.merge(all);
+            each.push(standings);
         }
-        winners.append(&mut tied);
-        Ok(winners)
+        Ok((total.finish((executor, keys), 0)?.total, each))
     }
+}
+
+/// The values whose groups may be among the `top`, given the `events` of the largest of each. There
+/// are none if too many tie.
+fn winners(
+    keys: &Keys<'_>,
+    contest: Contest<'_>,
+    events: &[u32],
+) -> Result<Option<Vec<GroupValue>>> {
+    let top = contest.top;
+    // The greatest of each block soon shows a count that few values reach.
+    let mut counts = Vec::from_iter(events.chunks(VALUES_PER_WINNER).filter_map(greatest));
+    let floor = nth_greatest(&mut counts, top);
+    let least = nth_greatest(&mut Bits::of(events, |it| it >= floor).compress(events), top);
+    let name = |ordinals: &[u32]| keys.values(contest.key, ordinals);
+    let mut winners = name(&Bits::of(events, |it| it > least).to_vec())?;
+    let last = Bits::of(events, |it| it == least).to_vec();
+    // Ties go by the name of the first key. Counts that overflowed may not be ties.
+    let breaks_ties = contest.is_first && least < u32::MAX;
+    if !breaks_ties && last.len() > MAX_TIES {
+        return Ok(None);
+    }
+    let (mut tied, places) = (Vec::new(), top - winners.len());
+    // Nearly all may tie, as when they are ids.
+    for ordinals in last.chunks(places.max(MAX_TIES)) {
+        keys.control.check()?;
+        tied.append(&mut name(ordinals)?);
+        if breaks_ties && tied.len() > places {
+            sort::keep_least(&mut tied, places, Ord::cmp);
+        }
+    }
+    winners.append(&mut tied);
+    Ok(Some(winners))
 }
 
 /// Counting from 1. It is at least 1, as it is if there are fewer.

@@ -111,8 +111,9 @@ impl Ranking for MeasuredCountEvaluator<'_> {
         Some(&self.of_group[self.sort])
     }
 
-    fn contest(&self) -> Option<Contest<'_>> {
-        Contest::new(self.context, (&self.query.by, &self.by), self.query.top)
+    fn contest<'c>(&'c self, executor: &Executor<'c>) -> Result<Option<Contest<'c>>> {
+        let by = (&self.plan, &self.query.by[..], &self.by[..]);
+        Contest::new((self.context, executor), by, self.query.top)
     }
 
     fn standing(&self, window: &mut Window<'_>, cells: &[u32]) -> Result<Cell> {

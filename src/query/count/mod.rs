@@ -1,5 +1,6 @@
 //! Counts of events and users, and sums.
 
+mod combinations;
 mod leaders;
 mod measured;
 
@@ -173,13 +174,13 @@ impl Evaluator for CountEvaluator<'_> {
 
     fn run(&self, executor: &Executor<'_>, _: Emit<'_>) -> Result<Tally> {
         let keys = executor.keys(&self.plan);
-        let plan = (&self.plan, &keys);
-        match Contest::new(self.context, (&self.query.by, &self.by), self.query.top) {
-            Some(it) if it.pays(executor, plan, self.counted, leaders::VALUES_PER_EVENT)? => {
-                self.count_leaders(executor, &keys, it)
-            }
-            _ => self.count(executor, plan, self.counted),
+        let by = (&self.plan, &self.query.by[..], &self.by[..]);
+        if let Some(contest) = Contest::new((self.context, executor), by, self.query.top)?
+            && let Some(tally) = self.count_leaders((executor, &keys), contest)?
+        {
+            return Ok(tally);
         }
+        self.count(executor, (&self.plan, &keys), self.counted)
     }
 
     fn answer(&self, Tally { total, groups }: Tally, control: &Control) -> Result<Answer> {

@@ -123,7 +123,7 @@ impl Reader<'_> {
         values: &[(u32, Unread)],
     ) -> Result<Values> {
         let mut column = Values { lines: map(values, |it| it.0), ..Values::default() };
-        if self.executor.wanted.is_some_and(|wanted| !wanted.contains(&*key.name)) {
+        if self.executor.wanted.is_some_and(|wanted| !wanted.contains(&Some(&key.name))) {
             return Ok(column);
         }
         let (mut pairs, mut counts) = (Pairs::default(), Vec::<u64>::new());

@@ -55,7 +55,7 @@ impl Sample {
     /// The names of the keys whose texts the previous range must have too.
     pub(in crate::query) fn keys_that_were_read(&self) -> Wanted<'_> {
         let columns = self.keys.iter().zip(&self.entrants.columns);
-        columns.filter(|(_, values)| !values.is_unread()).map(|(key, _)| &*key.name).collect()
+        columns.filter(|(_, values)| !values.is_unread()).map(|(key, _)| Some(&*key.name)).collect()
     }
 }
 

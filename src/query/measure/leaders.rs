@@ -4,17 +4,14 @@ use super::formula::contenders;
 use super::{Formula, Pass, Program, Reading, Term};
 use crate::expr::Statistic;
 use crate::kernels::{Bits, LOOKAHEAD, RankedBits, Stretches, greatest, map, prefetch};
-use crate::query::aggregate::{Contest, Distinct, Merge, Runs, Visits, first};
+use crate::query::aggregate::{Contest, Distinct, MAX_TIES, Merge, Runs, Visits, first};
 use crate::query::executor::{Executor, HeapSize, Workers};
-use crate::query::scan::{Batch, Chunk, KeyId, Keys, Plan, Selection};
+use crate::query::scan::{Batch, Chunk, GroupValue, KeyId, Keys, Plan, Selection};
 use crate::sum::{Amount, Sum};
 use crate::{Error, Result};
 
 /// See [`Contest::pays`].
 const VALUES_PER_EVENT: f64 = 2.0;
-
-/// If more groups than this tie for the last place, a condition that names them costs too much.
-const MAX_TIES: usize = 1 << 12;
 
 pub(super) struct Leaders {
     pub plan: Plan,
@@ -133,10 +130,31 @@ impl Program {
     ) -> Result<Option<Leaders>> {
         let read = plan.anchor.unwrap_or(Selection::ALL);
         let readings = formula.sides().filter(|all| all.iter().all(|&it| Side::new(it).is_some()));
-        let Some(readings) = readings else { return Ok(None) };
-        if !contest.pays(executor, (plan, keys), read, VALUES_PER_EVENT)? {
+        let (readings, settled) = (readings.filter(|_| contest.is_alone), contest.settled());
+        if readings.is_none() && settled.is_none()
+            || !contest.pays(executor, (plan, keys), read, VALUES_PER_EVENT)?
+        {
             return Ok(None);
         }
+        let found = match (settled, readings) {
+            (None, Some(readings)) => {
+                self.contenders(executor, (plan, keys), (contest, &readings))?
+            }
+            (settled, _) => settled.map(|values| (values, 0)),
+        };
+        let Some((values, groups)) = found else { return Ok(None) };
+        let mut plan = plan.clone();
+        let rows = contest.select(&mut plan, read, &values)?;
+        Ok(Some(Leaders { plan, rows, groups }))
+    }
+
+    /// Their values, by the totals of some `readings`, and how many groups there are in all.
+    fn contenders(
+        &self,
+        executor: &Executor<'_>,
+        (plan, keys): (&Plan, &Keys<'_>),
+        (contest, readings): (Contest<'_>, &[Reading]),
+    ) -> Result<Option<(Vec<GroupValue>, usize)>> {
         let sides = || readings.iter().filter_map(|&it| Some((it, Side::new(it)?))).collect();
         let mut rankers = Workers::new(|| Ranker { is_met: Vec::new(), sides: sides() });
         let visit = |ranker: &mut Ranker, chunk: &Chunk<'_>| {
@@ -159,9 +177,7 @@ impl Program {
         if ordinals.len() > contest.top + MAX_TIES {
             return Ok(None);
         }
-        let mut plan = plan.clone();
-        let rows = contest.select(&mut plan, read, &keys.values(contest.key, &ordinals)?)?;
-        Ok(Some(Leaders { plan, rows, groups: met.len() }))
+        Ok(Some((keys.values(contest.key, &ordinals)?, met.len())))
     }
 
     fn rank(

@@ -53,8 +53,8 @@ pub(crate) trait Ranking {
     /// What gives that figure for all of a group's cells at once, if anything does.
     fn formula(&self) -> Option<&Formula>;
 
-    /// Its key, if it has one whose groups all have a place once some measure reads one of their events.
-    fn contest(&self) -> Option<Contest<'_>>;
+    /// Its contest, if every group has a place once some measure reads one of its events.
+    fn contest<'c>(&'c self, executor: &Executor<'c>) -> Result<Option<Contest<'c>>>;
 
     /// For each of some groups, a number above 0 that orders them as their standings do.
     fn sizes<'c>(
@@ -99,7 +99,7 @@ impl Program {
         top: usize,
     ) -> Result<Tally> {
         let keys = &executor.keys(plan);
-        let leaders = match ranking.contest().zip(ranking.formula()) {
+        let leaders = match ranking.contest(executor)?.zip(ranking.formula()) {
             Some(contest) => self.leaders(executor, (plan, keys), contest)?,
             None => None,
         };

@@ -166,11 +166,13 @@ impl<'a> TransitionsEvaluator<'a> {
         all.add(pending, executor.control)?;
         shares.into_iter().try_for_each(|share| all.absorb(share, executor.control))?;
         let Partition { pairs, events, users, .. } = all;
-        let largest = Grouped::largest(executor, &events, self.query.top, &|some| {
+        let names = |some: &[u32]| {
             let name = |nodes| keys.values(self.walk.node, &pick(nodes, some));
             let names = name(&pairs.firsts)?.into_iter().zip(name(&pairs.seconds)?);
             Ok(names.map(|(from, to)| vec![from, to]).collect())
-        });
+        };
+        let firsts = |some: &[u32]| pick(&pairs.firsts, some);
+        let largest = Grouped::largest(executor, &events, self.query.top, (&firsts, &names));
         Ok(largest?.map(|pair| Counts { events: events[pair as usize], users: users.count(pair) }))
     }
 }

@@ -30,6 +30,12 @@ pub(crate) enum GroupValue {
     Missing,
 }
 
+impl From<Option<String>> for GroupValue {
+    fn from(text: Option<String>) -> GroupValue {
+        text.map_or(GroupValue::Missing, GroupValue::Text)
+    }
+}
+
 impl GroupValue {
     pub fn text_len(&self) -> usize {
         if let GroupValue::Text(text) = self { text.len() } else { 0 }
@@ -240,7 +246,7 @@ impl<'a> Keys<'a> {
                 }
             }
         };
-        Ok(texts.into_iter().map(|it| it.map_or(GroupValue::Missing, GroupValue::Text)).collect())
+        Ok(texts.into_iter().map(GroupValue::from).collect())
     }
 
     /// The same, as results show them.

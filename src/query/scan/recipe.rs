@@ -196,14 +196,22 @@ impl Plan {
         self.period_of(key).filter(|_| self.numbered_as(key) == key)
     }
 
-    /// Compares the names of groups by those `keys` that have an order: periods, buckets and the like.
+    fn is_scale(&self, key: KeyId) -> bool {
+        matches!(self.operand(self.numbered_as(key)), Operand::Call(it, _) if it.is_scale())
+    }
+
+    /// Whether a key's groups have an order of their own, as periods and buckets do.
+    pub fn has_order(&self, key: KeyId) -> bool {
+        self.is_scale(key) || self.period_of(key).is_some()
+    }
+
+    /// Compares the names of groups by those `keys` that have an order.
     pub fn order(&self, keys: &[KeyId], a: &[GroupValue], b: &[GroupValue]) -> Ordering {
-        let is_scale = |key| matches!(self.operand(self.numbered_as(key)), Operand::Call(it, _) if it.is_scale());
         let order = |(&key, pair): (&KeyId, (&GroupValue, &GroupValue))| match pair {
-            (GroupValue::Text(a), GroupValue::Text(b)) if is_scale(key) => {
+            (GroupValue::Text(a), GroupValue::Text(b)) if self.is_scale(key) => {
                 Number::parse(a.as_bytes()).cmp(&Number::parse(b.as_bytes()))
             }
-            (a, b) if is_scale(key) || self.period_of(key).is_some() => a.cmp(b),
+            (a, b) if self.has_order(key) => a.cmp(b),
             _ => Ordering::Equal,
         };
         keys.iter().zip(a.iter().zip(b)).map(order).find(|it| it.is_ne()).unwrap_or(Ordering::Equal)

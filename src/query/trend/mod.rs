@@ -164,10 +164,11 @@ impl Ranking for TrendEvaluator<'_> {
         self.standing.as_ref()
     }
 
-    fn contest(&self) -> Option<Contest<'_>> {
+    fn contest<'c>(&'c self, executor: &Executor<'c>) -> Result<Option<Contest<'c>>> {
+        let by = (&self.plan, &self.query.by[..], &self.by[..]);
+        let contest = Contest::new((self.context, executor), by, self.query.top)?;
         // A lifecycle measure reads events that are too early to count.
-        let contest = Contest::new(self.context, (&self.query.by, &self.by), self.query.top);
-        contest.filter(|_| !self.query.measures.iter().any(Measure::has_lifecycle))
+        Ok(contest.filter(|_| !self.query.measures.iter().any(Measure::has_lifecycle)))
     }
 
     fn standing(&self, window: &mut Window<'_>, cells: &[u32]) -> Result<Cell> {

@@ -9,6 +9,7 @@ use proptest::test_runner::TestCaseResult;
 use serde_json::{Value, json};
 use stepdex::{Control, Index, Memory, MemoryBudget, Partial, Query, Writer};
 
+use super::leaders::{keys_with_city, many_cities};
 use super::long_logs::{FOUR_DAYS, crowd, more_than_a_chunk};
 use crate::arbitrary::histories::history;
 use crate::arbitrary::logs::Crowd;
@@ -207,26 +208,26 @@ fn first_and_last_times_hold_once_records_are_set() {
 
 #[test]
 fn the_top_few_of_many_groups_hold_when_they_are_ranked_first() {
-    let mut log = Crowd { seed: 1, light_users: 300, heavy_users: 2 }.log(FOUR_DAYS);
-    log.sort_by_key(|event| event.time);
-    for (number, event) in log.iter_mut().enumerate() {
-        event.properties.retain(|(column, _)| *column != "city");
-        let city = if number % 4 == 0 { number % 7 } else { number % 1499 };
-        event.properties.extend((number % 50 != 0).then(|| ("city", city.to_string())));
-    }
-    let ranked = (case(FOUR_DAYS), 1..=3usize).prop_filter_map("ranked", |(mut case, top)| {
-        let grouping = match &mut case {
-            Case::Count(it) => &mut it.grouping,
-            Case::Trend(it) if it.period != Period::Hour => &mut it.grouping,
-            _ => return None,
-        };
-        (grouping.by, grouping.top) = (vec![Key::column("city")], top);
-        Some(case)
-    });
+    let log = many_cities();
+    let keys = prop_oneof![3 => keys_with_city(0), 1 => keys_with_city(1)];
+    let ranked =
+        (case(FOUR_DAYS), keys, 1..=3usize).prop_filter_map("ranked", |(mut case, mut by, top)| {
+            // A trend has its periods already.
+            by.retain(|key| matches!(case, Case::Count(_)) || !matches!(key, Key::Period(_)));
+            let grouping = match &mut case {
+                Case::Count(it) => &mut it.grouping,
+                Case::Trend(it) | Case::Compared(it, _) if it.period != Period::Hour => {
+                    &mut it.grouping
+                }
+                _ => return None,
+            };
+            (grouping.by, grouping.top) = (by, top);
+            Some(case)
+        });
     let reference = Reference::new(&log, FOUR_DAYS.zone);
     for segments in [1, 2] {
         let index = product::append_all(log.chunks(log.len().div_ceil(segments)), FOUR_DAYS.zone);
-        run_cases(seeded(30), &ranked, |it| check(&index, &reference, &it));
+        run_cases(seeded(45), &ranked, |it| check(&index, &reference, &it));
     }
 }
 

@@ -9,6 +9,7 @@ mod funnel_cases;
 mod funnel_reports;
 mod histories;
 mod identity;
+mod leaders;
 mod long_logs;
 mod measures;
 mod notation;
