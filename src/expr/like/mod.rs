@@ -7,6 +7,8 @@ mod set;
 
 use std::borrow::Cow;
 
+use memchr::memmem;
+
 pub(crate) use set::Patterns;
 
 use crate::limits::MAX_LIKE_PIECE;
@@ -26,10 +28,12 @@ pub(crate) struct Pattern {
 
 #[derive(Clone, Debug, PartialEq, Hash)]
 enum Piece {
+    /// To compare an empty string reads from no address, which is very slow on some processors.
+    Empty,
     Plain(String),
     /// Bit `i` of a character's mask says that it may stand at place `i`.
     Masked {
-        len: usize,
+        places: Vec<Option<char>>,
         masks: Vec<(char, u128)>,
         any: u128,
     },
@@ -67,15 +71,18 @@ impl Pattern {
         })
     }
 
+    /// Whether it is plain text and then `%`.
+    fn is_prefix(&self) -> bool {
+        matches!((&self.first, &self.rest[..]), (Piece::Empty | Piece::Plain(_), [Piece::Empty]))
+    }
+
     /// With `ignore_case`, the value must have been [`folded`].
     fn fit(&self, value: &str) -> Option<()> {
-        let (head, value) = value.split_at(self.first.head_len(value)?);
-        self.first.after(head)?;
+        let value = self.first.strip_prefix(value)?;
         let Some((last, middle)) = self.rest.split_last() else {
             return value.is_empty().then_some(());
         };
-        let (value, tail) = value.split_at(last.tail_start(value)?);
-        last.after(tail)?;
+        let value = last.strip_suffix(value)?;
         middle.iter().try_fold(value, |value, piece| piece.after(value)).map(drop)
     }
 }
@@ -92,8 +99,15 @@ fn fold(c: char) -> char {
     if c == 'ς' { 'σ' } else { c.to_lowercase().next().unwrap_or(c) }
 }
 
+fn fills(place: Option<char>, found: Option<char>) -> bool {
+    found.is_some() && (place.is_none() || place == found)
+}
+
 impl Piece {
     fn new(places: &[Option<char>]) -> Option<Piece> {
+        if places.is_empty() {
+            return Some(Piece::Empty);
+        }
         if let Some(text) = places.iter().copied().collect() {
             return Some(Piece::Plain(text));
         }
@@ -106,39 +120,48 @@ impl Piece {
         let mut masks: Vec<_> = places.iter().flatten().map(|&c| (c, mask(Some(c)))).collect();
         sort::by(&mut masks, Ord::cmp);
         masks.dedup();
-        Some(Piece::Masked { len: places.len(), masks, any: mask(None) })
+        Some(Piece::Masked { places: places.to_vec(), masks, any: mask(None) })
     }
 
-    /// The bytes that this piece would cover at the start of `value`.
-    fn head_len(&self, value: &str) -> Option<usize> {
+    /// What follows a match at the start of `value`.
+    fn strip_prefix<'a>(&self, value: &'a str) -> Option<&'a str> {
+        let mut chars = value.chars();
         match self {
-            Piece::Plain(text) => Some(text.len()).filter(|&len| value.is_char_boundary(len)),
-            Piece::Masked { len, .. } => {
-                value.char_indices().nth(len - 1).map(|(at, c)| at + c.len_utf8())
+            Piece::Empty => Some(value),
+            Piece::Plain(text) => value.strip_prefix(text.as_str()),
+            Piece::Masked { places, .. } => {
+                places.iter().all(|&it| fills(it, chars.next())).then_some(chars.as_str())
             }
         }
     }
 
-    /// Where this piece would begin at the end of `value`.
-    fn tail_start(&self, value: &str) -> Option<usize> {
+    /// What comes before a match at the end of `value`.
+    fn strip_suffix<'a>(&self, value: &'a str) -> Option<&'a str> {
+        let mut chars = value.chars();
         match self {
-            Piece::Plain(text) => {
-                value.len().checked_sub(text.len()).filter(|&at| value.is_char_boundary(at))
-            }
-            Piece::Masked { len, .. } => value.char_indices().nth_back(len - 1).map(|(at, _)| at),
+            Piece::Empty => Some(value),
+            Piece::Plain(text) => value.strip_suffix(text.as_str()),
+            Piece::Masked { places, .. } => places
+                .iter()
+                .rev()
+                .all(|&it| fills(it, chars.next_back()))
+                .then_some(chars.as_str()),
         }
     }
 
     /// What follows the earliest match in `value`.
     fn after<'a>(&self, value: &'a str) -> Option<&'a str> {
         match self {
-            Piece::Plain(text) => value.split_once(text.as_str()).map(|(_, rest)| rest),
-            Piece::Masked { len, masks, any } => {
+            Piece::Empty => Some(value),
+            Piece::Plain(text) => {
+                memmem::find(value.as_bytes(), text.as_bytes()).map(|at| &value[at + text.len()..])
+            }
+            Piece::Masked { places, masks, any } => {
                 let mut matched = 0u128;
                 value.char_indices().find_map(|(at, c)| {
                     let own = masks.binary_search_by_key(&c, |mask| mask.0).map(|i| masks[i].1);
                     matched = (matched << 1 | 1) & (own.unwrap_or(0) | any);
-                    (matched >> (len - 1) == 1).then(|| &value[at + c.len_utf8()..])
+                    (matched >> (places.len() - 1) == 1).then(|| &value[at + c.len_utf8()..])
                 })
             }
         }

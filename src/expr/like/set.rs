@@ -47,6 +47,11 @@ impl Patterns {
         }
     }
 
+    /// Whether every text with that prefix matches.
+    pub fn is_prefix(&self) -> bool {
+        matches!(&*self.each, [only] if !only.ignore_case && only.is_prefix())
+    }
+
     pub fn matches(&self, value: &str) -> bool {
         let (sensitive, insensitive) = self.each.split_at(self.case_sensitive);
         any_fits(sensitive, self.searches[0].as_ref(), value)

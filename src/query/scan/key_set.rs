@@ -108,7 +108,11 @@ impl Predicate<'_> {
             let end =
                 keys.partition_point(|it| is_number(it) || it < prefix || it.starts_with(prefix))?;
             let failing = |keys: Range<u32>| KeySet::from_iter((!self.verdict).then_some(keys));
-            let (first, middle) = (self.one_by_one(0..numbers)?, self.one_by_one(start..end)?);
+            let middle = match patterns.is_prefix() {
+                true => KeySet::from_iter(self.verdict.then_some(start..end)),
+                false => self.one_by_one(start..end)?,
+            };
+            let first = self.one_by_one(0..numbers)?;
             let parts = [first, failing(numbers..start), middle, failing(end..keys.len())];
             return Ok(parts.into_iter().flat_map(|set| set.0).collect());
         }
