@@ -17,6 +17,7 @@ use lru::LruCache;
 use super::pages::{Growing, Pages};
 use crate::Result;
 use crate::interner::Interner;
+use crate::kernels::prefetch;
 use crate::sort;
 use crate::sum::Amount;
 
@@ -149,7 +150,12 @@ impl DecodedColumn {
             let beyond: usize = amounts.iter().map(Amount::heap_bytes).sum();
             self.grow(size_of_val(&amounts[..]) + beyond, reserve).map(|()| amounts)
         };
-        decoded.amounts.get(slots, |amount| amount, decode)
+        // Each file has amounts of its own, and those of many files do not stay in the cache.
+        let fetch = |amount| {
+            prefetch(std::slice::from_ref(amount), 0);
+            amount
+        };
+        decoded.amounts.get(slots, fetch, decode)
     }
 
     /// The amount that each of `ordinals` stands for. `read` gives the texts of those that are new.
