@@ -11,6 +11,11 @@ use crate::query::executor::HeapSize;
 /// Users are taken in blocks of this many: the bits of [`Cell::seen`].
 const BLOCK: u32 = u32::BITS;
 
+/// With few groups, it is quicker to set a flag for each user and group, and to add those up.
+const FLAGS_PER_VISIT: usize = 8;
+const MAX_FLAGS: usize = 1 << 20;
+const FLAGS_AT_ONCE: usize = 16;
+
 /// Some users, who never fall, each with a group that they are in.
 pub(crate) struct Visits {
     pub users: Vec<u32>,
@@ -55,6 +60,14 @@ impl Distinct {
     pub fn add(&mut self, groups: usize, lists: &[Visits]) {
         let cells = first(&mut self.cells, groups);
         let Some(last) = lists.iter().filter_map(|list| list.users.last()).max() else { return };
+        let visits: usize = lists.iter().map(|list| list.users.len()).sum();
+        let (users, width) = (*last as usize + 1, groups.next_multiple_of(FLAGS_AT_ONCE));
+        if users * width <= MAX_FLAGS.min(visits * FLAGS_PER_VISIT) {
+            return cells
+                .iter_mut()
+                .zip(flagged(lists, users, width))
+                .for_each(|(cell, users)| cell.count += u64::from(users));
+        }
         let blocks = last / BLOCK + 1;
         if self.blocks.checked_add(blocks).is_none() {
             cells.iter_mut().for_each(|cell| (cell.block, cell.seen) = (0, 0));
@@ -105,6 +118,23 @@ impl Distinct {
     pub fn counts(&self) -> Vec<u64> {
         self.cells.iter().map(|cell| cell.count).collect()
     }
+}
+
+/// How many of the `users` visit each of `width` groups. No visit waits for the one before.
+fn flagged(lists: &[Visits], users: usize, width: usize) -> Vec<u32> {
+    let (mut flags, mut counts) = (vec![0u8; users * width], vec![0; width]);
+    for Visits { users, groups } in lists {
+        for (&user, &group) in users.iter().zip(groups) {
+            flags[user as usize * width + group as usize] = 1;
+        }
+    }
+    let sums = counts.as_chunks_mut::<FLAGS_AT_ONCE>().0;
+    accelerated!(|_| for own in flags.chunks_exact(width) {
+        for (sums, flags) in sums.iter_mut().zip(own.as_chunks::<FLAGS_AT_ONCE>().0) {
+            *sums = std::array::from_fn(|it| sums[it] + u32::from(flags[it]));
+        }
+    });
+    counts
 }
 
 impl HeapSize for Distinct {
