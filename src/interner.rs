@@ -111,7 +111,7 @@ impl Interner {
 
     #[inline(always)]
     fn home(&self, slot: Slot) -> usize {
-        (u64::from(slot.tag) * self.slots.len() as u64 >> 32) as usize
+        ((u64::from(slot.tag) * self.slots.len() as u64) >> 32) as usize
     }
 
     /// The first slot from the home of `wanted` that is vacant, or has its tag and passes `test`.

@@ -11,7 +11,7 @@ use crate::interner::{Interner, ranks};
 use crate::{IdKind, Link, Result, Timestamp};
 
 /// The memory that each distinct id takes, in bytes, apart from its text.
-const ID_COST: u64 = 48;
+const ID_COST: u64 = 64;
 
 /// A device's code, a user's, and when.
 type Entry<T> = (u32, u32, T);

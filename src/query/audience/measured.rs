@@ -13,7 +13,7 @@ use crate::{Cell, Control, Index, Reservation, Result};
 const USUAL_COUNTS: usize = 256;
 
 /// About what a distinct value takes, with its text.
-const BYTES_PER_VALUE: usize = 48;
+const BYTES_PER_VALUE: usize = 64;
 
 pub(super) struct UserMeasure(UserMeasures);
 

@@ -17,7 +17,7 @@ use crate::draft::rows::{Name, Rows};
 // measured, so that runs are cut alike on every machine.
 const ROW_COST: u64 = 20;
 const VALUE_COST: u64 = 4;
-const KEY_COST: u64 = 56;
+const KEY_COST: u64 = 72;
 /// A key's text is in a list that doubles as it grows.
 const TEXT_COST: u64 = 2;
 

@@ -38,8 +38,9 @@ struct Cursor<'a> {
     users: UserReader<'a>,
     /// The current user's rows that are yet to be read.
     left: u32,
-    /// The segment's ticks for some that have been read, and those of them that are yet to be merged.
+    /// The times of the rows that were read last, in the segment's ticks.
     ticks: [u64; STRIDE as usize],
+    /// Those of them that are yet to be merged.
     ahead: Range<usize>,
     /// The run's first time and its tick, in the segment's ticks.
     origin: u64,
