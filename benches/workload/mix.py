@@ -273,6 +273,22 @@ def many_values(words: Vocabulary, turn: int) -> Json:
     return variant
 
 
+def many_groups(words: Vocabulary, turn: int) -> Json:
+    """Counts of a common event that have groups by the thousand."""
+    event, column = words.pick([("item", "item"), ("search", "keyword")])
+    best = {"by": [column], "top": words.pick([10, 20])}
+    compared = {"last": "7d", "compare": "previous"}
+    variant: Json = in_turn(
+        turn,
+        lambda: {**best, "by": [column, words.pick(["day", "os"])]},
+        lambda: {**best, "by": ["city", column]},
+        lambda: {**best, **compared},
+        lambda: {"by": [column], "last": "3d"},
+        lambda: {"by": [f"bucket(time(), {words.pick([60, 300])})"], "last": "1d"},
+    )
+    return {"kind": "count", "where": event, **variant}
+
+
 # How many queries of each kind.
 KINDS = {
     funnel: 66,
@@ -287,6 +303,7 @@ KINDS = {
     causes: 5,
     match: 12,
     many_values: 8,
+    many_groups: 5,
 }
 SIZE = sum(KINDS.values())
 

@@ -118,6 +118,9 @@ class Scope:
             return Key(f"toUInt8({self.period('hour').value} % 24)", source="time")
         if name == "weekday()":
             return Key(f"toDayOfWeek({self.period('day').value})", source="time")
+        if bucket := re.fullmatch(r"bucket\(time\(\), (\d+)\)", name):
+            seconds = int(bucket[1])
+            return Key(f"toUInt32(intDiv(ts, {seconds * UNITS['s']}) * {seconds})", source="time")
         # A touch is named like its column, and only a count knows how to find it.
         call = re.fullmatch(r"(exit|last_touch)\((.*)\)", name)
         if call and (call[1] == "exit" or self.document["kind"] == "count"):
