@@ -28,7 +28,7 @@ pub(crate) struct Pattern {
 
 #[derive(Clone, Debug, PartialEq, Hash)]
 enum Piece {
-    /// To compare an empty string reads from no address, which is very slow on some processors.
+    /// An empty `String` has a dangling pointer, on which `memcmp` is very slow with AVX-512.
     Empty,
     Plain(String),
     /// Bit `i` of a character's mask says that it may stand at place `i`.

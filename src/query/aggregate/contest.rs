@@ -19,14 +19,21 @@ pub(crate) const MAX_TIES: usize = 1 << 12;
 
 const SAMPLED_USERS: u32 = 1 << 10;
 
-/// A query's key with the most values, of whose groups only the `top` are wanted.
+/// Where a key stands among those of a query.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Place {
+    Alone,
+    First,
+    Later,
+}
+
+/// The column with the most values among a query's keys, when only a few groups are wanted.
 #[derive(Clone, Copy)]
 pub(crate) struct Contest<'a> {
     pub key: KeyId,
+    pub place: Place,
+    /// The query's `top` or, once the contest is [settled](Contest::settled), the number of values.
     pub top: usize,
-    /// Whether it is the query's only key, and whether it is its first.
-    pub is_alone: bool,
-    pub is_first: bool,
     operand: &'a Operand,
     values: u32,
     has_audience: bool,
@@ -47,24 +54,20 @@ impl<'a> Contest<'a> {
             let values = executor.distinct_values(plan, key)?;
             let is_many = values as usize / VALUES_PER_WINNER >= top;
             if is_many && found.is_none_or(|it| it.values < values) {
-                let (is_alone, is_first) = (by.len() == 1, key == by[0]);
+                let place = match by {
+                    [_] => Place::Alone,
+                    _ if key == by[0] => Place::First,
+                    _ => Place::Later,
+                };
                 let (has_audience, wanted) = (context.members.is_some(), executor.wanted);
-                found = Some(Contest {
-                    key,
-                    top,
-                    is_alone,
-                    is_first,
-                    operand,
-                    values,
-                    has_audience,
-                    wanted,
-                });
+                found = Some(Contest { key, place, top, operand, values, has_audience, wanted });
             }
         }
         Ok(found)
     }
 
-    /// For the previous range of a comparison: the values that won in the other, and perhaps more.
+    /// The previous range of a comparison needs no ranking. It wants the values that the current
+    /// range's groups have, for any key.
     pub fn settled(&self) -> Option<Vec<GroupValue>> {
         let value = |text: &Option<&str>| GroupValue::from(text.map(str::to_owned));
         Some(self.wanted?.iter().map(value).collect())

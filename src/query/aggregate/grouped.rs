@@ -15,7 +15,7 @@ const GROUPS_PER_CHECK: usize = 1 << 10;
 const BYTES_PER_VALUE: usize = 2 * size_of::<GroupValue>();
 
 /// Texts can be long, so memory and the deadline are checked after naming this many groups.
-const NAMED_AT_ONCE: usize = 1 << 12;
+pub(crate) const NAMED_AT_ONCE: usize = 1 << 12;
 
 /// Values of keys. A group that has any other, but for a period, need not be reported.
 pub(crate) type Wanted<'a> = foldhash::HashSet<Option<&'a str>>;
@@ -78,7 +78,11 @@ impl Grouped<u32> {
             named.truncate(top);
         };
         let (mut named, mut most, working) = (Vec::new(), 0, executor.control.reservation());
-        for groups in nearly_ranked(chosen.to_vec(), sizes, ordinals).chunks(NAMED_AT_ONCE) {
+        let mut chosen = chosen.to_vec();
+        if !is_cut && executor.wanted.is_none() {
+            chosen = nearly_ranked(chosen, (sizes, ordinals), executor.control)?;
+        }
+        for groups in chosen.chunks(NAMED_AT_ONCE) {
             executor.control.check()?;
             let mut names = Vec::from_iter(name(groups)?.into_iter().zip(groups.iter().copied()));
             if let Some(wanted) = executor.wanted {
@@ -163,12 +167,18 @@ impl<T: Sync> Grouped<T> {
 }
 
 /// Names that are made in about the order of the answer lie in memory as all later steps read them.
-fn nearly_ranked(groups: Vec<u32>, sizes: &[u64], ordinals: Ordinals<'_>) -> Vec<u32> {
+fn nearly_ranked(
+    groups: Vec<u32>,
+    (sizes, ordinals): (&[u64], Ordinals<'_>),
+    control: &Control,
+) -> Result<Vec<u32>> {
+    let working = control.reservation();
+    working.grow((groups.len() * size_of::<u128>()) as u64, MANY_GROUPS)?;
     let mut keyed = map(ordinals(&groups).into_iter().zip(groups), |(ordinal, group)| {
         u128::from(!sizes[group as usize]) << 64 | u128::from(ordinal) << 32 | u128::from(group)
     });
-    keyed.sort_unstable();
-    map(keyed, |keyed| keyed as u32)
+    control.sort(&mut keyed)?;
+    Ok(map(keyed, |keyed| keyed as u32))
 }
 
 fn bytes_of(name: &[GroupValue]) -> u64 {

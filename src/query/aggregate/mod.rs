@@ -10,9 +10,9 @@ mod groups;
 mod pairs;
 mod sums;
 
-pub(crate) use contest::{Contest, MAX_TIES, VALUES_PER_WINNER};
+pub(crate) use contest::{Contest, MAX_TIES, Place, VALUES_PER_WINNER};
 pub(crate) use distinct::{Distinct, Visits};
-pub(crate) use grouped::{Grouped, Wanted};
+pub(crate) use grouped::{Grouped, NAMED_AT_ONCE, Wanted};
 pub(crate) use groups::{Groups, Runs};
 pub(crate) use pairs::{NUMBERED_AT_ONCE, Pairs};
 pub(crate) use sums::{SumCells, Summed, Sums, left_out};

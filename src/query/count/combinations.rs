@@ -4,7 +4,7 @@
 //! values, and each partition is then counted by itself.
 
 use crate::kernels::{Bits, Stretches, map};
-use crate::query::aggregate::{Groups, NUMBERED_AT_ONCE, Pairs, first};
+use crate::query::aggregate::{Groups, MANY_GROUPS, NUMBERED_AT_ONCE, Pairs, first};
 use crate::query::executor::HeapSize;
 use crate::query::scan::{Batch, KeyId};
 use crate::{Control, Result, parallel};
@@ -14,6 +14,9 @@ const PARTITIONS: u32 = 256;
 /// A partition's entries are combined when they have doubled, and are at least this many.
 const MIN_COMBINED: usize = 1 << 14;
 
+/// About what it takes to combine them.
+const WORKING_BYTES_PER_ENTRY: usize = 48;
+
 /// Some events of one group.
 #[derive(Clone, Copy)]
 struct Entry {
@@ -21,7 +24,7 @@ struct Entry {
     place: u32,
     /// The group of the other keys.
     others: u32,
-    /// As far as they can be counted here.
+    /// It saturates.
     events: u32,
 }
 
@@ -35,6 +38,8 @@ struct Partition {
 impl Partition {
     /// Leaves one entry for each group.
     fn combine(&mut self, control: &Control) -> Result<()> {
+        let working = control.reservation();
+        working.grow((self.entries.len() * WORKING_BYTES_PER_ENTRY) as u64, MANY_GROUPS)?;
         let (mut pairs, mut totals) = (Pairs::default(), Vec::<u32>::new());
         for entries in self.entries.chunks(NUMBERED_AT_ONCE) {
             control.check()?;

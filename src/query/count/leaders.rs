@@ -3,7 +3,9 @@
 use super::combinations::Combinations;
 use super::{CountEvaluator, Tally, Totals, Worker};
 use crate::kernels::{Bits, accelerated, greatest};
-use crate::query::aggregate::{Contest, MAX_TIES, Merge, VALUES_PER_WINNER, first};
+use crate::query::aggregate::{
+    Contest, MAX_TIES, Merge, NAMED_AT_ONCE, Place, VALUES_PER_WINNER, first,
+};
 use crate::query::executor::{Executor, HeapSize, Workers};
 use crate::query::scan::{Batch, Chunk, GroupValue, Keys};
 use crate::{Error, Result, sort};
@@ -31,43 +33,47 @@ impl CountEvaluator<'_> {
         (executor, keys): (&Executor<'_>, &Keys<'_>),
         contest: Contest<'_>,
     ) -> Result<Option<Tally>> {
-        let values_per_event =
-            if contest.is_alone { VALUES_PER_EVENT } else { VALUES_PER_EVENT_OF_SEVERAL };
+        let values_per_event = match contest.place {
+            Place::Alone => VALUES_PER_EVENT,
+            // The groups may then be many for each of the column's values, and no few values have the top.
+            _ if self.by.iter().any(|&key| self.plan.reads_user_or_time(key)) => return Ok(None),
+            _ => VALUES_PER_EVENT_OF_SEVERAL,
+        };
         if !contest.pays(executor, (&self.plan, keys), self.counted, values_per_event)? {
             return Ok(None);
         }
-        let ranked = match contest.settled() {
+        let (total, winners, all) = match contest.settled() {
             Some(winners) => {
-                let (total, _) = self.rank((executor, keys), || (), |(), _, _| Ok(()))?;
-                Some((total, winners, 0))
+                (self.rank((executor, keys), || (), |(), _, _| Ok(()))?.0, winners, None)
             }
-            None => match self.standings((&executor.apart(), keys), contest) {
-                // Cells for just the groups that have events may still fit.
-                Err(Error::Memory { .. }) => None,
-                Err(error) => return Err(error),
-                Ok((total, events, all)) => {
-                    winners(keys, contest, &events)?.map(|winners| (total, winners, all))
-                }
-            },
+            None => {
+                let (total, events, all) = match self.standings((&executor.apart(), keys), contest)
+                {
+                    // Cells for just the groups that have events may still fit.
+                    Err(Error::Memory { .. }) => return Ok(None),
+                    standings => standings?,
+                };
+                let Some(winners) = winners(keys, contest, &events)? else { return Ok(None) };
+                (total, winners, Some(all))
+            }
         };
-        let Some((total, winners, all)) = ranked else { return Ok(None) };
         let mut plan = self.plan.clone();
         let theirs = contest.select(&mut plan, self.counted, &winners)?;
         plan.anchor = Some(theirs);
 
         let mut groups = self.count(executor, (&plan, keys), theirs)?.groups;
-        groups.left_off = all.saturating_sub(groups.groups.len()) as u64;
+        groups.left_off = all.map_or(0, |all| all.saturating_sub(groups.groups.len())) as u64;
         Ok(Some(Tally { total, groups }))
     }
 
     /// The totals, the events of the largest group that each ordinal of the contest's key has, and
-    /// how many groups there are. A count stops at the most that it can hold.
+    /// how many groups there are. The counts of events saturate.
     fn standings(
         &self,
         scan: (&Executor<'_>, &Keys<'_>),
         contest: Contest<'_>,
     ) -> Result<(Totals, Vec<u32>, usize)> {
-        if !contest.is_alone {
+        if contest.place != Place::Alone {
             let others = Vec::from_iter(self.by.iter().copied().filter(|&it| it != contest.key));
             let new = || Combinations::new(contest.key, &others);
             let (total, mut each) = self.rank(scan, new, Combinations::add)?;
@@ -116,8 +122,8 @@ impl CountEvaluator<'_> {
     }
 }
 
-/// The values whose groups may be among the `top`, given the `events` of the largest of each. There
-/// are none if too many tie.
+/// The values whose groups may be among the `top`, given the `events` of the largest of each. It
+/// gives up if too many tie.
 fn winners(
     keys: &Keys<'_>,
     contest: Contest<'_>,
@@ -132,13 +138,13 @@ fn winners(
     let mut winners = name(&Bits::of(events, |it| it > least).to_vec())?;
     let last = Bits::of(events, |it| it == least).to_vec();
     // Ties go by the name of the first key. Counts that overflowed may not be ties.
-    let breaks_ties = contest.is_first && least < u32::MAX;
+    let breaks_ties = contest.place != Place::Later && least < u32::MAX;
     if !breaks_ties && last.len() > MAX_TIES {
         return Ok(None);
     }
     let (mut tied, places) = (Vec::new(), top - winners.len());
     // Nearly all may tie, as when they are ids.
-    for ordinals in last.chunks(places.max(MAX_TIES)) {
+    for ordinals in last.chunks(places.max(NAMED_AT_ONCE)) {
         keys.control.check()?;
         tied.append(&mut name(ordinals)?);
         if breaks_ties && tied.len() > places {

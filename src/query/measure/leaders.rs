@@ -4,7 +4,7 @@ use super::formula::contenders;
 use super::{Formula, Pass, Program, Reading, Term};
 use crate::expr::Statistic;
 use crate::kernels::{Bits, LOOKAHEAD, RankedBits, Stretches, greatest, map, prefetch};
-use crate::query::aggregate::{Contest, Distinct, MAX_TIES, Merge, Runs, Visits, first};
+use crate::query::aggregate::{Contest, Distinct, MAX_TIES, Merge, Place, Runs, Visits, first};
 use crate::query::executor::{Executor, HeapSize, Workers};
 use crate::query::scan::{Batch, Chunk, GroupValue, KeyId, Keys, Plan, Selection};
 use crate::sum::{Amount, Sum};
@@ -17,8 +17,8 @@ pub(super) struct Leaders {
     pub plan: Plan,
     /// Their events.
     pub rows: Selection,
-    /// How many groups there are in all.
-    pub groups: usize,
+    /// How many groups there are in all, if they were ranked.
+    pub groups: Option<usize>,
 }
 
 /// One thread's figures for each ordinal of the key.
@@ -130,19 +130,17 @@ impl Program {
     ) -> Result<Option<Leaders>> {
         let read = plan.anchor.unwrap_or(Selection::ALL);
         let readings = formula.sides().filter(|all| all.iter().all(|&it| Side::new(it).is_some()));
-        let (readings, settled) = (readings.filter(|_| contest.is_alone), contest.settled());
-        if readings.is_none() && settled.is_none()
-            || !contest.pays(executor, (plan, keys), read, VALUES_PER_EVENT)?
-        {
-            return Ok(None);
-        }
-        let found = match (settled, readings) {
-            (None, Some(readings)) => {
-                self.contenders(executor, (plan, keys), (contest, &readings))?
+        let pays = || contest.pays(executor, (plan, keys), read, VALUES_PER_EVENT);
+        let (values, groups) = match (contest.settled(), readings) {
+            (Some(values), _) if pays()? => (values, None),
+            (None, Some(readings)) if contest.place == Place::Alone && pays()? => {
+                match self.contenders(executor, (plan, keys), (contest, &readings))? {
+                    Some((values, groups)) => (values, Some(groups)),
+                    None => return Ok(None),
+                }
             }
-            (settled, _) => settled.map(|values| (values, 0)),
+            _ => return Ok(None),
         };
-        let Some((values, groups)) = found else { return Ok(None) };
         let mut plan = plan.clone();
         let rows = contest.select(&mut plan, read, &values)?;
         Ok(Some(Leaders { plan, rows, groups }))

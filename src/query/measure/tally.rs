@@ -135,7 +135,8 @@ impl Program {
             |&group: &u32| cells.get(group).iter().any(|&it| ranking.counts(&sheet, it));
         let mut sizes = map(0..groups.len() as u32, |group| u64::from(has_place(&group)));
         let mut placed = Bits::of(&sizes, |size| size > 0).to_vec();
-        let passed_over = leaders.as_ref().map_or(0, |it| it.groups.saturating_sub(placed.len()));
+        let all = leaders.as_ref().and_then(|it| it.groups);
+        let passed_over = all.map_or(0, |all| all.saturating_sub(placed.len()));
         if !will_merge && (1..placed.len()).contains(&top) {
             let totals = |side| Some(pick(&sheet.totals(side, &owners, groups.len())?, &placed));
             let sides = ranking.formula().and_then(Formula::sides);

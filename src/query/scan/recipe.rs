@@ -176,6 +176,12 @@ impl Plan {
         self.operand(key).leaves().iter().any(|leaf| matches!(leaf, Operand::Touch(_)))
     }
 
+    /// If it does, a key may have a value for each user or event.
+    pub fn reads_user_or_time(&self, key: KeyId) -> bool {
+        let Key::Value(operand) = &self.keys[key.0] else { return false };
+        operand.nodes().iter().any(|it| matches!(it, Operand::User | Operand::Time))
+    }
+
     /// What a key reads. For a period, that is the time.
     pub(super) fn operand(&self, key: KeyId) -> &Operand {
         if let Key::Value(operand) = &self.keys[key.0] { operand } else { &Operand::Time }

@@ -102,7 +102,7 @@ struct TagSink<F> {
     /// The user's and the device's columns in the batch at hand.
     owners: [Option<usize>; 2],
     warnings: Vec<String>,
-    /// The warning about the first.
+    /// The warning for the first row that looks like one.
     row_of_totals: Option<String>,
 }
 
