@@ -34,7 +34,7 @@ def forms(document: Json, scope: Scope) -> list[str]:
         direct(scope.visible),
         scope.grouped(per_user, figures("sum(own_events)", "count()", "own_")),
     ]
-    if "top" in document:
+    if document.get("top"):
         # Distinct users are dear, so count them for the largest groups only.
         found.insert(0, direct(all_of(scope.visible, scope.leaders("count()"))))
     return found

@@ -35,7 +35,10 @@ def ranges(document: Json) -> list[Json]:
     length = timedelta(milliseconds=millis(document["last"]))
     end = newest_day(document) + timedelta(1)
     ends = [end, end - length] if "compare" in document else [end]
-    return [document | {"from": str(it - length), "before": str(it)} for it in ends]
+    current, *previous = (document | {"from": str(it - length), "before": str(it)} for it in ends)
+    if "top" in document:
+        previous = [it | {"top": None, "groups_of": current} for it in previous]
+    return [current, *previous]
 
 
 def all_of(*conditions: str | None) -> str:
@@ -72,6 +75,9 @@ class Scope:
         self.measure = next((it for it in by if it.startswith(("count(", "active_days("))), None)
         self.keys = [self.key(name) for name in by if name != self.measure]
         self.aliases = [f"k{number}" for number in range(len(self.keys))]
+        if "groups_of" in document:
+            current = Scope(document["groups_of"], tables, table)
+            self.visible = all_of(self.visible, current.winners())
 
     def instant(self, time: str) -> int:
         return int(datetime.fromisoformat(time).replace(tzinfo=self.zone).timestamp()) * 1000
@@ -140,6 +146,15 @@ class Scope:
         values = ", ".join(key.value for key in self.keys)
         return f"""({values}) IN (SELECT {values} FROM {self.table} WHERE {self.visible}
             GROUP BY {values} ORDER BY {figure} DESC LIMIT {self.document["top"]} WITH TIES)"""
+
+    def winners(self) -> str:
+        """That an event's group is one that a plain count reports."""
+        if self.document["kind"] != "count" or "measures" in self.document:
+            raise Inexpressible("the previous range of the top groups by another figure")
+        values = ", ".join(key.value for key in self.keys)
+        texts = ", ".join(key.text.format(key.value) for key in self.keys)
+        return f"""({values}) IN (SELECT {values} FROM {self.table} WHERE {self.visible}
+            GROUP BY {values} ORDER BY count() DESC, {texts} LIMIT {self.document["top"]})"""
 
     def grouped(self, rows: str, figures: dict[str, str]) -> str:
         """Aggregates rows that have the keys' aliases. The first figure is a group's size."""
