@@ -74,6 +74,13 @@ impl Periods {
         self.starts[number as usize]
     }
 
+    /// The number of the period that holds `time`.
+    pub fn number(&self, time: Timestamp) -> u32 {
+        let mut number = [0];
+        self.write_numbers(&[time], |time| time, &mut number);
+        number[0]
+    }
+
     /// The number of the period that holds the `time` of each item.
     #[inline(always)]
     pub fn numbers<T: Copy>(&self, items: &[T], time: impl Fn(T) -> Timestamp) -> Vec<u32> {

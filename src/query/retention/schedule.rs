@@ -38,7 +38,7 @@ impl<'a> Schedule<'a> {
 
     /// How many periods have begun, and how many have ended, for the whole of a cohort.
     pub fn progress(&self, cohort: Timestamp, last_start: Timestamp) -> (usize, usize) {
-        let number = |time| self.periods.numbers(&[time], |time| time)[0];
+        let number = |time| self.periods.number(time);
         let [before_last, by_end] = self.horizon.map(|time| match self.elapsed {
             Some(length) => (time.since(last_start).0 / length.0) as usize,
             None => number(time).saturating_sub(number(cohort)) as usize,

@@ -6,6 +6,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::key_column::texts;
@@ -251,7 +252,15 @@ impl<'a> Keys<'a> {
 
     /// The same, as results show them.
     pub fn labels(&self, key: KeyId, ordinals: &[u32]) -> Texts {
-        Ok(self.values(key, ordinals)?.into_iter().map(|it| it.label(self.plan, key)).collect())
+        // A list has few periods, each of which takes long to write.
+        let mut periods = HashMap::default();
+        let label = |value: GroupValue| match value {
+            GroupValue::Period(start) => {
+                periods.entry(start).or_insert_with(|| value.label(self.plan, key)).clone()
+            }
+            _ => value.label(self.plan, key),
+        };
+        Ok(self.values(key, ordinals)?.into_iter().map(label).collect())
     }
 }
 
