@@ -11,9 +11,6 @@ use crate::kernels::accelerated;
 /// The bytes of the longest varint.
 const VARINT_LEN: usize = 10;
 
-/// Varints that are written or read after one look at the room for them.
-const STRIDE: usize = 128;
-
 /// It holds about a page of its own, and leaves the rest to its [`Scratch`].
 #[derive(Default)]
 pub(crate) struct Spool {
@@ -183,22 +180,6 @@ impl SpoolReader<'_> {
     #[inline(always)]
     pub fn take_u32(&mut self) -> Result<u32> {
         Ok(self.take()? as u32)
-    }
-
-    /// Fills `items` with what `make` gives for each of the next numbers.
-    #[inline(always)]
-    pub fn take_each<T>(&mut self, items: &mut [T], mut make: impl FnMut(u64) -> T) -> Result<()> {
-        for items in items.chunks_mut(STRIDE) {
-            if self.buffer.len() - self.offset < items.len() * VARINT_LEN {
-                self.refill(items.len() * VARINT_LEN)?;
-            }
-            let (bytes, mut offset) = (&self.buffer[..], self.offset);
-            for item in items {
-                *item = make(varint::read(bytes, &mut offset).ok_or_else(|| self.cut_short())?);
-            }
-            self.offset = offset;
-        }
-        Ok(())
     }
 
     #[inline]

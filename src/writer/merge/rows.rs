@@ -9,7 +9,6 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::ops::Range;
 
 use super::remap::Remapped;
 use crate::Result;
@@ -19,8 +18,8 @@ use crate::writer::run::{Run, UserReader, ValueReader};
 /// The columns that may order the rows of one instant.
 pub(super) const TIE_BREAKERS: usize = 4;
 
-/// Rows whose ticks, or whose tie-breakers, are read at a time.
-const STRIDE: u32 = 128;
+/// Rows whose tie-breakers are read at a time.
+const RANKED_ROWS: u32 = 128;
 
 /// Pieces between two looks at whether the write has been cancelled.
 const PIECES_PER_CHECK: usize = 1 << 16;
@@ -38,10 +37,6 @@ struct Cursor<'a> {
     users: UserReader<'a>,
     /// The current user's rows that are yet to be read.
     left: u32,
-    /// The times of the rows that were read last, in the segment's ticks.
-    ticks: [u64; STRIDE as usize],
-    /// Those of them that are yet to be merged.
-    ahead: Range<usize>,
     /// The run's first time and its tick, in the segment's ticks.
     origin: u64,
     scale: u64,
@@ -60,9 +55,9 @@ struct RankReader<'a> {
 impl RankReader<'_> {
     fn next(&mut self) -> Result<[u32; TIE_BREAKERS]> {
         if self.ahead.is_empty() {
-            self.end += STRIDE;
+            self.end += RANKED_ROWS;
             // A missing value comes last.
-            self.ahead.resize(STRIDE as usize, [u32::MAX; TIE_BREAKERS]);
+            self.ahead.resize(RANKED_ROWS as usize, [u32::MAX; TIE_BREAKERS]);
             for (place, column) in &mut self.columns {
                 let (mut rows, mut ranks) = (Vec::new(), Vec::new());
                 column.read_until(self.end, Some(&mut rows), &mut ranks)?;
@@ -76,32 +71,17 @@ impl RankReader<'_> {
 }
 
 impl Cursor<'_> {
-    /// The ticks of the current row, and of some of its user's next rows that are before `limit`.
+    /// Moves `place` to the run's next row, and says whether there is one.
     #[inline(always)]
-    fn before(&self, limit: u64) -> &[u64] {
-        match &self.ticks[self.ahead.clone()] {
-            all @ [.., last] if *last < limit => all,
-            all => &all[..all.partition_point(|&ticks| ticks < limit).max(1)],
+    fn advance(&mut self, place: &mut Place) -> Result<bool> {
+        if self.left == 0 {
+            let Some((user, rows)) = self.users.next_user()? else { return Ok(false) };
+            (place.user, place.ticks, self.left) = (user, self.origin, rows);
         }
-    }
-
-    /// Moves `place` on by some `rows` that are ahead, and says whether the run has a row there.
-    #[inline(always)]
-    fn advance(&mut self, place: &mut Place, rows: usize) -> Result<bool> {
-        self.ahead.start += rows;
-        if self.ahead.is_empty() {
-            if self.left == 0 {
-                let Some(next) = self.users.next_user()? else { return Ok(false) };
-                (place.user, self.left) = next;
-            }
-            let len = self.left.min(STRIDE);
-            (self.ahead, self.left) = (0..len as usize, self.left - len);
-            let ticks = &mut self.ticks[..len as usize];
-            self.users.read_times(ticks, |ticks| self.origin + ticks * self.scale)?;
-        }
-        place.ticks = self.ticks[self.ahead.start];
+        self.left -= 1;
+        place.ticks += self.users.next_step()? * self.scale;
         if let Some(ranks) = &mut self.ranks {
-            (0..rows).try_for_each(|_| ranks.next().map(|next| place.ranks = next))?;
+            place.ranks = ranks.next()?;
         }
         Ok(true)
     }
@@ -117,8 +97,6 @@ pub(super) fn merge_rows(
     let mut cursors = Vec::from_iter(runs.iter().map(|run| Cursor {
         users: run.user_reader(),
         left: 0,
-        ticks: [0; _],
-        ahead: 0..0,
         origin: bounds.ticks(run.bounds.first),
         scale: (run.bounds.tick_nanos / bounds.tick_nanos).into(),
         ranks: None,
@@ -132,7 +110,7 @@ pub(super) fn merge_rows(
     let mut heads = BinaryHeap::with_capacity(runs.len());
     for (run, cursor) in (0..).zip(&mut cursors) {
         let mut place = Place { user: UserNumber(0), ticks: 0, ranks: [u32::MAX; _], run };
-        heads.extend(cursor.advance(&mut place, 1)?.then_some(Reverse(place)));
+        heads.extend(cursor.advance(&mut place)?.then_some(Reverse(place)));
     }
 
     // The head that is being read stays out of the heap, whose top is then where it must stop.
@@ -149,10 +127,9 @@ pub(super) fn merge_rows(
         let rival = heads.peek().map(|rival| rival.0).filter(|rival| rival.user == own);
         let (cursor, mut rows) = (&mut cursors[place.run as usize], 0u32);
         let has_more = loop {
-            let ticks = cursor.before(rival.map_or(u64::MAX, |rival| rival.ticks));
-            ticks.iter().for_each(|&ticks| encoder.push(ticks));
-            rows += ticks.len() as u32;
-            let has_more = cursor.advance(&mut place, ticks.len())?;
+            encoder.push(place.ticks);
+            rows += 1;
+            let has_more = cursor.advance(&mut place)?;
             let is_behind = |rival: &Place| place.ticks >= rival.ticks && place > *rival;
             if !has_more || place.user != own || rival.as_ref().is_some_and(is_behind) {
                 break has_more;

@@ -83,8 +83,7 @@ impl Run {
 
     /// The new users must have their numbers.
     pub fn user_reader(&self) -> UserReader<'_> {
-        let (users, numbers) = (self.users.reader(), self.new_numbers.reader());
-        UserReader { users, numbers, number: 0, latest: 0 }
+        UserReader { users: self.users.reader(), numbers: self.new_numbers.reader(), number: 0 }
     }
 }
 
@@ -92,12 +91,10 @@ pub(super) struct UserReader<'a> {
     users: SpoolReader<'a>,
     numbers: SpoolReader<'a>,
     number: u32,
-    /// The ticks of the user's row that was read last.
-    latest: u64,
 }
 
 impl UserReader<'_> {
-    /// The next user and their count of rows. The last user's times must all have been read.
+    /// The next user and their count of rows. The last user's steps must all have been read.
     #[inline]
     pub fn next_user(&mut self) -> Result<Option<(UserNumber, u32)>> {
         if self.users.is_done() {
@@ -110,17 +107,13 @@ impl UserReader<'_> {
                 self.number
             }
         };
-        self.latest = 0;
         Ok(Some((UserNumber(number), self.users.take_u32()?)))
     }
 
-    /// Fills `times` from the user's next rows, given each one's ticks since the run's first time.
+    /// The ticks from the user's last row, or from the run's first time, to the next row.
     #[inline(always)]
-    pub fn read_times<T>(&mut self, times: &mut [T], time: impl Fn(u64) -> T) -> Result<()> {
-        self.users.take_each(times, |step| {
-            self.latest += step;
-            time(self.latest)
-        })
+    pub fn next_step(&mut self) -> Result<u64> {
+        self.users.take()
     }
 }
 

@@ -21,10 +21,11 @@ impl Run {
         while let Some((number, rows)) = users.next_user()? {
             groups.resize(groups.len() + rows as usize, owners.len() as u32);
             owners.push(Owner::Known(number));
-            let (first, start) = (self.bounds.first, buffer.len());
-            buffer.times.resize(groups.len(), first);
-            let time = |ticks| Timestamp(first.0.wrapping_add_unsigned(ticks * tick));
-            users.read_times(&mut buffer.times[start..], time)?;
+            let mut time = self.bounds.first;
+            for _ in 0..rows {
+                time.0 = time.0.wrapping_add_unsigned(users.next_step()? * tick);
+                buffer.times.push(time);
+            }
         }
         for (name, stored) in &self.columns {
             let mut column = BufferColumn::default();
