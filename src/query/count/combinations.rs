@@ -3,7 +3,7 @@
 //! No cache holds a count for each. So events are first partitioned by the key that has the most
 //! values, and each partition is then counted by itself.
 
-use crate::kernels::{Bits, Stretches, map};
+use crate::kernels::{Bits, map};
 use crate::query::aggregate::{Groups, MANY_GROUPS, NUMBERED_AT_ONCE, Pairs, first};
 use crate::query::executor::HeapSize;
 use crate::query::scan::{Batch, KeyId};
@@ -75,8 +75,7 @@ impl<'k> Combinations<'k> {
 
     pub fn add(&mut self, batch: &Batch<'_>, rows: &Bits) -> Result<()> {
         let unchanged = batch.unchanged(&[&[self.key], self.others.keys].concat(), rows)?;
-        let runs =
-            self.others.singly(batch, &Stretches { joined: &unchanged.rows }.firsts(rows))?;
+        let runs = self.others.runs(batch, rows, &unchanged)?;
         let ordinals = batch.ordinals_of_listed(self.key, &runs.starts, &runs.first_rows)?;
         let runs = ordinals.into_iter().zip(runs.groups).zip(rows.counts_from(&runs.starts));
         for ((ordinal, others), events) in runs {

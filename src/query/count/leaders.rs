@@ -44,7 +44,7 @@ impl CountEvaluator<'_> {
         }
         let (total, winners, all) = match contest.settled() {
             Some(winners) => {
-                (self.rank((executor, keys), || (), |(), _, _| Ok(()))?.0, winners, None)
+                (self.count(executor, (&self.plan, keys), self.counted, &[])?.total, winners, None)
             }
             None => {
                 let (total, events, all) = match self.standings((&executor.apart(), keys), contest)
@@ -61,7 +61,7 @@ impl CountEvaluator<'_> {
         let theirs = contest.select(&mut plan, self.counted, &winners)?;
         plan.anchor = Some(theirs);
 
-        let mut groups = self.count(executor, (&plan, keys), theirs)?.groups;
+        let mut groups = self.count(executor, (&plan, keys), theirs, &self.by)?.groups;
         groups.left_off = all.map_or(0, |all| all.saturating_sub(groups.groups.len())) as u64;
         Ok(Some(Tally { total, groups }))
     }

@@ -138,14 +138,15 @@ impl<'a> CountEvaluator<'a> {
         Worker { total, groups: Groups::new(by), events, users, sums }
     }
 
-    /// The totals and groups of the rows that are `counted`.
+    /// The totals of the rows that are `counted`, and their groups `by` some keys.
     fn count(
         &self,
         executor: &Executor<'_>,
         (plan, keys): (&Plan, &Keys<'_>),
         counted: Selection,
+        by: &[KeyId],
     ) -> Result<Tally> {
-        let mut workers = Workers::new(|| self.worker(&self.by));
+        let mut workers = Workers::new(|| self.worker(by));
         let visit = |worker: &mut _, chunk: &Chunk<'_>| self.visit(worker, chunk, counted);
         executor.scan((plan, keys), &mut workers, visit, |_, ()| Ok(()))?;
         workers.merged().finish((executor, keys), self.query.top)
@@ -180,7 +181,7 @@ impl Evaluator for CountEvaluator<'_> {
         {
             return Ok(tally);
         }
-        self.count(executor, (&self.plan, &keys), self.counted)
+        self.count(executor, (&self.plan, &keys), self.counted, &self.by)
     }
 
     fn answer(&self, Tally { total, groups }: Tally, control: &Control) -> Result<Answer> {
