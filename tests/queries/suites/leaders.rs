@@ -5,9 +5,10 @@ use proptest::sample::subsequence;
 use serde_json::{Value, json};
 
 use super::long_logs::FOUR_DAYS;
+use super::ranges::agree_on_last_days;
 use crate::arbitrary::logs::Crowd;
 use crate::arbitrary::queries;
-use crate::check::{agree_on, run_cases, seeded};
+use crate::check::{agree, run_cases, seeded};
 use crate::model::{Event, Key, Kind, Operand, Period};
 use crate::product;
 use crate::reference::Reference;
@@ -41,14 +42,10 @@ fn counts_agree_with_the_reference_under_any_keys_and_against_the_days_before() 
         run_cases(seeded(40), &cases, |(mut query, by, top, compares)| {
             let Kind::Count(count) = &mut query.kind else { unreachable!() };
             (count.grouping.by, count.grouping.top) = (by, top);
-            if !compares {
-                return agree_on(&index, &reference, &query.document(), reference.answer(&query));
+            match compares {
+                true => agree_on_last_days(&index, &reference, query, 2),
+                false => agree(&index, &reference, &[query]),
             }
-            query.scope.from = None;
-            let mut document: Value = query.document().parse().unwrap();
-            (document["last"], document["compare"]) = (json!("2d"), json!("previous"));
-            query.scope = reference.last_days(&query.scope, 2);
-            agree_on(&index, &reference, &document.to_string(), reference.compared(&query))
         });
     }
 }

@@ -2,7 +2,9 @@
 
 use proptest::collection::vec;
 use proptest::prelude::*;
+use proptest::test_runner::TestCaseResult;
 use serde_json::{Value, json};
+use stepdex::Index;
 
 use crate::arbitrary::{Clock, clock, logs, queries};
 use crate::check::{agree_on, seeded};
@@ -13,6 +15,27 @@ use crate::reference::Reference;
 fn last_days(clock: Clock) -> impl Strategy<Value = Vec<(Query, i64)>> {
     let query = prop_oneof![queries::any_kind(clock), queries::count(clock)];
     vec((query, prop_oneof![1..3i64, 1..20i64]), 1..=10)
+}
+
+/// Asks about so many of the last `days`, and against those before if the query can compare.
+pub fn agree_on_last_days(
+    index: &Index,
+    reference: &Reference,
+    mut query: Query,
+    days: i64,
+) -> TestCaseResult {
+    query.scope.from = None;
+    let mut document: Value = query.document().parse().unwrap();
+    document["last"] = format!("{days}d").into();
+    query.scope = reference.last_days(&query.scope, days);
+    let compares = matches!(query.kind, Kind::Count(_) | Kind::Funnel(_) | Kind::Sessions(_));
+    let wanted = if compares && document["list"].is_null() {
+        document["compare"] = "previous".into();
+        reference.compared(&query)
+    } else {
+        reference.answer(&query)
+    };
+    agree_on(index, reference, &document.to_string(), wanted)
 }
 
 proptest! {
@@ -26,19 +49,8 @@ proptest! {
         let mut options = product::options(clock.zone);
         options.shards = Some(shards);
         let (index, reference) = (product::build(&log, options), Reference::new(&log, clock.zone));
-        for (mut query, days) in cases {
-            query.scope.from = None;
-            let mut document: Value = query.document().parse().unwrap();
-            document["last"] = format!("{days}d").into();
-            query.scope = reference.last_days(&query.scope, days);
-            let compares = matches!(query.kind, Kind::Count(_) | Kind::Funnel(_) | Kind::Sessions(_));
-            let wanted = if compares && document["list"].is_null() {
-                document["compare"] = "previous".into();
-                reference.compared(&query)
-            } else {
-                reference.answer(&query)
-            };
-            agree_on(&index, &reference, &document.to_string(), wanted)?;
+        for (query, days) in cases {
+            agree_on_last_days(&index, &reference, query, days)?;
         }
     }
 }
