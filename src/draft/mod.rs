@@ -10,7 +10,7 @@ pub(crate) mod ids;
 pub(crate) mod options;
 pub(crate) mod row_codec;
 pub(crate) mod rows;
-mod spellings;
+pub(crate) mod spellings;
 pub(crate) mod tombstones;
 
 use std::collections::BTreeMap;

@@ -28,6 +28,13 @@ pub enum IdKind {
     Device = 1,
 }
 
+impl IdKind {
+    /// What messages call it.
+    pub(crate) fn noun(self) -> &'static str {
+        if self == IdKind::User { "user" } else { "device" }
+    }
+}
+
 /// The id of whoever owns some events. A device never equals a user of the same spelling.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct UserId {

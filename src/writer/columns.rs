@@ -118,7 +118,10 @@ pub(super) fn displaced(schema: &Schema, known: usize, source: &Source) -> Vec<S
         ("event", &schema.event_column, &source.event_column),
     ];
     let warning = |(role, old, new): (&str, &Option<String>, &Option<String>)| {
-        let (old, new) = (old.as_ref()?, new.as_ref()?);
+        let old = old.as_ref()?;
+        let Some(new) = new else {
+            return lost_users(schema, known, source).filter(|_| role == "user");
+        };
         let is_old = |name: &&String| is_spelling_of(name, old) && *name != new;
         let (remedy, column) = match schema.properties.iter().skip(known).find(is_old) {
             Some(old) => ("to keep it so", old),
@@ -133,6 +136,18 @@ pub(super) fn displaced(schema: &Schema, known: usize, source: &Source) -> Vec<S
     };
     let unflagged = roles.into_iter().zip(source.by_usual_name).filter(|it| it.1);
     unflagged.filter_map(|(role, _)| warning(role)).collect()
+}
+
+/// With devices, input needs no user column. But JSON lacks one whenever nobody signed in, so there
+/// only a new property is a cause for doubt.
+fn lost_users(schema: &Schema, known: usize, source: &Source) -> Option<String> {
+    let (old, new) = (schema.user_column.as_ref()?, &schema.properties[known..]);
+    let remedy = match new {
+        [] if !source.has_header => return None,
+        [only] if is_plain(only) => format!("if it is now {only:?}, pass --user {only}"),
+        _ => "if it has a new name, pass that to --user".to_owned(),
+    };
+    Some(format!("the input has no user column {old:?}, so its events are anonymous; {remedy}"))
 }
 
 /// `User ID`, `userId` and `user_id` are one name.

@@ -143,11 +143,14 @@ impl Draft {
             }));
             unknown = neither;
         }
+        self.summary.warnings.extend(self.known_twin(kind, unknown.iter().copied())?.map(|(id, twin)| {
+            format!("{id:?} is not the index's {twin:?}, which stays; write the ids as the index has them")
+        }));
         if ids.iter().all(|id| id.contains(SEPARATORS)) {
             self.summary.warnings.extend(self.table_row(kind, &unknown)?);
         }
         if let Some(id) = unknown.first().filter(|_| !self.options.missing_ok) {
-            let noun = if kind == IdKind::User { "user" } else { "device" };
+            let noun = kind.noun();
             self.summary.warnings.push(match unknown.len() {
                 1 => format!("the index has no {noun} {id:?}"),
                 count => format!("the index has no {noun} for {count} of the ids, such as {id:?}"),

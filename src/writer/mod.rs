@@ -29,6 +29,7 @@ use crate::draft::Draft;
 use crate::draft::ids::Embed;
 use crate::draft::options::{Source, Summary, Threads, WriteOptions};
 use crate::draft::rows::Rows;
+use crate::draft::spellings::Spellings;
 use crate::draft::tombstones::{Count, Target};
 use crate::format::manifest::SegmentEntry;
 use crate::identity::write::Linker;
@@ -68,6 +69,7 @@ pub struct Writer {
     /// `None` once a failure has lost some of their rows.
     stages: Option<Stages>,
     batch: OpenBatch,
+    spellings: Spellings,
     /// The index's segments, before any batch was replaced.
     segments: Vec<SegmentEntry>,
 }
@@ -111,7 +113,7 @@ impl Writer {
         let linker = Linker::new(&mut draft, batch.number)?;
         let dedupe = Deduplicator::new(&draft, batch.number, segments.clone());
         let stages = Some(Stages { dedupe, linker, pipeline: Pipeline::new(&draft, MIN_GAP)? });
-        Ok(Writer { threads, draft, stages, batch, segments })
+        Ok(Writer { threads, draft, stages, batch, spellings: Spellings::default(), segments })
     }
 
     /// Makes `property` the id of each event, for this write and every later one.
@@ -145,10 +147,8 @@ impl Writer {
     /// After an [`Error::Input`] none of `events` was taken, and the writer can go on. After any
     /// other error it cannot.
     pub fn push(&mut self, events: EventBatch) -> Result<()> {
-        let is_first = self.batch.events == 0;
-        let warnings = is_first.then(|| self.draft.other_spellings(&events)).transpose()?;
+        self.spellings.add(&self.draft, &events);
         let rows = self.batch.accept(&mut self.draft, events)?;
-        self.draft.summary.warnings.extend(warnings.into_iter().flatten());
         self.feed(|draft, stages| stages.push(draft, rows))
     }
 
@@ -159,6 +159,7 @@ impl Writer {
     pub fn push_links(&mut self, links: &[Link]) -> Result<()> {
         links.iter().try_for_each(Link::check)?;
         self.batch.has_links |= !links.is_empty();
+        self.spellings.add_links(links);
         self.feed(|draft, stages| {
             let links = draft.drop_erased_links(links)?;
             stages.linker.import(draft, &links)
@@ -206,8 +207,10 @@ impl Writer {
         source: Source,
         review: impl FnOnce(Vec<String>) -> Result<(), E>,
     ) -> Result<Summary, E> {
-        let Writer { threads, mut draft, stages, batch, .. } = self;
+        let Writer { threads, mut draft, stages, batch, spellings, .. } = self;
         let mut stages = stages.ok_or_else(poisoned)?;
+        let misspelt = threads.run(|| spellings.warnings(&draft))?;
+        draft.summary.warnings.extend(misspelt);
         if let duplicate_of @ Some(_) = batch.close(&mut draft, &source)? {
             return Ok(draft.abandon(Summary { duplicate_of, ..Summary::default() })?);
         }

@@ -14,10 +14,15 @@ use crate::{Duration, Result, Timestamp};
 /// No queue delivers one event this often, so such an id probably stands for "none".
 const MAX_LIKELY_DUPLICATES: u64 = 100;
 
+/// A retry may get a new time, but with this many such rows and fewer new ones, ids were used again.
+const MIN_REUSED_IDS: u64 = 10;
+
 /// What became of some ids. Resolutions of different ids add up.
 #[derive(Default, Serialize, Deserialize)]
 pub(in crate::writer) struct Resolution {
     duplicates: u64,
+    /// Those of them that have another time than the event that was kept.
+    retimed: u64,
     most_of_one_id: u64,
     /// The events that the input leaves to other batches.
     files: Vec<DuplicatesEntry>,
@@ -70,6 +75,9 @@ impl Draft {
                     drop_row(part, row)?;
                     events.duplicates += 1;
                     resolution.duplicates += 1;
+                    let has_own_time =
+                        events.added.contains(&time) || events.stored.contains(&time);
+                    resolution.retimed += u64::from(!has_own_time);
                     resolution.most_of_one_id = resolution.most_of_one_id.max(events.duplicates);
                     left_to_others.extend(stored.filter(|_| added.is_none()).map(|at| (id, at)));
                 }
@@ -106,10 +114,11 @@ impl Draft {
     pub(in crate::writer) fn record_duplicates(&mut self, batch: u32, parts: Vec<Resolution>) {
         let Some(ids) = &mut self.manifest.event_ids else { return };
         ids.duplicates.retain(|entry| entry.batch != batch);
-        let (mut lost, mut most_of_one_id) = (BTreeMap::<u32, u64>::new(), 0);
+        let (mut lost, mut most_of_one_id, mut retimed) = (BTreeMap::<u32, u64>::new(), 0, 0);
         for part in parts {
             ids.duplicates.extend(part.files);
             self.summary.duplicates += part.duplicates;
+            retimed += part.retimed;
             most_of_one_id = most_of_one_id.max(part.most_of_one_id);
             part.lost.into_iter().for_each(|(other, rows)| *lost.entry(other).or_default() += rows);
         }
@@ -119,6 +128,12 @@ impl Draft {
             self.summary.warnings.push(format!(
                 "{most_of_one_id} duplicates have one value of {:?}; if it stands for a missing id, \
                  pass it to --null",
+                ids.property
+            ));
+        } else if retimed >= MIN_REUSED_IDS && retimed >= self.summary.events_added {
+            self.summary.warnings.push(format!(
+                "{retimed} rows are dropped for having the {:?} of an event at another time; if ids \
+                 are used again, as row numbers are, they cannot be event ids",
                 ids.property
             ));
         }

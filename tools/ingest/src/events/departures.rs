@@ -1,4 +1,4 @@
-//! Notices where an append's flags, which replace the build's, undo what those were for.
+//! Notices where an append's flags undo what the build's were for, or those no longer fit the input.
 
 use std::collections::BTreeSet;
 
@@ -7,6 +7,7 @@ use stepdex::Result;
 use crate::InputOptions;
 use crate::message::{argument, quoted};
 use crate::options::COMPUTED_ID;
+use crate::roles::advice;
 use crate::rows::{Rows, Selection, fold};
 
 #[derive(Default)]
@@ -17,6 +18,10 @@ pub(super) struct Departures {
     let_in: BTreeSet<String>,
     /// How the build computed event ids, if this read's flag differs.
     other_ids: Option<String>,
+    /// The build's `--event-name`, if this read has it too.
+    event_name: Option<String>,
+    /// A new column that would have named the events.
+    event_column: Option<String>,
 }
 
 impl Departures {
@@ -31,10 +36,15 @@ impl Departures {
             let options = InputOptions { drop: built.drop, ..InputOptions::default() };
             dropped = Some((options.drop.clone(), Selection::new(&options)?));
         }
-        Ok(Departures { dropped, let_in: BTreeSet::new(), other_ids })
+        let event_name = built.event_name.filter(|name| given.event_name.as_ref() == Some(name));
+        Ok(Departures { dropped, other_ids, event_name, ..Departures::default() })
     }
 
     pub fn add(&mut self, rows: &Rows, known: &[String]) {
+        if self.event_name.is_some() && self.event_column.is_none() {
+            let is_new = |name: &&str| !known.iter().any(|it| fold(it) == fold(name));
+            self.event_column = advice::event_column(rows).filter(is_new).map(String::from);
+        }
         let Some((_, built)) = &self.dropped else { return };
         let names = rows.columns.iter().filter(|it| it.is_property).map(|it| &it.name);
         let let_in = names.filter(|name| built.leaves_out(name) && !known.contains(name));
@@ -59,6 +69,15 @@ impl Departures {
                 argument(&built)
             )
         });
-        dropped.into_iter().chain(ids).collect()
+        let names = self.event_name.zip(self.event_column).map(|(name, column)| {
+            format!(
+                "every event is named {}, as the build's were, though the input has a column {}; to \
+                 name them by that, pass --event {}",
+                quoted(&name),
+                quoted(&column),
+                argument(&column)
+            )
+        });
+        dropped.into_iter().chain(ids).chain(names).collect()
     }
 }

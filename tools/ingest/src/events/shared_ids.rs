@@ -37,8 +37,14 @@ impl SharedIds {
             let user = user.map(|it| String::from_iter(it.chars().take(MAX_ID_BYTES)));
             let own = (rows.times[row as usize], user);
             let first = self.firsts.entry(id.to_owned()).or_insert_with(|| own.clone());
-            // A part may rightly be empty, and a retry may get a new time.
-            if first.0 != own.0 && (first.1 != own.1 || !matches!(doubt, Doubt::Incomplete)) {
+            let is_shared = match doubt {
+                // The next such row may come in another batch.
+                Doubt::Placeholder => true,
+                Doubt::Rounded => *first != own,
+                // A part may rightly be empty, and a retry may get a new time.
+                Doubt::Incomplete => first.0 != own.0 && first.1 != own.1,
+            };
+            if is_shared {
                 return self.warning = Some(doubt.warning(id));
             }
         }
@@ -72,7 +78,7 @@ impl Doubt {
             }
         };
         format!(
-            "rows with different times have the event id {}, and may be dropped as duplicates; {remedy}",
+            "rows of different events may have the id {}, and be dropped as duplicates; {remedy}",
             quoted(id)
         )
     }

@@ -1,5 +1,7 @@
 //! Checks each batch of rows, and passes it on as events.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
 use stepdex::{Column, Duration, Error, EventBatch, Field, Result};
 
@@ -17,8 +19,8 @@ use crate::table::RowSink;
 /// The property that event ids are stored as, if there are any, and the window for duplicates.
 pub(super) type EventIds = Option<(String, Option<Duration>)>;
 
-/// It is no accident if so many events all lack an id.
-const MANY_WITHOUT_IDS: u64 = 20;
+/// It is no accident if so many events all lack an id, or a name.
+const MANY_EVENTS: u64 = 20;
 
 pub(super) struct EventSink<F> {
     pub mapping: Mapping,
@@ -41,6 +43,10 @@ pub(super) struct EventSink<F> {
     /// Whether `advise` has looked at the input at hand.
     is_advised: bool,
     unnamed_events: Option<String>,
+    /// The input at hand and its events, if it has no header and none of them has had a name.
+    unnamed_so_far: Option<(Arc<str>, u64)>,
+    /// The first such input that had many events.
+    unnamed_input: Option<Arc<str>>,
     proxies: Option<String>,
     other_export: Option<String>,
     wrong_zone: Option<String>,
@@ -71,6 +77,8 @@ impl<F> EventSink<F> {
             warnings: Vec::new(),
             is_advised: false,
             unnamed_events: None,
+            unnamed_so_far: None,
+            unnamed_input: None,
             proxies: None,
             other_export: None,
             wrong_zone: None,
@@ -94,7 +102,7 @@ impl<F> EventSink<F> {
         warnings.append(&mut self.mapping.times.warnings);
         let [_, _, event, _, _, event_id] = self.mapping.roles.names();
         // A few late lines of JSON may lack ids. A header that lacks them has had its warning.
-        let lacks_ids = event_id.is_none() && !self.has_header && self.events >= MANY_WITHOUT_IDS;
+        let lacks_ids = event_id.is_none() && !self.has_header && self.events >= MANY_EVENTS;
         let lacks_ids = lacks_ids && self.mapping.given.event_id.is_some();
         warnings.extend(self.mapping.roles.event_id().filter(|_| lacks_ids).map(|name| {
             format!(
@@ -104,6 +112,10 @@ impl<F> EventSink<F> {
         }));
         warnings.extend(self.mapping.lost_event_ids());
         warnings.extend(self.unnamed_events.take().filter(|_| event.is_none()));
+        self.end_input();
+        warnings.extend(self.unnamed_input.take().zip(event).map(|(file, column)| {
+            format!("{file} has no event column {}, so its events have no names", quoted(&column))
+        }));
         warnings.extend(self.mapping.roles.gaps_of_formulas());
         warnings.extend(self.proxies.take());
         warnings.extend(self.other_export.take());
@@ -111,6 +123,11 @@ impl<F> EventSink<F> {
         warnings.extend(self.outliers.warning());
         warnings.extend(self.value_checks.warnings());
         Ok(warnings)
+    }
+
+    fn end_input(&mut self) {
+        let unnamed = self.unnamed_so_far.take().filter(|&(_, events)| events >= MANY_EVENTS);
+        self.unnamed_input = self.unnamed_input.take().or(unnamed.map(|(file, _)| file));
     }
 
     /// The name of all the events in `rows`, if they have one name.
@@ -176,6 +193,8 @@ impl<F: FnMut(&EventIds, EventBatch) -> Result<()>> RowSink for EventSink<F> {
         if self.input.replace(rows.input) != Some(rows.input) {
             self.mapping.times.start_input();
             self.is_advised = false;
+            self.end_input();
+            self.unnamed_so_far = (!rows.has_all_columns).then(|| (rows.file.clone(), 0));
         }
         self.has_header &= rows.has_all_columns;
         self.departures.add(rows, &self.known_columns);
@@ -203,6 +222,8 @@ impl<F: FnMut(&EventIds, EventBatch) -> Result<()>> RowSink for EventSink<F> {
         }
         let Positions { user, time, event, device, sequence, event_id } = self.positions;
         self.events += rows.len() as u64;
+        self.unnamed_so_far.take_if(|_| event.is_some());
+        self.unnamed_so_far.iter_mut().for_each(|(_, events)| *events += rows.len() as u64);
         if !std::mem::replace(&mut self.is_advised, true) {
             self.advise(&rows);
         }

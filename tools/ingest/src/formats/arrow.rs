@@ -61,8 +61,11 @@ pub(super) fn read_file<'a>(
     let state = FileState { format, digest, bytes, rows: 0 };
     let mut sender =
         BatchSender { context, feed, rows_sent: 0, file: Some(state), writer_zone: None };
-    catch_unwind(AssertUnwindSafe(|| read(file, &mut sender)))
-        .unwrap_or_else(|_| Err(sender.damaged("its decoder failed")))
+    catch_unwind(AssertUnwindSafe(|| read(file, &mut sender))).unwrap_or_else(|panic| {
+        // It also panics on a type that it does not know, which only its message names.
+        let cause = panic.downcast_ref::<String>().map_or("no reason given", String::as_str);
+        Err(sender.damaged(format!("its decoder failed: {cause}")))
+    })
 }
 
 fn hash_file(file: &mut File, context: &Context<'_>) -> std::io::Result<(u128, u64)> {

@@ -14,7 +14,7 @@ use super::delimited::{self, Dialect};
 use super::lines::Lines;
 use crate::input::{Content, Meter};
 use crate::message::{argument, listed, printable, quoted};
-use crate::rows::{Context, Feed};
+use crate::rows::{Context, Feed, Selection, Settings};
 use crate::{Delimiter, Quotes};
 
 type Workbook = Xlsx<BufReader<File>>;
@@ -131,6 +131,7 @@ fn to_csv(
     let mut cells = workbook.worksheet_cells_reader(sheet)?;
     let mut is_exact = true;
     let mut is_calculated = true;
+    let mut commas = DecimalCommas::new(context.settings);
     while let Some(cell) = cells.next_cell_with_formula_metadata()? {
         let (text, (cell_row, column)) = (text(&cell.value, counts_from_1904), cell.pos);
         if cell.formula.is_some()
@@ -160,10 +161,41 @@ fn to_csv(
         (row..cell_row).try_for_each(|_| write(&mut fields))?;
         row = cell_row;
         fields.resize(fields.len().max(column as usize + 1), "".into());
-        fields[column as usize] = text;
+        fields[column as usize] = commas.spelt(column as usize, &cell.value, text);
     }
     write(&mut fields)?;
     Ok(csv.into_inner().map_err(|error| error.into_error())?)
+}
+
+/// A column with decimal commas takes a point to part thousands, which that of a number cell never
+/// does. The header is found only later, so any text above a number may be its column's name.
+struct DecimalCommas<'a> {
+    selection: &'a Selection,
+    /// Whether each column is known to have them.
+    columns: Vec<bool>,
+}
+
+impl<'a> DecimalCommas<'a> {
+    fn new(Settings { options, selection, .. }: &'a Settings) -> DecimalCommas<'a> {
+        let named = options.columns.iter().map(|name| selection.has_decimal_commas(name));
+        DecimalCommas { selection, columns: named.collect() }
+    }
+
+    /// A cell's `text`, as its column writes numbers.
+    fn spelt<'w>(
+        &mut self,
+        column: usize,
+        value: &DataRef<'_>,
+        text: Cow<'w, str>,
+    ) -> Cow<'w, str> {
+        self.columns.resize(self.columns.len().max(column + 1), false);
+        match (&mut self.columns[column], value) {
+            (true, DataRef::Float(_)) => return text.replace('.', ",").into(),
+            (true, _) | (_, DataRef::Float(_)) => {}
+            (has_them, _) => *has_them = self.selection.has_decimal_commas(text.trim()),
+        }
+        text
+    }
 }
 
 fn text<'w>(value: &DataRef<'w>, counts_from_1904: bool) -> Cow<'w, str> {

@@ -3,6 +3,7 @@
 use foldhash::HashSet;
 
 use crate::message::{argument, quoted};
+use crate::numbers::is_digits;
 use crate::rows::{NamedColumn, Rows, fold};
 
 /// Written as [`fold`] gives them.
@@ -49,6 +50,27 @@ pub(super) fn device_column(rows: &Rows, row: u32) -> Option<&NamedColumn> {
     let named = |name| rows.columns.iter().filter(move |column| last_part(column) == name);
     let mut candidates = DEVICE_NAMES.into_iter().flat_map(named);
     candidates.find(|column| column.text.iter().any(|(filled, _)| filled == row))
+}
+
+/// The property that has one of the most usual names for the event, if there is one.
+pub(crate) fn event_column(rows: &Rows) -> Option<&str> {
+    let columns = super::EVENT_NAMES[0].iter().filter_map(|name| rows.position(name));
+    columns.map(|at| &rows.columns[at]).find(|it| it.is_property).map(|it| it.name.as_str())
+}
+
+/// The column that holds the longest array of objects, as that of a document's events would.
+pub(super) fn longest_array(rows: &Rows) -> Option<&NamedColumn> {
+    let longest = |column: &NamedColumn| {
+        let texts = column.text.iter().take(10).map(|(_, text)| text);
+        texts.filter(|text| text.starts_with("[{")).map(str::len).max()
+    };
+    rows.columns.iter().rev().filter(|it| longest(it).is_some()).max_by_key(|it| longest(it))
+}
+
+/// Whether the input is one object that has a member for each column, as pandas writes by default.
+pub(super) fn is_by_column(rows: &Rows) -> bool {
+    let is_cell = |name: &str| name.rsplit_once('.').is_some_and(|(_, row)| is_digits(row));
+    rows.len() == 1 && rows.columns.len() > 1 && rows.columns().all(|(name, _)| is_cell(name))
 }
 
 /// A warning for rows that have no event column, if some property may be one.

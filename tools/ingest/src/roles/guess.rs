@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use foldhash::HashSet;
 
+use super::advice;
 use crate::arrow::value_as_text;
 use crate::message::{argument, printable, quoted};
 use crate::rows::{NamedColumn, Rows, fold};
@@ -46,6 +47,9 @@ fn value(column: &NamedColumn, row: u32) -> Option<String> {
 /// Flags for the roles that have no column. `taken` has the columns of the user, the time and the
 /// event.
 pub(super) fn likely_flags(rows: &Rows, taken: [Option<usize>; 3]) -> Option<String> {
+    if advice::is_by_column(rows) {
+        return None;
+    }
     let is_free = |&at: &usize| !taken.contains(&Some(at));
     let free = (0..rows.columns.len()).filter(is_free).map(|at| &rows.columns[at]);
     let (times, others): (Vec<_>, Vec<_>) =
@@ -78,7 +82,7 @@ pub(super) fn likely_flags(rows: &Rows, taken: [Option<usize>; 3]) -> Option<Str
     let lacks_some = taken[0].is_none() && user.is_none() || taken[1].is_none() && time.is_none();
     let holding =
         |start: &str| others.iter().find(|it| is_mostly(it, |text| text.starts_with(start)));
-    if let Some(array) = holding("[{").filter(|_| lacks_some) {
+    if let Some(array) = advice::longest_array(rows).filter(|_| lacks_some) {
         let name = argument(&array.name);
         let json = if array.is_declared { format!("--json {name} ") } else { String::new() };
         return Some(format!("{json}--explode {name}"));

@@ -2,6 +2,7 @@
 
 use stepdex::{Error, Result, RowValue};
 
+use super::advice;
 use super::formula::{Formula, Join};
 use crate::message::{listed, no_header, quoted};
 use crate::rows::{Origin, Rows, Selection, fold};
@@ -171,6 +172,10 @@ impl Role {
     }
 
     fn not_found(&self, name: Option<&str>, rows: &Rows) -> String {
+        if advice::is_by_column(rows) {
+            return "the JSON has an object for each column, and not for each event; in pandas, write \
+                    it with orient='records'".to_owned();
+        }
         let is_own = |it: &&str| Some(*it) != self.given.as_deref();
         let names: Vec<&str> = rows.columns().map(|(name, _)| name).filter(is_own).collect();
         let (noun, all) = (self.noun, listed(&names));
@@ -203,15 +208,9 @@ impl Role {
         {
             message.push_str("; if the file has no header, name its columns with --columns");
         }
-        let is_array = |text: &str| text.starts_with("[{");
-        if let Some((name, _)) = rows
-            .columns()
-            .find(|(_, column)| column.iter().take(10).any(|(_, text)| is_array(text)))
-        {
-            message.push_str(&format!(
-                "; if the events are inside {}, pass it to --explode",
-                quoted(name)
-            ));
+        if let Some(array) = advice::longest_array(rows) {
+            let name = quoted(&array.name);
+            message.push_str(&format!("; if the events are inside {name}, pass it to --explode"));
         }
         message
     }

@@ -100,6 +100,11 @@ impl Selection {
         })
     }
 
+    pub fn has_decimal_commas(&self, name: &str) -> bool {
+        let covers = |it: &Pattern| it.covers(name) || it.covers(&self.renamed(name));
+        self.decimal_comma.iter().any(covers)
+    }
+
     pub fn renamed(&self, name: &str) -> String {
         let rename = |(old, new): &(Pattern, String)| Some(format!("{new}{}", old.rest(name)?));
         self.rename.iter().find_map(rename).unwrap_or_else(|| name.to_owned())

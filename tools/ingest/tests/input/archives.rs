@@ -135,6 +135,18 @@ fn a_sheet_is_read_as_it_is_shown() {
 }
 
 #[test]
+fn a_number_cell_has_no_thousands_separator() {
+    let (header, start) =
+        (texts(&["user", "time", "price", "weight"]), texts(&["a", "2026-01-05"]));
+    let (number, text) = ("<c><v>1.125</v></c>", texts(&["1.125"]));
+    let rows =
+        format!("<row>{header}</row><row>{start}{number}{number}</row><row>{start}{text}</row>");
+    let log = read("a.xlsx", workbook(&[("Log", &rows)]), json!({"decimal_comma": ["price"]}));
+    let expected = ["User=a price=1.125 weight=1.125", "User=a price=1125"];
+    assert_eq!(log.events, expected.map(|it| format!("2026-01-05T00:00:00Z {it}")));
+}
+
+#[test]
 fn what_a_workbook_hides_or_rounds_is_pointed_out() {
     let sheet = |user| {
         format!(
