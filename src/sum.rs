@@ -18,7 +18,7 @@ const LIMB_DIGITS: i64 = 18;
 const BASE: i128 = 10i128.pow(LIMB_DIGITS as u32);
 
 /// A value, ready to be added. It is small, so that those of a whole column stay in the cache.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) enum Amount {
     #[default]
     NotNumber,
@@ -31,7 +31,7 @@ pub(crate) enum Amount {
 }
 
 /// Any number.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Limbs {
     whole: i64,
     fraction: i64,
@@ -78,20 +78,63 @@ impl Amount {
         }
     }
 
+    /// `units` divided by ten to the power of `scale`.
+    #[inline]
+    pub fn of_units(units: i128, scale: u32) -> Amount {
+        let short = || {
+            let one = 10i128.checked_pow(scale)?;
+            let (whole, rest) = (units / one, units % one);
+            let fraction = match (LIMB_DIGITS as u32).checked_sub(scale) {
+                Some(zeros) => rest as i64 * 10i64.pow(zeros),
+                None => (rest % (one / BASE) == 0).then(|| (rest / (one / BASE)) as i64)?,
+            };
+            Some(Amount::Short { whole: whole.try_into().ok()?, fraction })
+        };
+        short().unwrap_or_else(|| Amount::of(Some(&written_units(units, scale))))
+    }
+
     /// See [`Sum::units`].
     #[inline(always)]
     pub fn units(&self) -> Option<i128> {
-        let (whole, fraction) = match self {
-            &Amount::Short { whole, fraction } => (whole.into(), fraction),
-            Amount::Long(limbs) if limbs.outer.is_empty() => (limbs.whole, limbs.fraction),
-            _ => return None,
-        };
+        let (whole, fraction) = self.inner_limbs()?;
         Some(i128::from(whole) * BASE + i128::from(fraction))
+    }
+
+    /// How many times 10⁻⁹ it is, unless it has too many digits.
+    #[inline(always)]
+    pub fn billionths(&self) -> Option<i128> {
+        const BILLION: i64 = 1_000_000_000;
+        let (whole, fraction) = self.inner_limbs().filter(|it| it.1 % BILLION == 0)?;
+        Some(i128::from(whole) * i128::from(BILLION) + i128::from(fraction / BILLION))
+    }
+
+    /// The limbs on either side of the point, if it is a number and has no others.
+    #[inline(always)]
+    fn inner_limbs(&self) -> Option<(i64, i64)> {
+        match self {
+            &Amount::Short { whole, fraction } => Some((whole.into(), fraction)),
+            Amount::Long(limbs) if limbs.outer.is_empty() => Some((limbs.whole, limbs.fraction)),
+            _ => None,
+        }
     }
 
     pub fn heap_bytes(&self) -> usize {
         let Amount::Long(limbs) = self else { return 0 };
         size_of::<Limbs>() + size_of_val(&limbs.outer[..])
+    }
+}
+
+/// A list of amounts, which are all a column's or all its own.
+#[derive(Default)]
+pub(crate) struct Amounts<'a> {
+    pub shared: Vec<&'a Amount>,
+    pub own: Vec<Amount>,
+}
+
+impl Amounts<'_> {
+    #[inline(always)]
+    pub fn iter(&self) -> impl Iterator<Item = &Amount> {
+        self.shared.iter().copied().chain(&self.own)
     }
 }
 
@@ -270,6 +313,11 @@ mod tests {
             for term in terms.split_whitespace() {
                 let (amount, alone) = (Amount::of(Some(term)), Sum::parse(term).unwrap());
                 assert_eq!(amount.units(), alone.units());
+                if let Some(units) = amount.billionths() {
+                    assert_eq!(Amount::of_units(units, 9).units(), amount.units());
+                    let finer = Amount::of_units(units * 10i128.pow(10), 19);
+                    assert_eq!(finer.units(), amount.units());
+                }
                 added.add(&amount);
                 merged.merge(&alone);
             }

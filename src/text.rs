@@ -85,13 +85,17 @@ macro_rules! words {
         impl $name {
             /// Every value, as it is written.
             pub const WORDS: &[&str] = &[$($word),+];
+
+            pub(crate) fn as_str(self) -> &'static str {
+                match self {
+                    $($name::$variant => $word,)+
+                }
+            }
         }
 
         impl std::fmt::Display for $name {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.write_str(match self {
-                    $($name::$variant => $word,)+
-                })
+                f.write_str(self.as_str())
             }
         }
 

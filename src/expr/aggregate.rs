@@ -114,6 +114,14 @@ impl Statistic {
     }
 }
 
+impl Aggregate {
+    /// The value that it picks or averages. A measure of a time is then a time too.
+    pub fn typical_value(&self) -> Option<&Operand> {
+        let is_typical = self.statistic.is_numeric() && self.statistic != Statistic::Sum;
+        self.value.as_ref().filter(|_| is_typical)
+    }
+}
+
 /// What stands between the brackets.
 pub(super) fn arguments(
     input: &mut &str,

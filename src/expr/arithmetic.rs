@@ -112,7 +112,7 @@ impl Exact {
 }
 
 /// The units and the scale of a number that has at most [`SMALL_DIGITS`] of either.
-fn small(text: &str) -> Option<(i128, u32)> {
+pub(super) fn small(text: &str) -> Option<(i128, u32)> {
     let number = Number::parse(text.as_bytes())?;
     let len = number.digits().count() as i64;
     let scale = len - number.exponent;

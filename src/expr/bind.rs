@@ -8,7 +8,7 @@ use super::times;
 use super::{Expr, Operand, Operator, Recall, Touch};
 use crate::limits::{MAX_DEFINITION_DEPTH, MAX_EXPRESSION_BYTES, MAX_EXPRESSION_DEPTH};
 use crate::time::Calendar;
-use crate::{Error, Period, Result, Zone, sort, text};
+use crate::{Error, Period, Result, sort, text};
 
 /// The size and depth of a tree once its aliases are spelt out. What can be written has less.
 const MAX_NODES: usize = MAX_EXPRESSION_BYTES;
@@ -90,6 +90,27 @@ impl<'a> Binder<'a> {
                     return Err(Error::Query("did(…) or matches(…) belongs in an audience".into()));
                 }
             })
+        })
+    }
+
+    /// Binds an audience's functions of tags, and reads the times that its measures are compared with.
+    /// Whatever reads events is left for a plan of its own.
+    pub fn audience(&mut self, expr: &Expr) -> Result<Expr> {
+        let mut each =
+            |parts: &[Expr]| parts.iter().map(|it| self.audience(it)).collect::<Result<_>>();
+        Ok(match expr {
+            Expr::And(parts) => Expr::And(each(parts)?),
+            Expr::Or(parts) => Expr::Or(each(parts)?),
+            Expr::Not(inner) => self.audience(inner)?.negated(),
+            Expr::Test(value, _) if value.is_derived() && value.sole_tag().is_some() => {
+                self.condition(expr)?
+            }
+            Expr::Test(measure @ Operand::Measure(aggregate), test) => {
+                let time = aggregate.typical_value().map(|it| self.value(it)).transpose()?;
+                let time = time.filter(Operand::is_time);
+                times::test_of_measure((measure, time), test, self.names.calendar)?
+            }
+            _ => expr.clone(),
         })
     }
 
@@ -226,22 +247,25 @@ impl<'a> Binder<'a> {
     }
 
     fn call(&mut self, function: &Function, mut arguments: Vec<Operand>) -> Result<Operand> {
-        let zone = self.names.calendar.zone();
+        let calendar = self.names.calendar;
         let function = match function {
-            Function::Clock(reading, _) => {
-                if arguments[0] == Operand::Time {
-                    let is_hour = *reading == Reading::HourOfDay;
-                    arguments[0] =
-                        Operand::Period(if is_hour { Period::Hour } else { Period::Day });
+            &Function::Clock(reading, _) => {
+                if arguments[0] == Operand::Time && reading != Reading::EpochSeconds {
+                    arguments[0] = Operand::Period(match reading {
+                        Reading::Time => return Ok(Operand::Time),
+                        Reading::Start(period) => return Ok(Operand::Period(period)),
+                        Reading::HourOfDay => Period::Hour,
+                        _ => Period::Day,
+                    });
                 }
-                Function::Clock(*reading, zone.clone())
+                Function::Clock(reading, calendar.clone())
             }
             Function::Is(_) if arguments.iter().any(Operand::is_time) => {
-                arguments = arguments.into_iter().map(|it| it.in_seconds(zone)).collect();
+                arguments = arguments.into_iter().map(|it| it.in_seconds(calendar)).collect();
                 function.clone()
             }
             Function::Arithmetic(_) | Function::Bucket(_) => {
-                let number = |it: Operand| if it.is_time() { it.in_seconds(zone) } else { it };
+                let number = |it: Operand| if it.is_time() { it.in_seconds(calendar) } else { it };
                 arguments = arguments.into_iter().map(number).collect();
                 function.clone()
             }
@@ -261,8 +285,8 @@ impl Operand {
         Operand::Call(Function::Arithmetic(vec![Operator::Divide]), sides.into())
     }
 
-    pub(super) fn in_seconds(self, zone: &Zone) -> Operand {
-        Operand::Call(Function::Clock(Reading::EpochSeconds, zone.clone()), vec![self])
+    pub(super) fn in_seconds(self, calendar: &Calendar) -> Operand {
+        Operand::Call(Function::Clock(Reading::EpochSeconds, calendar.clone()), vec![self])
     }
 }
 
@@ -281,6 +305,9 @@ impl<'a> Names<'a> {
             }) =>
             {
                 "; an operator needs a space on each side".to_owned()
+            }
+            _ if name.starts_with("tag.") => {
+                "; a tag belongs in an audience or a key, and not in a sum or a measure".to_owned()
             }
             Some(nearest) => format!("; did you mean {nearest:?}?"),
             None => String::new(),

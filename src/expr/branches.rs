@@ -18,10 +18,10 @@ impl Expr {
             Expr::And(parts) => Expr::And(parts.iter().map(Expr::branched).collect()),
             Expr::Or(parts) => Expr::Or(parts.iter().map(Expr::branched).collect()),
             Expr::Not(inner) => inner.branched().negated(),
-            Expr::Test(case @ Operand::Call(Function::Case, arguments), test)
+            Expr::Test(case @ Operand::Call(Function::Case, _), test)
                 if !case.leaves().iter().any(|leaf| matches!(leaf, Operand::Touch(_))) =>
             {
-                of_branches(arguments, test).unwrap_or_else(|| self.clone())
+                of_branches(case, test).unwrap_or_else(|| self.clone())
             }
             _ => self.clone(),
         }
@@ -52,8 +52,8 @@ fn names_of(test: &Test) -> Option<BTreeSet<&str>> {
 }
 
 /// `None` unless each branch gives a constant that passes or fails the test.
-fn of_branches(arguments: &[Operand], test: &Test) -> Option<Expr> {
-    let (branches, [otherwise]) = arguments.as_chunks() else { return None };
+fn of_branches(case: &Operand, test: &Test) -> Option<Expr> {
+    let (branches, otherwise) = case.branches()?;
     let mut whole = match otherwise {
         Operand::Constant(text) => Expr::True.signed(test.judge(text.as_ref()?)?),
         value => Expr::Test(value.clone(), test.clone()).branched(),
@@ -61,8 +61,8 @@ fn of_branches(arguments: &[Operand], test: &Test) -> Option<Expr> {
     // An event with any other name fails, whichever of the later branches it takes.
     let mut passing = names_of(test).filter(|_| *otherwise == Operand::Event);
     let (mut changes, mut passed) = (0, None);
-    for branch in branches.iter().rev() {
-        let [Operand::Truth(when), Operand::Constant(Some(then))] = branch else { return None };
+    for (when, then) in branches.into_iter().rev() {
+        let Operand::Constant(Some(then)) = then else { return None };
         let (passes, names) = (test.judge(then)?, when.event_names());
         if passes {
             passing = passing.zip(names).map(|(passing, names)| &passing | &names);

@@ -12,8 +12,9 @@ use super::token::{Failure, Parsed, expect, is_ahead, name, quoted, refuse, symb
 use super::value::{is_computed, value};
 use super::{Operand, Touch};
 use crate::limits::MAX_REGEX_BYTES;
+use crate::time::Calendar;
 use crate::value::Number;
-use crate::{Duration, Period, Zone, text};
+use crate::{Duration, Period, text};
 
 const FUNCTIONS: &str = "bucket, coalesce, column, concat, day, first_touch, hour, hour_of_day, \
     last_touch, lower, month, quarter, regexp_extract, regexp_replace, split_part, time, trim, \
@@ -39,12 +40,13 @@ pub(super) fn call(input: &mut &str, depth: usize) -> Parsed<Operand> {
     let of = |argument, function| Operand::Call(function, vec![argument]);
     let clock = |input: &mut &str, reading| -> Parsed<Operand> {
         let time = if is_ahead(input, symbol(")")) { Operand::Time } else { argument(input)? };
-        Ok(of(time, Function::Clock(reading, Zone::default())))
+        Ok(of(time, Function::Clock(reading, Calendar::default())))
     };
     let called = match name.as_str() {
-        "column" => column(input)?,
+        "column" => expect("a column", super::parse::name).parse_next(input)?,
         "user" => Operand::User,
-        "time" => Operand::Time,
+        "time" if is_ahead(input, symbol(")")) => Operand::Time,
+        "time" => clock(input, Reading::Time)?,
         "lower" => of(argument(input)?, Function::Lower),
         "upper" => of(argument(input)?, Function::Upper),
         "trim" => of(argument(input)?, Function::Trim),
@@ -70,7 +72,8 @@ pub(super) fn call(input: &mut &str, depth: usize) -> Parsed<Operand> {
         }
         "first" | "last" | "previous" | "seconds_since" => recall(&name, input, depth)?,
         other => match other.parse::<Period>() {
-            Ok(period) => Operand::Period(period),
+            Ok(period) if is_ahead(input, symbol(")")) => Operand::Period(period),
+            Ok(period) => clock(input, Reading::Start(period))?,
             Err(_) => return refuse(start, unknown(other)),
         },
     };
@@ -81,6 +84,7 @@ fn unknown(name: &str) -> String {
     let hint = match text::nearest(name, FUNCTIONS.split(", ").chain(Statistic::names())) {
         _ if matches!(name, "prev" | "lag") => "in a pattern, write previous(…).".to_owned(),
         _ if let Some(name) = name.strip_prefix('-') => format!("to negate, write 0 - {name}(…)."),
+        _ if name.contains(['*', '/', '+']) => "an operator needs a space on each side.".to_owned(),
         _ if matches!(name, "avg" | "average") => "did you mean mean?".to_owned(),
         Some(near) => format!("did you mean {near}?"),
         None => "put quotes around a name with brackets.".to_owned(),

@@ -83,6 +83,12 @@ impl Test {
         }))
     }
 
+    /// Whether it sets the values up to `literal` apart from those after it, as `<=` and `>` do.
+    pub fn takes_as_last(&self, literal: &Literal) -> bool {
+        let Test::Range { low, high } = self else { return false };
+        low.as_ref() == Bound::Excluded(literal) || high.as_ref() == Bound::Included(literal)
+    }
+
     /// The verdict on a value that is not missing. `None` is SQL's unknown.
     pub fn judge(&self, value: &str) -> Option<bool> {
         match self {

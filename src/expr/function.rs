@@ -7,7 +7,8 @@ use super::regex::{Regex, Regexes, Replacement};
 use super::relation::Relation;
 use super::url;
 use crate::limits::MAX_VALUE_BYTES;
-use crate::{Error, Moment, Result, Zone};
+use crate::time::Calendar;
+use crate::{Error, Moment, Period, Result};
 
 /// What a condition gives where it stands for a value. It is compared as a number.
 pub(super) const TRUE: &str = "1";
@@ -28,8 +29,8 @@ pub(crate) enum Function {
     Extract(Regex, usize),
     Replace(Regex, Replacement),
     Bucket(String),
-    /// Reads a written time. The zone is the query's once the value is bound.
-    Clock(Reading, Zone),
+    /// Reads a written time. The calendar is the query's once the value is bound.
+    Clock(Reading, Calendar),
     Concat,
     Coalesce,
     /// Takes pairs of a [`Truth`](super::Operand::Truth) and a value, and then the `else`.
@@ -47,6 +48,10 @@ pub(crate) enum Reading {
     HourOfDay,
     Weekday,
     EpochSeconds,
+    /// The instant itself.
+    Time,
+    /// The start of the period that holds it.
+    Start(Period),
 }
 
 impl Function {
@@ -65,6 +70,8 @@ impl Function {
             Function::Bucket(_) => "bucket",
             Function::Clock(Reading::HourOfDay, _) => "hour_of_day",
             Function::Clock(Reading::Weekday, _) => "weekday",
+            Function::Clock(Reading::Time, _) => "time",
+            Function::Clock(Reading::Start(period), _) => period.as_str(),
             Function::Concat => "concat",
             Function::Coalesce => "coalesce",
             _ => return None,
@@ -98,9 +105,12 @@ impl Function {
         }
     }
 
-    /// Whether its results are steps on a scale, whose groups come in numeric order.
+    /// Whether its results are steps on a scale, whose groups come in order.
     pub fn is_scale(&self) -> bool {
-        matches!(self, Function::Bucket(_) | Function::Clock(..))
+        match self {
+            Function::Clock(reading, _) => *reading != Reading::Time,
+            other => matches!(other, Function::Bucket(_)),
+        }
     }
 
     /// The result of a function of one argument.
@@ -121,7 +131,7 @@ impl Function {
             Function::Extract(regex, group) => regex.extract(text, *group)?.map(Cow::from),
             Function::Replace(regex, with) => Some(regex.replace(text, with)?.into()),
             Function::Bucket(width) => arithmetic::bucket(text, width)?.map(Cow::from),
-            Function::Clock(reading, zone) => reading.of(text, zone).map(Cow::from),
+            Function::Clock(reading, calendar) => reading.of(text, calendar).map(Cow::from),
             _ => unreachable!("it has several arguments"),
         };
         check_length(result.as_ref().map_or(0, |result| result.len()))?;
@@ -131,12 +141,15 @@ impl Function {
 }
 
 impl Reading {
-    fn of(self, time: &str, zone: &Zone) -> Option<String> {
+    fn of(self, time: &str, calendar: &Calendar) -> Option<String> {
+        let zone = calendar.zone();
         let time = time.parse::<Moment>().ok()?.resolve(zone);
         Some(match self {
             Reading::HourOfDay => zone.clock(time).hour().to_string(),
             Reading::Weekday => zone.clock(time).weekday().to_monday_one_offset().to_string(),
             Reading::EpochSeconds => format!("{}e-9", time.as_nanos()),
+            Reading::Time => zone.format(time),
+            Reading::Start(period) => calendar.label(period, calendar.period_start(period, time)),
         })
     }
 }

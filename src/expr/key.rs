@@ -48,9 +48,10 @@ impl KeySpec {
     #[doc(hidden)]
     pub fn is_series(&self) -> bool {
         match &self.key {
-            Key::Period(_) | Key::Value(Operand::Call(Function::Clock(..), _)) => true,
+            Key::Period(_) => true,
+            Key::Value(Operand::Call(clock @ Function::Clock(..), _)) => clock.is_scale(),
             Key::Value(Operand::Column(_)) => self.source.to_lowercase().parse::<Period>().is_ok(),
-            Key::Value(value) => value.is_time() && !value.nodes().contains(&&Operand::Time),
+            Key::Value(value) => value.is_time() && !value.reads_time(),
         }
     }
 

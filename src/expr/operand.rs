@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::function::{Function, Reading};
-use super::{Aggregate, Expr, Recall, Regexes};
+use super::{Aggregate, Expr, Recall};
 use crate::value::Number;
 use crate::{Duration, Period, Result, Timestamp};
 
@@ -73,6 +73,7 @@ impl Operand {
     pub fn is_time(&self) -> bool {
         match self {
             Operand::Time | Operand::Period(_) => true,
+            Operand::Call(Function::Clock(Reading::Time | Reading::Start(_), _), _) => true,
             Operand::Touch(touch) => touch.value.is_time(),
             Operand::Recall(recall) => recall.value().is_some_and(Operand::is_time),
             Operand::Call(Function::Coalesce, _) => {
@@ -91,10 +92,9 @@ impl Operand {
     /// Whether its text is always a number, whatever the log holds.
     pub fn is_number(&self) -> bool {
         let is_number = |source: &Operand| match source {
-            Operand::Call(Function::Arithmetic(_) | Function::Bucket(_), _) => true,
             Operand::Recall(_) | Operand::Measure(_) => true,
             Operand::Constant(Some(text)) => Number::parse(text.as_bytes()).is_some(),
-            _ => false,
+            other => other.is_arithmetic(),
         };
         self.sources().into_iter().all(is_number)
     }
@@ -160,23 +160,55 @@ impl Operand {
     /// If it is an hour of the day or a day of the week, which of them.
     pub fn clock_reading(&self) -> Option<Reading> {
         let Operand::Call(Function::Clock(reading, _), _) = self else { return None };
-        Some(*reading).filter(|&it| it != Reading::EpochSeconds)
+        Some(*reading).filter(|it| matches!(it, Reading::HourOfDay | Reading::Weekday))
     }
 
-    /// If it is a bucket of `time()` that is a whole number of seconds wide, that number.
-    pub fn time_bucket(&self) -> Option<u32> {
-        let Operand::Call(Function::Bucket(width), value) = self else { return None };
-        let [Operand::Call(Function::Clock(Reading::EpochSeconds, _), of)] = &value[..] else {
-            return None;
-        };
-        width.parse().ok().filter(|_| *of == [Operand::Time])
+    /// Whether it is the event's own time, wherever it is not missing.
+    pub fn is_own_time(&self) -> bool {
+        match self {
+            Operand::Call(..) => {
+                let choices = self.choices();
+                !choices.is_empty() && choices.into_iter().all(Operand::is_own_time)
+            }
+            _ => *self == Operand::Time,
+        }
     }
 
-    /// The columns that its own arithmetic reads. It is missing wherever one of them is no number.
+    /// Whether it reads the time of this event, or of one that a touch looks back to.
+    pub fn reads_time(&self) -> bool {
+        self.nodes().contains(&&Operand::Time)
+    }
+
+    /// The value that it reads a written time from, if that is what it does.
+    pub fn written_time(&self) -> Option<&Operand> {
+        if let Operand::Call(Function::Clock(..), time) = self { time.first() } else { None }
+    }
+
+    pub fn is_arithmetic(&self) -> bool {
+        matches!(self, Operand::Call(Function::Arithmetic(_) | Function::Bucket(_), _))
+    }
+
+    pub fn is_coalesce(&self) -> bool {
+        matches!(self, Operand::Call(Function::Coalesce, _))
+    }
+
+    /// If it is a `case` of conditions, each with its value, and then the `else`.
+    pub fn branches(&self) -> Option<(Vec<(&Expr, &Operand)>, &Operand)> {
+        let Operand::Call(Function::Case, arguments) = self else { return None };
+        let (branches, [otherwise]) = arguments.as_chunks() else { return None };
+        let branches = branches.iter().map(|branch| match branch {
+            [Operand::Truth(when), then] => Some((&**when, then)),
+            _ => None,
+        });
+        Some((branches.collect::<Option<_>>()?, otherwise))
+    }
+
+    /// The columns and tags that its own arithmetic reads. It is missing wherever one of them is no
+    /// number.
     pub fn factors(&self) -> Vec<&Operand> {
-        let Operand::Call(Function::Arithmetic(_), terms) = self else { return Vec::new() };
-        let columns = terms.iter().filter(|term| matches!(term, Operand::Column(_)));
-        columns.chain(terms.iter().flat_map(Operand::factors)).collect()
+        let terms = if self.is_arithmetic() { self.parts() } else { Vec::new() };
+        let stored = terms.iter().filter(|it| matches!(it, Operand::Column(_) | Operand::Tag(_)));
+        stored.copied().chain(terms.iter().flat_map(|it| it.factors())).collect()
     }
 
     /// The values that it is made from directly.
@@ -222,15 +254,6 @@ impl Operand {
     /// The tag that it is, or is a function of.
     pub fn sole_tag(&self) -> Option<&str> {
         if let Operand::Tag(tag) = self.sole_leaf()? { Some(tag) } else { None }
-    }
-
-    /// Fails if a regular expression in it is wrong. Binding does this too, but a tag needs none.
-    pub fn check(&self) -> Result<()> {
-        let mut regexes = Regexes::default();
-        self.nodes().into_iter().try_for_each(|node| match node {
-            Operand::Call(function, _) => function.compiled(&mut regexes).map(drop),
-            _ => Ok(()),
-        })
     }
 
     /// A copy with some parts replaced, from the root down to the leaves.

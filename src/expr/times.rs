@@ -3,7 +3,7 @@
 use std::ops::Bound;
 
 use super::{Expr, Literal, Operand, Test};
-use crate::time::Calendar;
+use crate::time::{Calendar, is_compact_date};
 use crate::{Duration, Error, Moment, Period, Result, Timestamp};
 
 /// Each range is a pass over the times, so a longer list is searched.
@@ -11,8 +11,40 @@ const MAX_RANGES: usize = 32;
 
 /// A test of a bound operand. One of the event's own time becomes ranges, which need no text.
 pub(super) fn test(operand: Operand, test: &Test, calendar: &Calendar) -> Result<Expr> {
-    let is_own = matches!(operand, Operand::Time | Operand::Period(_));
-    let instants = |literal: &Literal| instants(&operand, literal, calendar);
+    let is_unreadable = |literal| instants(&operand, literal, calendar).is_err();
+    if !operand.is_time() || operand.has_case() && test.literals().any(is_unreadable) {
+        return Ok(Expr::Test(operand, test.clone()));
+    }
+    compare(&operand, None, test, calendar)
+}
+
+/// A test of a measure, which is in epoch seconds if it picks or averages some bound `time`.
+pub(super) fn test_of_measure(
+    (measure, time): (&Operand, Option<Operand>),
+    test: &Test,
+    calendar: &Calendar,
+) -> Result<Expr> {
+    let is_text = |literal: &Literal| matches!(literal, Literal::Text(_));
+    match time {
+        Some(time) if test.literals().any(|it| is_text(it) || is_compact_date(it.text())) => {
+            compare(&time, Some(measure), test, calendar)
+        }
+        _ if test.literals().any(is_text) => Err(Error::Query(
+            "a measure is a number; compare it with a number, or another measure".into(),
+        )),
+        _ => Ok(Expr::Test(measure.clone(), test.clone())),
+    }
+}
+
+/// A test of a `time`, or of a `measure` of it.
+fn compare(
+    time: &Operand,
+    measure: Option<&Operand>,
+    test: &Test,
+    calendar: &Calendar,
+) -> Result<Expr> {
+    let is_own = measure.is_none() && matches!(time, Operand::Time | Operand::Period(_));
+    let instants = |literal: &Literal| instants(time, literal, calendar);
     // An end that includes a month has all of it, and one that excludes it has none.
     let end = |end: &Bound<Literal>, outer: usize| -> Result<Bound<Timestamp>> {
         Ok(match end {
@@ -22,14 +54,13 @@ pub(super) fn test(operand: Operand, test: &Test, calendar: &Calendar) -> Result
         })
     };
     let seconds = |time: Timestamp| Literal::Number(format!("{}e-9", time.as_nanos()));
-    let in_seconds = |test| Expr::Test(operand.clone().in_seconds(calendar.zone()), test);
+    let number = || measure.cloned().unwrap_or_else(|| time.clone().in_seconds(calendar));
+    let in_seconds = |test| Expr::Test(number(), test);
     let between = |[low, high]: [Bound<Timestamp>; 2]| match is_own {
-        true => during(&operand, [low, high], calendar),
+        true => during(time, [low, high], calendar),
         false => in_seconds(Test::Range { low: low.map(seconds), high: high.map(seconds) }),
     };
-    let is_text = || operand.has_case() && test.literals().any(|it| instants(it).is_err());
     Ok(match test {
-        _ if !operand.is_time() || is_text() => Expr::Test(operand.clone(), test.clone()),
         Test::Present if is_own => Expr::True,
         Test::In(literals) => {
             let spans = literals.iter().map(instants).collect::<Result<Vec<_>>>()?;
@@ -41,7 +72,7 @@ pub(super) fn test(operand: Operand, test: &Test, calendar: &Calendar) -> Result
             }
         }
         Test::Range { low, high } => between([end(low, 0)?, end(high, 1)?]),
-        _ => Expr::Test(operand.clone(), test.clone()),
+        _ => Expr::Test(time.clone(), test.clone()),
     })
 }
 
@@ -72,7 +103,7 @@ fn during(operand: &Operand, [low, high]: [Bound<Timestamp>; 2], calendar: &Cale
 /// The first and last instants of a time as `from` takes it, or of a month such as `2026-01`. A period
 /// may also be compared with a year such as `2026`.
 fn instants(operand: &Operand, literal: &Literal, calendar: &Calendar) -> Result<[Timestamp; 2]> {
-    let (text, is_period) = (literal.text(), !operand.nodes().contains(&&Operand::Time));
+    let (text, is_period) = (literal.text(), !operand.reads_time());
     let is_digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
     let (start, period) = match text.split_once('-') {
         Some((year, month)) if year.len() == 4 && month.len() == 2 && is_digits(month) => {

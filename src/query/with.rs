@@ -22,7 +22,7 @@ impl Context<'_> {
         let Some((value, tag)) = key.of_one_tag() else {
             return self.on_last_events(key, (shard, users), control);
         };
-        let table = self.tags.table(shard, tag)?;
+        let (value, table) = (self.plan().bind(value)?, self.tags.table(shard, tag)?);
         let Some(column) = table.as_ref().map_or(Ok(None), |table| table.column(tag))? else {
             return Ok(vec![value.apply(None)?.map(Cow::into_owned); users.len()]);
         };

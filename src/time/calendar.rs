@@ -42,7 +42,7 @@ words! {
 }
 
 /// Finds the periods of one zone. For many times in a row, use [`Periods`](super::Periods).
-#[derive(Clone, Debug, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Calendar {
     zone: Zone,
     week_start: WeekStart,

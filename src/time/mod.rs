@@ -16,6 +16,7 @@ pub(crate) use calendar::Calendar;
 pub use calendar::{Period, WeekStart};
 pub(crate) use day::Day;
 pub use moment::Moment;
+pub(crate) use moment::is_compact_date;
 pub(crate) use periods::Periods;
 pub use zone::Zone;
 

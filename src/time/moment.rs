@@ -31,6 +31,11 @@ impl Moment {
         }
     }
 
+    /// Whether it has no offset of its own.
+    pub(crate) fn is_local(self) -> bool {
+        matches!(self.0, Reading::Local(_))
+    }
+
     fn from_epoch(text: &str) -> Option<Result<Moment>> {
         let nanos = i64::try_from(seconds::to_nanos(text)?).map_err(|_| {
             Error::Query(format!(
@@ -53,7 +58,8 @@ impl Moment {
     }
 }
 
-fn is_compact_date(text: &str) -> bool {
+/// Eight digits are a date, and never epoch seconds.
+pub(crate) fn is_compact_date(text: &str) -> bool {
     text.len() == 8 && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 

@@ -107,7 +107,7 @@ impl SumCells {
             }
             let cells = cells_of(&rows)?;
             let totals = first(totals, greatest(&cells).map_or(0, |last| last as usize + 1));
-            for (cell, amount) in cells.into_iter().zip(batch.amounts(key, &rows)?) {
+            for (cell, amount) in cells.into_iter().zip(batch.amounts(key, &rows)?.iter()) {
                 totals[cell as usize].add(amount);
             }
         }

@@ -54,9 +54,7 @@ impl<'a> Members<'a> {
         let own = if let Query::Audience(audience) = query { Some(&audience.expr) } else { None };
         let parts = own.into_iter().chain(&query.scope().audience).map(|it| it.tree().clone());
         let parts = Some(Vec::from_iter(parts)).filter(|parts| !parts.is_empty());
-        parts
-            .map(|parts| Members::new(index, query.scope(), Expr::And(parts).normalized()))
-            .transpose()
+        parts.map(|parts| Members::new(index, query.scope(), Expr::And(parts))).transpose()
     }
 
     pub fn of_export(index: &'a Index, scope: &Scope) -> Result<Option<Members<'a>>> {
@@ -68,11 +66,7 @@ impl<'a> Members<'a> {
     fn new(index: &'a Index, scope: &Scope, expr: Expr) -> Result<Members<'a>> {
         let range = index.range_of(scope)?;
         let blank = Plan::of(index, range.calendar(), Span::ALL)?;
-        let mut predicates = Vec::new();
-        expr.operands()
-            .into_iter()
-            .filter(|it| it.sole_tag().is_some())
-            .try_for_each(Operand::check)?;
+        let (expr, mut predicates) = (blank.bind_audience(&expr)?.normalized(), Vec::new());
         for leaf in expr.leaves() {
             if let Expr::Matches { pattern, window, comparison } = leaf {
                 let plan = blank.blank(Span::from(&range));

@@ -175,6 +175,8 @@ pub(super) fn about_users<'a>(
     measures_of_users(field, operands.into_iter().filter(|operand| has_aggregate(operand)))?;
     for leaf in trees.into_iter().flat_map(Expr::leaves) {
         match leaf {
+            // Only the index knows whether it is a measure of a time.
+            Expr::Test(Operand::Measure(it), _) if it.typical_value().is_some() => {}
             Expr::Test(Operand::Measure(_), test) => require!(
                 test.literals().all(|literal| matches!(literal, Literal::Number(_))),
                 "`{field}`: a measure is a number; compare it with a number, or another measure"

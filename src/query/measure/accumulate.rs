@@ -13,7 +13,7 @@ use crate::kernels::{Bits, LOOKAHEAD, RankedBits, Stretches, prefetch};
 use crate::query::aggregate::{Groups, Runs, first, merge_at};
 use crate::query::executor::HeapSize;
 use crate::query::scan::{Batch, Chunk, KeyId, Selection, cached};
-use crate::sum::{Amount, Total};
+use crate::sum::{Amounts, Total};
 use crate::{DEFAULT_GAP, Result};
 
 /// One thread's cells, or those of one chunk's users.
@@ -51,7 +51,7 @@ struct Valued<'a> {
     rows: Bits,
     listed: Vec<u32>,
     cells: Vec<u32>,
-    amounts: OnceCell<Vec<&'a Amount>>,
+    amounts: OnceCell<Amounts<'a>>,
 }
 
 impl<'a> Valued<'a> {
@@ -62,8 +62,8 @@ impl<'a> Valued<'a> {
         Ok(Valued { key, rows, listed, cells, amounts: OnceCell::new() })
     }
 
-    fn amounts(&self, batch: &Batch<'a>) -> Result<&[&'a Amount]> {
-        Ok(cached(&self.amounts, || batch.amounts(self.key, &self.listed))?)
+    fn amounts(&self, batch: &Batch<'a>) -> Result<&Amounts<'a>> {
+        cached(&self.amounts, || batch.amounts(self.key, &self.listed))
     }
 }
 
@@ -294,7 +294,7 @@ impl State {
             State::Sums(totals) => {
                 let totals = first(totals, cells);
                 for (position, (&cell, amount)) in
-                    values.cells.iter().zip(values.amounts(batch)?).enumerate()
+                    values.cells.iter().zip(values.amounts(batch)?.iter()).enumerate()
                 {
                     values
                         .cells

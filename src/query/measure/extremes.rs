@@ -7,7 +7,7 @@ use crate::kernels::{Bits, Stretches};
 use crate::query::aggregate::{Runs, first};
 use crate::query::executor::HeapSize;
 use crate::query::scan::{Batch, KeyId, Span};
-use crate::sum::{Amount, Sum};
+use crate::sum::{Amounts, Sum};
 use crate::{Result, Timestamp};
 
 #[derive(Default)]
@@ -54,12 +54,12 @@ impl Extremes {
         &mut self,
         key: KeyId,
         (batch, rows, cells): (&Batch<'_>, &[u32], &[u32]),
-        amounts: &[&Amount],
+        amounts: &Amounts<'_>,
         len: usize,
     ) -> Result<()> {
         let records = first(&mut self.records, len);
         let mut others = Bits::none(rows.len());
-        for (position, (&cell, amount)) in cells.iter().zip(amounts).enumerate() {
+        for (position, (&cell, amount)) in cells.iter().zip(amounts.iter()).enumerate() {
             match amount.units() {
                 Some(units) => records[cell as usize].extend_to(units),
                 None => others.insert(position),

@@ -99,10 +99,7 @@ impl Side {
                 _ => Some(Sum::UNITS_OF_ONE),
             };
             let listed = batch.present(value, rows)?.to_vec();
-            self.add(
-                &runs.groups_of(&listed),
-                batch.amounts(value, &listed)?.into_iter().map(units),
-            );
+            self.add(&runs.groups_of(&listed), batch.amounts(value, &listed)?.iter().map(units));
         } else if term == Term::Events {
             let lengths = rows.counts_from(&runs.starts).into_iter();
             self.add(&runs.groups, lengths.map(|it| Some(i128::from(it) * Sum::UNITS_OF_ONE)));

@@ -89,7 +89,7 @@ impl<'a> Keys<'a> {
                     decoded.get((operand, period, &plan.calendar, first))
                 }
                 // Nearly every event has a time of its own, which is not worth keeping.
-                _ if operand.nodes().contains(&&Operand::Time) => DecodedColumn::new(),
+                _ if operand.reads_time() => DecodedColumn::new(),
                 Recipe::Touch(touch) => Arc::clone(&numberings[touch.key.0].column),
                 Recipe::Formula(Formula { tree, inputs, .. }) => {
                     let serial = |input: &KeyId| numberings[input.0].column.serial;
@@ -210,6 +210,14 @@ impl<'a> Keys<'a> {
             };
             (0..new.len()).map(value).collect()
         })
+    }
+
+    /// The ordinals of some times. Equal neighbours share one text.
+    pub(super) fn of_times(&self, key: KeyId, times: &[Option<Timestamp>]) -> Result<Vec<u32>> {
+        let (zone, runs) = (self.plan.calendar.zone(), || times.chunk_by(Option::eq));
+        let texts = Vec::from_iter(runs().map(|run| Some(zone.format(run[0]?))));
+        let ordinals = runs().zip(self.intern(key, &texts)?);
+        Ok(ordinals.flat_map(|(run, it)| std::iter::repeat_n(it, run.len())).collect())
     }
 
     /// The ordinals of some texts, for a key that no dictionary holds.

@@ -224,6 +224,11 @@ impl Plan {
         Binder::new(self.names(), &mut self.regexes.clone()).value(operand)
     }
 
+    /// See [`Binder::audience`].
+    pub fn bind_audience(&self, audience: &Expr) -> Result<Expr> {
+        Binder::new(self.names(), &mut self.regexes.clone()).audience(audience)
+    }
+
     /// Binds something of a pattern's, which may read other events.
     pub fn in_pattern<T>(&mut self, bind: impl FnOnce(&mut Binder<'_>) -> T) -> T {
         self.binding(|binder| {

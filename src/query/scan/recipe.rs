@@ -2,7 +2,8 @@
 //!
 //! A function of one column is one key, which is worked out from that column's dictionary. Any other
 //! value is a *formula* over such keys, and is worked out for each distinct combination of theirs. A
-//! condition on a formula is a key too, which has a value where the condition holds.
+//! condition on a formula is a key too, which has a value where the condition holds. A formula that is
+//! arithmetic is *calculated* for each row instead, since nearly every row may have a new combination.
 
 use std::cmp::Ordering;
 
@@ -10,10 +11,9 @@ use foldhash::{HashMap, HashSet};
 
 use super::plan::position_or_push;
 use super::{GroupValue, KeyId, Plan, Selection, Span};
-use crate::expr::{Expr, Key, Operand, Test};
+use crate::expr::{Calculation, Expr, Key, Operand, Test};
 use crate::limits::MAX_COMPUTED_VALUES;
-use crate::value::Number;
-use crate::{Duration, Error, Period, Result};
+use crate::{Duration, Error, Period, Result, value};
 
 /// Each input of a formula is read for every row. Past this many of one column, it reads their parts.
 const MAX_INPUTS_PER_COLUMN: usize = 16;
@@ -27,8 +27,6 @@ pub(super) enum Recipe {
     Period(Period),
     User,
     Time,
-    /// A bucket of the time, which is so many seconds wide.
-    TimeBucket(u32),
     During(Span),
     Touch(TouchOf),
     Formula(Formula),
@@ -39,6 +37,8 @@ pub(super) struct TouchOf {
     pub key: KeyId,
     pub is_first: bool,
     pub window: Option<Duration>,
+    /// Whether it carries the time of its source, which then needs no text.
+    pub is_of_time: bool,
 }
 
 #[derive(Clone)]
@@ -48,6 +48,16 @@ pub(super) struct Formula {
     pub inputs: Vec<KeyId>,
     /// A key that has a value at the same rows, if that spares reading the time of each.
     pub marker: Option<KeyId>,
+    /// A quicker way, if it is arithmetic, with where each input of that is found.
+    pub calculation: Option<(Calculation, Vec<Input>)>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Input {
+    Time,
+    /// A touch that [is of time](TouchOf::is_of_time).
+    TouchedTime(KeyId),
+    Amount(KeyId),
 }
 
 impl Plan {
@@ -63,16 +73,15 @@ impl Plan {
         let recipe = match *operand {
             _ if !operand.is_derived() => Recipe::Stored,
             _ if operand.sole_leaf().is_some_and(|leaf| !leaf.is_derived()) => Recipe::Mapped,
-            _ if let Some(seconds) = operand.time_bucket() => Recipe::TimeBucket(seconds),
             Operand::Period(period) => Recipe::Period(period),
             Operand::User => Recipe::User,
             Operand::Time => Recipe::Time,
             Operand::During(from, before) => Recipe::During(Span { from, before }),
             Operand::Touch(ref it) => {
-                let key = self.bound_key(&it.value)?;
-                Recipe::Touch(TouchOf { key, is_first: it.is_first, window: it.window })
+                let (key, is_of_time) = (self.bound_key(&it.value)?, it.value.is_own_time());
+                Recipe::Touch(TouchOf { key, is_first: it.is_first, window: it.window, is_of_time })
             }
-            _ => Recipe::Formula(self.formula(&isolated(operand)?)?),
+            _ => Recipe::Formula(self.formula(operand)?),
         };
         let computed = || self.recipes.iter().filter(|it| !matches!(it, Recipe::Stored)).count();
         if operand.is_derived() && computed() >= MAX_COMPUTED_VALUES {
@@ -85,7 +94,8 @@ impl Plan {
         Ok(KeyId(self.keys.len() - 1))
     }
 
-    fn formula(&mut self, operand: &Operand) -> Result<Formula> {
+    fn formula(&mut self, whole: &Operand) -> Result<Formula> {
+        let operand = &isolated(whole)?;
         let mut functions: HashMap<Operand, HashSet<Operand>> = HashMap::default();
         operand.rewrite(&mut |node| {
             let Some(column) = node.sole_column() else { return Ok(None) };
@@ -103,14 +113,28 @@ impl Plan {
         let mut inputs = Vec::new();
         let tree = operand.rewrite(&mut |node| {
             let is_input = |column| functions[column].contains(node);
-            let is_read = node.is_leaf() || node.time_bucket().is_some();
+            let is_read = node.is_leaf() || node != operand && calculates_with_time(node);
             if !is_read && !node.sole_column().is_some_and(is_input) {
                 return Ok(None);
             }
             Ok(Some(Operand::Input(position_or_push(&mut inputs, self.bound_key(node)?))))
         })?;
         let marker = operand.with_time_marked().map(|it| self.bound_key(&it)).transpose()?;
-        Ok(Formula { tree, inputs, marker })
+        let calculation = Calculation::of(whole).map(|calculation| {
+            let inputs = calculation.inputs.iter().map(|input| self.input(input));
+            inputs.collect::<Result<_>>().map(|inputs| (calculation, inputs))
+        });
+        Ok(Formula { tree, inputs, marker, calculation: calculation.transpose()? })
+    }
+
+    fn input(&mut self, value: &Operand) -> Result<Input> {
+        match value.seconds_of() {
+            Some(Operand::Time) => Ok(Input::Time),
+            Some(time @ Operand::Touch(touch)) if touch.value.is_own_time() => {
+                self.bound_key(time).map(Input::TouchedTime)
+            }
+            _ => self.bound_key(value).map(Input::Amount),
+        }
     }
 
     /// A condition as filters take it: each test reads one column, or asks whether a key has a value.
@@ -166,7 +190,7 @@ impl Plan {
 
     /// Whether one of the plan's conditions, or a part of one, reads a touch.
     pub(super) fn needs_touch(&self, condition: &Expr) -> bool {
-        condition.operands().into_iter().any(|operand| match *operand {
+        condition.operands().into_iter().flat_map(Operand::leaves).any(|leaf| match *leaf {
             Operand::Input(key) => self.reads_touch(KeyId(key)),
             _ => false,
         })
@@ -215,7 +239,7 @@ impl Plan {
     pub fn order(&self, keys: &[KeyId], a: &[GroupValue], b: &[GroupValue]) -> Ordering {
         let order = |(&key, pair): (&KeyId, (&GroupValue, &GroupValue))| match pair {
             (GroupValue::Text(a), GroupValue::Text(b)) if self.is_scale(key) => {
-                Number::parse(a.as_bytes()).cmp(&Number::parse(b.as_bytes()))
+                value::compare(a.as_bytes(), b.as_bytes())
             }
             (a, b) if self.has_order(key) => a.cmp(b),
             _ => Ordering::Equal,
@@ -260,20 +284,26 @@ fn as_presence(
     Ok(Expr::Test(name(value)?, Test::Present).signed(verdict))
 }
 
-/// Makes a value of each test of one column in a `when` that reads several. Such a value has two
-/// ordinals, where its column may have millions.
+/// If it does, it is a key of its own, so that no formula around it has the time for an input.
+fn calculates_with_time(value: &Operand) -> bool {
+    value.reads_time() && Calculation::of(value).is_some()
+}
+
+/// Makes a value of each test of one column or of the time, in a `when` that reads more. Such a value
+/// has two ordinals, where its column may have millions.
 fn isolated(operand: &Operand) -> Result<Operand> {
+    let stands_alone = |it: &Operand| it.sole_column().is_some() || calculates_with_time(it);
     operand.rewrite(&mut |node| {
         let Operand::Truth(condition) = node else { return Ok(None) };
-        if node.sole_column().is_some() {
+        if stands_alone(node) {
             return Ok(Some(node.clone()));
         }
         let condition =
-            each_test(&condition.normalized(), true, &mut |tests, operand, verdict| match operand
-                .sole_column()
-            {
-                Some(_) => as_presence(tests, verdict, Ok),
-                None => tests.rewrite(&mut |operand| isolated(operand).map(Some)),
+            each_test(&condition.normalized(), true, &mut |tests, _, verdict| match stands_alone(
+                &Operand::Truth(tests.clone().signed(verdict).into()),
+            ) {
+                true => as_presence(tests, verdict, Ok),
+                false => tests.rewrite(&mut |operand| isolated(operand).map(Some)),
             });
         Ok(Some(Operand::Truth(condition?.into())))
     })

@@ -15,8 +15,9 @@ use crate::{Result, Timestamp};
 
 /// A chunk's sources, by user and then in logged order.
 struct Sources {
+    /// Empty if the touch is of time.
     ordinals: Vec<u32>,
-    /// Empty unless the touch has a window.
+    /// Empty unless it is, or has a window.
     times: Vec<Timestamp>,
 }
 
@@ -63,8 +64,11 @@ impl<'a> Chunk<'a> {
             (None, false) => Stretches { joined: &batch.unchanged(&[touch.key], &present)?.rows }
                 .firsts(&present),
         };
-        let times = touch.window.map_or(Ok(Vec::new()), |_| batch.times_of(&rows))?;
-        let sources = Rc::new(Sources { ordinals: batch.ordinals_of(touch.key, &rows)?, times });
+        let is_timed = touch.is_of_time || touch.window.is_some();
+        let times = if is_timed { batch.times_of(&rows)? } else { Vec::new() };
+        let ordinals =
+            if touch.is_of_time { Vec::new() } else { batch.ordinals_of(touch.key, &rows)? };
+        let sources = Rc::new(Sources { ordinals, times });
 
         let firsts = batch.each_user().firsts(live);
         let starts = Stretches { joined: &batch.consecutive() }.firsts(live).union(&rows).to_vec();
@@ -92,14 +96,33 @@ impl<'a> Chunk<'a> {
 
 impl Trail {
     pub fn ordinals(&self, slab: &Slab<'_>, rows: &[u32]) -> Result<Vec<u32>> {
-        let (Sources { ordinals, times }, runs) = (&*self.sources, self.starts.stretches_of(rows));
+        if self.touch.is_of_time {
+            return slab.scan.keys.of_times(self.touch.key, &self.times(slab, rows)?);
+        }
+        self.read(slab, rows, |source| source.map_or(0, |it| self.sources.ordinals[it]))
+    }
+
+    /// For a touch that is of time.
+    pub fn times(&self, slab: &Slab<'_>, rows: &[u32]) -> Result<Vec<Option<Timestamp>>> {
+        self.read(slab, rows, |source| Some(self.sources.times[source?]))
+    }
+
+    /// What `read` makes of the source that each of `rows` takes its value from.
+    #[inline(always)]
+    fn read<T>(
+        &self,
+        slab: &Slab<'_>,
+        rows: &[u32],
+        read: impl Fn(Option<usize>) -> T,
+    ) -> Result<Vec<T>> {
+        let (times, runs) = (&self.sources.times, self.starts.stretches_of(rows));
         let behind = |run: u32| {
             let Range { start, end } = self.behind[run as usize];
             start as usize..end as usize
         };
         let Some(window) = self.touch.window else {
             // A first touch has one source for each user, which is then also the last.
-            return Ok(map(runs, |run| ordinals[behind(run)].last().copied().unwrap_or(0)));
+            return Ok(map(runs, |run| read(behind(run).next_back())));
         };
         Ok(map(runs.into_iter().zip(slab.times()?.times(rows)?), |(run, time)| {
             let (behind, earliest) = (behind(run), time.saturating_sub(window));
@@ -107,8 +130,7 @@ impl Trail {
                 true => behind.start + times[behind.clone()].partition_point(|&it| it < earliest),
                 false => behind.end.saturating_sub(1),
             };
-            let is_near = behind.contains(&source) && times[source] >= earliest;
-            if is_near { ordinals[source] } else { 0 }
+            read(Some(source).filter(|it| behind.contains(it) && times[*it] >= earliest))
         }))
     }
 

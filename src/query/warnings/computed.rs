@@ -15,6 +15,13 @@ impl Checks<'_> {
             Literal::Text(text) => Some(text),
             Literal::Number(_) => None,
         });
+        if let Operand::Measure(measure) = value
+            && measure
+                .typical_value()
+                .is_some_and(|it| self.plan.bind(it).is_ok_and(|it| it.is_time()))
+        {
+            return true;
+        }
         if value.is_number() {
             let warning = texts.find_map(|text| number_warning(text, is_ordered));
             self.settled.extend(warning.filter(|_| self.settled.len() < MAX_CHECKS));
@@ -37,6 +44,8 @@ impl Checks<'_> {
             operand: column,
             text: text.clone(),
             is_ordered,
+            is_last: false,
+            spellings: Vec::new(),
             names_column: self.names_column(text),
             suggests: false,
             defined: Vec::new(),

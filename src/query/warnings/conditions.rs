@@ -4,9 +4,8 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use super::columns::{ColumnCheck, Reader};
-use super::numbers::{Comparison, NumberCheck};
-use super::rewrite::{all, around, replaced, signed};
-use super::values::ValueCheck;
+use super::rewrite::{around, replaced, signed};
+use super::values::{ValueCheck, other_spellings};
 use super::{Checks, MAX_CHECKS};
 use crate::expr::{Expr, Key, Literal, Operand, Test};
 use crate::query::scan::Span;
@@ -125,7 +124,7 @@ impl<'a> Checks<'a> {
     }
 
     /// What a name stands for, if it is defined or is itself the text of a value, as in `sum`.
-    fn value_named(&self, name: &str) -> Option<Operand> {
+    pub(super) fn value_named(&self, name: &str) -> Option<Operand> {
         if let Some(defined) = self.index.definitions().ok()?.column(name) {
             return Some(defined.value());
         }
@@ -163,6 +162,12 @@ impl<'a> Checks<'a> {
                         name,
                         text: text.clone(),
                         is_ordered,
+                        is_last: test.takes_as_last(literal),
+                        spellings: if bound.is_derived() {
+                            Vec::new()
+                        } else {
+                            other_spellings(text, test)
+                        },
                         names_column,
                         suggests,
                         defined: if is_name { self.defined_names().collect() } else { Vec::new() },
@@ -172,59 +177,6 @@ impl<'a> Checks<'a> {
                 }
             }
         }
-    }
-
-    /// Checks what `parts` compare with numbers, given the `whole` condition that they make up.
-    pub(super) fn add_numbers(
-        &mut self,
-        parts: impl IntoIterator<Item = &'a Expr>,
-        whole: impl FnOnce() -> Expr,
-        span: Span,
-    ) {
-        let (mut operands, mut computed) = (Vec::new(), Vec::new());
-        for leaf in parts.into_iter().flat_map(Expr::leaves) {
-            if let Expr::Test(operand, test) = leaf
-                && Comparison::of(test, true).is_some()
-                && operands.len() + computed.len() < MAX_CHECKS
-                && operands.iter().all(|&(known, _)| known != operand)
-                && let Ok(bound) = self.plan.bind(operand)
-            {
-                if !bound.is_derived() {
-                    operands.push((operand, bound));
-                } else if !bound.factors().is_empty() && !computed.contains(&operand) {
-                    computed.push(operand);
-                }
-            }
-        }
-        let Some(whole) = (operands.len() + computed.len() > 0).then(whole) else { return };
-        for operand in computed {
-            let is_target = |leaf: &Expr, verdict| match leaf {
-                Expr::Test(it, test) => it == operand && Comparison::of(test, verdict).is_some(),
-                _ => false,
-            };
-            let others = |leaf: &Expr, verdict| match is_target(leaf, verdict) {
-                true => Expr::True,
-                false => signed(leaf, verdict),
-            };
-            around(&whole, true, &is_target, &others)
-                .inspect(|it| self.add_arithmetic(operand, it, span));
-        }
-        for (operand, stored) in operands {
-            let check = |comparison| NumberCheck::new(&whole, (operand, &stored), comparison, span);
-            self.numbers.extend(Comparison::OF_TESTS.into_iter().filter_map(check));
-        }
-    }
-
-    /// Checks that the columns which `value` computes with are numbers in some `events`.
-    pub(super) fn add_arithmetic(&mut self, value: &Operand, events: &Expr, span: Span) {
-        let Ok(bound) = self.plan.bind(value) else { return };
-        let mut factors = bound.factors();
-        factors.truncate(MAX_CHECKS.saturating_sub(self.numbers.len()));
-        // Where another column is missing, the value would be missing anyway.
-        let present = factors.iter().map(|&it| Expr::Test(it.clone(), Test::Present));
-        let events = all(present.chain([events.clone()]).collect());
-        self.numbers
-            .extend(factors.into_iter().map(|it| NumberCheck::of_factor(it, &events, span)));
     }
 
     fn add_column(

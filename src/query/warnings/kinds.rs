@@ -46,7 +46,7 @@ impl<'a> Checks<'a> {
             }
             Query::Paths(query) => {
                 let anchors = field("start", &query.start).into_iter();
-                query.node.iter().for_each(|node| checks.add_key(node, span));
+                query.node.iter().for_each(|node| checks.add_key(node, scope, span));
                 checks.add_filter(scope, anchors.chain(field("end", &query.end)), span);
             }
             Query::Match(query) => checks.add_pattern(&query.pattern, scope.filter.as_ref(), span),
@@ -67,7 +67,7 @@ impl<'a> Checks<'a> {
             }
         }
         for key in context.query.by().iter().chain(context.query.with()) {
-            checks.add_key(key, span);
+            checks.add_key(key, scope, span);
         }
         scope
             .audience
@@ -108,9 +108,11 @@ impl<'a> Checks<'a> {
         }
     }
 
-    fn add_key(&mut self, key: &KeySpec, span: Span) {
+    fn add_key(&mut self, key: &KeySpec, scope: &Scope, span: Span) {
         if let Key::Value(value) = key.key() {
             self.add_cases(value, span);
+            let events = scope.filter.as_ref().map_or(&Expr::True, Expression::tree);
+            self.add_calculations(value, events, span);
         }
     }
 
@@ -126,7 +128,7 @@ impl<'a> Checks<'a> {
             value.iter().for_each(|value| self.add_cases(value, span));
             let events =
                 all([events].into_iter().chain(filter.map(Expression::tree)).cloned().collect());
-            value.iter().for_each(|value| self.add_arithmetic(value, &events, span));
+            value.iter().for_each(|value| self.add_calculations(value, &events, span));
         }
     }
 
@@ -136,7 +138,7 @@ impl<'a> Checks<'a> {
             let events =
                 all(events.into_iter().chain(&scope.filter).map(|it| it.tree().clone()).collect());
             let value = Operand::Column(name.clone());
-            self.add_arithmetic(&value, &events, span);
+            self.add_calculations(&value, &events, span);
             self.add_cases(&value, span);
         }
     }
@@ -177,7 +179,7 @@ impl<'a> Checks<'a> {
 
         let is_held = |number| hold_steps.is_empty() || hold_steps.contains(&number);
         let held = steps().filter(|step| matches!(step, Place::Step(it, _) if is_held(*it)));
-        hold.iter().for_each(|key| self.add_key(key, span));
+        hold.iter().for_each(|key| self.add_key(key, scope, span));
         self.add_keys(hold, Reader::Hold, &Vec::from_iter(held), span);
     }
 

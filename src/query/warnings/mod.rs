@@ -6,6 +6,7 @@
 //! A sound query must pay next to nothing, so a check asks dictionaries and counts first, reads rows
 //! only until one clears the query, and keeps what it learns for later queries.
 
+mod calculations;
 mod columns;
 mod computed;
 mod conditions;
@@ -18,6 +19,7 @@ mod rewrite;
 mod split_ids;
 mod survey;
 mod times;
+mod unreadable;
 mod values;
 
 use std::ops::Range;
@@ -35,6 +37,7 @@ use crate::{Control, Index, Result};
 use columns::ColumnCheck;
 use numbers::NumberCheck;
 use survey::Survey;
+use unreadable::TimeCheck;
 use values::ValueCheck;
 
 /// How many values, and how many columns, are checked. A query with more was not typed by hand.
@@ -61,6 +64,7 @@ pub(super) struct Checks<'a> {
     plan: &'a Plan,
     values: Vec<ValueCheck<'a>>,
     numbers: Vec<NumberCheck>,
+    times: Vec<TimeCheck>,
     columns: Vec<ColumnCheck<'a>>,
     /// Warnings that need no evidence.
     settled: Vec<String>,
@@ -73,13 +77,14 @@ pub(super) struct Checks<'a> {
 pub(super) struct Evidence {
     values: Vec<values::Evidence>,
     numbers: Vec<numbers::Evidence>,
+    times: Vec<unreadable::Evidence>,
     columns: Vec<Vec<columns::Evidence>>,
 }
 
 impl<'a> Checks<'a> {
     fn new(index: &'a Index, tags: &'a TagView<'a>, plan: &'a Plan) -> Checks<'a> {
-        let (values, numbers, columns, settled, names) = Default::default();
-        Checks { index, tags, plan, values, numbers, columns, settled, names }
+        let (values, numbers, times, columns, settled, names) = Default::default();
+        Checks { index, tags, plan, values, numbers, times, columns, settled, names }
     }
 
     pub fn gather(&self, shards: Range<usize>, control: &Control) -> Result<Evidence> {
@@ -91,6 +96,7 @@ impl<'a> Checks<'a> {
         Ok(Evidence {
             values: each(&self.values, &survey)?,
             numbers: each(&self.numbers, &survey)?,
+            times: each(&self.times, &survey)?,
             columns: each(&self.columns, &survey)?,
         })
     }
@@ -103,6 +109,7 @@ impl<'a> Checks<'a> {
         let mut said = HashSet::default();
         each(&self.values, &evidence.values)
             .chain(each(&self.numbers, &evidence.numbers))
+            .chain(each(&self.times, &evidence.times))
             .chain(each(&self.columns, &evidence.columns))
             .chain(self.settled.iter().cloned())
             .filter(|warning| said.insert(warning.clone()))
@@ -119,6 +126,7 @@ impl Merge for Evidence {
     fn merge(&mut self, other: Evidence) {
         merge_each(&mut self.values, other.values);
         merge_each(&mut self.numbers, other.numbers);
+        merge_each(&mut self.times, other.times);
         merge_each(&mut self.columns, other.columns);
     }
 }

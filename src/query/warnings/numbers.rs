@@ -8,13 +8,10 @@ use super::formatted::is_formatted_number;
 use super::rewrite::{all, around, signed};
 use super::survey::Survey;
 use super::{Check, MAX_QUOTED_BYTES};
-use crate::Result;
 use crate::expr::{Expr, Literal, Operand, Test};
 use crate::query::aggregate::Merge;
 use crate::query::scan::Span;
-
-/// The texts read at each end of a dictionary. Digits and `$` sort first, other currencies last.
-const SAMPLED_KEYS: u32 = 32;
+use crate::{Moment, Result};
 
 /// The values that are tried as the warning's example.
 const MAX_EXAMPLES: usize = 8;
@@ -118,18 +115,13 @@ impl NumberCheck {
         survey.each_column(&self.stored, self.span, |column| {
             let texts = column.stored.numbers..column.stored.keys.len();
             has_text |= !texts.is_empty();
-            let middle = texts.end.min(texts.start.saturating_add(SAMPLED_KEYS));
-            let last = middle.max(texts.end.saturating_sub(SAMPLED_KEYS));
-            for keys in [texts.start..middle, last..texts.end] {
-                let mut keys = column.stored.keys.entries(keys);
-                while let Some((key, text)) = keys.next_text()? {
-                    if (self.comparison != Comparison::Equal || is_formatted_number(text))
-                        && text.len() <= MAX_QUOTED_BYTES
-                        && self.allows(&self.affected, true, text)
-                        && column.is_live(key)?
-                    {
-                        evidence.add_example(text.to_owned(), is_tag);
-                    }
+            for (key, text) in column.ends(texts)? {
+                if (self.comparison != Comparison::Equal || is_formatted_number(&text))
+                    && text.len() <= MAX_QUOTED_BYTES
+                    && self.allows(&self.affected, true, &text)
+                    && column.is_live(key)?
+                {
+                    evidence.add_example(text, is_tag);
                 }
             }
             Ok(())
@@ -172,11 +164,7 @@ impl Check for NumberCheck {
     type Evidence = Evidence;
 
     fn gather(&self, survey: &Survey<'_>) -> Result<Evidence> {
-        match self.operand {
-            // A tag's values depend on the day that is read.
-            Operand::Tag(_) => self.search(survey),
-            _ => survey.remember(("number", self), || self.search(survey)),
-        }
+        survey.remember_of(&self.operand, ("number", self), || self.search(survey))
     }
 
     fn warning(&self, evidence: &Evidence) -> Option<String> {
@@ -194,6 +182,9 @@ impl Check for NumberCheck {
         let fix = match self.comparison {
             _ if example.is_some_and(|value| is_formatted_number(value)) => {
                 "write plain numbers, like 1234.5, in the input"
+            }
+            _ if example.is_some_and(|value| value.parse::<Moment>().is_ok()) => {
+                &format!("to read it as a time, write time({column})")
             }
             Comparison::Unequal => "put the number in quotes to compare it as text",
             _ => "correct them in the input, or rule them out with `not in (…)`",

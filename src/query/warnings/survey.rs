@@ -19,6 +19,9 @@ use crate::{Control, Duration, Error, Index, Result};
 /// The users whose rows are tried before a whole shard is opened.
 const FIRST_USERS: usize = 64;
 
+/// The texts read at each end of a dictionary. Digits and `$` sort first, other currencies last.
+const SAMPLED_KEYS: u32 = 32;
+
 /// Some shards of an index.
 #[derive(Clone)]
 pub(super) struct Survey<'a> {
@@ -37,6 +40,16 @@ impl<'a> Survey<'a> {
         find: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
         self.index.remember((&self.shards, question), find)
+    }
+
+    /// The same for a question about a `stored` column. A tag's values depend on the day that is read.
+    pub fn remember_of<T: Any + Clone + Send>(
+        &self,
+        stored: &Operand,
+        question: impl Hash,
+        find: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        if matches!(stored, Operand::Tag(_)) { find() } else { self.remember(question, find) }
     }
 
     pub fn each_shard(&self) -> impl Iterator<Item = Survey<'a>> {
@@ -149,6 +162,20 @@ enum Owner<'a> {
 }
 
 impl LiveColumn<'_> {
+    /// The first and the last few of some keys, each with its text.
+    pub fn ends(&self, keys: Range<u32>) -> Result<Vec<(u32, String)>> {
+        let middle = keys.end.min(keys.start.saturating_add(SAMPLED_KEYS));
+        let last = middle.max(keys.end.saturating_sub(SAMPLED_KEYS));
+        let mut found = Vec::new();
+        for keys in [keys.start..middle, last..keys.end] {
+            let mut entries = self.stored.keys.entries(keys);
+            while let Some((key, text)) = entries.next_text()? {
+                found.push((key, text.to_owned()));
+            }
+        }
+        Ok(found)
+    }
+
     /// Whether a live row has the key. A warning must never quote a deleted user's value.
     pub fn is_live(&self, key: u32) -> Result<bool> {
         let rows = self.stored.count(key..key + 1)?;

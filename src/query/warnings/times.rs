@@ -3,7 +3,7 @@
 use super::{Checks, MAX_CHECKS};
 use crate::expr::{ClockReading, Literal, Operand, Test};
 use crate::value::Number;
-use crate::{Moment, Scope};
+use crate::{Moment, Scope, Zone};
 
 impl Checks<'_> {
     pub(super) fn add_range(&mut self, scope: &Scope) {
@@ -27,7 +27,7 @@ impl Checks<'_> {
             _ if let Some(reading) = operand.clock_reading() => {
                 clock_warning(reading, test, literal)
             }
-            _ if operand.is_time() && operand.nodes().contains(&&Operand::Time) => {
+            _ if operand.is_time() && operand.reads_time() => {
                 self.year_as_seconds(literal.text().parse().ok()?)
             }
             _ => None,
@@ -67,10 +67,33 @@ pub(super) fn is_date(text: &str) -> bool {
     matches!(groups.as_deref(), Some([1900..2200, 1..=12, 1..=31] | [1..=31, 1..=31, 1900..2200]))
 }
 
-/// Whether two such texts sort as their times do, down to the minute.
-pub(super) fn sort_alike(ours: &str, theirs: &str) -> bool {
+pub(super) fn is_month(text: &str) -> bool {
+    text.len() == "2026-01".len() && is_date(&format!("{text}-01"))
+}
+
+pub(super) fn is_day(text: &str) -> bool {
+    text.len() == "2026-01-03".len() && is_date(text)
+}
+
+/// Whether two such texts sort as their times do in a `zone`, down to the minute.
+pub(super) fn sort_alike((ours, theirs): (&str, &str), zone: &Zone) -> bool {
     let form = |byte: u8| if byte.is_ascii_digit() { b'0' } else { byte };
     let starts_with_year = ours.bytes().take(4).all(|it| it.is_ascii_digit());
     let mut pairs = ours.bytes().zip(theirs.bytes()).take("2026-01-03T09:30".len());
-    starts_with_year && pairs.all(|(ours, theirs)| form(ours) == form(theirs))
+    let theirs = if is_month(theirs) { &format!("{theirs}-01") } else { theirs };
+    let has_one_clock =
+        match [ours, theirs].map(|it| it.parse::<Moment>().ok().zip(offset(it, zone))) {
+            [Some((a, ours)), Some((b, theirs))] => a.is_local() && b.is_local() || ours == theirs,
+            _ => true,
+        };
+    starts_with_year && has_one_clock && pairs.all(|(ours, theirs)| form(ours) == form(theirs))
+}
+
+/// How many minutes the clock of a written time is ahead of UTC.
+fn offset(text: &str, zone: &Zone) -> Option<i64> {
+    let minute = |text: &str, zone| {
+        Some(text.parse::<Moment>().ok()?.resolve(zone).as_nanos().div_euclid(60_000_000_000))
+    };
+    let clock = text.get(.."2026-01-03T09:30".len()).unwrap_or(text);
+    Some(minute(clock, &Zone::default())? - minute(text, zone)?)
 }

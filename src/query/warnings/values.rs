@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 use super::formatted::is_formatted_number;
 use super::survey::{LiveColumn, Survey};
 use super::{Check, MAX_QUOTED_BYTES, near, times};
-use crate::Result;
-use crate::expr::Operand;
+use crate::expr::{Operand, Test};
 use crate::format::StoredColumn;
 use crate::query::aggregate::Merge;
 use crate::query::scan::Span;
 use crate::value::Number;
+use crate::{Moment, Result, Zone};
 
 /// The URLs that are tried before a whole dictionary is read.
 const SPREAD_KEYS: usize = 64;
@@ -26,6 +26,10 @@ pub(super) struct ValueCheck<'a> {
     pub text: String,
     /// Whether the comparison is `<`, `between` or the like, and not `=` or `in`.
     pub is_ordered: bool,
+    /// Whether it is `<=` or `>`, or the text is the upper end of `between`.
+    pub is_last: bool,
+    /// If the text is `true` or `false`, the other ways to write it that the query does not list.
+    pub spellings: Vec<String>,
     pub names_column: bool,
     /// Whether to search for a near value if this one never occurs.
     pub suggests: bool,
@@ -38,6 +42,8 @@ pub(super) struct ValueCheck<'a> {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Evidence {
     occurs: bool,
+    /// Those of the check's other spellings that occur beside it.
+    spellings: BTreeSet<String>,
     /// Each shard's nearest value.
     near: BTreeSet<String>,
     /// The rows with a value, and those of them whose value is a number.
@@ -52,6 +58,7 @@ pub(super) struct Evidence {
 impl Merge for Evidence {
     fn merge(&mut self, other: Evidence) {
         self.occurs |= other.occurs;
+        self.spellings.extend(other.spellings);
         self.near.extend(other.near);
         self.filled += other.filled;
         self.numbers += other.numbers;
@@ -64,19 +71,20 @@ impl Check for ValueCheck<'_> {
     type Evidence = Evidence;
 
     fn gather(&self, survey: &Survey<'_>) -> Result<Evidence> {
-        match self.operand {
-            // A tag's values depend on the day that is read.
-            Operand::Tag(_) => self.search(survey),
-            _ => survey.remember(("value", self), || self.search(survey)),
-        }
+        let question = ("value", self, survey.plan.calendar.zone());
+        survey.remember_of(&self.operand, question, || self.search(survey))
     }
 
     fn warning(&self, evidence: &Evidence) -> Option<String> {
         let &Evidence { occurs, filled, numbers, uneven, .. } = evidence;
-        if occurs {
-            return None;
-        }
         let (text, column) = (self.text.as_str(), &self.name);
+        if occurs {
+            let other = evidence.spellings.first()?;
+            return Some(format!(
+                "`{column}` is {text:?} in some places and {other:?} in others; to take both, \
+                 compare lower({column})"
+            ));
+        }
         let is_number = Number::parse(text.as_bytes()).is_some();
         let mut known = evidence.near.clone();
         known.extend(self.defined.iter().map(|&name| name.to_owned()));
@@ -94,7 +102,18 @@ impl Check for ValueCheck<'_> {
             true => numbers > filled / 2,
             false => numbers == filled && filled > 0,
         };
-        Some(if let Some(near) = near {
+        Some(if let Some(time) = evidence.unlike_times.first() {
+            let fix = match (time.parse::<Moment>(), self.is_ordered) {
+                (Err(_), _) => "write both in one form that starts with the year".to_owned(),
+                (Ok(_), false) if times::is_day(text) => {
+                    format!("for that day, write day({column})")
+                }
+                (Ok(_), _) => format!("to compare them as times, write time({column})"),
+            };
+            format!(
+                "`{column}` is compared with {text:?} as text, but holds times such as {time:?}; {fix}"
+            )
+        } else if let Some(near) = near {
             format!("`{column}` is never {text:?}; did you mean {near:?}?")
         } else if self.names_column {
             format!(
@@ -118,11 +137,6 @@ impl Check for ValueCheck<'_> {
                 "`{column}` holds numbers, but is compared with the text {text:?}, and as text 9 \
                  comes after 10; leave out the quotes"
             )
-        } else if let Some(time) = evidence.unlike_times.first() {
-            format!(
-                "`{column}` is compared with {text:?} as text, but holds times such as {time:?}; \
-                 write both in one form that starts with the year"
-            )
         } else if self.is_ordered && is_formatted_number(text) {
             format!(
                 "`{column}` is compared with {text:?} as text, in which 9 comes after 10; \
@@ -134,9 +148,25 @@ impl Check for ValueCheck<'_> {
     }
 }
 
+/// Python writes `True`, a spreadsheet `TRUE` and a typed file `true`, so one column may have all.
+pub(super) fn other_spellings(text: &str, test: &Test) -> Vec<String> {
+    let all = ["true", "True", "TRUE", "false", "False", "FALSE"].into_iter();
+    let is_listed = |other: &&str| test.literals().any(|it| it.text() == *other);
+    let others = all.filter(|it| it.eq_ignore_ascii_case(text) && !is_listed(it));
+    others.filter(|_| matches!(test, Test::In(_))).map(String::from).collect()
+}
+
 impl ValueCheck<'_> {
     fn search(&self, survey: &Survey<'_>) -> Result<Evidence> {
         let mut evidence = Evidence::default();
+        for other in &self.spellings {
+            let is_live = |it: &LiveColumn<'_>| {
+                it.stored.find(other)?.map_or(Ok(false), |key| it.is_live(key))
+            };
+            if survey.any_column(&self.operand, self.span, is_live)? {
+                evidence.spellings.insert(other.clone());
+            }
+        }
         let must_occur = !self.is_ordered || self.names_column;
         // The segments that the query has open come first, and nearly always settle it.
         let occurs_in = |span| survey.any_column(&self.operand, span, |it| self.occurs_in(it));
@@ -160,7 +190,9 @@ impl ValueCheck<'_> {
                 evidence.filled += u64::from(stored.filled);
                 evidence.numbers += stored.count(0..stored.numbers)?;
                 evidence.uneven |= self.is_ordered && !self.is_as_wide_as(stored)?;
-                evidence.unlike_times.extend(self.unlike_time(column)?);
+                evidence
+                    .unlike_times
+                    .extend(self.unlike_time(column, survey.plan.calendar.zone())?);
                 Ok(())
             })?;
         }
@@ -190,16 +222,19 @@ impl ValueCheck<'_> {
         Ok(false)
     }
 
-    /// The column's least live text, if it and the query's are times that do not sort together.
-    fn unlike_time(&self, column: &LiveColumn<'_>) -> Result<Option<String>> {
-        if !self.is_ordered || !times::is_date(&self.text) {
+    /// The column's least live text, if it and the query's are times that do not compare so as text.
+    fn unlike_time(&self, column: &LiveColumn<'_>, zone: &Zone) -> Result<Option<String>> {
+        if !times::is_date(&self.text) && !times::is_month(&self.text) {
             return Ok(None);
         }
         let StoredColumn { keys, numbers, .. } = &column.stored;
         let mut texts = keys.entries(*numbers..keys.len());
         while let Some((key, text)) = texts.next_text()? {
             if column.is_live(key)? {
-                let is_unlike = times::is_date(text) && !times::sort_alike(text, &self.text);
+                let is_unlike = times::is_date(text)
+                    && (!times::sort_alike((text, &self.text), zone)
+                        || self.is_last && times::is_month(&self.text)
+                        || !self.is_ordered && text.len() != self.text.len());
                 return Ok((is_unlike && text.len() <= MAX_QUOTED_BYTES).then(|| text.to_owned()));
             }
         }

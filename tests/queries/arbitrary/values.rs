@@ -86,6 +86,7 @@ pub fn text(clock: Clock, depth: u32) -> Values {
         2 => vec(inner.clone(), 2).prop_map(Computed::Concat),
         1 => vec(time(clock), 1).prop_map(Computed::Concat),
         1 => select(&[1, 7, 300, 86_400]).prop_map(Computed::TimeBucket),
+        2 => elapsed(clock),
         1 => arithmetic(columns(&["price"]), &['/'], columns(&["rare", "visit"])),
         6 => choice(clock, inner, when(clock, depth)),
     ]
@@ -94,7 +95,23 @@ pub fn text(clock: Clock, depth: u32) -> Values {
 
 fn time(clock: Clock) -> Values {
     let own = prop_oneof![Just(Computed::Time), exprs::period().prop_map(Computed::Period)].boxed();
-    prop_oneof![2 => own.clone(), 1 => touch(clock, own)].boxed()
+    let chosen = exprs::filter()
+        .prop_map(|it| Computed::Case(vec![(When::Plain(it), Computed::Time)], None));
+    let time =
+        prop_oneof![4 => own.clone(), 2 => touch(clock, own), 1 => touch(clock, chosen.boxed())];
+    let read = (maybe(0.7, exprs::period()), time.clone());
+    prop_oneof![6 => time, 1 => read.prop_map(|(period, it)| Computed::Read(period, it.into()))]
+        .boxed()
+}
+
+fn elapsed(clock: Clock) -> Values {
+    let ends = [prop_oneof![Just(Computed::Time), time(clock)].boxed(), time(clock)];
+    (ends, maybe(0.5, select(&[1, 7, 600, 86_400])))
+        .prop_map(|(ends, unit)| match unit {
+            Some(unit) => Computed::Age(ends.into(), unit),
+            None => Computed::Elapsed(ends.into()),
+        })
+        .boxed()
 }
 
 pub fn when(clock: Clock, depth: u32) -> BoxedStrategy<When> {
@@ -107,6 +124,9 @@ pub fn when(clock: Clock, depth: u32) -> BoxedStrategy<When> {
         2 => (number, how(), number_literal()).prop_map(|(a, how, b)| When::Test(a, how, b)),
         2 => (text.clone(), how(), text_literal()).prop_map(|(a, how, b)| When::Test(a, how, b)),
         2 => (any.clone(), how(), any.clone()).prop_map(|(a, how, b)| When::Relation(a, how, b)),
+        2 => (elapsed(clock), how(), 0..5i64).prop_map(move |(a, how, ticks)| {
+            When::Test(a, how, Literal::Number(format!("{}e-9", ticks * clock.tick)))
+        }),
         1 => any.prop_map(When::IsNull),
         1 => text.prop_map(When::HasDigit),
         2 => (time(clock), how(), clock.time()).prop_map(|(a, how, b)| When::At(a, how, b.0)),

@@ -12,6 +12,12 @@ pub enum Computed {
     Time,
     /// Of so many seconds.
     TimeBucket(i64),
+    /// The seconds from the second time to the first.
+    Elapsed(Box<[Computed; 2]>),
+    /// The same in whole units of so many seconds.
+    Age(Box<[Computed; 2]>, i64),
+    /// Reads the text of a time, for that time or for its period.
+    Read(Option<Period>, Box<Computed>),
     Period(Period),
     HourOfDay,
     Weekday,
@@ -62,6 +68,12 @@ impl Display for Computed {
             Computed::User => write!(f, "user()"),
             Computed::Time => write!(f, "time()"),
             Computed::TimeBucket(width) => write!(f, "bucket(time(), {width})"),
+            Computed::Elapsed(ends) => write!(f, "({} - {})", ends[0], ends[1]),
+            Computed::Age(ends, unit) => {
+                write!(f, "bucket(({} - {}) / {unit}, 1)", ends[0], ends[1])
+            }
+            Computed::Read(None, time) => write!(f, "time(concat({time}))"),
+            Computed::Read(Some(period), time) => write!(f, "{period}(concat({time}))"),
             Computed::Period(period) => period.fmt(f),
             Computed::HourOfDay => write!(f, "hour_of_day()"),
             Computed::Weekday => write!(f, "weekday()"),

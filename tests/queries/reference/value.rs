@@ -3,7 +3,7 @@
 use super::calendar::Calendar;
 use super::expr::{and, not, number, or};
 use super::{Reference, View};
-use crate::model::{Comparison, Computed, Event, Literal, Scope, Unary, When};
+use crate::model::{Comparison, Computed, Event, Literal, SECOND, Scope, Unary, When};
 
 /// An event, and its user's events before it in logged order.
 #[derive(Clone, Copy)]
@@ -43,8 +43,23 @@ impl<'a> Moment<'a> {
             Computed::User => Some(event.user.clone()),
             Computed::Time => Some(calendar.format(event.time)),
             Computed::TimeBucket(width) => {
-                let seconds = event.time.div_euclid(1_000_000_000);
+                let seconds = event.time.div_euclid(SECOND);
                 Some((seconds - seconds.rem_euclid(*width)).to_string())
+            }
+            Computed::Elapsed(ends) => {
+                let nanos = self.instant(&ends[0])? - self.instant(&ends[1])?;
+                let (sign, size) = (if nanos < 0 { "-" } else { "" }, nanos.abs());
+                let text = format!("{sign}{}.{:09}", size / SECOND, size % SECOND);
+                Some(text.trim_end_matches('0').trim_end_matches('.').to_owned())
+            }
+            Computed::Age(ends, unit) => {
+                let nanos = i128::from(self.instant(&ends[0])? - self.instant(&ends[1])?);
+                let quotient = format!("{}e-29", nanos * 10i128.pow(20) / i128::from(*unit));
+                written(number(&quotient)?.floor())
+            }
+            Computed::Read(None, time) => Some(calendar.format(self.instant(time)?)),
+            Computed::Read(Some(period), time) => {
+                Some(calendar.label(*period, self.instant(time)?))
             }
             Computed::Period(period) => Some(calendar.label(*period, event.time)),
             Computed::HourOfDay => Some(calendar.clock(event.time).hour().to_string()),
@@ -86,7 +101,11 @@ impl<'a> Moment<'a> {
         match value {
             Computed::Touch { value: inner, .. } => self.source(value)?.instant(inner),
             Computed::Period(period) => Some(self.calendar.start(*period, self.event().time, 0)),
-            _ => Some(self.event().time),
+            Computed::Read(None, time) => self.instant(time),
+            Computed::Read(Some(period), time) => {
+                Some(self.calendar.start(*period, self.instant(time)?, 0))
+            }
+            _ => self.value(value).map(|_| self.event().time),
         }
     }
 

@@ -1,11 +1,12 @@
 //! The ordinals of keys that no one column holds, and the rows at which such keys have a value.
 
 use super::Batch;
+use crate::Result;
+use crate::expr::Outcome;
 use crate::kernels::{Bits, RankedBits, Stretches, map, pick};
 use crate::query::aggregate::Groups;
 use crate::query::scan::recipe::{Formula, Recipe};
 use crate::query::scan::{KeyId, Span};
-use crate::{Duration, Result};
 
 /// A formula holds the ordinals of all its inputs for this many rows at a time.
 const ROWS_AT_ONCE: usize = 1 << 16;
@@ -21,34 +22,23 @@ impl Batch<'_> {
             Recipe::User => self.each(rows, |slab, rows| {
                 keys.of_users(key, self.scan.shard.number, &slab.user_slots(rows))
             }),
-            Recipe::Time => in_blocks(rows, |rows| {
-                let zone = self.scan.plan.calendar.zone();
-                keys.intern(key, &map(self.times(rows)?, |time| Some(zone.format(time))))
-            }),
-            &Recipe::TimeBucket(width) => {
-                in_blocks(rows, |rows| self.time_buckets(key, width, rows))
+            Recipe::Time => {
+                in_blocks(rows, |rows| keys.of_times(key, &map(self.times(rows)?, Some)))
             }
             &Recipe::During(span) => {
                 let mut ordinals = vec![keys.intern(key, &[Some(String::new())])?[0]; rows.len()];
                 self.during(span)?.at(rows).zero_others(&mut ordinals);
                 Ok(ordinals)
             }
-            Recipe::Formula(formula) => in_blocks(rows, |rows| self.work_out(key, formula, rows)),
+            Recipe::Formula(formula) => in_blocks(rows, |rows| match &formula.calculation {
+                Some(calculation) => self.calculated_ordinals((key, formula), calculation, rows),
+                None => self.work_out(key, formula, rows),
+            }),
         }
     }
 
-    /// Neighbouring rows often share a bucket, whose text is then made once.
-    fn time_buckets(&self, key: KeyId, seconds: u32, rows: &[u32]) -> Result<Vec<u32>> {
-        let nanos = Duration::from_secs(seconds.into()).0 as i64;
-        let numbers = map(self.times(rows)?, |time| time.0.div_euclid(nanos));
-        let runs = || numbers.chunk_by(i64::eq);
-        let texts = runs().map(|run| Some((run[0] * i64::from(seconds)).to_string()));
-        let ordinals = self.scan.keys.intern(key, &Vec::from_iter(texts))?;
-        Ok(runs().zip(ordinals).flat_map(|(run, it)| std::iter::repeat_n(it, run.len())).collect())
-    }
-
     /// Numbers the rows' combinations of inputs first, so that each is looked up only once.
-    fn work_out(&self, key: KeyId, formula: &Formula, rows: &[u32]) -> Result<Vec<u32>> {
+    pub(super) fn work_out(&self, key: KeyId, formula: &Formula, rows: &[u32]) -> Result<Vec<u32>> {
         let inputs = formula.inputs.iter().map(|&input| self.ordinals(input, rows));
         let inputs = inputs.collect::<Result<Vec<_>>>()?;
         let mut groups = Groups::new(&formula.inputs);
@@ -75,9 +65,7 @@ impl Batch<'_> {
         let stored = || self.bits(|slab| slab.present(key)).map(|it| it.intersection(rows));
         match self.scan.plan.recipes[key.0] {
             Recipe::Stored => stored(),
-            Recipe::Period(_) | Recipe::User | Recipe::Time | Recipe::TimeBucket(_) => {
-                Ok(rows.clone())
-            }
+            Recipe::Period(_) | Recipe::User | Recipe::Time => Ok(rows.clone()),
             Recipe::During(span) => Ok(rows.intersection(&self.during(span)?)),
             Recipe::Mapped => {
                 let keys = self.scan.keys;
@@ -87,6 +75,11 @@ impl Batch<'_> {
                 if is_total { Ok(rows) } else { self.with_ordinal(key, &rows) }
             }
             Recipe::Formula(Formula { marker: Some(marker), .. }) => self.present(marker, rows),
+            Recipe::Formula(Formula { calculation: Some((ref it, ref inputs)), .. })
+                if matches!(it.outcome, Outcome::Number { .. }) =>
+            {
+                self.with_numbers(inputs, rows)
+            }
             Recipe::Touch(_) | Recipe::Formula(_) => self.with_ordinal(key, rows),
         }
     }

@@ -3,6 +3,7 @@
 //! Operators take and give whole sets of rows, as [`Bits`], or lists of them. No query walks rows
 //! one at a time through here.
 
+mod calculated;
 mod columns;
 mod computed;
 mod gather;

@@ -6,10 +6,10 @@ use super::{Batch, Source};
 use crate::Result;
 use crate::kernels::{Bits, RankedBits, Stretches, accelerated, map, pick};
 use crate::query::scan::key_column::texts;
-use crate::query::scan::recipe::Recipe;
+use crate::query::scan::recipe::{Formula, Recipe};
 use crate::query::scan::slab::Slab;
 use crate::query::scan::{KeyId, cached};
-use crate::sum::Amount;
+use crate::sum::Amounts;
 use crate::time::Periods;
 
 /// Names an entry of a key's column in some segment, or the ordinal of a computed key. Rows with the
@@ -98,11 +98,16 @@ impl<'a> Batch<'a> {
     }
 
     /// The amount that each of `rows` has for a key.
-    pub fn amounts(&self, key: KeyId, rows: &[u32]) -> Result<Vec<&'a Amount>> {
-        match self.scan.plan.recipes[key.0] {
-            Recipe::Stored | Recipe::Mapped => self.each(rows, |slab, it| slab.amounts(key, it)),
-            _ => self.scan.keys.amounts_by_ordinal(key, &self.ordinals(key, rows)?),
-        }
+    pub fn amounts(&self, key: KeyId, rows: &[u32]) -> Result<Amounts<'a>> {
+        let shared = match &self.scan.plan.recipes[key.0] {
+            Recipe::Stored | Recipe::Mapped => self.each(rows, |slab, it| slab.amounts(key, it))?,
+            Recipe::Formula(formula @ Formula { calculation: Some(calculation), .. }) => {
+                let own = self.calculated_amounts((key, formula), calculation, rows)?;
+                return Ok(Amounts { own, ..Amounts::default() });
+            }
+            _ => self.scan.keys.amounts_by_ordinal(key, &self.ordinals(key, rows)?)?,
+        };
+        Ok(Amounts { shared, ..Amounts::default() })
     }
 
     /// Rows that are known to have the same user and values of `keys` as the row before. It looks
@@ -133,7 +138,7 @@ impl<'a> Batch<'a> {
                 None => *unchanged = self.no_rows(),
             },
             Recipe::User => {}
-            Recipe::Time | Recipe::TimeBucket(_) => *unchanged = self.no_rows(),
+            Recipe::Time => *unchanged = self.no_rows(),
             &Recipe::During(span) => {
                 let inside = self.during(span)?;
                 let follows = inside.shifted_up();

@@ -40,6 +40,89 @@ fn a_time_stays_one_through_a_case_and_in_a_measure() {
     );
 }
 
+/// In New York, `a` signed up on 29 February.
+const ACCOUNTS: &str = "user,ts,event,signup,signup_at,us,ms,price
+a,2024-03-02T10:00:00Z,pay,2024-03-01,2024-03-01T02:00:00Z,03/01/2024,1709258400000,$200
+b,2024-03-06T10:00:00Z,pay,2024-02-29,2024-02-29T09:00:00Z,02/29/2024,1709197200000,20
+c,2024-03-20T10:00:00Z,pay,2024-02-01,2024-02-01T09:00:00Z,02/01/2024,1706778000000,500
+";
+
+/// The index `idx` of those accounts, each with its time of signup as the tag `joined`.
+fn accounts() -> Sandbox {
+    let sandbox = with(ACCOUNTS);
+    sandbox.write("tags.csv", "user,joined\na,2024-03-01T02:00:00Z\nb,2024-02-29T09:00:00Z\n");
+    sandbox.ok("build log.csv -o idx");
+    sandbox.ok("tags load idx tags.csv --theme accounts --date 2024-03-20");
+    sandbox
+}
+
+#[test]
+fn a_column_or_a_tag_can_be_read_as_a_time() {
+    let sandbox = accounts();
+    let users = |query: &str| sandbox.json(&format!("{query} --strict"))["users"].clone();
+    for (query, wanted) in [
+        ("count idx --where 'time() - time(signup_at) < 604800'", 2),
+        ("count idx --where 'time() - time(ms / 1000) < 604800'", 2),
+        ("count idx --where 'time(signup) between 2024-02 and 2024-03'", 3),
+        ("count idx --where 'month > month(signup)'", 2),
+        ("count idx --where 'day(signup_at) = 2024-02-29' --tz America/New_York", 2),
+        ("count idx --where 'signup >= 2024-02 and signup < 2024-03'", 2),
+        ("count idx --where 'signup_at >= 2024-03-01'", 1),
+        ("audience idx 'time(tag.joined) >= 2024-03-01'", 1),
+        ("audience idx 'time(tag.joined) >= 2024-03-01' --tz America/New_York", 0),
+        ("audience idx 'weekday(tag.joined) = 4' --tz America/New_York", 2),
+        ("audience idx 'max(time()) < 2024-03-10'", 2),
+        ("audience idx 'max(ts) < 20240310'", 2),
+        ("audience idx 'max(time()) < 1710028800'", 2),
+        ("audience idx 'min(time(signup)) = 2024-02'", 2),
+    ] {
+        assert_eq!(users(query), wanted, "{query}");
+    }
+    let keys = |key: &str| {
+        let answer = sandbox.json(&format!("count idx --by '{key}' --strict"));
+        json!(Vec::from_iter(answer["groups"].as_array().unwrap().iter().map(|it| &it["key"][0])))
+    };
+    assert_eq!(keys("week(signup)"), json!(["2024-01-29", "2024-02-26"]));
+    assert_eq!(keys("bucket((day - day(tag.joined)) / 86400, 1)"), json!(["1", "6", null]));
+    assert_eq!(keys("case when signup_at = column(tag.joined) then 1 end"), json!(["1", null]));
+    let list = "audience idx 'tag.joined > 2024-03-01' --list --with 'day(tag.joined)' --tz=-05:00";
+    assert_eq!(sandbox.json(list)["rows"][0]["day(tag.joined)"], "2024-02-29");
+}
+
+#[test]
+fn a_time_or_a_number_that_is_only_text_gets_a_warning() {
+    let sandbox = accounts();
+    for (flags, words) in [
+        ("--by 'bucket(time() - signup, 86400)'", "write time(signup)"),
+        ("--by 'time() - tag.joined'", "write time(tag.joined)"),
+        ("--by 'case when time() - signup_at < 60 then 1 else 0 end'", "write time(signup_at)"),
+        ("--by 'case when price > 100 then 1 else 0 end'", "such as \"$200\""),
+        ("--by 'bucket(price, 50)'", "such as \"$200\""),
+        ("--measure 'sum(case when price > 100 then 1 else 0 end)'", "such as \"$200\""),
+        ("--where 'case when pay then price * 2 end > 1'", "such as \"$200\""),
+        ("--where 'signup between 2024-02 and 2024-03'", "write time(signup)"),
+        ("--where 'signup = 2024-02'", "write time(signup)"),
+        ("--where 'signup_at = 2024-03-01'", "write day(signup_at)"),
+        ("--where 'signup_at >= 2024-03-01T00:00:00-05:00'", "write time(signup_at)"),
+        ("--where 'signup_at >= 2024-03-01' --tz America/New_York", "write time(signup_at)"),
+        ("--audience 'tag.joined <= 2024-02'", "write time(tag.joined)"),
+        ("--where 'time() > column(us)'", "such as \"02/01/2024\""),
+        ("--by 'month(ms)'", "divide milliseconds by 1000"),
+    ] {
+        sandbox.fails(&format!("count idx --strict {flags}"), 1, words);
+    }
+    let guarded = "case when user() = a then 0 when price > 100 then price * 2 else price + 1 end";
+    sandbox.ok(&format!("count idx --strict --by '{guarded}'"));
+    sandbox.ok("count idx --strict --where 'user() != a' --by 'bucket(price, 50)'");
+    sandbox.fails("audience idx 'max(price) < 2024-03-10'", 2, "a measure is a number");
+    sandbox.fails("count idx --measure 100*users(pay)/users()", 2, "a space on each side");
+    sandbox.fails(
+        "count idx --measure sum(tag.joined)",
+        2,
+        "a tag belongs in an audience or a key",
+    );
+}
+
 #[test]
 fn a_time_that_is_not_what_it_seems_gets_a_warning() {
     let sandbox = with(SIGNUP);
@@ -106,8 +189,16 @@ fn an_event_id_that_stands_for_none_gets_a_warning() {
     ] {
         let build = format!("build log.csv -o idx --event-id {columns} --strict");
         log(id, "10:00").fails(&build, 1, words);
-        assert_eq!(log(id, "09:00").json(&build)["duplicates"], 1);
+        match id {
+            "" => assert_eq!(log(id, "09:00").json(&build)["duplicates"], 1),
+            _ => log(id, "09:00").fails(&build, 1, words),
+        }
     }
+    with("id,user,ts\nNone,bo,2026-01-05\n").fails(
+        "count log.csv --event-id id --strict",
+        1,
+        "--null",
+    );
     let retried = with("id,line,user,ts\n7,,bo,2026-01-05 09:00\n7,,bo,2026-01-05 09:01\n");
     assert_eq!(retried.json("build log.csv -o idx --event-id id,line --strict")["duplicates"], 1);
     let build = "build log.csv -o idx --event-id 'concat(id, line)' --strict";
@@ -128,6 +219,97 @@ fn an_append_that_spells_ids_or_times_otherwise_gets_a_warning() {
         sandbox.write("later.csv", &format!("user,ts\n{first}\n102.0,1767700000000\n"));
         sandbox.ok("append idx later.csv --strict");
     }
+}
+
+/// A header, and then a row for each of `ids`.
+fn numbered(header: &str, ids: std::ops::Range<u32>, row: impl Fn(u32) -> String) -> String {
+    ids.fold(format!("{header}\n"), |log, id| log + &row(id) + "\n")
+}
+
+#[test]
+fn ids_that_are_written_in_two_ways_get_a_warning_in_every_role() {
+    let header = "id,user,dev,ts";
+    for (flags, later, words) in [
+        ("--event-id id", "1.0,7,11,2026-01-05 09:00", "written like \"1.0\""),
+        ("--event-id user,ts", "1,7,11,2026-01-05T09:00", "written like \"7|2026-01-05T09:00\""),
+        ("--device dev", "2,7,11.0,2026-01-06 09:00", "the device \"11.0\" is new"),
+        ("", "2,7.0,11,2026-01-06 09:00", "the user \"7.0\" is new"),
+    ] {
+        let sandbox = with(&format!("{header}\n1,7,11,2026-01-05 09:00\n"));
+        sandbox.write("later.csv", &format!("{header}\n{later}\n"));
+        sandbox.fails(&format!("build log.csv later.csv -o idx {flags} --strict"), 1, "in one way");
+        sandbox.ok(&format!("build log.csv -o idx {flags} --strict"));
+        sandbox.fails("append idx later.csv --strict", 1, words);
+        sandbox.write("later.csv", &format!("{header}\n2,8,12,2026-01-06 09:00\n"));
+        sandbox.ok("append idx later.csv --strict");
+    }
+
+    let sandbox = with(&numbered("user,dev,ts", 0..500, |id| format!("{id},d{id},2026-01-05")));
+    sandbox.ok("build log.csv -o idx --device dev");
+    let newest_first = |id| format!("{}.0,d{id},2026-01-06", 700 - id);
+    sandbox.write("later.csv", &numbered("user,dev,ts", 0..300, newest_first));
+    sandbox.fails("append idx later.csv --strict", 1, "is not the index's");
+    sandbox.write("links.csv", "user,device\n7.0,d9\n");
+    sandbox.write("later.csv", "user,dev,ts\n,d9,2026-01-06\n");
+    sandbox.fails("append idx later.csv --id-map links.csv --strict", 1, "the index's \"7\"");
+    sandbox.write("erase.txt", "7.0\n");
+    let erase = "delete idx --users-from erase.txt --remember --missing-ok --strict";
+    sandbox.fails(erase, 1, "the index's \"7\", which stays");
+}
+
+#[test]
+fn event_ids_that_start_again_each_night_get_a_warning() {
+    let night = |day: u32| numbered("id,user,ts", 0..20, |id| format!("{id},u,2026-01-0{day}"));
+    let sandbox = with(&night(5));
+    sandbox.ok("build log.csv -o idx --event-id id");
+    sandbox.write("later.csv", &night(6));
+    sandbox.fails("append idx later.csv --strict", 1, "20 rows are dropped");
+    sandbox.write("later.csv", &(night(5) + "20,u,2026-01-06\n"));
+    assert_eq!(sandbox.json("append idx later.csv --strict")["duplicates"], 20);
+}
+
+#[test]
+fn input_that_loses_its_users_or_its_event_names_gets_a_warning() {
+    let sandbox = with("user_id,dev,ts\nann,d1,2026-01-05\n");
+    sandbox.ok("build log.csv -o idx --device dev --event-name pay");
+    for (file, rows, words) in [
+        ("a.csv", "login,dev,ts\nann,d2,2026-01-06\n", "pass --user login"),
+        ("a.jsonl", r#"{"login":"ann","dev":"d2","ts":"2026-01-06"}"#, "pass --user login"),
+        ("b.csv", "user_id,dev,ts,event\nann,d2,2026-01-06,item\n", "pass --event event"),
+    ] {
+        sandbox.write(file, rows);
+        sandbox.fails(&format!("append idx {file} --strict"), 1, words);
+    }
+    sandbox.write("anonymous.jsonl", r#"{"dev":"d2","ts":"2026-01-06"}"#);
+    sandbox.ok("append idx anonymous.jsonl --strict");
+
+    let row = |id| format!(r#"{{"user":{id},"ts":"2026-01-06","event_name":"pay"}}"#);
+    sandbox.write("other.jsonl", &numbered("", 0..20, row));
+    sandbox.fails(
+        "build b.csv other.jsonl -o both --user 'coalesce(user_id, user)' --strict",
+        1,
+        "other.jsonl has no event column",
+    );
+}
+
+#[test]
+fn a_flag_that_is_spelt_in_two_ways_gets_a_warning() {
+    let sandbox = with("user,ts,ok\na,2026-01-05,true\nb,2026-01-05,True\nc,2026-01-05,false\n");
+    sandbox.fails("count log.csv --where 'ok = true' --strict", 1, "compare lower(ok)");
+    assert_eq!(matching(&sandbox, "lower(ok) = true"), 2);
+    assert_eq!(matching(&sandbox, "ok in (true, True)"), 2);
+    assert_eq!(matching(&sandbox, "ok = false"), 1);
+}
+
+#[test]
+fn json_that_pandas_wrote_whole_gets_the_right_advice() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.json", r#"{"user":{"0":"a","1":"b"},"ts":{"0":1767600000,"1":1767600001}}"#);
+    sandbox.fails("count a.json", 1, "orient='records'");
+    let rows = r#"[{"user":"a","ts":"2026-01-05"},{"user":"b","ts":"2026-01-05"}]"#;
+    sandbox
+        .write("b.json", &format!(r#"{{"schema":{{"fields":[{{"name":"ts"}}]}},"data":{rows}}}"#));
+    sandbox.fails("count b.json", 1, "Try: --explode data");
 }
 
 #[test]

@@ -1,0 +1,128 @@
+//! Formulas that are arithmetic, which are worked out on lists of numbers and not through text.
+
+use foldhash::HashMap;
+
+use super::Batch;
+use crate::expr::{Calculation, Numbers, Outcome};
+use crate::kernels::{Bits, RankedBits, map, pick};
+use crate::query::scan::KeyId;
+use crate::query::scan::recipe::{Formula, Input};
+use crate::sum::Amount;
+use crate::{Result, Timestamp};
+
+/// A calculation's lists for this many rows stay in the processor's cache.
+const ROWS_AT_ONCE: usize = 1 << 12;
+
+impl Batch<'_> {
+    /// Text is written once for each distinct result.
+    pub(super) fn calculated_ordinals(
+        &self,
+        (key, formula): (KeyId, &Formula),
+        calculation: &(Calculation, Vec<Input>),
+        rows: &[u32],
+    ) -> Result<Vec<u32>> {
+        let (mut results, mut known) = (vec![None], HashMap::default());
+        let (mut places, mut latest) = (Vec::with_capacity(rows.len()), (None, 0));
+        let doubtful =
+            self.calculate(calculation, rows, |Numbers { units, missing, doubtful }| {
+                let start = places.len();
+                places.extend(units.iter().map(|&units| {
+                    if latest.0 != Some(units) {
+                        let new = || {
+                            results.push(Some(units));
+                            results.len() as u32 - 1
+                        };
+                        latest = (Some(units), *known.entry(units).or_insert_with(new));
+                    }
+                    latest.1
+                }));
+                missing.union(doubtful).iter().for_each(|position| places[start + position] = 0);
+            })?;
+        let texts = map(results, |units| calculation.0.outcome.text(units));
+        let mut ordinals = pick(&self.scan.keys.intern(key, &texts)?, &places);
+        if !doubtful.is_empty() {
+            let found = self.work_out(key, formula, &pick(rows, &doubtful))?;
+            doubtful.into_iter().zip(found).for_each(|(at, it)| ordinals[at as usize] = it);
+        }
+        Ok(ordinals)
+    }
+
+    pub(super) fn calculated_amounts(
+        &self,
+        (key, formula): (KeyId, &Formula),
+        calculation: &(Calculation, Vec<Input>),
+        rows: &[u32],
+    ) -> Result<Vec<Amount>> {
+        let (outcome, mut amounts) = (calculation.0.outcome, Vec::with_capacity(rows.len()));
+        let doubtful =
+            self.calculate(calculation, rows, |Numbers { units, missing, .. }| {
+                amounts.extend(units.iter().enumerate().map(|(position, &units)| {
+                    match (outcome, Some(units).filter(|_| !missing.contains(position))) {
+                        (Outcome::Number { scale }, Some(units)) => Amount::of_units(units, scale),
+                        (_, units) => Amount::of(outcome.text(units).as_deref()),
+                    }
+                }));
+            })?;
+        for doubtful in doubtful.chunks(ROWS_AT_ONCE) {
+            let ordinals = self.work_out(key, formula, &pick(rows, doubtful))?;
+            let found = self.scan.keys.amounts_by_ordinal(key, &ordinals)?;
+            doubtful.iter().zip(found).for_each(|(&at, it)| amounts[at as usize] = it.clone());
+        }
+        Ok(amounts)
+    }
+
+    /// Those of `rows` at which all of some inputs are numbers, so that arithmetic on them is one.
+    pub(super) fn with_numbers(&self, inputs: &[Input], rows: &Bits) -> Result<Bits> {
+        let mut rows = rows.clone();
+        for &input in inputs {
+            if let Input::Amount(key) = input {
+                rows = self.present(key, &rows)?;
+            }
+        }
+        for &input in inputs.iter().filter(|input| !matches!(input, Input::Time)) {
+            let listed = rows.to_vec();
+            let mut missing = Bits::none(listed.len());
+            for (block, words) in
+                listed.chunks(ROWS_AT_ONCE).zip(missing.words.chunks_mut(ROWS_AT_ONCE / 64))
+            {
+                words.copy_from_slice(&self.numbers(input, block)?.missing.words);
+            }
+            if !missing.is_empty() {
+                rows -= &missing.deposit(&RankedBits::new(rows.clone()));
+            }
+        }
+        Ok(rows)
+    }
+
+    /// Shows `visit` the results for a block of `rows` at a time, and returns the positions in doubt.
+    fn calculate(
+        &self,
+        (calculation, inputs): &(Calculation, Vec<Input>),
+        rows: &[u32],
+        mut visit: impl FnMut(&Numbers),
+    ) -> Result<Vec<u32>> {
+        let mut doubtful = Vec::new();
+        for (rows, start) in rows.chunks(ROWS_AT_ONCE).zip((0..).step_by(ROWS_AT_ONCE)) {
+            let inputs = inputs.iter().map(|&input| self.numbers(input, rows));
+            let results = calculation.apply(rows.len(), &inputs.collect::<Result<Vec<_>>>()?);
+            doubtful.extend(results.doubtful.iter().map(|position| start + position as u32));
+            visit(&results);
+        }
+        Ok(doubtful)
+    }
+
+    fn numbers(&self, input: Input, rows: &[u32]) -> Result<Numbers> {
+        let (nanos, none) = (|time: Timestamp| time.as_nanos().into(), || Bits::none(rows.len()));
+        Ok(match input {
+            Input::Time => {
+                Numbers { units: map(self.times(rows)?, nanos), missing: none(), doubtful: none() }
+            }
+            Input::TouchedTime(key) => {
+                let times = self.each(rows, |slab, rows| slab.trail(key).times(slab, rows))?;
+                let missing = Bits::of(&times, |time| time.is_none());
+                Numbers { units: map(times, |it| it.map_or(0, nanos)), missing, doubtful: none() }
+            }
+            Input::Amount(key) => Numbers::of_amounts(rows.len(), self.amounts(key, rows)?.iter()),
+        })
+    }
+}

@@ -1,0 +1,87 @@
+//! A column or a tag that is read as a time, but has times in a form that cannot be read.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::survey::Survey;
+use super::{Check, Checks, MAX_CHECKS, MAX_QUOTED_BYTES};
+use crate::expr::Operand;
+use crate::query::aggregate::Merge;
+use crate::query::scan::Span;
+use crate::{Moment, Result};
+
+#[derive(PartialEq, Hash)]
+pub(super) struct TimeCheck {
+    /// Bound, and a function of the `stored` column or tag.
+    value: Operand,
+    stored: Operand,
+    span: Span,
+}
+
+/// The least such value of each file.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Evidence(BTreeSet<String>);
+
+impl Merge for Evidence {
+    fn merge(&mut self, other: Evidence) {
+        self.0.extend(other.0);
+    }
+}
+
+impl Checks<'_> {
+    /// Checks whatever a bound value reads as a time.
+    pub(super) fn add_written_times(&mut self, bound: &Operand, span: Span) {
+        for value in bound.nodes().into_iter().filter_map(Operand::written_time) {
+            let stored = value.sole_leaf().filter(|leaf| !leaf.is_derived() && !value.is_time());
+            let check =
+                stored.map(|it| TimeCheck { value: value.clone(), stored: it.clone(), span });
+            let is_new = |check: &_| self.times.len() < MAX_CHECKS && !self.times.contains(check);
+            self.times.extend(check.filter(is_new));
+        }
+    }
+}
+
+impl TimeCheck {
+    fn search(&self, survey: &Survey<'_>) -> Result<Evidence> {
+        // A word such as `never` is rightly no time.
+        let is_unreadable = |text: &str| {
+            text.len() <= MAX_QUOTED_BYTES
+                && text.contains(|c: char| c.is_ascii_digit())
+                && text.parse::<Moment>().is_err()
+        };
+        let mut examples = BTreeSet::new();
+        survey.each_column(&self.stored, self.span, |column| {
+            let (numbers, len) = (column.stored.numbers, column.stored.keys.len());
+            for (key, text) in [column.ends(0..numbers)?, column.ends(numbers..len)?].concat() {
+                if let Some(value) = self.value.apply(Some(&text))?.filter(|it| is_unreadable(it))
+                    && column.is_live(key)?
+                {
+                    examples.insert(value.into_owned());
+                    break;
+                }
+            }
+            Ok(())
+        })?;
+        Ok(Evidence(examples))
+    }
+}
+
+impl Check for TimeCheck {
+    type Evidence = Evidence;
+
+    fn gather(&self, survey: &Survey<'_>) -> Result<Evidence> {
+        survey.remember_of(&self.stored, ("time", self), || self.search(survey))
+    }
+
+    fn warning(&self, evidence: &Evidence) -> Option<String> {
+        let (name, example) = (&self.value, evidence.0.first()?);
+        let fix = match example.bytes().all(|byte| byte.is_ascii_digit()) {
+            true => "a number must be epoch seconds, so divide milliseconds by 1000",
+            false => "it must be a date like 2026-01-11, an ISO 8601 time or epoch seconds",
+        };
+        Some(format!(
+            "`{name}` is read as a time, which leaves out values such as {example:?}; {fix}"
+        ))
+    }
+}
