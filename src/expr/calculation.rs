@@ -105,6 +105,19 @@ impl Calculation {
         Some(Calculation { inputs, steps: term.steps, outcome })
     }
 
+    /// Whether it moves in steps, and only one way, as the event's time grows and the other inputs
+    /// stay. If it is then the same at two times, it is so between them.
+    pub fn is_stepwise(&self) -> bool {
+        let count = |test: fn(&Step) -> bool| self.steps.iter().filter(|step| test(step)).count();
+        let times =
+            count(|it| matches!(it, Step::Read(it) if it.seconds_of() == Some(&Operand::Time)));
+        let equalities =
+            count(|it| matches!(it, Step::Combine(Action::Compare { order: Ordering::Equal, .. })));
+        let edges =
+            count(|it| matches!(it, Step::Combine(Action::Floor { .. } | Action::Compare { .. })));
+        times == 1 && equalities == 0 && edges > 0
+    }
+
     /// Its result for each of `len` positions, given a list for each of its inputs.
     pub fn apply(&self, len: usize, inputs: &[Numbers]) -> Numbers {
         let (mut missing, mut doubtful) = (Bits::none(len), Bits::none(len));
@@ -134,6 +147,11 @@ impl Calculation {
 }
 
 impl Numbers {
+    /// An input of a calculation, with none missing.
+    pub fn sure(units: Vec<i128>) -> Numbers {
+        Numbers { missing: Bits::none(units.len()), doubtful: Bits::none(units.len()), units }
+    }
+
     /// An input of a calculation, from `len` amounts.
     pub fn of_amounts<'a>(len: usize, amounts: impl Iterator<Item = &'a Amount>) -> Numbers {
         let (mut missing, mut doubtful) = (Bits::none(len), Bits::none(len));
@@ -219,28 +237,26 @@ impl Term {
         Term { steps, scale: Calculation::INPUT_SCALE, divisor: None }
     }
 
-    /// Any value. What cannot be calculated is read, and so is what one column's dictionary gives.
-    fn of(value: &Operand) -> Term {
+    /// Any value but arithmetic is read, and so is what one column's dictionary gives.
+    fn of(value: &Operand) -> Option<Term> {
         let is_mapped = value.sole_leaf().is_some_and(|leaf| !leaf.is_derived());
-        Term::calculated(value).filter(|_| !is_mapped).unwrap_or_else(|| Term::read(value))
-    }
-
-    /// The same, where arithmetic is to go on with it.
-    fn exact(value: &Operand) -> Term {
-        Some(Term::of(value)).filter(|it| it.divisor.is_none()).unwrap_or_else(|| Term::read(value))
+        match value {
+            Operand::Constant(Some(text)) => Term::constant(text),
+            _ if value.is_arithmetic() && !is_mapped => Term::calculated(value),
+            _ => Some(Term::read(value)),
+        }
     }
 
     fn calculated(value: &Operand) -> Option<Term> {
         match value {
-            Operand::Constant(Some(text)) => Term::constant(text),
             Operand::Call(Function::Arithmetic(operators), terms) => {
-                let only_divides = operators.iter().all(|&it| it == Operator::Divide);
-                let first = if only_divides { Term::of(&terms[0]) } else { Term::exact(&terms[0]) };
                 let mut rest = operators.iter().zip(&terms[1..]);
-                rest.try_fold(first, |left, (&it, right)| left.operate(it, Term::exact(right)))
+                rest.try_fold(Term::of(&terms[0])?, |left, (&it, right)| {
+                    left.operate(it, Term::of(right)?)
+                })
             }
             Operand::Call(Function::Bucket(width), of) => {
-                let (of, width) = (Term::of(&of[0]), Term::constant(width)?);
+                let (of, width) = (Term::of(&of[0])?, Term::constant(width)?);
                 let floor = Action::Floor { is_rounded: of.divisor.is_some() };
                 let buckets = Term { scale: 0, ..of.aligned_with(width.clone(), floor)? };
                 buckets.operate(Operator::Multiply, width)
@@ -251,6 +267,7 @@ impl Term {
 
     fn operate(self, operator: Operator, right: Term) -> Option<Term> {
         match (operator, &right.steps[..]) {
+            _ if right.divisor.is_some() => None,
             (Operator::Divide, &[Step::Constant(units @ 1..)]) => {
                 let divisor = Some(self.divisor.unwrap_or(1).checked_mul(units)?);
                 Some(Term { divisor, ..self.magnified(10i128.checked_pow(right.scale)?)? })
@@ -285,7 +302,8 @@ impl Term {
         let is_number = |side: &Operand| side.is_arithmetic() || side.seconds_of().is_some();
         // Two texts have an order too.
         sides.iter().find(|side| is_number(side))?;
-        let compare = |order, other: usize| Term::of(&sides[0]).is(order, Term::of(&sides[other]));
+        let compare =
+            |order, other: usize| Term::of(&sides[0])?.is(order, Term::of(&sides[other])?);
         match (relation, sides) {
             (Relation::Below, _) => compare(Ordering::Less, 1),
             (Relation::Above, _) => compare(Ordering::Greater, 1),
@@ -379,9 +397,8 @@ mod tests {
 
     use super::*;
 
-    const VALUES: &str = "x + y; x - y - 0.25; x * y; x * y * x - y; (x - y) * 1e3; x + y / 3; \
-        bucket(x - y, 7); bucket(x * y, 0.5); bucket((x - y) / 3, 1); bucket((x + y) / 60 / 0.7, 0.1); \
-        x * (y + x / y)";
+    const VALUES: &str = "x + y; x - y - 0.25; x * y; x * y * x - y; (x - y) * 1e3; \
+        bucket(x - y, 7); bucket(x * y, 0.5); bucket((x - y) / 3, 1); bucket((x + y) / 60 / 0.7, 0.1)";
     const CONDITIONS: &str = "x - y < 60; x - y >= 0; x * y between -1 and 7.5; x + y not in (0, 3); \
         (x - y) / 3 <= 0.3333333333333333; (x + y) / 10 = 0.3; (x - y) / 7 > 0 and (x - y) / 7 < 1; \
         x + 1 > column(y); x <= y * 2; x + 0 = column(y); x + 0 != y + 0; (x + y) / 3 < (y + x) / 6; \

@@ -60,6 +60,12 @@ pub(super) enum Input {
     Amount(KeyId),
 }
 
+impl Input {
+    pub fn is_time(&self) -> bool {
+        matches!(self, Input::Time)
+    }
+}
+
 impl Plan {
     /// The key for a bound value. The keys that it is made from come before it.
     pub fn bound_key(&mut self, operand: &Operand) -> Result<KeyId> {

@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::{Clock, exprs};
-use crate::model::{Comparison, Computed, Literal, Operand, Unary, When};
+use crate::model::{Comparison, Computed, Literal, Operand, Span, Unary, When};
 
 type Values = BoxedStrategy<Computed>;
 
@@ -104,7 +104,7 @@ fn time(clock: Clock) -> Values {
         .boxed()
 }
 
-fn elapsed(clock: Clock) -> Values {
+pub fn elapsed(clock: Clock) -> Values {
     let ends = [prop_oneof![Just(Computed::Time), time(clock)].boxed(), time(clock)];
     (ends, maybe(0.5, select(&[1, 7, 600, 86_400])))
         .prop_map(|(ends, unit)| match unit {
@@ -114,9 +114,19 @@ fn elapsed(clock: Clock) -> Values {
         .boxed()
 }
 
-pub fn when(clock: Clock, depth: u32) -> BoxedStrategy<When> {
+fn how() -> impl Strategy<Value = Comparison> {
     use Comparison::*;
-    let how = || select(&[Equal, Unequal, Less, AtMost, Greater, AtLeast]);
+    select(&[Equal, Unequal, Less, AtMost, Greater, AtLeast])
+}
+
+pub fn recency(clock: Clock) -> BoxedStrategy<When> {
+    let test = |(value, how, span): (_, _, Span)| {
+        When::Test(value, how, Literal::Number(format!("{}e-9", span.0)))
+    };
+    (elapsed(clock), how(), clock.span_or_zero()).prop_map(test).boxed()
+}
+
+pub fn when(clock: Clock, depth: u32) -> BoxedStrategy<When> {
     let (number, text) = (number(clock, depth), text(clock, depth));
     let any = prop_oneof![number.clone(), text.clone()];
     let test = prop_oneof![
@@ -124,9 +134,7 @@ pub fn when(clock: Clock, depth: u32) -> BoxedStrategy<When> {
         2 => (number, how(), number_literal()).prop_map(|(a, how, b)| When::Test(a, how, b)),
         2 => (text.clone(), how(), text_literal()).prop_map(|(a, how, b)| When::Test(a, how, b)),
         2 => (any.clone(), how(), any.clone()).prop_map(|(a, how, b)| When::Relation(a, how, b)),
-        2 => (elapsed(clock), how(), 0..5i64).prop_map(move |(a, how, ticks)| {
-            When::Test(a, how, Literal::Number(format!("{}e-9", ticks * clock.tick)))
-        }),
+        2 => recency(clock),
         1 => any.prop_map(When::IsNull),
         1 => text.prop_map(When::HasDigit),
         2 => (time(clock), how(), clock.time()).prop_map(|(a, how, b)| When::At(a, how, b.0)),

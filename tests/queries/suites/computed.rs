@@ -11,7 +11,7 @@ use super::long_logs::crowd;
 use crate::arbitrary::histories::{History, history};
 use crate::arbitrary::{Clock, clock, logs, queries, values};
 use crate::check::{agree_on, seeded};
-use crate::model::{Computed, Event, Expr, Kind, Literal, Operand, Query, When};
+use crate::model::{Computed, Event, Expr, Kind, Literal, Operand, Query, SECOND, When};
 use crate::reference::Reference;
 
 /// The values of some columns, and a condition that is added to the query's `where`.
@@ -26,6 +26,14 @@ fn cases(clock: Clock) -> impl Strategy<Value = (History, Vec<(Query, Reshaping)
     let columns = [values::text(clock, 2), values::text(clock, 1), values::number(clock, 2)];
     let reshaping = (columns, prop::option::weighted(0.3, values::when(clock, 1)));
     let query = prop_oneof![2 => queries::any_kind(clock), 1 => queries::count(clock)];
+    (history(clock), vec((query, reshaping), 1..=10))
+}
+
+/// Bursts then have many events, and some have one value of these at both ends.
+fn cases_of_times(clock: Clock) -> impl Strategy<Value = (History, Vec<(Query, Reshaping)>)> {
+    let columns = [values::elapsed(clock), values::elapsed(clock), values::number(clock, 0)];
+    let reshaping = (columns, prop::option::weighted(0.7, values::recency(clock)));
+    let query = prop_oneof![queries::any_kind(clock), queries::count(clock)];
     (history(clock), vec((query, reshaping), 1..=10))
 }
 
@@ -111,6 +119,15 @@ proptest! {
     #[test]
     fn computed_values_answer_as_stored_ones_would_on_a_long_log(
         (clock, crowd, rest) in clock(400).prop_flat_map(|it| (Just(it), crowd(), cases(it)))
+    ) {
+        check(clock, &crowd.log(clock), rest)?;
+    }
+
+    #[test]
+    fn the_time_since_another_answers_as_a_stored_value_would(
+        (clock, crowd, rest) in clock(400)
+            .prop_filter("its bursts are long", |it| it.tick <= SECOND)
+            .prop_flat_map(|it| (Just(it), crowd(), cases_of_times(it)))
     ) {
         check(clock, &crowd.log(clock), rest)?;
     }

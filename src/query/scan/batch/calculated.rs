@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::Batch;
 use crate::expr::{Calculation, Numbers, Outcome};
-use crate::kernels::{Bits, RankedBits, map, pick};
+use crate::kernels::{Bits, RankedBits, Stretches, map, pick};
 use crate::query::scan::KeyId;
 use crate::query::scan::recipe::{Formula, Input};
 use crate::sum::Amount;
@@ -12,6 +12,9 @@ use crate::{Result, Timestamp};
 
 /// A calculation's lists for this many rows stay in the processor's cache.
 const ROWS_AT_ONCE: usize = 1 << 12;
+
+/// A run costs three results, so with fewer rows each of them might as well be calculated.
+const MIN_ROWS_PER_RUN: usize = 3;
 
 impl Batch<'_> {
     /// Text is written once for each distinct result.
@@ -79,7 +82,7 @@ impl Batch<'_> {
                 rows = self.present(key, &rows)?;
             }
         }
-        for &input in inputs.iter().filter(|input| !matches!(input, Input::Time)) {
+        for &input in inputs.iter().filter(|input| !input.is_time()) {
             let listed = rows.to_vec();
             let mut missing = Bits::none(listed.len());
             for (block, words) in
@@ -112,17 +115,57 @@ impl Batch<'_> {
     }
 
     fn numbers(&self, input: Input, rows: &[u32]) -> Result<Numbers> {
-        let (nanos, none) = (|time: Timestamp| time.as_nanos().into(), || Bits::none(rows.len()));
         Ok(match input {
-            Input::Time => {
-                Numbers { units: map(self.times(rows)?, nanos), missing: none(), doubtful: none() }
-            }
+            Input::Time => Numbers::sure(map(self.times(rows)?, nanos)),
             Input::TouchedTime(key) => {
                 let times = self.each(rows, |slab, rows| slab.trail(key).times(slab, rows))?;
                 let missing = Bits::of(&times, |time| time.is_none());
-                Numbers { units: map(times, |it| it.map_or(0, nanos)), missing, doubtful: none() }
+                Numbers { missing, ..Numbers::sure(map(times, |it| it.map_or(0, nanos))) }
             }
             Input::Amount(key) => Numbers::of_amounts(rows.len(), self.amounts(key, rows)?.iter()),
         })
     }
+
+    /// [`Batch::unchanged`] for a [stepwise](Calculation::is_stepwise) calculation. Most bursts have
+    /// the same result at both ends, and then need no gaps.
+    pub(super) fn remove_steps(
+        &self,
+        (calculation, inputs): &(Calculation, Vec<Input>),
+        rows: &Bits,
+        unchanged: &mut Bits,
+    ) -> Result<()> {
+        for &input in inputs {
+            if let Input::TouchedTime(key) | Input::Amount(key) = input {
+                self.remove_changes(key, rows, unchanged)?;
+            }
+        }
+        *unchanged -= self.burst_starts()?;
+        let runs = Stretches { joined: unchanged };
+        let firsts = runs.firsts(rows).to_vec();
+        if firsts.len() * MIN_ROWS_PER_RUN > rows.count() {
+            *unchanged = self.no_rows();
+            return Ok(());
+        }
+        let mut steady = self.no_rows();
+        for firsts in firsts.chunks(ROWS_AT_ONCE) {
+            let (bounds, own) = (self.bounds(firsts)?, inputs.iter().position(Input::is_time));
+            let read = |&it: &Input| match it {
+                Input::Time => Ok(Numbers::sure(map(&bounds, |it| nanos(it.0)))),
+                _ => self.numbers(it, firsts),
+            };
+            let mut lists = inputs.iter().map(read).collect::<Result<Vec<_>>>()?;
+            let early = calculation.apply(firsts.len(), &lists);
+            lists[own.expect("it reads the time")].units = map(&bounds, |it| nanos(it.1));
+            let late = calculation.apply(firsts.len(), &lists);
+            let same = Bits::of_pairs(&early.units, &late.units, |a, b| a == b);
+            steady
+                .insert_all(&same.difference(&early.doubtful.union(&late.doubtful)).select(firsts));
+        }
+        *unchanged &= &runs.whole(&steady);
+        Ok(())
+    }
+}
+
+fn nanos(time: Timestamp) -> i128 {
+    time.as_nanos().into()
 }

@@ -126,7 +126,12 @@ impl<'a> Batch<'a> {
         Ok(Unchanged { rows: unchanged, never_repeats })
     }
 
-    fn remove_changes(&self, key: KeyId, rows: &Bits, unchanged: &mut Bits) -> Result<()> {
+    pub(super) fn remove_changes(
+        &self,
+        key: KeyId,
+        rows: &Bits,
+        unchanged: &mut Bits,
+    ) -> Result<()> {
         let or_all = |slab: &Slab<'_>, it: Option<Bits>| it.unwrap_or_else(|| slab.all_rows());
         match &self.scan.plan.recipes[key.0] {
             _ if unchanged.is_empty() => {}
@@ -146,6 +151,9 @@ impl<'a> Batch<'a> {
             }
             Recipe::Touch(_) => {
                 *unchanged -= &self.bits(|slab| Ok(or_all(slab, slab.trail(key).changes())))?;
+            }
+            Recipe::Formula(Formula { calculation: Some(it), .. }) if it.0.is_stepwise() => {
+                self.remove_steps(it, rows, unchanged)?;
             }
             Recipe::Formula(formula) => {
                 formula
