@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from answers import Json
-from vocabulary import INTERRUPTIONS, JOURNEY, SIDE_EVENTS, WITH_ITEM, Vocabulary
+from vocabulary import AGE, INTERRUPTIONS, JOURNEY, SIDE_EVENTS, WITH_ITEM, Vocabulary
 
 T = TypeVar("T")
 
@@ -289,6 +289,18 @@ def many_groups(words: Vocabulary, turn: int) -> Json:
     return {"kind": "count", "where": event, **variant}
 
 
+def ages(words: Vocabulary, turn: int) -> Json:
+    """Counts that ask how long each user has been known."""
+    unit, sale = words.pick([3600, 86400]), words.pick(["cart", "order", "pay"])
+    variant: Json = in_turn(
+        turn,
+        lambda: {"by": [f"bucket(({AGE}) / 86400, 1)"]},
+        lambda: {"where": sale, "sum": ["price"], "by": [f"bucket(({AGE}) / {unit}, 1)"]},
+        lambda: {"where": f"{words.event()} and {AGE} < {unit}", "by": ["os"]},
+    )
+    return {"kind": "count", **variant}
+
+
 # How many queries of each kind.
 KINDS = {
     funnel: 66,
@@ -304,6 +316,7 @@ KINDS = {
     match: 12,
     many_values: 8,
     many_groups: 5,
+    ages: 3,
 }
 SIZE = sum(KINDS.values())
 

@@ -25,6 +25,8 @@ SPARSE_NUMBERS = {"home": "p3", "search": "p7", "item": "p19"}
 LARGE_KEYS = {"keyword", "item", "p9", "p14"}
 # Computed keys of any event.
 CLEANED = ["upper(os)", "case when os in (android, ios) then 'mobile' else os end"]
+# The seconds since the user's first event.
+AGE = "time() - first_touch(time())"
 CLOCK = ["hour_of_day()", "weekday()"]
 
 

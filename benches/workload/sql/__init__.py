@@ -5,9 +5,10 @@ is asked only for the figures that `answers.figures` compares, which is less tha
 """
 
 from answers import Json
-from sql import count, funnel, measures, paths, pattern, retention, sessions
+from sql import count, funnel, measures, paths, pattern, retention, sessions, touches
 from sql.schema import Inexpressible, Tables
 from sql.scope import Scope, ranges
+from vocabulary import AGE
 
 __all__ = ["Inexpressible", "Tables", "forms", "plainer"]
 
@@ -35,7 +36,10 @@ def forms(document: Json, tables: Tables) -> list[str]:
 
 def of_range(document: Json, tables: Tables) -> list[str]:
     translate = KINDS[document["kind"]]
-    by_table = [translate(document, Scope(document, tables, it)) for it in tables.events]
+    sources = tables.events
+    if AGE in str(document):
+        sources = [aged for it in sources for aged in touches.with_ages(it, tables)]
+    by_table = [translate(document, Scope(document, tables, it)) for it in sources]
     return list(dict.fromkeys(form for same in zip(*by_table, strict=True) for form in same))
 
 

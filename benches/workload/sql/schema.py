@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from vocabulary import SPARSE_NUMBERS, SPARSE_TEXTS
+from vocabulary import AGE, SPARSE_NUMBERS, SPARSE_TEXTS
 
 TEXT = "LowCardinality(String)"
 
@@ -63,6 +63,8 @@ COMPUTED = {
         "if(price = 0, -1, intDiv(toInt32(price), 50) * 50)", "price", Column("Int32", "-1")
     ),
     "price * 2": Computed("price * 2", "price", Column("Decimal(9, 2)", "0")),
+    # Whole seconds will do for `<`. `touches.with_ages` adds the column.
+    AGE: Computed("intDiv(age, 1000)", "event", Column("UInt32")),
 }
 
 # Each tag as `stepdex tags derive` takes it, and as an aggregate of a user's events.

@@ -1,12 +1,21 @@
-"""A count by `last_touch(COLUMN)`: as a join, a window function and arrays for each user."""
+"""Touches in a count: as a join, a window function and arrays for each user."""
 
 from answers import Json
-from sql.schema import COLUMNS
+from sql.schema import COLUMNS, Tables
 from sql.scope import Scope, all_of
 
 
+def with_ages(table: str, tables: Tables) -> list[str]:
+    """Stand-ins for a table of events, each with their `age`: the time since the user's first."""
+    firsts = f"SELECT user_id, min(ts) AS first FROM {tables.by_user} GROUP BY user_id"
+    return [
+        f"(SELECT *, ts - first AS age FROM {table} JOIN ({firsts}) AS firsts USING user_id)",
+        f"(SELECT *, ts - min(ts) OVER (PARTITION BY user_id) AS age FROM {table})",
+    ]
+
+
 def rows(document: Json, scope: Scope, column: str) -> list[str]:
-    """Queries for the visible events, each with its `user_id`, its key `k0` and what is summed."""
+    """The visible events, with `user_id`, what is summed, and `last_touch(column)` as `k0`."""
     missing, summed = COLUMNS[column].missing, document.get("sum", [])
     own = ", ".join(["user_id", *summed])
     found = []
