@@ -49,7 +49,7 @@ pub(crate) use column::{
     ColumnBlock, ColumnEncoder, ColumnName, EncodedColumn, EncodedKeys, KeysEncoder, Postings,
     RowUsers, StoredColumn, ValueSlice, Values,
 };
-pub(crate) use dictionary::Dictionary;
+pub(crate) use dictionary::{Dictionary, Entries};
 pub(crate) use file::{File, FileSummary};
 pub(crate) use footer::MAGIC;
 pub(crate) use gaps::Gaps;

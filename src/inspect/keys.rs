@@ -1,63 +1,150 @@
 //! A column's keys, with their counts of events and users.
 
 use std::cmp::Ordering;
+use std::collections::BinaryHeap;
+use std::collections::binary_heap::PeekMut;
 
 use foldhash::HashMap;
 
-use super::report::KeyReport;
-use crate::format::{ColumnName, StoredColumn};
+use super::report::{ColumnReport, KeyReport};
+use crate::format::{ColumnName, Entries, StoredColumn};
 use crate::index::live::UserCursor;
 use crate::value::{self, Number};
 use crate::{Control, Index, Result, sort};
 
+/// Finding a key costs about as much as reading this many.
+const KEYS_PER_SEARCH: usize = 64;
+
+/// A segment's next key. The least is the greatest here, so that it is on top of a heap.
+struct Head<'a> {
+    column: StoredColumn<'a>,
+    rows: u32,
+    entries: Entries<'a>,
+    /// How many dead rows have each key.
+    dead: HashMap<u32, u64>,
+    key: u32,
+    text: String,
+}
+
+impl Head<'_> {
+    /// Returns whether there is another key.
+    fn advance(&mut self) -> Result<bool> {
+        let Some((key, text)) = self.entries.next_text()? else { return Ok(false) };
+        text.clone_into(&mut self.text);
+        self.key = key;
+        Ok(true)
+    }
+
+    fn is_number(&self) -> bool {
+        self.key < self.column.numbers
+    }
+
+    fn events(&self) -> Result<u64> {
+        let stored = self.column.count(self.key..self.key + 1)?.min(self.rows.into());
+        Ok(stored.saturating_sub(self.dead.get(&self.key).copied().unwrap_or(0)))
+    }
+}
+
+impl Ord for Head<'_> {
+    fn cmp(&self, other: &Self) -> Ordering {
+        match self.is_number() || other.is_number() {
+            true => value::compare(other.text.as_bytes(), self.text.as_bytes()),
+            false => other.text.cmp(&self.text),
+        }
+    }
+}
+
+impl PartialOrd for Head<'_> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Head<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text
+    }
+}
+
+impl Eq for Head<'_> {}
+
 impl Index {
     /// A column's values, those with the most events first; the first `top`, or all if it is 0.
     ///
-    /// It reads the whole column, and holds each distinct value in memory. Like a query, it sees
-    /// the index's definitions.
+    /// It reads the whole column. Like a query, it sees the index's definitions.
     pub fn keys(&self, column: &str, top: usize) -> Result<Vec<KeyReport>> {
         if self.is_redefined(column)? {
             return self.count_values((column, ""), top, &Control::new());
         }
         let name = self.column_named(column)?;
-        self.top_keys(name, self.count_keys(name)?, if top == 0 { usize::MAX } else { top })
+        Ok(self.summarize(name, if top == 0 { usize::MAX } else { top })?.top)
     }
 
-    /// The live events of each value that has any.
-    pub(super) fn count_keys(&self, name: ColumnName<'_>) -> Result<HashMap<String, u64>> {
-        let mut totals: HashMap<String, u64> = HashMap::default();
-        for entry in self.manifest().segments() {
-            let live = self.files().live(entry)?;
-            let Some(column) = live.segment.column(name)? else { continue };
-            let mut dead = vec![0; column.keys.len() as usize];
-            live.segment.for_each_key(&column, &live.dead, |_, key| dead[key as usize] += 1)?;
-            let mut keys = column.keys.entries(0..column.keys.len());
-            while let Some((key, text)) = keys.next_text()? {
-                let stored = column.count(key..key + 1)?.min(entry.rows.into());
-                if let events @ 1.. = stored.saturating_sub(dead[key as usize]) {
-                    *totals.entry(text.to_owned()).or_default() += events;
-                }
+    /// A column's report, but for its name, its bytes and its carriers.
+    pub(super) fn summarize(&self, name: ColumnName<'_>, top: usize) -> Result<ColumnReport> {
+        let mut report = ColumnReport::default();
+        let (mut fewest, mut greatest) = (0, String::new());
+        self.each_value(name, |text, is_number, events| {
+            (report.events, report.keys) = (report.events + events, report.keys + 1);
+            if is_number {
+                report.least.get_or_insert_with(|| text.to_owned());
+                text.clone_into(&mut greatest);
             }
-        }
-        Ok(totals)
+            // Of those with as many events, the first in key order are kept.
+            if events > fewest {
+                report.top.push(KeyReport { value: text.to_owned(), events, users: 0 });
+            }
+            if report.top.len() > top.saturating_mul(2) {
+                sort::keep_least(&mut report.top, top, most_events_first);
+                fewest = report.top[top - 1].events;
+            }
+        })?;
+        report.greatest = report.least.as_ref().map(|_| greatest);
+        sort::keep_least(&mut report.top, top, most_events_first);
+        let places = report.top.iter().map(|key| key.value.as_str()).zip(0..).collect();
+        let users = self.count_key_users(name, &places)?;
+        report.top.iter_mut().zip(users).for_each(|(key, users)| key.users = users);
+        Ok(report)
     }
 
-    pub(super) fn top_keys(
+    /// Merges the dictionaries. It shows `visit` each value that a live event has, in key order, with
+    /// whether it is a number and its count of events.
+    fn each_value(
         &self,
         name: ColumnName<'_>,
-        counts: HashMap<String, u64>,
-        top: usize,
-    ) -> Result<Vec<KeyReport>> {
-        if top == 0 {
-            return Ok(Vec::new());
+        mut visit: impl FnMut(&str, bool, u64),
+    ) -> Result<()> {
+        let segments = self.manifest().segments().map(|entry| self.files().live(entry));
+        let (segments, mut heads) = (segments.collect::<Result<Vec<_>>>()?, BinaryHeap::new());
+        for live in &segments {
+            let Some(column) = live.segment.column(name)? else { continue };
+            let mut dead = HashMap::default();
+            live.segment
+                .for_each_key(&column, &live.dead, |_, key| *dead.entry(key).or_default() += 1)?;
+            let (entries, rows) = (column.keys.entries(0..column.keys.len()), live.segment.rows);
+            let mut head =
+                Box::new(Head { column, rows, entries, dead, key: 0, text: String::new() });
+            heads.extend(head.advance()?.then_some(head));
         }
-        let report = |(value, events)| KeyReport { value, events, users: 0 };
-        let mut keys: Vec<_> = counts.into_iter().map(report).collect();
-        sort::keep_least(&mut keys, top, most_events_first);
-        let places = keys.iter().map(|key| key.value.as_str()).zip(0..).collect();
-        let users = self.count_key_users(name, &places)?;
-        keys.iter_mut().zip(users).for_each(|(key, users)| key.users = users);
-        Ok(keys)
+        let mut finish = |text: &str, is_number, events| {
+            if events > 0 {
+                visit(text, is_number, events);
+            }
+        };
+        let (mut text, mut is_number, mut events) = (String::new(), false, 0);
+        while let Some(mut head) = heads.peek_mut() {
+            if head.text != text {
+                finish(&text, is_number, events);
+                std::mem::swap(&mut text, &mut head.text);
+                (is_number, events) = (head.is_number(), 0);
+            }
+            events += head.events()?;
+            if !head.advance()? {
+                PeekMut::pop(head);
+            }
+        }
+        finish(&text, is_number, events);
+        Ok(())
     }
 
     /// The distinct users of some values, each at its place.
@@ -73,7 +160,7 @@ impl Index {
             for entry in &shard.segments {
                 let live = self.files().live(entry)?;
                 let Some(column) = live.segment.column(name)? else { continue };
-                let place_of = map_keys(&column, |text| places.get(text).copied())?;
+                let place_of = places_of_keys(&column, places)?;
                 let users = live.segment.users_in(0..live.segment.rows)?;
                 let mut owners = UserCursor(&users);
                 live.segment.for_each_key(&column, &live.rows(), |row, key| {
@@ -107,10 +194,21 @@ pub(super) fn most_events_first(a: &KeyReport, b: &KeyReport) -> Ordering {
     b.events.cmp(&a.events).then_with(|| value::compare(a.value.as_bytes(), b.value.as_bytes()))
 }
 
-fn map_keys<T>(column: &StoredColumn<'_>, map: impl Fn(&str) -> T) -> Result<Vec<T>> {
-    let (mut mapped, mut keys) = (Vec::new(), column.keys.entries(0..column.keys.len()));
-    while let Some((_, text)) = keys.next_text()? {
-        mapped.push(map(text));
+/// The place of each of a column's keys, if it has one.
+fn places_of_keys(
+    column: &StoredColumn<'_>,
+    places: &HashMap<&str, u32>,
+) -> Result<Vec<Option<u32>>> {
+    let mut place_of = vec![None; column.keys.len() as usize];
+    if places.len() * KEYS_PER_SEARCH < place_of.len() {
+        for (text, &place) in places {
+            column.find(text)?.inspect(|&key| place_of[key as usize] = Some(place));
+        }
+        return Ok(place_of);
     }
-    Ok(mapped)
+    let mut keys = column.keys.entries(0..column.keys.len());
+    while let Some((key, text)) = keys.next_text()? {
+        place_of[key as usize] = places.get(text).copied();
+    }
+    Ok(place_of)
 }

@@ -100,19 +100,8 @@ impl Index {
             }
         }
         let report = |name: ColumnName<'_>| {
-            let counts = self.count_keys(name)?;
-            let (least, greatest) = keys::least_and_greatest(counts.keys().map(String::as_str));
-            Ok(ColumnReport {
-                name: label(name),
-                events: counts.values().sum(),
-                keys: counts.len() as u64,
-                bytes: bytes.get(&label(name)).copied().unwrap_or(0),
-                top: self.top_keys(name, counts, TOP_KEYS)?,
-                least,
-                greatest,
-                carried_by: Vec::new(),
-                carriers: 0,
-            })
+            let bytes = bytes.get(&label(name)).copied().unwrap_or(0);
+            Ok(ColumnReport { name: label(name), bytes, ..self.summarize(name, TOP_KEYS)? })
         };
         let event = bytes.contains_key(&label(ColumnName::Event)).then_some(ColumnName::Event);
         let properties = self.manifest().schema.properties.iter();

@@ -101,7 +101,7 @@ pub struct BatchReport {
 }
 
 /// One column.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct ColumnReport {
     /// The name that queries use.
