@@ -4,6 +4,7 @@
 //! being in it or not. A parent has nothing left to show, a child is like the rest of its parent, and a
 //! complement has nobody to be set against. At the end, each finding must hold given all the others.
 
+use std::cell::LazyCell;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
@@ -18,7 +19,7 @@ use super::search::{Candidate, Effect, SIGNIFICANCE, Scores, Search};
 use super::strata::{BAND, Cell, Strata, Traits, View, standardized, weight};
 use crate::limits::MAX_FINDINGS;
 use crate::query::statistics::Proportion;
-use crate::{Control, Result};
+use crate::{Control, Result, parallel};
 
 /// How much larger a squared score must be to outrank a simpler description of much the same users:
 /// for a second condition, for each range, and for the wrong side of a division.
@@ -31,6 +32,8 @@ const LEAST_KEPT: f64 = 0.25;
 
 /// A mix must move the total by this share of its conversions.
 const LEAST_MIX: f64 = 0.01;
+
+const TESTED_AT_ONCE: usize = 32;
 
 pub(super) struct Selected {
     pub candidate: Candidate,
@@ -123,15 +126,28 @@ impl Selector<'_> {
         let (mut queue, mut findings) = (BinaryHeap::from_iter(untested), Vec::<Selected>::new());
         'taking: while findings.len() < MAX_FINDINGS && !queue.is_empty() {
             let given = self.given(findings.iter().collect());
+            let (round, mut known) = (Some(findings.len()), HashMap::default());
             while let Some(((_, Reverse(at)), tested_with)) = queue.pop() {
                 self.control.check()?;
-                let (candidate, users) = (*candidates[at], self.users(candidates[at]));
-                if tested_with != Some(findings.len()) {
-                    let scores = self.scores(&candidate, &users, &given);
+                let candidate = *candidates[at];
+                if tested_with != round {
+                    if !known.contains_key(&at) {
+                        // Those behind it are nearly sure to be tested too, so the threads share them.
+                        let next = Vec::from_iter((1..TESTED_AT_ONCE).map_while(|_| queue.pop()));
+                        let untested = next.iter().filter(|it| it.1 != round).map(|it| it.0.1.0);
+                        let tests = untested.filter(|it| !known.contains_key(it)).chain([at]);
+                        let test = |at: usize| {
+                            (at, self.scores(candidates[at], &self.users(candidates[at]), &given))
+                        };
+                        known.extend(parallel::map(tests, test));
+                        queue.extend(next);
+                    }
+                    let scores = known.remove(&at).expect("it has been tested");
                     if self.search.p_value(&candidate, scores) < SIGNIFICANCE {
-                        queue.push((rank(self, at, scores), Some(findings.len())));
+                        queue.push((rank(self, at, scores), round));
                     }
                 } else if is_sound(&candidate) {
+                    let users = self.users(&candidate);
                     let own_trait = self.strata.split(&users);
                     findings.push(Selected { candidate, users, p_value: 1.0, own_trait });
                     continue 'taking;
@@ -197,7 +213,8 @@ impl Selector<'_> {
 
     /// A candidate's scores within strata. None is better than on its face.
     fn scores(&self, candidate: &Candidate, users: &RoaringBitmap, given: &Given<'_>) -> Scores {
-        let count = |view| self.strata.count(view, users);
+        let spread = LazyCell::new(|| self.strata.spread(users));
+        let count = |view| spread.count(view);
         let in_range = |view, range: usize| {
             count(view).into_iter().map(move |it| it.map(|side| side[range].conversion()))
         };
@@ -266,7 +283,7 @@ impl Selector<'_> {
             given.findings.iter().copied().filter(|it| !is_on(it, first) && !is_on(it, second));
         let view = self.strata.view(BAND | traits(others));
         let [both, a, b] = [users, self.catalog.users(first), self.catalog.users(second)]
-            .map(|it| self.strata.count(&view, it));
+            .map(|it| self.strata.spread(it).count(&view));
         let strata = both.iter().zip(a).zip(b).map(|((both, a), b)| {
             let [own, rest] = both.map(|side| side[CURRENT].conversion());
             table([own, a[0][CURRENT].conversion(), b[0][CURRENT].conversion(), own.pooled(rest)])

@@ -15,6 +15,9 @@ pub(super) type Traits = u128;
 
 pub(super) const BAND: Traits = u8::MAX as Traits;
 
+/// In each of two ranges, a user converts or not.
+const OUTCOMES: u32 = 4;
+
 /// Some users of one range.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Cell {
@@ -54,11 +57,15 @@ impl Sub for Cell {
 pub(super) struct Strata<'a> {
     population: &'a Population,
     propensities: Vec<u32>,
-    of_users: Vec<u32>,
+    /// For each user, their stratum times [`OUTCOMES`], plus their outcome.
+    slots: Vec<u32>,
     /// For each stratum, its traits and its users in each range.
     all: Vec<(Traits, [Cell; 2])>,
     next_trait: Traits,
 }
+
+/// Some users: for each of the finest strata, those in each range.
+pub(super) struct Spread(Vec<[Cell; 2]>);
 
 /// Strata that differ only in some traits, in order of those.
 pub(super) struct View {
@@ -69,10 +76,11 @@ pub(super) struct View {
 impl<'a> Strata<'a> {
     /// `propensities` has one for each user, or none.
     pub fn new(population: &'a Population, propensities: Vec<u32>) -> Strata<'a> {
-        let of_users = population.bands.iter().map(|&band| band.into()).collect();
+        let slot = |(&band, &outcome): (&u8, &u8)| u32::from(band) * OUTCOMES + u32::from(outcome);
+        let slots = population.bands.iter().zip(&population.outcomes).map(slot).collect();
         let bands = 0..=population.bands.iter().copied().max().unwrap_or(0);
         let all = bands.map(|band| (band.into(), Default::default())).collect();
-        let mut strata = Strata { population, propensities, of_users, all, next_trait: BAND + 1 };
+        let mut strata = Strata { population, propensities, slots, all, next_trait: BAND + 1 };
         for (user, &band) in population.bands.iter().enumerate() {
             let (range, cell) = strata.cell_of(user);
             strata.all[band as usize].1[range] += cell;
@@ -92,14 +100,14 @@ impl<'a> Strata<'a> {
         let (new, mut halves) = (self.next_trait, vec![None; self.all.len()]);
         self.next_trait <<= 1;
         for user in users.iter().map(|user| user as usize) {
-            let (old, (range, cell)) = (self.of_users[user] as usize, self.cell_of(user));
+            let (old, (range, cell)) = ((self.slots[user] / OUTCOMES) as usize, self.cell_of(user));
             let half = *halves[old].get_or_insert_with(|| {
                 self.all.push((self.all[old].0 | new, Default::default()));
                 self.all.len() - 1
             });
             self.all[old].1[range] = self.all[old].1[range] - cell;
             self.all[half].1[range] += cell;
-            self.of_users[user] = half as u32;
+            self.slots[user] = half as u32 * OUTCOMES + self.slots[user] % OUTCOMES;
         }
         new
     }
@@ -117,13 +125,40 @@ impl<'a> Strata<'a> {
         View { of_strata: of_strata.collect(), totals }
     }
 
-    /// For each stratum of a view: some users, and then all others, in each range.
-    pub fn count(&self, view: &View, users: &RoaringBitmap) -> Vec<[[Cell; 2]; 2]> {
+    /// It is good until the next split.
+    pub fn spread(&self, users: &RoaringBitmap) -> Spread {
+        let (slots, len) = (&self.slots[..], self.all.len() * OUTCOMES as usize);
+        let mut totals = vec![(0u32, 0u64); len];
+        match &self.propensities[..] {
+            [] => {
+                for_each(users, |user| totals[slots[user] as usize].0 += 1);
+                totals.iter_mut().for_each(|total| total.1 = total.0.into());
+            }
+            propensities => for_each(users, |user| {
+                let total = &mut totals[slots[user] as usize];
+                *total = (total.0 + 1, total.1 + u64::from(propensities[user]));
+            }),
+        }
+        let cell = |[others, converted]: [(u32, u64); 2]| Cell {
+            users: others.0 + converted.0,
+            converted: converted.0,
+            propensity: others.1 + converted.1,
+        };
+        Spread(
+            totals.as_chunks().0.iter().map(|&[a, b, c, d]| [[a, b], [c, d]].map(cell)).collect(),
+        )
+    }
+}
+
+impl Spread {
+    /// For each stratum of a view: its users, and then all others, in each range.
+    pub fn count(&self, view: &View) -> Vec<[[Cell; 2]; 2]> {
         let mut own = vec![[Cell::default(); 2]; view.totals.len()];
-        for_each(users, |user| {
-            let (range, cell) = self.cell_of(user);
-            own[view.of_strata[self.of_users[user] as usize]][range] += cell;
-        });
+        for (cells, &stratum) in self.0.iter().zip(&view.of_strata) {
+            // An empty stratum has no place in the view.
+            let totals = own.get_mut(stratum).into_iter().flatten();
+            totals.zip(cells).for_each(|(total, &cell)| *total += cell);
+        }
         let sides = |(own, all): ([Cell; 2], &[Cell; 2])| [own, [all[0] - own[0], all[1] - own[1]]];
         own.into_iter().zip(&view.totals).map(sides).collect()
     }
