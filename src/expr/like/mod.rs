@@ -6,6 +6,7 @@
 mod set;
 
 use std::borrow::Cow;
+use std::hash::{Hash, Hasher};
 
 use memchr::memmem;
 
@@ -30,13 +31,42 @@ pub(crate) struct Pattern {
 enum Piece {
     /// An empty `String` has a dangling pointer, on which `memcmp` is very slow with AVX-512.
     Empty,
-    Plain(String),
+    Plain(Needle),
     /// Bit `i` of a character's mask says that it may stand at place `i`.
     Masked {
         places: Vec<Option<char>>,
         masks: Vec<(char, u128)>,
         any: u128,
+        /// Its longest text, and the most bytes that come before that in a match.
+        anchor: (Needle, usize),
     },
+}
+
+/// A text, with all that it takes to search for it.
+#[derive(Clone, Debug)]
+struct Needle(String, Box<memmem::Finder<'static>>);
+
+impl Needle {
+    fn new(text: String) -> Needle {
+        let finder = memmem::Finder::new(&text).into_owned();
+        Needle(text, finder.into())
+    }
+
+    fn find_in(&self, value: &str) -> Option<usize> {
+        self.1.find(value.as_bytes())
+    }
+}
+
+impl PartialEq for Needle {
+    fn eq(&self, other: &Needle) -> bool {
+        self.0 == other.0
+    }
+}
+
+impl Hash for Needle {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.0.hash(hasher);
+    }
 }
 
 impl Pattern {
@@ -109,7 +139,7 @@ impl Piece {
             return Some(Piece::Empty);
         }
         if let Some(text) = places.iter().copied().collect() {
-            return Some(Piece::Plain(text));
+            return Some(Piece::Plain(Needle::new(text)));
         }
         if places.len() > MAX_LIKE_PIECE {
             return None;
@@ -120,7 +150,11 @@ impl Piece {
         let mut masks: Vec<_> = places.iter().flatten().map(|&c| (c, mask(Some(c)))).collect();
         sort::by(&mut masks, Ord::cmp);
         masks.dedup();
-        Some(Piece::Masked { places: places.to_vec(), masks, any: mask(None) })
+        let text_from =
+            |start: usize| String::from_iter(places[start..].iter().map_while(|it| *it));
+        let start = (0..places.len()).max_by_key(|&start| text_from(start).len())?;
+        let anchor = (Needle::new(text_from(start)), start * char::MAX.len_utf8());
+        Some(Piece::Masked { places: places.to_vec(), masks, any: mask(None), anchor })
     }
 
     /// What follows a match at the start of `value`.
@@ -128,7 +162,7 @@ impl Piece {
         let mut chars = value.chars();
         match self {
             Piece::Empty => Some(value),
-            Piece::Plain(text) => value.strip_prefix(text.as_str()),
+            Piece::Plain(Needle(text, _)) => value.strip_prefix(text.as_str()),
             Piece::Masked { places, .. } => {
                 places.iter().all(|&it| fills(it, chars.next())).then_some(chars.as_str())
             }
@@ -140,7 +174,7 @@ impl Piece {
         let mut chars = value.chars();
         match self {
             Piece::Empty => Some(value),
-            Piece::Plain(text) => value.strip_suffix(text.as_str()),
+            Piece::Plain(Needle(text, _)) => value.strip_suffix(text.as_str()),
             Piece::Masked { places, .. } => places
                 .iter()
                 .rev()
@@ -153,10 +187,10 @@ impl Piece {
     fn after<'a>(&self, value: &'a str) -> Option<&'a str> {
         match self {
             Piece::Empty => Some(value),
-            Piece::Plain(text) => {
-                memmem::find(value.as_bytes(), text.as_bytes()).map(|at| &value[at + text.len()..])
-            }
-            Piece::Masked { places, masks, any } => {
+            Piece::Plain(text) => text.find_in(value).map(|at| &value[at + text.0.len()..]),
+            Piece::Masked { places, masks, any, anchor: (text, lead) } => {
+                let value =
+                    &value[value.floor_char_boundary(text.find_in(value)?.saturating_sub(*lead))..];
                 let mut matched = 0u128;
                 value.char_indices().find_map(|(at, c)| {
                     let own = masks.binary_search_by_key(&c, |mask| mask.0).map(|i| masks[i].1);

@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::key_filter::{KeyFilter, keep_posted};
 use super::key_set::KeySet;
 use super::{KeyId, column_of};
-use crate::expr::{Expr, Operand};
+use crate::expr::{Expr, Operand, Test};
 use crate::format::{Bitmap, Segment, StoredColumn};
 use crate::kernels::Bits;
 use crate::{Control, Index, Result, sort};
@@ -53,7 +53,9 @@ impl<'a> Filter<'a> {
             let column = segment.column(column_of(operand).expect("any other is an input"))?;
             Filter::of_keys((column, segment.rows as usize), leaf, verdict, |column| {
                 let find = || KeySet::matching(column, leaf, verdict, control);
-                if !operand.is_derived() {
+                // Any other test takes only a search of the dictionary.
+                let is_like = |it: &&Expr| matches!(it, Expr::Test(_, Test::Like(_)));
+                if !operand.is_derived() && !leaf.leaves().iter().any(is_like) {
                     return find();
                 }
                 let known = index.files().decoded.get(("matches", leaf, verdict));
