@@ -269,6 +269,7 @@ def many_values(words: Vocabulary, turn: int) -> Json:
         lambda: {"kind": "audience", "expr": f"max(price, item) > {words.pick([100, 1000])}"},
         lambda: {"kind": "audience", "expr": f"mean(price, item) > {words.pick([20, 80])}"},
         lambda: {"kind": "audience", "expr": f"distinct(item, item) > {words.pick([3, 20])}"},
+        lambda: {**viewed, **best, "measures": ["most=max(price)"], "sort": "most"},
     )
     return variant
 
@@ -314,7 +315,7 @@ KINDS = {
     measured: 9,
     causes: 5,
     match: 12,
-    many_values: 8,
+    many_values: 9,
     many_groups: 5,
     ages: 3,
 }

@@ -28,7 +28,7 @@ impl Default for Records {
 
 impl Records {
     #[inline(always)]
-    fn extend_to(&mut self, units: i128) {
+    pub fn extend_to(&mut self, units: i128) {
         *self = Records(self.0.min(units), self.1.max(units));
     }
 

@@ -1,5 +1,6 @@
 //! Finding the groups that may be among the `top`, with no cell for any group.
 
+use super::extremes::Records;
 use super::formula::contenders;
 use super::{Formula, Pass, Program, Reading, Term};
 use crate::expr::Statistic;
@@ -33,6 +34,7 @@ enum Side {
     /// In [units](Sum::units).
     Totals(Vec<i128>),
     Users(Distinct),
+    Extremes(Vec<Records>),
     /// Some total does not fit.
     Unfit,
 }
@@ -42,6 +44,7 @@ impl HeapSize for Ranker {
         let bytes = |(_, side): &(Reading, Side)| match side {
             Side::Totals(totals) => totals.heap_bytes(),
             Side::Users(users) => users.heap_bytes(),
+            Side::Extremes(records) => records.heap_bytes(),
             Side::Unfit => 0,
         };
         self.is_met.heap_bytes() + self.sides.iter().map(bytes).sum::<usize>()
@@ -56,6 +59,11 @@ impl Merge for Ranker {
         for ((_, own), (_, more)) in self.sides.iter_mut().zip(other.sides) {
             match (own, more) {
                 (Side::Users(own), Side::Users(more)) => own.absorb(&all, more),
+                (Side::Extremes(own), Side::Extremes(more)) => {
+                    for (own, more) in first(own, more.len()).iter_mut().zip(more) {
+                        more.iter().for_each(|units| own.extend_to(units));
+                    }
+                }
                 (own, Side::Totals(more)) => own.add(&all, more.into_iter().map(Some)),
                 (own, _) => *own = Side::Unfit,
             }
@@ -68,6 +76,7 @@ impl Side {
         match reading.statistic {
             Statistic::Count | Statistic::Sum => Some(Side::Totals(Vec::new())),
             Statistic::Users => Some(Side::Users(Distinct::default())),
+            Statistic::Min | Statistic::Max => Some(Side::Extremes(Vec::new())),
             _ => None,
         }
     }
@@ -100,6 +109,20 @@ impl Side {
             };
             let listed = batch.present(value, rows)?.to_vec();
             self.add(&runs.groups_of(&listed), batch.amounts(value, &listed)?.iter().map(units));
+        } else if let (Some(value), Side::Extremes(records)) = (term.key(), &mut *self) {
+            let listed = batch.present(value, rows)?.to_vec();
+            let (ordinals, amounts) = (runs.groups_of(&listed), batch.amounts(value, &listed)?);
+            let records = first(records, greatest(&ordinals).map_or(0, |it| it as usize + 1));
+            for (&ordinal, amount) in ordinals.iter().zip(amounts.iter()) {
+                match amount.units() {
+                    Some(units) => records[ordinal as usize].extend_to(units),
+                    None if amount.is_number() => {
+                        *self = Side::Unfit;
+                        break;
+                    }
+                    None => {}
+                }
+            }
         } else if term == Term::Events {
             let lengths = rows.counts_from(&runs.starts).into_iter();
             self.add(&runs.groups, lengths.map(|it| Some(i128::from(it) * Sum::UNITS_OF_ONE)));
@@ -107,10 +130,16 @@ impl Side {
         Ok(())
     }
 
-    fn totals_of(&self, ordinals: &[u32]) -> Option<Vec<i128>> {
+    fn totals_of(&self, statistic: Statistic, ordinals: &[u32]) -> Option<Vec<i128>> {
         Some(match self {
             Side::Totals(all) => map(ordinals, |&it| all.get(it as usize).copied().unwrap_or(0)),
             Side::Users(all) => map(ordinals, |&it| i128::from(all.count(it)) * Sum::UNITS_OF_ONE),
+            // A group with no number comes last.
+            Side::Extremes(all) => map(ordinals, |&it| {
+                let mut ends = all.get(it as usize).into_iter().flat_map(|it| it.iter());
+                if statistic == Statistic::Min { ends.next() } else { ends.last() }
+                    .unwrap_or(i128::MIN)
+            }),
             Side::Unfit => return None,
         })
     }
@@ -126,7 +155,13 @@ impl Program {
         (contest, formula): (Contest<'_>, &Formula),
     ) -> Result<Option<Leaders>> {
         let read = plan.anchor.unwrap_or(Selection::ALL);
-        let readings = formula.sides().filter(|all| all.iter().all(|&it| Side::new(it).is_some()));
+        // An extreme may be missing, which a quotient of totals cannot say.
+        let is_total =
+            |it: &Reading| matches!(Side::new(*it), Some(Side::Totals(_) | Side::Users(_)));
+        let readings = formula.sides().filter(|all| match all[..] {
+            [only] => Side::new(only).is_some(),
+            _ => all.iter().all(is_total),
+        });
         let pays = || contest.pays(executor, (plan, keys), read, VALUES_PER_EVENT);
         let (values, groups) = match (contest.settled(), readings) {
             (Some(values), _) if pays()? => (values, None),
@@ -166,7 +201,10 @@ impl Program {
 
         let Ranker { is_met, sides } = rankers.merged();
         let met = Bits::of(&is_met, |it| it).to_vec();
-        let totals = sides.iter().map(|(_, side)| side.totals_of(&met)).collect::<Option<Vec<_>>>();
+        let totals = sides
+            .iter()
+            .map(|(it, side)| side.totals_of(it.statistic, &met))
+            .collect::<Option<Vec<_>>>();
         let Some(totals) = totals.filter(|_| met.len() > contest.top) else { return Ok(None) };
         let ordinals = contenders(&totals, contest.top).select(&met);
         if ordinals.len() > contest.top + MAX_TIES {

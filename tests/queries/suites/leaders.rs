@@ -72,3 +72,24 @@ fn groups_that_all_tie_go_by_name_whichever_key_has_the_most_values() {
         }
     }
 }
+
+#[test]
+fn groups_rank_by_their_least_or_greatest_number_and_those_with_none_come_last() {
+    let event = |number: i64| {
+        let price = if number % 1500 < 3 { "none".to_owned() } else { (number - 2000).to_string() };
+        let properties = vec![("item", (number % 1500).to_string()), ("price", price)];
+        Event { user: (number % 9).to_string(), time: number, properties, ..Event::default() }
+    };
+    let index = product::build(&Vec::from_iter((0..4000).map(event)), product::options("UTC"));
+    for (measures, items) in [
+        (json!(["m=max(price)"]), ["999", "998"]),
+        (json!(["m=min(price)"]), ["1499", "1498"]),
+        (json!(["median(price)", "m=max(price)"]), ["999", "998"]),
+    ] {
+        let count =
+            json!({"kind": "count", "by": "item", "top": 2, "measures": measures, "sort": "m"});
+        let answer = product::ask(&index, &count.to_string()).unwrap();
+        let found = answer["groups"].as_array().unwrap().iter().map(|it| it["key"][0].clone());
+        assert_eq!((Value::from_iter(found), &answer["left_off"]), (json!(items), &json!(1498)));
+    }
+}
