@@ -12,7 +12,7 @@ use std::fmt::{self, Write};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use serde_json::value::RawValue;
 
-use crate::value::{Number, with_point, written_units};
+use crate::value::{Number, small, with_point, written_units};
 
 const LIMB_DIGITS: i64 = 18;
 const BASE: i128 = 10i128.pow(LIMB_DIGITS as u32);
@@ -69,13 +69,23 @@ impl Default for &Amount {
 
 impl Amount {
     pub fn of(text: Option<&str>) -> Amount {
-        let Some(limbs) = text.and_then(Limbs::parse) else { return Amount::NotNumber };
+        let Some(text) = text else { return Amount::NotNumber };
+        small(text)
+            .map_or_else(|| Amount::of_any(text), |(units, scale)| Amount::of_units(units, scale))
+    }
+
+    fn of_any(text: &str) -> Amount {
+        let Some(limbs) = Limbs::parse(text) else { return Amount::NotNumber };
         match i32::try_from(limbs.whole) {
             Ok(whole) if limbs.outer.is_empty() => {
                 Amount::Short { whole, fraction: limbs.fraction }
             }
             _ => Amount::Long(Box::new(limbs)),
         }
+    }
+
+    pub fn is_number(&self) -> bool {
+        !matches!(self, Amount::NotNumber)
     }
 
     /// `units` divided by ten to the power of `scale`.
@@ -90,7 +100,7 @@ impl Amount {
             };
             Some(Amount::Short { whole: whole.try_into().ok()?, fraction })
         };
-        short().unwrap_or_else(|| Amount::of(Some(&written_units(units, scale))))
+        short().unwrap_or_else(|| Amount::of_any(&written_units(units, scale)))
     }
 
     /// See [`Sum::units`].

@@ -120,6 +120,22 @@ pub(crate) fn text_prefix(text: &[u8]) -> u64 {
     1 << 63 | bytes.fold(0, |prefix, &byte| prefix << 8 | u64::from(byte)) >> 1
 }
 
+/// Whole numbers of this many digits fit 64 bits.
+const SMALL_DIGITS: i64 = 19;
+
+/// The units and the scale of a number that has at most [`SMALL_DIGITS`] of either.
+pub(crate) fn small(text: &str) -> Option<(i128, u32)> {
+    let number = Number::parse(text.as_bytes())?;
+    let len = number.digits().count() as i64;
+    let scale = len - number.exponent;
+    if len.max(number.exponent).max(scale) > SMALL_DIGITS {
+        return None;
+    }
+    let units = number.digits().fold(0, |units, digit| units * 10 + u64::from(digit - b'0'));
+    let units = i128::from(units * 10u64.pow((-scale).max(0) as u32));
+    Some((if number.negative { -units } else { units }, scale.max(0) as u32))
+}
+
 /// The shortest text of `units` divided by ten to the power of `scale`.
 pub(crate) fn written_units(units: i128, scale: u32) -> String {
     with_point(units < 0, itoa::Buffer::new().format(units.unsigned_abs()), scale as usize)

@@ -10,7 +10,6 @@ pub(crate) mod ids;
 pub(crate) mod options;
 pub(crate) mod row_codec;
 pub(crate) mod rows;
-pub(crate) mod spellings;
 pub(crate) mod tombstones;
 
 use std::collections::BTreeMap;

@@ -3,14 +3,11 @@
 use num_bigint::{BigInt, Sign};
 
 use crate::limits::MAX_NUMBER_DIGITS;
-use crate::value::{Number, with_point, written_units};
+use crate::value::{Number, small, with_point, written_units};
 use crate::{Error, Result};
 
 /// Whole numbers of this many bits are doubles.
 const DOUBLE_BITS: u64 = f64::MANTISSA_DIGITS as u64;
-
-/// Whole numbers of this many digits fit 64 bits.
-const SMALL_DIGITS: i64 = 19;
 
 /// No point halfway between two doubles has more significant digits than this.
 const HALFWAY_DIGITS: u32 = 768;
@@ -109,19 +106,6 @@ impl Exact {
         let text = with_point(is_negative, &digits, self.scale as usize);
         check_digits(text.bytes().filter(u8::is_ascii_digit).count()).map(|()| text)
     }
-}
-
-/// The units and the scale of a number that has at most [`SMALL_DIGITS`] of either.
-pub(super) fn small(text: &str) -> Option<(i128, u32)> {
-    let number = Number::parse(text.as_bytes())?;
-    let len = number.digits().count() as i64;
-    let scale = len - number.exponent;
-    if len.max(number.exponent).max(scale) > SMALL_DIGITS {
-        return None;
-    }
-    let units = number.digits().fold(0, |units, digit| units * 10 + u64::from(digit - b'0'));
-    let units = i128::from(units * 10u64.pow((-scale).max(0) as u32));
-    Some((if number.negative { -units } else { units }, scale.max(0) as u32))
 }
 
 /// Both numbers' units at one scale, and that scale. Each is below 10³⁸, which 128 bits hold.

@@ -30,6 +30,8 @@ pub(crate) struct Aliases {
     pub columns: BTreeMap<String, Operand>,
     /// Stands for the event's name. Inside it, the event has its stored name.
     pub event: Option<Operand>,
+    /// Whether it does so only inside those columns.
+    pub is_event_in_columns_only: bool,
 }
 
 /// All that a name can mean.
@@ -164,7 +166,9 @@ impl<'a> Binder<'a> {
     }
 
     fn event(&mut self) -> Result<Operand> {
-        let Some(alias) = self.names.aliases.event.as_ref().filter(|_| !self.is_in_event) else {
+        let Aliases { event, is_event_in_columns_only, .. } = self.names.aliases;
+        let is_stored = self.is_in_event || *is_event_in_columns_only && self.open.is_empty();
+        let Some(alias) = event.as_ref().filter(|_| !is_stored) else {
             return Ok(Operand::Event);
         };
         // A column that reads the event can be used inside the event without making a circle.
@@ -286,7 +290,12 @@ impl Operand {
     }
 
     pub(super) fn in_seconds(self, calendar: &Calendar) -> Operand {
-        Operand::Call(Function::Clock(Reading::EpochSeconds, calendar.clone()), vec![self])
+        let time = match self {
+            // It need not be written out only to be read again.
+            Operand::Call(Function::Clock(Reading::Time, _), text) => text,
+            time => vec![time],
+        };
+        Operand::Call(Function::Clock(Reading::EpochSeconds, calendar.clone()), time)
     }
 }
 

@@ -6,13 +6,13 @@
 use std::cmp::Ordering;
 use std::ops::Bound;
 
-use super::arithmetic::{Operator, small};
+use super::arithmetic::Operator;
 use super::function::{FALSE, Function, TRUE};
 use super::relation::Relation;
 use super::{Expr, Literal, Operand, Test};
 use crate::kernels::{Bits, map};
 use crate::sum::Amount;
-use crate::value::written_units;
+use crate::value::{small, written_units};
 
 /// Each step is a pass over the numbers, and may round once.
 const MAX_STEPS: usize = 256;
@@ -32,6 +32,8 @@ pub(crate) struct Calculation {
 pub(crate) enum Outcome {
     /// Its units have this many decimal places.
     Number { scale: u32 },
+    /// Its units are the bits of a double.
+    Quotient,
     /// Its units are 1 where a condition is true, and otherwise 0.
     Truth { if_missing: bool },
 }
@@ -66,6 +68,8 @@ enum Action {
         is_rounded: bool,
     },
     Or,
+    /// Gives the bits of the nearest double.
+    Divide,
 }
 
 /// Its value is what its steps give, over ten to the power of `scale` and over any `divisor`.
@@ -81,12 +85,22 @@ impl Calculation {
     /// The decimal places of every input. They make a time's units its nanoseconds.
     pub const INPUT_SCALE: u32 = 9;
 
-    /// `None` unless a bound value is a result of exact arithmetic, or the truth of a test of one.
+    /// `None` unless a bound value is arithmetic, or the truth of a test of some.
     pub fn of(value: &Operand) -> Option<Calculation> {
         let (term, outcome) = match value {
             Operand::Truth(condition) => {
                 let if_missing = condition.sole_operand().map(|_| condition.judge(None))?;
                 (Term::truth(condition)?, Outcome::Truth { if_missing: if_missing == Some(true) })
+            }
+            // Few distinct values are quicker to look up than to write, but times never repeat.
+            Operand::Call(Function::Arithmetic(operators), terms)
+                if let [first @ .., Operator::Divide] = &operators[..]
+                    && value.reads_time() =>
+            {
+                let sides = [Term::chain(first, terms)?, Term::of(terms.last()?)?];
+                let [dividend, divisor] =
+                    sides.map(|it| Some(it).filter(|it| it.divisor.is_none()));
+                (dividend?.aligned_with(divisor?, Action::Divide)?, Outcome::Quotient)
             }
             _ => {
                 let term = Term::calculated(value).filter(|term| term.divisor.is_none())?;
@@ -105,6 +119,15 @@ impl Calculation {
         Some(Calculation { inputs, steps: term.steps, outcome })
     }
 
+    /// Whether it has a result wherever its inputs are numbers.
+    pub fn is_total(&self) -> bool {
+        match self.outcome {
+            Outcome::Number { .. } => true,
+            Outcome::Quotient => matches!(self.steps[..], [.., Step::Constant(1..), _]),
+            Outcome::Truth { .. } => false,
+        }
+    }
+
     /// Whether it moves in steps, and only one way, as the event's time grows and the other inputs
     /// stay. If it is then the same at two times, it is so between them.
     pub fn is_stepwise(&self) -> bool {
@@ -115,7 +138,7 @@ impl Calculation {
             count(|it| matches!(it, Step::Combine(Action::Compare { order: Ordering::Equal, .. })));
         let edges =
             count(|it| matches!(it, Step::Combine(Action::Floor { .. } | Action::Compare { .. })));
-        times == 1 && equalities == 0 && edges > 0
+        times == 1 && equalities == 0 && edges > 0 && !matches!(self.outcome, Outcome::Quotient)
     }
 
     /// Its result for each of `len` positions, given a list for each of its inputs.
@@ -142,6 +165,7 @@ impl Calculation {
             };
             stack.push(list);
         }
+        doubtful -= &missing;
         Numbers { units: stack.pop().expect("it has a step"), missing, doubtful }
     }
 }
@@ -157,8 +181,7 @@ impl Numbers {
         let (mut missing, mut doubtful) = (Bits::none(len), Bits::none(len));
         let units = amounts.enumerate().map(|(position, amount)| {
             amount.billionths().unwrap_or_else(|| {
-                let is_number = !matches!(amount, Amount::NotNumber);
-                if is_number { &mut doubtful } else { &mut missing }.insert(position);
+                if amount.is_number() { &mut doubtful } else { &mut missing }.insert(position);
                 0
             })
         });
@@ -171,6 +194,7 @@ impl Outcome {
     pub fn text(self, units: Option<i128>) -> Option<String> {
         match self {
             Outcome::Number { scale } => Some(written_units(units?, scale)),
+            Outcome::Quotient => Some(f64::from_bits(units? as u64).to_string()),
             Outcome::Truth { if_missing } => {
                 units.map_or(if_missing, |it| it == 1).then(|| TRUE.to_owned())
             }
@@ -212,9 +236,20 @@ impl Action {
             Action::Compare { order, is_rounded } => each(sides, doubtful, |a, b| {
                 (!(is_rounded && is_near(a, a.abs_diff(b)))).then_some((a.cmp(&b) == order).into())
             }),
+            Action::Divide => each(sides, doubtful, |a, b| Some(quotient(a, b)?.to_bits().into())),
             Action::Or => each(sides, doubtful, |a, b| Some(a | b)),
         }
     }
+}
+
+/// The double that is nearest to the exact quotient, unless the divisor is 0 or over 64 bits.
+fn quotient(dividend: i128, divisor: i128) -> Option<f64> {
+    let (a, b) = (dividend.unsigned_abs(), u128::from(u64::try_from(divisor.unsigned_abs()).ok()?));
+    // That leaves more bits than a double has, and the last can say whether any remainder is left.
+    let shift = a.leading_zeros().min(u128::BITS - 1);
+    let bits = (a << shift).checked_div(b)? | u128::from(!(a << shift).is_multiple_of(b));
+    let size = bits as f64 / (1u128 << shift) as f64;
+    Some(if dividend.signum() * divisor.signum() < 0 { -size } else { size })
 }
 
 /// The processor multiplies and divides these itself.
@@ -239,7 +274,7 @@ impl Term {
 
     /// Any value but arithmetic is read, and so is what one column's dictionary gives.
     fn of(value: &Operand) -> Option<Term> {
-        let is_mapped = value.sole_leaf().is_some_and(|leaf| !leaf.is_derived());
+        let is_mapped = value.sole_stored().is_some();
         match value {
             Operand::Constant(Some(text)) => Term::constant(text),
             _ if value.is_arithmetic() && !is_mapped => Term::calculated(value),
@@ -249,12 +284,7 @@ impl Term {
 
     fn calculated(value: &Operand) -> Option<Term> {
         match value {
-            Operand::Call(Function::Arithmetic(operators), terms) => {
-                let mut rest = operators.iter().zip(&terms[1..]);
-                rest.try_fold(Term::of(&terms[0])?, |left, (&it, right)| {
-                    left.operate(it, Term::of(right)?)
-                })
-            }
+            Operand::Call(Function::Arithmetic(operators), terms) => Term::chain(operators, terms),
             Operand::Call(Function::Bucket(width), of) => {
                 let (of, width) = (Term::of(&of[0])?, Term::constant(width)?);
                 let floor = Action::Floor { is_rounded: of.divisor.is_some() };
@@ -263,6 +293,12 @@ impl Term {
             }
             _ => None,
         }
+    }
+
+    /// The first of some `terms`, and one more for each operator.
+    fn chain(operators: &[Operator], terms: &[Operand]) -> Option<Term> {
+        let mut rest = operators.iter().zip(&terms[1..]);
+        rest.try_fold(Term::of(&terms[0])?, |left, (&it, right)| left.operate(it, Term::of(right)?))
     }
 
     fn operate(self, operator: Operator, right: Term) -> Option<Term> {
@@ -299,15 +335,16 @@ impl Term {
 
     /// Some relations are false, and not unknown, where a side is no number. That must not matter.
     fn relation(relation: Relation, sides: &[Operand], false_is_unknown: bool) -> Option<Term> {
-        let is_number = |side: &Operand| side.is_arithmetic() || side.seconds_of().is_some();
         // Two texts have an order too.
-        sides.iter().find(|side| is_number(side))?;
+        sides.iter().find(|side| side.gives_number())?;
         let compare =
             |order, other: usize| Term::of(&sides[0])?.is(order, Term::of(&sides[other])?);
         match (relation, sides) {
             (Relation::Below, _) => compare(Ordering::Less, 1),
             (Relation::Above, _) => compare(Ordering::Greater, 1),
-            (Relation::Among, [a, b]) if false_is_unknown || is_number(a) && is_number(b) => {
+            (Relation::Among, [a, b])
+                if false_is_unknown || a.gives_number() && b.gives_number() =>
+            {
                 compare(Ordering::Equal, 1)
             }
             (Relation::Between, _) if false_is_unknown => compare(Ordering::Less, 1)?
@@ -419,6 +456,16 @@ mod tests {
 
     proptest! {
         #![proptest_config(crate::seeded(16))]
+
+        #[test]
+        fn a_quotient_is_the_nearest_double(
+            pairs in prop::collection::vec((any::<i128>(), 0..128u32, any::<i64>(), 0..64u32), 200),
+        ) {
+            for (a, b) in pairs.into_iter().map(|(a, m, b, n)| (a >> m, i128::from(b >> n))) {
+                let wanted = Operator::Divide.apply(&a.to_string(), &b.to_string())?;
+                prop_assert_eq!(quotient(a, b).map(|it| it.to_string()), wanted);
+            }
+        }
 
         #[test]
         fn a_calculation_agrees_with_the_general_evaluator(

@@ -43,7 +43,7 @@ pub(super) fn call(input: &mut &str, depth: usize) -> Parsed<Operand> {
         Ok(of(time, Function::Clock(reading, Calendar::default())))
     };
     let called = match name.as_str() {
-        "column" => expect("a column", super::parse::name).parse_next(input)?,
+        "column" => column(input)?,
         "user" => Operand::User,
         "time" if is_ahead(input, symbol(")")) => Operand::Time,
         "time" => clock(input, Reading::Time)?,

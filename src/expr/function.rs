@@ -144,7 +144,10 @@ impl Reading {
     fn of(self, time: &str, calendar: &Calendar) -> Option<String> {
         let zone = calendar.zone();
         let time = time.parse::<Moment>().ok()?.resolve(zone);
+        let is_clamped = [i64::MIN, i64::MAX].contains(&time.as_nanos());
         Some(match self {
+            // The nearest time compares rightly, but has another date.
+            Reading::HourOfDay | Reading::Weekday | Reading::Start(_) if is_clamped => return None,
             Reading::HourOfDay => zone.clock(time).hour().to_string(),
             Reading::Weekday => zone.clock(time).weekday().to_monday_one_offset().to_string(),
             Reading::EpochSeconds => format!("{}e-9", time.as_nanos()),

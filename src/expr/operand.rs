@@ -89,6 +89,16 @@ impl Operand {
         }
     }
 
+    /// Whether it is a time that always starts a period.
+    pub fn is_period(&self) -> bool {
+        self.sources().into_iter().all(|it| {
+            matches!(
+                it,
+                Operand::Period(_) | Operand::Call(Function::Clock(Reading::Start(_), _), _)
+            )
+        })
+    }
+
     /// Whether its text is always a number, whatever the log holds.
     pub fn is_number(&self) -> bool {
         let is_number = |source: &Operand| match source {
@@ -188,6 +198,11 @@ impl Operand {
         matches!(self, Operand::Call(Function::Arithmetic(_) | Function::Bucket(_), _))
     }
 
+    /// Whether it is a function whose result, if it has one, is a number.
+    pub fn gives_number(&self) -> bool {
+        self.is_arithmetic() || self.seconds_of().is_some()
+    }
+
     pub fn is_coalesce(&self) -> bool {
         matches!(self, Operand::Call(Function::Coalesce, _))
     }
@@ -249,6 +264,11 @@ impl Operand {
     /// The same, if that leaf is a column of events.
     pub fn sole_column(&self) -> Option<&Operand> {
         self.sole_leaf().filter(|leaf| matches!(leaf, Operand::Event | Operand::Column(_)))
+    }
+
+    /// The same, if that leaf is a column or a tag.
+    pub fn sole_stored(&self) -> Option<&Operand> {
+        self.sole_leaf().filter(|leaf| !leaf.is_derived())
     }
 
     /// The tag that it is, or is a function of.

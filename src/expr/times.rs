@@ -26,7 +26,13 @@ pub(super) fn test_of_measure(
 ) -> Result<Expr> {
     let is_text = |literal: &Literal| matches!(literal, Literal::Text(_));
     match time {
-        Some(time) if test.literals().any(|it| is_text(it) || is_compact_date(it.text())) => {
+        Some(time)
+            if test.literals().any(|it| {
+                is_text(it)
+                    || time.is_period() && it.text().len() <= 6
+                    || is_compact_date(it.text())
+            }) =>
+        {
             compare(&time, Some(measure), test, calendar)
         }
         _ if test.literals().any(is_text) => Err(Error::Query(
@@ -101,9 +107,9 @@ fn during(operand: &Operand, [low, high]: [Bound<Timestamp>; 2], calendar: &Cale
 }
 
 /// The first and last instants of a time as `from` takes it, or of a month such as `2026-01`. A period
-/// may also be compared with a year such as `2026`.
+/// may also be compared with `2026` or `202601`.
 fn instants(operand: &Operand, literal: &Literal, calendar: &Calendar) -> Result<[Timestamp; 2]> {
-    let (text, is_period) = (literal.text(), !operand.reads_time());
+    let (text, is_period) = (literal.text(), operand.is_period());
     let is_digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
     let (start, period) = match text.split_once('-') {
         Some((year, month)) if year.len() == 4 && month.len() == 2 && is_digits(month) => {
@@ -111,6 +117,9 @@ fn instants(operand: &Operand, literal: &Literal, calendar: &Calendar) -> Result
         }
         None if is_period && is_digits(text) && text.len() == 4 => {
             (format!("{text}-01-01"), Some(Period::Year))
+        }
+        None if is_period && is_digits(text) && text.len() == 6 => {
+            (format!("{text}01"), Some(Period::Month))
         }
         None if is_period && is_digits(text) && text.len() < 4 => {
             return Err(Error::Query(format!(

@@ -234,12 +234,18 @@ impl Manifest {
         self.segments().map(|it| it.first).min().is_some_and(|it| !it.is_near_epoch() && it.0 > 0)
     }
 
-    /// What to say of a written time that must have been meant as a year, though it counts seconds.
+    /// What to say of a written time that must have been meant as a year or a month, though it counts seconds.
     pub fn year_as_seconds(&self, time: Timestamp) -> Option<String> {
-        let year = (1900..2200).find(|year| time.0 == year * 1_000_000_000)?;
+        let number = Some(time.0 / 1_000_000_000).filter(|it| it * 1_000_000_000 == time.0)?;
+        let (noun, year, month) = match (number / 100, number % 100) {
+            (19..22, _) => ("year", number, 1),
+            (year @ 1900..2200, month @ 1..=12) => ("month", year, month),
+            _ => return None,
+        };
         self.is_long_after_epoch().then(|| {
             format!(
-                "{year} is read as epoch seconds, which is {time}; for the year, write {year}-01-01"
+                "{number} is read as epoch seconds, which is {time}; for the {noun}, write \
+                 {year}-{month:02}-01"
             )
         })
     }

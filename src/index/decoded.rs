@@ -98,13 +98,16 @@ pub(crate) struct DecodedKeys {
     ordinals: Pages<u32>,
     amounts: Pages<Amount>,
     is_total: OnceLock<bool>,
+    are_numbers: OnceLock<bool>,
 }
 
 impl DecodedKeys {
     /// Whether every key is known to give a value.
     pub fn is_total(&self) -> bool {
-        let find = || self.ordinals.entries().skip(1).all(|&ordinal| ordinal != 0);
-        self.ordinals.is_complete() && *self.is_total.get_or_init(find)
+        let has_ordinals = || self.ordinals.entries().skip(1).all(|&ordinal| ordinal != 0);
+        let has_numbers = || self.amounts.entries().skip(1).all(Amount::is_number);
+        self.ordinals.is_complete() && *self.is_total.get_or_init(has_ordinals)
+            || self.amounts.is_complete() && *self.are_numbers.get_or_init(has_numbers)
     }
 }
 
@@ -119,7 +122,8 @@ impl DecodedColumn {
         let new = || {
             let (ordinals, amounts) = (Pages::new(keys), Pages::new(keys));
             self.bytes.fetch_add((ordinals.empty_bytes() + amounts.empty_bytes()) as u64, Relaxed);
-            Arc::new(DecodedKeys { ordinals, amounts, is_total: OnceLock::new() })
+            let (is_total, are_numbers) = Default::default();
+            Arc::new(DecodedKeys { ordinals, amounts, is_total, are_numbers })
         };
         Arc::clone(locked(&self.files).entry(file.to_owned()).or_insert_with(new))
     }

@@ -14,8 +14,10 @@ pub(crate) enum View {
     Defined,
     /// With all but the standing filter.
     Renamed,
-    /// Every event under its stored name, as an export sees it. Defined columns can be named.
+    /// Every event under its stored name. Defined columns can be named.
     Unfiltered,
+    /// The same, but those columns have the values that queries see.
+    Exported,
     /// With no definitions.
     Raw,
 }
@@ -43,7 +45,7 @@ impl Index {
         };
         match self.definitions.get_or_init(|| stored.parse().map_err(|error| error.to_string())) {
             Ok(definitions) => Ok(definitions),
-            Err(_) if self.view == View::Unfiltered => Ok(&NONE),
+            Err(_) if self.has_stored_names() => Ok(&NONE),
             Err(fault) => Err(Error::Unsupported { file: self.location(), detail: fault.clone() }),
         }
     }
@@ -69,7 +71,15 @@ impl Index {
 
     /// The event names that this view applies.
     pub(crate) fn event_names(&self) -> Result<&[Entry<Expression>]> {
-        Ok(if self.view == View::Unfiltered { &[] } else { &self.definitions()?.0.events })
+        Ok(if self.has_stored_names() { &[] } else { &self.definitions()?.0.events })
+    }
+
+    fn has_stored_names(&self) -> bool {
+        matches!(self.view, View::Unfiltered | View::Exported)
+    }
+
+    pub(crate) fn view(&self) -> View {
+        self.view
     }
 
     /// The same snapshot in another view, unless it is raw already.

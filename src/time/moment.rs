@@ -77,8 +77,12 @@ impl FromStr for Moment {
         if let Some(moment) = Moment::from_epoch(text).filter(|_| !is_compact_date(text)) {
             return moment;
         }
-        let iso = text.strip_suffix(" UTC").map_or(text.to_owned(), |time| format!("{time}Z"));
-        Moment::from_iso(&iso).map_err(|_| {
+        let in_utc = text.strip_suffix(" UTC").map(|time| format!("{time}Z"));
+        Moment::from_iso(in_utc.as_deref().unwrap_or(text)).map_err(|_| {
+            let first_day = text.get(..8).filter(|_| text.len() == 10).map(|it| format!("{it}01"));
+            if first_day.is_some_and(|it| it.parse::<Date>().is_ok()) {
+                return Error::Query(format!("{text:?} is not a time; there is no such day"));
+            }
             Error::Query(format!(
                 "{text:?} is not a time; write a date like 2026-01-11, a time like \
                  2026-01-11T09:30:00+08:00, or epoch seconds"

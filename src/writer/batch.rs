@@ -124,7 +124,8 @@ impl OpenBatch {
 
         if events > 0 {
             let missing = columns::missing(&batch, &draft.manifest.batches, source);
-            let displaced = columns::displaced(&draft.manifest.schema, self.known, source);
+            let displaced =
+                columns::displaced((&draft.manifest.schema, self.known), events, source);
             draft.summary.warnings.extend(missing.into_iter().chain(displaced));
             draft.summary.warnings.extend(columns::hidden(&draft.manifest, self.known));
             draft.summary.warnings.extend_from_slice(&source.warnings);

@@ -111,7 +111,11 @@ pub(super) fn missing(new: &BatchEntry, batches: &[BatchEntry], source: &Source)
 
 /// A warning for each of the user, the time and the event that another column's usual name has
 /// claimed. The properties after the first `known` are new.
-pub(super) fn displaced(schema: &Schema, known: usize, source: &Source) -> Vec<String> {
+pub(super) fn displaced(
+    (schema, known): (&Schema, usize),
+    events: u64,
+    source: &Source,
+) -> Vec<String> {
     let roles = [
         ("user", &schema.user_column, &source.user_column),
         ("time", &schema.time_column, &source.time_column),
@@ -120,7 +124,9 @@ pub(super) fn displaced(schema: &Schema, known: usize, source: &Source) -> Vec<S
     let warning = |(role, old, new): (&str, &Option<String>, &Option<String>)| {
         let old = old.as_ref()?;
         let Some(new) = new else {
-            return lost_users(schema, known, source).filter(|_| role == "user");
+            return lost_users(schema, known, source).filter(|_| {
+                role == "user" && (source.has_header || events as f64 >= MIN_EXPECTED)
+            });
         };
         let is_old = |name: &&String| is_spelling_of(name, old) && *name != new;
         let (remedy, column) = match schema.properties.iter().skip(known).find(is_old) {
@@ -139,7 +145,7 @@ pub(super) fn displaced(schema: &Schema, known: usize, source: &Source) -> Vec<S
 }
 
 /// With devices, input needs no user column. But JSON lacks one whenever nobody signed in, so there
-/// only a new property is a cause for doubt.
+/// only a new property in many events is a cause for doubt.
 fn lost_users(schema: &Schema, known: usize, source: &Source) -> Option<String> {
     let (old, new) = (schema.user_column.as_ref()?, &schema.properties[known..]);
     let remedy = match new {

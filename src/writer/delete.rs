@@ -18,6 +18,9 @@ use crate::{Error, Result, Storage, Timestamp};
 const SEPARATORS: [char; 3] = [',', ';', '\t'];
 const SAMPLED_ROWS: usize = 1 << 10;
 
+/// So many unknown ids are looked up again in their other spellings.
+const MAX_RESPELT_IDS: usize = 1 << 16;
+
 /// Deletes events at once, by writing tombstones. [`compact`](crate::compact) drops their bytes.
 ///
 /// It reads only the segments that may hold such events. To delete a user, that is every segment of
@@ -143,7 +146,7 @@ impl Draft {
             }));
             unknown = neither;
         }
-        self.summary.warnings.extend(self.known_twin(kind, unknown.iter().copied())?.map(|(id, twin)| {
+        self.summary.warnings.extend(self.known_twin(kind, unknown.iter().copied().take(MAX_RESPELT_IDS))?.map(|(id, twin)| {
             format!("{id:?} is not the index's {twin:?}, which stays; write the ids as the index has them")
         }));
         if ids.iter().all(|id| id.contains(SEPARATORS)) {

@@ -17,6 +17,9 @@ mod positions;
 mod reassign;
 mod runs;
 mod sign_ins;
+mod spellings;
+
+pub(crate) use spellings::Spellings;
 
 use crate::draft::Draft;
 use crate::draft::backlog::Backlog;

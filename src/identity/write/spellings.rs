@@ -1,16 +1,26 @@
 //! Notices input whose times or ids are written in two ways, or otherwise than those of the index.
 //!
-//! pandas writes a column of whole numbers as `101.0` whenever one of them is missing.
+//! pandas writes a column of whole numbers as `101.0` whenever one of them is missing, and a
+//! spreadsheet drops their leading zeros.
 
 use std::collections::BTreeSet;
 
-use super::Draft;
+use crate::draft::Draft;
 use crate::format::{ColumnName, IdKind};
 use crate::{Column, EventBatch, Field, Link, Moment, Result, Timestamp};
 
 /// The ids that are looked at in each part of the input, and that are kept of all the parts.
 const IDS_PER_PART: usize = 64;
 const MAX_KEPT_IDS: usize = 1 << 12;
+
+/// If the index has none of so many ids, they are likely to be of another kind than its own.
+const MANY_IDS: usize = 20;
+
+/// A number's zeros are put back to make it up to this long.
+const MAX_PADDED_DIGITS: usize = 12;
+
+/// Shorter ids that differ only in case may well be two.
+const MIN_CASELESS_BYTES: usize = 8;
 
 /// No id that is longer is quoted.
 const MAX_ID_BYTES: usize = 256;
@@ -38,7 +48,7 @@ impl Sample {
         if self.ids.len() >= MAX_KEPT_IDS {
             self.ids = self.ids.drain(..).step_by(2).collect();
         }
-        self.ids.extend(ids.iter().filter(|id| twin(id).is_some()).map(|&id| id.to_owned()));
+        self.ids.extend(ids.iter().filter(|id| id.len() <= MAX_ID_BYTES).map(|&id| id.to_owned()));
         let is_typical =
             |id: &&&str| id.len() <= MAX_ID_BYTES && ids.iter().all(|other| !are_unlike(id, other));
         let has_form = |id: &&&str| id.split('|').any(|part| Form::of(part).is_some());
@@ -63,10 +73,10 @@ impl Spellings {
         let event_ids = draft.manifest.event_ids.as_ref().map(|ids| &ids.property);
         for (field, column) in &events.columns {
             match field {
-                Field::User => self.users.add(&spread(column)),
-                Field::Device => self.devices.add(&spread(column)),
+                Field::User => self.users.add(&spread(column, IDS_PER_PART)),
+                Field::Device => self.devices.add(&spread(column, IDS_PER_PART)),
                 Field::Property(name) if Some(name) == event_ids => {
-                    self.event_ids.add(&spread(column));
+                    self.event_ids.add(&spread(column, IDS_PER_PART));
                 }
                 _ => {}
             }
@@ -77,6 +87,27 @@ impl Spellings {
         let links = || links.iter().step_by(links.len().div_ceil(IDS_PER_PART).max(1));
         self.users.add(&Vec::from_iter(links().map(|link| link.user.as_str())));
         self.devices.add(&Vec::from_iter(links().map(|link| link.device.as_str())));
+    }
+
+    pub fn add_tagged(&mut self, users: &Column) {
+        self.users.add(&spread(users, MAX_KEPT_IDS / 4));
+    }
+
+    /// The warnings for a table of tags, whose users the index should mostly have.
+    pub fn warnings_for_tags(&self, draft: &Draft) -> Result<Vec<String>> {
+        let (warnings, ids) = (self.warnings(draft)?, &self.users.ids);
+        let (known, unknown) = draft.look_up(IdKind::User, ids.iter().map(String::as_str))?;
+        let has_users = draft.manifest.segments().next().is_some();
+        let are_strangers =
+            has_users && unknown.len() >= MANY_IDS && known.iter().all(|it| it.is_empty());
+        Ok(match unknown.first().filter(|_| are_strangers && warnings.is_empty()) {
+            Some(id) => vec![format!(
+                "the index has none of {} ids from all over the table, such as {id:?}; check that \
+                 the user column has the ids that the events have",
+                unknown.len()
+            )],
+            None => warnings,
+        })
     }
 
     /// The draft must not have the input's ids yet.
@@ -101,11 +132,6 @@ impl Spellings {
 }
 
 impl Draft {
-    /// The warning about the first `users` of some tags.
-    pub(crate) fn ids_as_floats(&self, users: &Column) -> Result<Option<String>> {
-        self.new_twin(IdKind::User, spread(users).into_iter())
-    }
-
     fn new_twin<'a>(
         &self,
         kind: IdKind,
@@ -126,7 +152,8 @@ impl Draft {
         kind: IdKind,
         ids: impl Iterator<Item = &'a str>,
     ) -> Result<Option<(&'a str, String)>> {
-        let pairs = Vec::from_iter(ids.filter_map(|id| Some((id, twin(id)?))));
+        let pairs = ids.flat_map(|id| twins(id).into_iter().map(move |twin| (id, twin)));
+        let pairs = Vec::from_iter(pairs);
         let (_, mut unknown) = self.look_up(kind, pairs.iter().flat_map(|(id, it)| [*id, it]))?;
         if kind == IdKind::Device {
             // A device whose events went to its users has no number.
@@ -162,17 +189,25 @@ impl Draft {
     }
 }
 
-/// A few values, at even steps.
-fn spread(column: &Column) -> Vec<&str> {
+/// At most `count` values, at even steps.
+fn spread(column: &Column, count: usize) -> Vec<&str> {
     let len = column.iter().len();
-    (0..len).step_by(len.div_ceil(IDS_PER_PART).max(1)).filter_map(|it| column.value(it)).collect()
+    (0..len).step_by(len.div_ceil(count).max(1)).filter_map(|it| column.value(it)).collect()
 }
 
-/// `101.0` for `101`, and the reverse.
-fn twin(id: &str) -> Option<String> {
-    let whole = id.strip_suffix(".0").unwrap_or(id);
-    whole.parse::<i64>().ok()?;
-    Some(if whole == id { format!("{id}.0") } else { whole.to_owned() })
+/// The other ways in which an id may have been written.
+fn twins(id: &str) -> Vec<String> {
+    let whole = id.trim().strip_suffix(".0").unwrap_or(id.trim());
+    let mut twins = vec![id.trim().to_owned()];
+    if let Ok(number) = whole.parse::<i64>() {
+        let widths = number.to_string().len()..=MAX_PADDED_DIGITS;
+        twins.extend([number.to_string(), format!("{number}.0")]);
+        twins.extend(widths.skip(1).map(|width| format!("{number:0width$}")));
+    } else if id.len() >= MIN_CASELESS_BYTES {
+        twins.extend([id.trim().to_lowercase(), id.trim().to_uppercase()]);
+    }
+    twins.retain(|twin| twin != id && !twin.is_empty());
+    twins
 }
 
 /// How a value that has several spellings is written.
@@ -184,7 +219,7 @@ enum Form {
 
 impl Form {
     fn of(text: &str) -> Option<Form> {
-        if twin(text).is_some() {
+        if text.strip_suffix(".0").unwrap_or(text).parse::<i64>().is_ok() {
             return Some(Form::Whole { has_point: text.contains('.') });
         }
         let time = text.contains(':').then(|| text.parse::<Moment>().ok())??;

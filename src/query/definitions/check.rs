@@ -13,6 +13,9 @@ use crate::{
     Audience, Control, Count, Definitions, Error, Expression, Index, KeySpec, Query, Result, Scope,
 };
 
+/// Looking for a name's events takes time for every entry.
+const MAX_CHECKED_NAMES: usize = 256;
+
 /// `index` must have `definitions`. An entry comes before those that may use it, so that a fault is
 /// laid to its own line.
 pub(super) fn all(index: &Index, definitions: &Definitions) -> Result<()> {
@@ -128,6 +131,7 @@ impl Index {
             let found = found.map_err(|error| definitions.blame(entry, error))?;
             warnings.extend(found.iter().map(|warning| definitions.about(entry, warning)));
         }
+        warnings.extend(self.hidden_names(definitions, control)?);
         for column in &entries.columns {
             let query = Count { by: vec![column.value.clone()], ..Count::default() }.into();
             let found = dispatch(self, &query, Warning(control));
@@ -138,6 +142,21 @@ impl Index {
             let found = dispatch(self, &query_of(definitions, report)?, Warning(control));
             let found = found.map_err(|error| definitions.blame(report, error))?;
             warnings.extend(found.iter().map(|warning| definitions.about(report, warning)));
+        }
+        Ok(warnings)
+    }
+
+    /// Warns of each event name that no event gets, though some meet its condition.
+    fn hidden_names(&self, definitions: &Definitions, control: &Control) -> Result<Vec<String>> {
+        let mut warnings = Vec::new();
+        for entry in definitions.0.events.iter().skip(1).take(MAX_CHECKED_NAMES) {
+            let named = Expression::event(&entry.name);
+            if !self.viewed(View::Renamed).has_event(&named, control)?
+                && self.viewed(View::Unfiltered).has_event(&entry.value, control)?
+            {
+                let warning = "earlier entries take all of its events; move it above them";
+                warnings.push(definitions.about(entry, warning));
+            }
         }
         Ok(warnings)
     }

@@ -95,7 +95,7 @@ impl Index {
     ///
     /// It reads every distinct value of each column that holds only numbers.
     pub fn export_columns(&self, export: &Export) -> Result<Vec<EventColumn>> {
-        let Exporter { plan, columns, .. } = Exporter::new(self, export, View::Unfiltered)?;
+        let Exporter { plan, columns, .. } = Exporter::new(self, export, View::Exported)?;
         let (mut ids, mut fits) = (Fit::ANYTHING, vec![Fit::ANYTHING; columns.len()]);
         let mut time = ValueKind::Microseconds;
         for number in 0..self.manifest().shards.len() {

@@ -46,7 +46,7 @@ impl Index {
         control: &Control,
         mut sink: impl FnMut(EventBatch) -> Result<()>,
     ) -> Result<()> {
-        self.under(control).export_in(View::Unfiltered, export, control, &mut sink)
+        self.under(control).export_in(View::Exported, export, control, &mut sink)
     }
 
     fn export_in(

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{Plan, Span};
 use crate::expr::{Aliases, Expr, Operand};
+use crate::index::View;
 use crate::time::Calendar;
 use crate::{Index, Result};
 
@@ -13,12 +14,17 @@ impl Plan {
     pub fn of(index: &Index, calendar: Calendar, span: Span) -> Result<Plan> {
         let columns =
             index.definitions()?.columns().map(|(name, it)| (name.to_owned(), it.value()));
-        let names = index.event_names()?.iter();
+        let is_event_in_columns_only = index.view() == View::Exported;
+        let names = match is_event_in_columns_only {
+            true => index.definitions()?.0.events.iter(),
+            false => index.event_names()?.iter(),
+        };
         let branches = names.map(|it| (it.value.tree().clone(), Operand::text(&it.name)));
         let event = (branches.len() > 0).then(|| Operand::case(branches, Operand::Event));
 
         let mut plan = Plan::new(&index.manifest().schema, calendar, span);
-        plan.aliases = Arc::new(Aliases { columns: columns.collect(), event });
+        plan.aliases =
+            Arc::new(Aliases { columns: columns.collect(), event, is_event_in_columns_only });
         if let Some(filter) = index.standing_filter()? {
             plan.conditions[0].expr = plan.condition(filter.tree())?;
             plan.standing_keys = plan.keys.len();

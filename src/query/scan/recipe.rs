@@ -13,7 +13,7 @@ use super::plan::position_or_push;
 use super::{GroupValue, KeyId, Plan, Selection, Span};
 use crate::expr::{Calculation, Expr, Key, Operand, Test};
 use crate::limits::MAX_COMPUTED_VALUES;
-use crate::{Duration, Error, Period, Result, value};
+use crate::{Duration, Error, Period, Result, Timestamp, value};
 
 /// Each input of a formula is read for every row. Past this many of one column, it reads their parts.
 const MAX_INPUTS_PER_COLUMN: usize = 16;
@@ -78,7 +78,7 @@ impl Plan {
         }
         let recipe = match *operand {
             _ if !operand.is_derived() => Recipe::Stored,
-            _ if operand.sole_leaf().is_some_and(|leaf| !leaf.is_derived()) => Recipe::Mapped,
+            _ if operand.sole_stored().is_some() => Recipe::Mapped,
             Operand::Period(period) => Recipe::Period(period),
             Operand::User => Recipe::User,
             Operand::Time => Recipe::Time,
@@ -104,7 +104,7 @@ impl Plan {
         let operand = &isolated(whole)?;
         let mut functions: HashMap<Operand, HashSet<Operand>> = HashMap::default();
         operand.rewrite(&mut |node| {
-            let Some(column) = node.sole_column() else { return Ok(None) };
+            let Some(column) = node.sole_stored() else { return Ok(None) };
             functions.entry(column.clone()).or_default().insert(node.clone());
             Ok(Some(Operand::Constant(None)))
         })?;
@@ -113,14 +113,14 @@ impl Plan {
             while nodes.len() > MAX_INPUTS_PER_COLUMN {
                 let parts =
                     nodes.iter().flat_map(|it| if it.is_leaf() { vec![it] } else { it.parts() });
-                *nodes = parts.filter(|it| it.sole_column().is_some()).cloned().collect();
+                *nodes = parts.filter(|it| it.sole_stored().is_some()).cloned().collect();
             }
         }
         let mut inputs = Vec::new();
         let tree = operand.rewrite(&mut |node| {
             let is_input = |column| functions[column].contains(node);
             let is_read = node.is_leaf() || node != operand && calculates_with_time(node);
-            if !is_read && !node.sole_column().is_some_and(is_input) {
+            if !is_read && !node.sole_stored().is_some_and(is_input) {
                 return Ok(None);
             }
             Ok(Some(Operand::Input(position_or_push(&mut inputs, self.bound_key(node)?))))
@@ -244,6 +244,10 @@ impl Plan {
     /// Compares the names of groups by those `keys` that have an order.
     pub fn order(&self, keys: &[KeyId], a: &[GroupValue], b: &[GroupValue]) -> Ordering {
         let order = |(&key, pair): (&KeyId, (&GroupValue, &GroupValue))| match pair {
+            // Only an hour has an offset, which may change.
+            (GroupValue::Text(a), GroupValue::Text(b)) if self.is_scale(key) && a.contains('T') => {
+                a.parse::<Timestamp>().ok().cmp(&b.parse().ok())
+            }
             (GroupValue::Text(a), GroupValue::Text(b)) if self.is_scale(key) => {
                 value::compare(a.as_bytes(), b.as_bytes())
             }
@@ -298,7 +302,7 @@ fn calculates_with_time(value: &Operand) -> bool {
 /// Makes a value of each test of one column or of the time, in a `when` that reads more. Such a value
 /// has two ordinals, where its column may have millions.
 fn isolated(operand: &Operand) -> Result<Operand> {
-    let stands_alone = |it: &Operand| it.sole_column().is_some() || calculates_with_time(it);
+    let stands_alone = |it: &Operand| it.sole_stored().is_some() || calculates_with_time(it);
     operand.rewrite(&mut |node| {
         let Operand::Truth(condition) = node else { return Ok(None) };
         if stands_alone(node) {

@@ -6,6 +6,9 @@ use super::{Checks, MAX_CHECKS};
 use crate::expr::{Expr, Operand, Test};
 use crate::query::scan::Span;
 
+/// Each check holds a copy of the conditions around it, so those of a huge query are not all made.
+const MAX_COPIED: usize = 1 << 18;
+
 impl Checks<'_> {
     /// Checks what `parts` compare with numbers or compute, given the `whole` condition that they
     /// make up.
@@ -35,6 +38,9 @@ impl Checks<'_> {
         }
         let Some(whole) = (operands.len() + computed.len() > 0).then(whole) else { return };
         for operand in computed {
+            if !self.may_copy(&whole) {
+                break;
+            }
             let is_target = |leaf: &Expr, _| match leaf {
                 Expr::Test(it, test) => it == operand && *test != Test::Present,
                 _ => false,
@@ -63,7 +69,7 @@ impl Checks<'_> {
     }
 
     fn add_parts(&mut self, value: &Operand, events: &Expr, span: Span) {
-        if self.numbers.len() >= MAX_CHECKS {
+        if self.numbers.len() >= MAX_CHECKS || self.copied > MAX_COPIED {
             return;
         }
         if let Some((branches, otherwise)) = value.branches() {
@@ -91,6 +97,9 @@ impl Checks<'_> {
         span: Span,
     ) {
         for &(when, then) in branches.iter().take(MAX_CHECKS) {
+            if !self.may_copy(&events) || !self.may_copy(when) {
+                return;
+            }
             let taken = all(vec![events.clone(), when.clone()]);
             self.add_numbers([when], || taken.clone(), span);
             self.add_parts(then, &of_events(&taken), span);
@@ -102,8 +111,22 @@ impl Checks<'_> {
         }
     }
 
+    fn may_copy(&mut self, condition: &Expr) -> bool {
+        fn size(condition: &Expr) -> usize {
+            let literals = condition.leaves().into_iter().map(|leaf| match leaf {
+                Expr::Test(_, test) => test.literals().count(),
+                _ => 0,
+            });
+            literals.chain(condition.operands().iter().map(|it| it.nodes().len())).sum()
+        }
+        self.copied += if self.copied <= MAX_COPIED { size(condition) } else { 0 };
+        self.copied <= MAX_COPIED
+    }
+
     fn add_factors(&mut self, arithmetic: &Operand, events: &Expr, span: Span) {
-        let Ok(bound) = self.plan.bind(arithmetic) else { return };
+        let Some(bound) = self.plan.bind(arithmetic).ok().filter(|_| self.may_copy(events)) else {
+            return;
+        };
         let mut factors = bound.factors();
         factors.truncate(MAX_CHECKS.saturating_sub(self.numbers.len()));
         // Where another column is missing, the value would be missing anyway.

@@ -45,7 +45,6 @@ impl Checks<'_> {
             text: text.clone(),
             is_ordered,
             is_last: false,
-            spellings: Vec::new(),
             names_column: self.names_column(text),
             suggests: false,
             defined: Vec::new(),

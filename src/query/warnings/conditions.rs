@@ -5,7 +5,7 @@ use std::fmt;
 
 use super::columns::{ColumnCheck, Reader};
 use super::rewrite::{around, replaced, signed};
-use super::values::{ValueCheck, other_spellings};
+use super::values::ValueCheck;
 use super::{Checks, MAX_CHECKS};
 use crate::expr::{Expr, Key, Literal, Operand, Test};
 use crate::query::scan::Span;
@@ -27,7 +27,7 @@ pub(super) enum Place<'a> {
 }
 
 impl<'a> Place<'a> {
-    fn expr(self) -> &'a Expr {
+    pub fn expr(self) -> &'a Expr {
         match self {
             Place::Step(_, step) => step.expr.tree(),
             Place::Exclusion(expression) | Place::Field(_, expression) => expression.tree(),
@@ -133,6 +133,7 @@ impl<'a> Checks<'a> {
     }
 
     fn add_tests(&mut self, expr: &Expr, span: Span) {
+        self.settled.extend(two_names(expr).filter(|_| self.settled.len() < MAX_CHECKS));
         let mut seen = BTreeSet::new();
         for leaf in expr.leaves() {
             let Expr::Test(operand, test) = leaf else { continue };
@@ -148,6 +149,9 @@ impl<'a> Checks<'a> {
                 continue;
             }
             let is_name = bound == Operand::Event;
+            if !is_name && !bound.is_derived() && *test != Test::Present {
+                self.add_flag(&bound, test, span);
+            }
             let is_ordered = matches!(test, Test::Range { .. });
             for literal in test.literals() {
                 let Literal::Text(text) = literal else { continue };
@@ -163,11 +167,6 @@ impl<'a> Checks<'a> {
                         text: text.clone(),
                         is_ordered,
                         is_last: test.takes_as_last(literal),
-                        spellings: if bound.is_derived() {
-                            Vec::new()
-                        } else {
-                            other_spellings(text, test)
-                        },
                         names_column,
                         suggests,
                         defined: if is_name { self.defined_names().collect() } else { Vec::new() },
@@ -266,4 +265,19 @@ impl<'a> Checks<'a> {
             || self.index.definitions().is_ok_and(|it| it.column(text).is_some())
             || text.strip_prefix("tag.").is_some_and(is_tag)
     }
+}
+
+/// A warning if some part of a condition asks one event to have two names.
+fn two_names(expr: &Expr) -> Option<String> {
+    let (Expr::And(parts) | Expr::Or(parts)) = expr else { return None };
+    let mut names =
+        parts.iter().filter_map(Expr::bare_name).filter(|_| matches!(expr, Expr::And(_)));
+    let both = names.next().and_then(|first| Some((first, names.find(|it| *it != first)?)));
+    let warning = |(a, b)| {
+        format!(
+            "no event is both {a:?} and {b:?}; for either, write `or`, and for users who did both, \
+             a did(…) for each"
+        )
+    };
+    both.map(warning).or_else(|| parts.iter().find_map(two_names))
 }

@@ -1,5 +1,7 @@
 //! Where conditions stand in each kind of query, in exports and in derived tags.
 
+use std::cell::LazyCell;
+
 use foldhash::HashSet;
 
 use super::columns::Reader;
@@ -46,7 +48,13 @@ impl<'a> Checks<'a> {
             }
             Query::Paths(query) => {
                 let anchors = field("start", &query.start).into_iter();
-                query.node.iter().for_each(|node| checks.add_key(node, scope, span));
+                query.node.iter().for_each(|node| {
+                    checks.add_key(
+                        node,
+                        scope.filter.as_ref().map_or(&Expr::True, Expression::tree),
+                        span,
+                    )
+                });
                 checks.add_filter(scope, anchors.chain(field("end", &query.end)), span);
             }
             Query::Match(query) => checks.add_pattern(&query.pattern, scope.filter.as_ref(), span),
@@ -66,8 +74,9 @@ impl<'a> Checks<'a> {
                 }
             }
         }
+        let keyed = LazyCell::new(|| keyed_events(context.query));
         for key in context.query.by().iter().chain(context.query.with()) {
-            checks.add_key(key, scope, span);
+            checks.add_key(key, &keyed, span);
         }
         scope
             .audience
@@ -108,10 +117,9 @@ impl<'a> Checks<'a> {
         }
     }
 
-    fn add_key(&mut self, key: &KeySpec, scope: &Scope, span: Span) {
+    fn add_key(&mut self, key: &KeySpec, events: &Expr, span: Span) {
         if let Key::Value(value) = key.key() {
             self.add_cases(value, span);
-            let events = scope.filter.as_ref().map_or(&Expr::True, Expression::tree);
             self.add_calculations(value, events, span);
         }
     }
@@ -179,8 +187,11 @@ impl<'a> Checks<'a> {
 
         let is_held = |number| hold_steps.is_empty() || hold_steps.contains(&number);
         let held = steps().filter(|step| matches!(step, Place::Step(it, _) if is_held(*it)));
-        hold.iter().for_each(|key| self.add_key(key, scope, span));
-        self.add_keys(hold, Reader::Hold, &Vec::from_iter(held), span);
+        let held = Vec::from_iter(held);
+        for key in hold {
+            self.add_key(key, &any_of(held.iter().map(|it| it.expr()), scope), span);
+        }
+        self.add_keys(hold, Reader::Hold, &held, span);
     }
 
     fn add_funnel(&mut self, query: &'a Funnel, range: Span) {
@@ -227,7 +238,12 @@ impl<'a> Checks<'a> {
         for operand in tree.operands() {
             self.add_user_measures(audience.as_str(), operand, range);
         }
+        // `is not null` is the same test as a bare tag, but says what it means.
+        let says_null = audience.as_str().to_lowercase().contains("null");
         for leaf in tree.leaves() {
+            if let (false, Expr::Test(tag @ Operand::Tag(_), Test::Present)) = (says_null, leaf) {
+                self.add_flag(tag, &Test::Present, Span::ALL);
+            }
             if let Expr::Matches { pattern, .. } = leaf {
                 self.add_pattern(pattern, None, range);
             }
@@ -245,6 +261,25 @@ impl<'a> Checks<'a> {
         }
         Ok(())
     }
+}
+
+/// The events that a query reads its keys from, or some more.
+fn keyed_events(query: &Query) -> Expr {
+    let conditions = match query {
+        Query::Funnel(it) => Vec::from_iter(it.steps.get(it.grouped_step()).map(|it| &it.expr)),
+        Query::Retention(it) => vec![&it.start],
+        Query::Sessions(it) => Vec::from_iter(&it.entry),
+        Query::Match(it) => it.pattern.atoms.iter().map(|atom| &atom.own).collect(),
+        _ => Vec::new(),
+    };
+    any_of(conditions.into_iter().map(Expression::tree), query.scope())
+}
+
+/// The events that pass `where` and, if there are any, one of some `conditions`.
+fn any_of<'e>(conditions: impl Iterator<Item = &'e Expr>, scope: &Scope) -> Expr {
+    let either =
+        Some(Vec::from_iter(conditions.cloned())).filter(|it| !it.is_empty()).map(Expr::Or);
+    all(either.into_iter().chain(scope.filter.iter().map(|it| it.tree().clone())).collect())
 }
 
 /// The step with some number, and then the others, so that a warning can name one that has a column.
@@ -269,7 +304,7 @@ impl Index {
     pub fn export_warnings(&self, export: &Export, control: &Control) -> Result<Vec<String>> {
         let of_events = Scope { audience: None, ..export.scope.clone() };
         let of_users = Scope { filter: None, ..export.scope.clone() };
-        let mut warnings = self.scope_warnings(&of_events, View::Unfiltered, control)?;
+        let mut warnings = self.scope_warnings(&of_events, View::Exported, control)?;
         if of_users.audience.is_some() {
             warnings.extend(self.scope_warnings(&of_users, View::Defined, control)?);
         }

@@ -11,6 +11,7 @@ mod columns;
 mod computed;
 mod conditions;
 mod days;
+mod flags;
 mod formatted;
 mod kinds;
 mod near;
@@ -35,6 +36,7 @@ use super::scan::Plan;
 use crate::tags::TagView;
 use crate::{Control, Index, Result};
 use columns::ColumnCheck;
+use flags::FlagCheck;
 use numbers::NumberCheck;
 use survey::Survey;
 use unreadable::TimeCheck;
@@ -65,11 +67,14 @@ pub(super) struct Checks<'a> {
     values: Vec<ValueCheck<'a>>,
     numbers: Vec<NumberCheck>,
     times: Vec<TimeCheck>,
+    flags: Vec<FlagCheck>,
     columns: Vec<ColumnCheck<'a>>,
     /// Warnings that need no evidence.
     settled: Vec<String>,
     /// The names whose values have been looked into.
     names: HashSet<String>,
+    /// The values and literals that have been copied to say which events a calculation reads.
+    copied: usize,
 }
 
 /// What some shards hold, for each check in turn.
@@ -78,13 +83,14 @@ pub(super) struct Evidence {
     values: Vec<values::Evidence>,
     numbers: Vec<numbers::Evidence>,
     times: Vec<unreadable::Evidence>,
+    flags: Vec<flags::Evidence>,
     columns: Vec<Vec<columns::Evidence>>,
 }
 
 impl<'a> Checks<'a> {
     fn new(index: &'a Index, tags: &'a TagView<'a>, plan: &'a Plan) -> Checks<'a> {
-        let (values, numbers, times, columns, settled, names) = Default::default();
-        Checks { index, tags, plan, values, numbers, times, columns, settled, names }
+        let (values, numbers, times, flags, columns, settled, names, copied) = Default::default();
+        Checks { index, tags, plan, values, numbers, times, flags, columns, settled, names, copied }
     }
 
     pub fn gather(&self, shards: Range<usize>, control: &Control) -> Result<Evidence> {
@@ -97,6 +103,7 @@ impl<'a> Checks<'a> {
             values: each(&self.values, &survey)?,
             numbers: each(&self.numbers, &survey)?,
             times: each(&self.times, &survey)?,
+            flags: each(&self.flags, &survey)?,
             columns: each(&self.columns, &survey)?,
         })
     }
@@ -110,6 +117,7 @@ impl<'a> Checks<'a> {
         each(&self.values, &evidence.values)
             .chain(each(&self.numbers, &evidence.numbers))
             .chain(each(&self.times, &evidence.times))
+            .chain(each(&self.flags, &evidence.flags))
             .chain(each(&self.columns, &evidence.columns))
             .chain(self.settled.iter().cloned())
             .filter(|warning| said.insert(warning.clone()))
@@ -127,6 +135,7 @@ impl Merge for Evidence {
         merge_each(&mut self.values, other.values);
         merge_each(&mut self.numbers, other.numbers);
         merge_each(&mut self.times, other.times);
+        merge_each(&mut self.flags, other.flags);
         merge_each(&mut self.columns, other.columns);
     }
 }

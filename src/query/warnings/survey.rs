@@ -14,7 +14,7 @@ use crate::format::manifest::SegmentEntry;
 use crate::query::executor::{Executor, Workers};
 use crate::query::scan::{Chunk, Keys, Plan, Scan, Selection, Shard, Span, column_of};
 use crate::tags::{LiveTable, TagView};
-use crate::{Control, Duration, Error, Index, Result};
+use crate::{Control, Duration, Error, Expression, Index, Result, Scope};
 
 /// The users whose rows are tried before a whole shard is opened.
 const FIRST_USERS: usize = 64;
@@ -145,6 +145,22 @@ impl<'a> Survey<'a> {
         let outcome =
             executor.scan((&plan, &keys), &mut Workers::new(|| ()), visit, |_, ()| Ok(()));
         if is_found.into_inner() { Ok(true) } else { outcome.map(|()| false) }
+    }
+}
+
+impl Index {
+    /// Whether any event that it shows meets a condition.
+    pub(in crate::query) fn has_event(
+        &self,
+        condition: &Expression,
+        control: &Control,
+    ) -> Result<bool> {
+        let scope = Scope::default();
+        let range = self.range_of(&scope)?;
+        let (tags, plan) =
+            (&TagView::new(self, &scope, &range), &Plan::of(self, range.calendar(), Span::ALL)?);
+        let survey = Survey { index: self, tags, plan, shards: 0..self.shards(), control };
+        survey.any_row(condition.tree(), Span::ALL)
     }
 }
 

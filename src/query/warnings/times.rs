@@ -27,7 +27,7 @@ impl Checks<'_> {
             _ if let Some(reading) = operand.clock_reading() => {
                 clock_warning(reading, test, literal)
             }
-            _ if operand.is_time() && operand.reads_time() => {
+            _ if operand.is_time() && !operand.is_period() => {
                 self.year_as_seconds(literal.text().parse().ok()?)
             }
             _ => None,

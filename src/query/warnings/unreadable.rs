@@ -30,10 +30,19 @@ impl Merge for Evidence {
 }
 
 impl Checks<'_> {
-    /// Checks whatever a bound value reads as a time.
+    /// Checks whatever a bound value reads as a time in every event.
     pub(super) fn add_written_times(&mut self, bound: &Operand, span: Span) {
-        for value in bound.nodes().into_iter().filter_map(Operand::written_time) {
-            let stored = value.sole_leaf().filter(|leaf| !leaf.is_derived() && !value.is_time());
+        let mut parts = vec![bound];
+        while let Some(part) = parts.pop() {
+            match part.branches() {
+                Some((branches, _)) => {
+                    parts.extend(branches.first().into_iter().flat_map(|it| it.0.operands()))
+                }
+                None if part.is_coalesce() => {}
+                None => parts.extend(part.parts()),
+            }
+            let Some(value) = part.written_time() else { continue };
+            let stored = value.sole_stored().filter(|_| !value.is_time());
             let check =
                 stored.map(|it| TimeCheck { value: value.clone(), stored: it.clone(), span });
             let is_new = |check: &_| self.times.len() < MAX_CHECKS && !self.times.contains(check);

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::formatted::is_formatted_number;
 use super::survey::{LiveColumn, Survey};
 use super::{Check, MAX_QUOTED_BYTES, near, times};
-use crate::expr::{Operand, Test};
+use crate::expr::Operand;
 use crate::format::StoredColumn;
 use crate::query::aggregate::Merge;
 use crate::query::scan::Span;
@@ -28,8 +28,6 @@ pub(super) struct ValueCheck<'a> {
     pub is_ordered: bool,
     /// Whether it is `<=` or `>`, or the text is the upper end of `between`.
     pub is_last: bool,
-    /// If the text is `true` or `false`, the other ways to write it that the query does not list.
-    pub spellings: Vec<String>,
     pub names_column: bool,
     /// Whether to search for a near value if this one never occurs.
     pub suggests: bool,
@@ -42,8 +40,6 @@ pub(super) struct ValueCheck<'a> {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Evidence {
     occurs: bool,
-    /// Those of the check's other spellings that occur beside it.
-    spellings: BTreeSet<String>,
     /// Each shard's nearest value.
     near: BTreeSet<String>,
     /// The rows with a value, and those of them whose value is a number.
@@ -58,7 +54,6 @@ pub(super) struct Evidence {
 impl Merge for Evidence {
     fn merge(&mut self, other: Evidence) {
         self.occurs |= other.occurs;
-        self.spellings.extend(other.spellings);
         self.near.extend(other.near);
         self.filled += other.filled;
         self.numbers += other.numbers;
@@ -77,14 +72,10 @@ impl Check for ValueCheck<'_> {
 
     fn warning(&self, evidence: &Evidence) -> Option<String> {
         let &Evidence { occurs, filled, numbers, uneven, .. } = evidence;
-        let (text, column) = (self.text.as_str(), &self.name);
         if occurs {
-            let other = evidence.spellings.first()?;
-            return Some(format!(
-                "`{column}` is {text:?} in some places and {other:?} in others; to take both, \
-                 compare lower({column})"
-            ));
+            return None;
         }
+        let (text, column) = (self.text.as_str(), &self.name);
         let is_number = Number::parse(text.as_bytes()).is_some();
         let mut known = evidence.near.clone();
         known.extend(self.defined.iter().map(|&name| name.to_owned()));
@@ -121,6 +112,8 @@ impl Check for ValueCheck<'_> {
                  {}",
                 match self.operand {
                     Operand::Tag(_) => "the right of a comparison must be a value".to_owned(),
+                    _ if text.starts_with("tag.") =>
+                        format!("to compare with the tag, write ({text})"),
                     _ => format!(
                         "to compare with the column, write column({})",
                         Operand::Column(text.to_owned())
@@ -148,25 +141,9 @@ impl Check for ValueCheck<'_> {
     }
 }
 
-/// Python writes `True`, a spreadsheet `TRUE` and a typed file `true`, so one column may have all.
-pub(super) fn other_spellings(text: &str, test: &Test) -> Vec<String> {
-    let all = ["true", "True", "TRUE", "false", "False", "FALSE"].into_iter();
-    let is_listed = |other: &&str| test.literals().any(|it| it.text() == *other);
-    let others = all.filter(|it| it.eq_ignore_ascii_case(text) && !is_listed(it));
-    others.filter(|_| matches!(test, Test::In(_))).map(String::from).collect()
-}
-
 impl ValueCheck<'_> {
     fn search(&self, survey: &Survey<'_>) -> Result<Evidence> {
         let mut evidence = Evidence::default();
-        for other in &self.spellings {
-            let is_live = |it: &LiveColumn<'_>| {
-                it.stored.find(other)?.map_or(Ok(false), |key| it.is_live(key))
-            };
-            if survey.any_column(&self.operand, self.span, is_live)? {
-                evidence.spellings.insert(other.clone());
-            }
-        }
         let must_occur = !self.is_ordered || self.names_column;
         // The segments that the query has open come first, and nearly always settle it.
         let occurs_in = |span| survey.any_column(&self.operand, span, |it| self.occurs_in(it));
@@ -233,7 +210,7 @@ impl ValueCheck<'_> {
             if column.is_live(key)? {
                 let is_unlike = times::is_date(text)
                     && (!times::sort_alike((text, &self.text), zone)
-                        || self.is_last && times::is_month(&self.text)
+                        || self.is_last && self.text.len() < text.len()
                         || !self.is_ordered && text.len() != self.text.len());
                 return Ok((is_unlike && text.len() <= MAX_QUOTED_BYTES).then(|| text.to_owned()));
             }

@@ -72,10 +72,6 @@ impl Loader {
         }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.rows == 0
-    }
-
     /// In order of name.
     pub fn tags(&self) -> impl ExactSizeIterator<Item = &String> {
         self.values.keys()

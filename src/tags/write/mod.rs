@@ -12,11 +12,12 @@ mod spool;
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::draft::Draft;
 use crate::draft::options::{Summary, Threads, WriteOptions};
 use crate::format::snapshot::{SnapshotEntry, TableEntry};
+use crate::identity::write::Spellings;
 use crate::limits::{MAX_NAME_BYTES, MAX_TAGS};
 use crate::text::nearest;
 use crate::time::Day;
@@ -59,6 +60,9 @@ pub struct TagWriter {
     loader: Option<Loader>,
     /// The tags that other themes have, each with its theme.
     taken: HashMap<String, String>,
+    /// `None` if the ids are the index's own.
+    spellings: Option<Spellings>,
+    is_checked: bool,
 }
 
 impl TagWriter {
@@ -84,7 +88,16 @@ impl TagWriter {
         }
         let (threads, mut loader) = (Threads::new(&draft.options)?, Loader::new(Some(day.last())));
         loader.erased = draft.erased_ids()?;
-        Ok(TagWriter { threads, draft, theme: theme.into(), day, loader: Some(loader), taken })
+        Ok(TagWriter {
+            threads,
+            draft,
+            theme: theme.into(),
+            day,
+            loader: Some(loader),
+            taken,
+            spellings: Some(Spellings::default()),
+            is_checked: false,
+        })
     }
 
     /// Adds rows, in any order. After an error, the writer cannot go on.
@@ -96,12 +109,8 @@ impl TagWriter {
                 return Err(Error::Input(format!("{place}: {problem}")));
             }
         }
-        let is_first = loader.is_empty();
         self.threads.run(|| loader.push(&self.draft, &batch))?;
-        if is_first {
-            let warning = self.draft.ids_as_floats(&batch.users)?;
-            self.draft.summary.warnings.extend(warning);
-        }
+        self.spellings.iter_mut().for_each(|it| it.add_tagged(&batch.users));
         if loader.tags().len() > MAX_TAGS {
             return Err(Error::Input(format!(
                 "{}: a snapshot holds at most {MAX_TAGS} tags; split them into several themes",
@@ -112,16 +121,40 @@ impl TagWriter {
         Ok(())
     }
 
-    /// The warnings so far, which are then not in the commit's summary.
+    /// The warnings about all the rows, which are then not in the commit's summary.
     #[doc(hidden)]
-    pub fn take_warnings(&mut self) -> Vec<String> {
-        std::mem::take(&mut self.draft.summary.warnings)
+    pub fn take_warnings(&mut self) -> Result<Vec<String>> {
+        self.check()?;
+        Ok(std::mem::take(&mut self.draft.summary.warnings))
+    }
+
+    /// Warns, once, of ids that miss their users and of tags that the snapshot would take away.
+    fn check(&mut self) -> Result<()> {
+        let Some(loader) = self.loader.as_ref().filter(|_| !self.is_checked) else { return Ok(()) };
+        self.is_checked = true;
+        let of_ids =
+            self.spellings.as_ref().map(|it| it.warnings_for_tags(&self.draft)).transpose()?;
+        let (theme, date, kept) = (&self.theme, &self.day.date, HashSet::from_iter(loader.tags()));
+        let replaced =
+            self.draft.manifest.snapshots.iter().find(|it| it.theme == *theme && it.date == *date);
+        let lost = replaced
+            .filter(|_| !kept.is_empty())
+            .and_then(|it| it.tags.iter().find(|tag| !kept.contains(tag)));
+        let lost = lost.map(|tag| {
+            format!(
+                "this replaces the snapshot of {theme:?} for {date}, and lacks the tag {tag:?} that \
+                 it has; to keep both, use another theme"
+            )
+        });
+        self.draft.summary.warnings.extend(of_ids.into_iter().flatten().chain(lost));
+        Ok(())
     }
 
     /// Makes the tags exist even if nobody gets them. It is for ids that come from the index
     /// itself, so a device's tags will stay with the device.
     pub(crate) fn declare<'a>(&mut self, tags: impl IntoIterator<Item = &'a str>) -> Result<()> {
         self.loader.iter_mut().for_each(|loader| loader.links_at = None);
+        self.spellings = None;
         let mut batch = TagBatch::new(0);
         for tag in tags {
             let repeated = batch.tags.iter().any(|(other, _)| other == tag);
@@ -146,6 +179,7 @@ impl TagWriter {
     ///
     /// Two values of one tag for one user or device are an [`Error::Input`] that names both rows.
     pub fn commit(mut self) -> Result<Summary> {
+        self.check()?;
         let (tags, tables) = self.write()?;
         self.commit_snapshot(tags, tables)
     }

@@ -106,9 +106,9 @@ fn time(clock: Clock) -> Values {
 
 pub fn elapsed(clock: Clock) -> Values {
     let ends = [prop_oneof![Just(Computed::Time), time(clock)].boxed(), time(clock)];
-    (ends, maybe(0.5, select(&[1, 7, 600, 86_400])))
+    (ends, maybe(0.6, (select(&[1, 7, 600, 86_400]), prop::bool::weighted(0.7))))
         .prop_map(|(ends, unit)| match unit {
-            Some(unit) => Computed::Age(ends.into(), unit),
+            Some((unit, is_whole)) => Computed::Age(ends.into(), unit, is_whole),
             None => Computed::Elapsed(ends.into()),
         })
         .boxed()

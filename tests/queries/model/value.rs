@@ -14,8 +14,8 @@ pub enum Computed {
     TimeBucket(i64),
     /// The seconds from the second time to the first.
     Elapsed(Box<[Computed; 2]>),
-    /// The same in whole units of so many seconds.
-    Age(Box<[Computed; 2]>, i64),
+    /// The same in units of so many seconds, and whether it is rounded down to whole ones.
+    Age(Box<[Computed; 2]>, i64, bool),
     /// Reads the text of a time, for that time or for its period.
     Read(Option<Period>, Box<Computed>),
     Period(Period),
@@ -69,7 +69,8 @@ impl Display for Computed {
             Computed::Time => write!(f, "time()"),
             Computed::TimeBucket(width) => write!(f, "bucket(time(), {width})"),
             Computed::Elapsed(ends) => write!(f, "({} - {})", ends[0], ends[1]),
-            Computed::Age(ends, unit) => {
+            Computed::Age(ends, unit, false) => write!(f, "(({} - {}) / {unit})", ends[0], ends[1]),
+            Computed::Age(ends, unit, true) => {
                 write!(f, "bucket(({} - {}) / {unit}, 1)", ends[0], ends[1])
             }
             Computed::Read(None, time) => write!(f, "time(concat({time}))"),

@@ -52,10 +52,17 @@ impl<'a> Moment<'a> {
                 let text = format!("{sign}{}.{:09}", size / SECOND, size % SECOND);
                 Some(text.trim_end_matches('0').trim_end_matches('.').to_owned())
             }
-            Computed::Age(ends, unit) => {
+            Computed::Age(ends, unit, is_whole) => {
                 let nanos = i128::from(self.instant(&ends[0])? - self.instant(&ends[1])?);
-                let quotient = format!("{}e-29", nanos * 10i128.pow(20) / i128::from(*unit));
-                written(number(&quotient)?.floor())
+                // Only a quotient that ends is halfway between two doubles, and 60 digits hold it.
+                let (unit, mut digits) = (i128::from(*unit), String::new());
+                (0..60).fold(nanos.abs() % unit, |rest, _| {
+                    digits += &(rest * 10 / unit).to_string();
+                    rest * 10 % unit
+                });
+                let size = number(&format!("{}.{digits}e-9", nanos.abs() / unit))?;
+                let quotient = size.copysign(nanos as f64);
+                written(if *is_whole { quotient.floor() } else { quotient })
             }
             Computed::Read(None, time) => Some(calendar.format(self.instant(time)?)),
             Computed::Read(Some(period), time) => {

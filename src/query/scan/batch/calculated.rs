@@ -82,17 +82,20 @@ impl Batch<'_> {
                 rows = self.present(key, &rows)?;
             }
         }
-        for &input in inputs.iter().filter(|input| !input.is_time()) {
-            let listed = rows.to_vec();
-            let mut missing = Bits::none(listed.len());
-            for (block, words) in
-                listed.chunks(ROWS_AT_ONCE).zip(missing.words.chunks_mut(ROWS_AT_ONCE / 64))
-            {
-                words.copy_from_slice(&self.numbers(input, block)?.missing.words);
-            }
-            if !missing.is_empty() {
-                rows -= &missing.deposit(&RankedBits::new(rows.clone()));
-            }
+        let mut others = inputs.iter().filter(|input| !input.is_time());
+        others.try_fold(rows, |rows, &input| self.with_number(input, rows))
+    }
+
+    pub(super) fn with_number(&self, input: Input, mut rows: Bits) -> Result<Bits> {
+        let listed = rows.to_vec();
+        let mut missing = Bits::none(listed.len());
+        for (block, words) in
+            listed.chunks(ROWS_AT_ONCE).zip(missing.words.chunks_mut(ROWS_AT_ONCE / 64))
+        {
+            words.copy_from_slice(&self.numbers(input, block)?.missing.words);
+        }
+        if !missing.is_empty() {
+            rows -= &missing.deposit(&RankedBits::new(rows.clone()));
         }
         Ok(rows)
     }

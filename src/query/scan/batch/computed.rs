@@ -2,10 +2,9 @@
 
 use super::Batch;
 use crate::Result;
-use crate::expr::Outcome;
 use crate::kernels::{Bits, RankedBits, Stretches, map, pick};
 use crate::query::aggregate::Groups;
-use crate::query::scan::recipe::{Formula, Recipe};
+use crate::query::scan::recipe::{Formula, Input, Recipe};
 use crate::query::scan::{KeyId, Span};
 
 /// A formula holds the ordinals of all its inputs for this many rows at a time.
@@ -72,11 +71,18 @@ impl Batch<'_> {
                 let rows = if keys.without_value(key)? == 0 { stored()? } else { rows.clone() };
                 let mut columns = self.scan.parts.iter().flat_map(|part| &part.sources[key.0]);
                 let is_total = columns.all(|column| keys.is_total(key, column));
-                if is_total { Ok(rows) } else { self.with_ordinal(key, &rows) }
+                match is_total {
+                    true => Ok(rows),
+                    // It is likely to be added up, for which it needs no ordinals.
+                    false if self.scan.plan.operand(key).gives_number() => {
+                        self.with_number(Input::Amount(key), rows)
+                    }
+                    false => self.with_ordinal(key, &rows),
+                }
             }
             Recipe::Formula(Formula { marker: Some(marker), .. }) => self.present(marker, rows),
             Recipe::Formula(Formula { calculation: Some((ref it, ref inputs)), .. })
-                if matches!(it.outcome, Outcome::Number { .. }) =>
+                if it.is_total() =>
             {
                 self.with_numbers(inputs, rows)
             }

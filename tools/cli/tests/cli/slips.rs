@@ -75,6 +75,10 @@ fn a_column_or_a_tag_can_be_read_as_a_time() {
         ("audience idx 'max(ts) < 20240310'", 2),
         ("audience idx 'max(time()) < 1710028800'", 2),
         ("audience idx 'min(time(signup)) = 2024-02'", 2),
+        ("audience idx 'max(year) = 2024'", 3),
+        ("count idx --where 'year(first_touch(time())) = 2024 and month = 202403'", 3),
+        ("count idx --where 'time() < time(99991231) and year(99991231) is null'", 3),
+        ("count idx --where 'coalesce(time(ms), time(ms / 1000)) < 2024-03-01'", 2),
     ] {
         assert_eq!(users(query), wanted, "{query}");
     }
@@ -84,7 +88,7 @@ fn a_column_or_a_tag_can_be_read_as_a_time() {
     };
     assert_eq!(keys("week(signup)"), json!(["2024-01-29", "2024-02-26"]));
     assert_eq!(keys("bucket((day - day(tag.joined)) / 86400, 1)"), json!(["1", "6", null]));
-    assert_eq!(keys("case when signup_at = column(tag.joined) then 1 end"), json!(["1", null]));
+    assert_eq!(keys("case when signup_at = (tag.joined) then 1 end"), json!(["1", null]));
     let list = "audience idx 'tag.joined > 2024-03-01' --list --with 'day(tag.joined)' --tz=-05:00";
     assert_eq!(sandbox.json(list)["rows"][0]["day(tag.joined)"], "2024-02-29");
 }
@@ -107,6 +111,9 @@ fn a_time_or_a_number_that_is_only_text_gets_a_warning() {
         ("--where 'signup_at >= 2024-03-01' --tz America/New_York", "write time(signup_at)"),
         ("--audience 'tag.joined <= 2024-02'", "write time(tag.joined)"),
         ("--where 'time() > column(us)'", "such as \"02/01/2024\""),
+        ("--where 'signup_at <= 2024-03-01'", "write time(signup_at)"),
+        ("--from 202403", "write 2024-03-01"),
+        ("--where 'price > 1 or pay and cart'", "no event is both"),
         ("--by 'month(ms)'", "divide milliseconds by 1000"),
     ] {
         sandbox.fails(&format!("count idx --strict {flags}"), 1, words);
@@ -114,6 +121,8 @@ fn a_time_or_a_number_that_is_only_text_gets_a_warning() {
     let guarded = "case when user() = a then 0 when price > 100 then price * 2 else price + 1 end";
     sandbox.ok(&format!("count idx --strict --by '{guarded}'"));
     sandbox.ok("count idx --strict --where 'user() != a' --by 'bucket(price, 50)'");
+    sandbox.ok("funnel idx 'user() != a' pay --strict --by 'bucket(price, 50)'");
+    sandbox.fails("count idx --before 2023-02-29", 2, "there is no such day");
     sandbox.fails("audience idx 'max(price) < 2024-03-10'", 2, "a measure is a number");
     sandbox.fails("count idx --measure 100*users(pay)/users()", 2, "a space on each side");
     sandbox.fails(
@@ -272,15 +281,16 @@ fn event_ids_that_start_again_each_night_get_a_warning() {
 fn input_that_loses_its_users_or_its_event_names_gets_a_warning() {
     let sandbox = with("user_id,dev,ts\nann,d1,2026-01-05\n");
     sandbox.ok("build log.csv -o idx --device dev --event-name pay");
+    let renamed = |id| format!(r#"{{"login":{id},"dev":"d2","ts":"2026-01-06"}}"#);
     for (file, rows, words) in [
         ("a.csv", "login,dev,ts\nann,d2,2026-01-06\n", "pass --user login"),
-        ("a.jsonl", r#"{"login":"ann","dev":"d2","ts":"2026-01-06"}"#, "pass --user login"),
+        ("a.jsonl", &numbered("", 0..20, renamed), "pass --user login"),
         ("b.csv", "user_id,dev,ts,event\nann,d2,2026-01-06,item\n", "pass --event event"),
     ] {
         sandbox.write(file, rows);
         sandbox.fails(&format!("append idx {file} --strict"), 1, words);
     }
-    sandbox.write("anonymous.jsonl", r#"{"dev":"d2","ts":"2026-01-06"}"#);
+    sandbox.write("anonymous.jsonl", r#"{"dev":"d2","ts":"2026-01-06","utm":"ads"}"#);
     sandbox.ok("append idx anonymous.jsonl --strict");
 
     let row = |id| format!(r#"{{"user":{id},"ts":"2026-01-06","event_name":"pay"}}"#);
@@ -295,10 +305,18 @@ fn input_that_loses_its_users_or_its_event_names_gets_a_warning() {
 #[test]
 fn a_flag_that_is_spelt_in_two_ways_gets_a_warning() {
     let sandbox = with("user,ts,ok\na,2026-01-05,true\nb,2026-01-05,True\nc,2026-01-05,false\n");
-    sandbox.fails("count log.csv --where 'ok = true' --strict", 1, "compare lower(ok)");
+    sandbox.fails("count log.csv --where 'ok = true' --strict", 1, "also has \"True\"");
     assert_eq!(matching(&sandbox, "lower(ok) = true"), 2);
     assert_eq!(matching(&sandbox, "ok in (true, True)"), 2);
     assert_eq!(matching(&sandbox, "ok = false"), 1);
+
+    sandbox.ok("build log.csv -o idx");
+    sandbox.write("tags.csv", "user,vip,country\na,Yes,NO\nb,No,SE\n");
+    sandbox.ok("tags load idx tags.csv --theme crm --date 2026-01-05");
+    sandbox.fails("audience idx tag.vip --strict", 1, "write tag.vip = Yes");
+    sandbox.fails("audience idx 'tag.vip = true' --strict", 1, "did you mean \"Yes\"");
+    sandbox.ok("audience idx 'tag.vip is not null' --strict");
+    sandbox.ok("audience idx tag.country --strict");
 }
 
 #[test]
@@ -322,6 +340,43 @@ fn tags_whose_ids_are_written_as_floats_get_a_warning_before_they_are_stored() {
     assert_eq!(sandbox.json("inspect idx")["users"], 1);
     sandbox.write("tags.csv", "user,tier\n101,gold\n102.0,gold\n");
     sandbox.ok(load);
+}
+
+#[test]
+fn tags_that_miss_their_users_or_replace_others_get_a_warning() {
+    let sandbox = with("user,ts\n00101,2026-01-05\n103,2026-01-05\nann@example.org,2026-01-05\n");
+    sandbox.ok("build log.csv -o idx");
+    let load = "tags load idx tags.csv --theme crm --date 2026-01-05 --strict";
+    for (id, known) in [("101", "00101"), ("103 ", "103"), ("Ann@example.org", "ann@example.org")] {
+        sandbox.write("tags.csv", &format!("user,tier\n\"{id}\",gold\n"));
+        sandbox.fails(load, 1, &format!("is not the index's {known:?}"));
+    }
+    let strangers = numbered("user,tier", 0..20, |id| format!("crm-{id},gold"));
+    sandbox.write("tags.csv", &strangers);
+    sandbox.fails(load, 1, "none of 20 ids");
+    sandbox.write("tags.csv", &(strangers + "103,gold\n"));
+    sandbox.ok(load);
+
+    let derive = "tags derive idx --theme crm --date 2026-01-05 --strict --tag n=count()";
+    sandbox.fails(derive, 1, "the tag \"tier\"");
+    sandbox.write("tags.csv", "user,plan\n103,pro\n");
+    sandbox.fails(load, 1, "the tag \"tier\"");
+}
+
+#[test]
+fn definitions_mean_the_same_in_an_export_and_none_is_hidden_unnoticed() {
+    let sandbox = with("user,ts,event\na,2026-01-05,cart\nb,2026-01-05,add\nc,2026-01-05,pay\n");
+    sandbox.ok("build log.csv -o idx");
+    let file =
+        "[columns]\nstage = \"case when cart then 'basket' end\"\n[events]\ncart = 'cart or add'\n";
+    sandbox.write("shop.toml", &format!("{file}added = 'add'\n"));
+    sandbox.fails("define idx shop.toml --strict", 1, "earlier entries take all");
+    sandbox.write("shop.toml", file);
+    sandbox.ok("define idx shop.toml --strict");
+    let rows = |filter: &str| {
+        sandbox.ok(&format!("export idx --where '{filter}' --strict")).lines().count() - 1
+    };
+    assert_eq!([rows("stage = basket"), rows("cart")], [2, 1]);
 }
 
 #[test]
