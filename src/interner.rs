@@ -1,6 +1,5 @@
 //! A string interner: distinct texts, each with a code. Codes count up from 0.
 
-use std::cmp::Ordering;
 use std::hash::{BuildHasher, Hasher};
 use std::ops::Range;
 
@@ -8,13 +7,17 @@ use foldhash::fast::RandomState;
 use rayon::prelude::*;
 
 use crate::kernels::prefetch;
-use crate::value;
+use crate::{sort, value};
 
 /// Texts looked up together: few enough that what they touch stays in the nearest cache.
 const BLOCK: usize = 128;
 
 /// A text with no more bytes than this is compared in its slot.
 const SHORT: usize = size_of::<u64>();
+
+/// So few texts, or texts that agree for so many bytes, are sorted by comparing them.
+const FEW_TIED: usize = 8;
+const MAX_SORTED_DEPTH: usize = 512;
 
 const LEN_BITS: u32 = 4;
 const VACANT: u32 = 0;
@@ -162,21 +165,41 @@ impl Interner {
 
     /// The codes, with their texts in key order.
     pub fn in_key_order(&self) -> Vec<u32> {
-        self.in_order(value::order_prefix, value::compare)
+        self.in_order(value::order_prefix)
     }
 
-    /// The codes, in the order that `compare` gives their texts. `prefix` must never fall in it.
-    pub fn in_order(
-        &self,
-        prefix: impl Fn(&[u8]) -> u64,
-        compare: impl Fn(&[u8], &[u8]) -> Ordering + Sync,
-    ) -> Vec<u32> {
+    /// The codes, with their texts in bytewise order.
+    pub fn in_bytewise_order(&self) -> Vec<u32> {
+        self.in_order(value::text_prefix)
+    }
+
+    fn in_order(&self, prefix: fn(&[u8]) -> u64) -> Vec<u32> {
         let bytes = |code| self.get(code).as_bytes();
         let mut keyed = Vec::from_iter((0..self.len() as u32).map(|it| (prefix(bytes(it)), it)));
-        keyed.par_sort_unstable_by(|a, b| {
-            a.0.cmp(&b.0).then_with(|| compare(bytes(a.1), bytes(b.1)))
-        });
+        keyed.par_sort_unstable();
+        for tied in keyed.chunk_by_mut(|a, b| a.0 == b.0).filter(|it| it.len() > 1) {
+            match tied[0].0 < value::text_prefix(b"") {
+                true => sort::by(tied, |a, b| value::compare(bytes(a.1), bytes(b.1))),
+                false => self.sort_from(tied, value::WHOLE_BYTES_IN_PREFIX),
+            }
+        }
         keyed.iter().map(|&(_, code)| code).collect()
+    }
+
+    /// Sorts texts that agree before some `depth`, eight bytes at a time. URLs and times share many,
+    /// and comparing them whole would miss the cache at every step.
+    fn sort_from(&self, tied: &mut [(u64, u32)], depth: usize) {
+        let bytes = |code| self.get(code).as_bytes();
+        if tied.len() <= FEW_TIED || depth > MAX_SORTED_DEPTH {
+            return tied.sort_unstable_by_key(|it| bytes(it.1));
+        }
+        for (word, code) in &mut *tied {
+            let rest = bytes(*code).get(depth..).unwrap_or_default();
+            let padded = || std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0));
+            *word = u64::from_be_bytes(rest.first_chunk().copied().unwrap_or_else(padded));
+        }
+        tied.par_sort_unstable();
+        tied.chunk_by_mut(|a, b| a.0 == b.0).for_each(|it| self.sort_from(it, depth + 8));
     }
 }
 
@@ -206,7 +229,24 @@ pub(crate) fn ranks(order: &[u32]) -> Vec<u32> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(64))]
+
+        #[test]
+        fn texts_with_long_common_starts_are_sorted(
+            all in prop::collection::vec("(https://|1234567890123456|a{520})?[01a\\x00]{0,10}", 0..400),
+        ) {
+            let mut texts = Interner::default();
+            texts.intern(all.iter().map(String::as_str));
+            let sorted = |codes: Vec<u32>| Vec::from_iter(texts.get_each(&codes).map(|it| it.as_bytes().to_vec()));
+            prop_assert!(sorted(texts.in_bytewise_order()).is_sorted_by(|a, b| a < b));
+            prop_assert!(sorted(texts.in_key_order()).is_sorted_by(|a, b| value::compare(a, b).is_lt()));
+        }
+    }
 
     /// Among this many texts of each kind, tens of pairs share their hash.
     #[test]

@@ -114,6 +114,9 @@ pub(crate) fn order_prefix(text: &[u8]) -> u64 {
     if number.negative { ZERO - magnitude } else { ZERO + magnitude }
 }
 
+/// A [`text_prefix`] has only a part of the next byte.
+pub(crate) const WHOLE_BYTES_IN_PREFIX: usize = 7;
+
 /// The [`order_prefix`] of text that is no number. It rises bytewise, from above that of any number.
 pub(crate) fn text_prefix(text: &[u8]) -> u64 {
     let bytes = text.iter().chain(std::iter::repeat(&0)).take(8);

@@ -77,10 +77,7 @@ impl<'a> Dictionary<'a> {
     }
 
     pub fn text(&self, index: u32) -> Result<String> {
-        match self.entries(index..index.saturating_add(1)).next_text()? {
-            Some((_, text)) => Ok(text.to_owned()),
-            None => Err(self.blocks.malformed("a key's number")),
-        }
+        self.entries(0..0).text_of(index).map(str::to_owned)
     }
 
     /// The first entry that is not `before`, which must hold for a prefix of the entries.
@@ -155,6 +152,13 @@ impl Entries<'_> {
             self.next = first;
         }
         self.range = index..index.saturating_add(1);
+    }
+
+    /// Seeks an entry, which must be there.
+    pub fn text_of(&mut self, index: u32) -> Result<&str> {
+        let blocks = self.dictionary.blocks;
+        self.seek(index);
+        self.next_text()?.map(|(_, text)| text).ok_or_else(|| blocks.malformed("a key's number"))
     }
 
     pub fn next(&mut self) -> Result<Option<(u32, &[u8])>> {

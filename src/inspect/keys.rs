@@ -12,9 +12,6 @@ use crate::index::live::UserCursor;
 use crate::value::{self, Number};
 use crate::{Control, Index, Result, sort};
 
-/// Finding a key costs about as much as reading this many.
-const KEYS_PER_SEARCH: usize = 64;
-
 /// A segment's next key. The least is the greatest here, so that it is on top of a heap.
 struct Head<'a> {
     column: StoredColumn<'a>,
@@ -160,7 +157,10 @@ impl Index {
             for entry in &shard.segments {
                 let live = self.files().live(entry)?;
                 let Some(column) = live.segment.column(name)? else { continue };
-                let place_of = places_of_keys(&column, places)?;
+                let mut place_of = vec![None; column.keys.len() as usize];
+                for (key, place) in column.find_each(places)? {
+                    place_of[key as usize] = Some(place);
+                }
                 let users = live.segment.users_in(0..live.segment.rows)?;
                 let mut owners = UserCursor(&users);
                 live.segment.for_each_key(&column, &live.rows(), |row, key| {
@@ -192,23 +192,4 @@ pub(super) fn least_and_greatest<'v>(
 
 pub(super) fn most_events_first(a: &KeyReport, b: &KeyReport) -> Ordering {
     b.events.cmp(&a.events).then_with(|| value::compare(a.value.as_bytes(), b.value.as_bytes()))
-}
-
-/// The place of each of a column's keys, if it has one.
-fn places_of_keys(
-    column: &StoredColumn<'_>,
-    places: &HashMap<&str, u32>,
-) -> Result<Vec<Option<u32>>> {
-    let mut place_of = vec![None; column.keys.len() as usize];
-    if places.len() * KEYS_PER_SEARCH < place_of.len() {
-        for (text, &place) in places {
-            column.find(text)?.inspect(|&key| place_of[key as usize] = Some(place));
-        }
-        return Ok(place_of);
-    }
-    let mut keys = column.keys.entries(0..column.keys.len());
-    while let Some((key, text)) = keys.next_text()? {
-        place_of[key as usize] = places.get(text).copied();
-    }
-    Ok(place_of)
 }

@@ -14,6 +14,8 @@ mod values;
 
 use std::ops::Range;
 
+use foldhash::HashMap;
+
 use invert::PostingsEncoder;
 pub(crate) use invert::RowUsers;
 use pack::ValuesEncoder;
@@ -236,6 +238,25 @@ impl<'a> StoredColumn<'a> {
     /// The index of the key with exactly this text.
     pub fn find(&self, text: &str) -> Result<Option<u32>> {
         self.keys.find(text.as_bytes(), value::compare)
+    }
+
+    /// The index of each key whose text is among some `wanted`, with what that has for it.
+    pub fn find_each<T: Copy>(&self, wanted: &HashMap<&str, T>) -> Result<Vec<(u32, T)>> {
+        /// Finding a key costs about as much as reading this many.
+        const KEYS_PER_SEARCH: usize = 32;
+
+        let mut found = Vec::new();
+        if wanted.len() * KEYS_PER_SEARCH < self.keys.len() as usize {
+            for (text, &value) in wanted {
+                found.extend(self.find(text)?.map(|key| (key, value)));
+            }
+            return Ok(found);
+        }
+        let mut keys = self.keys.entries(0..self.keys.len());
+        while let Some((key, text)) = keys.next_text()? {
+            found.extend(wanted.get(text).map(|&value| (key, value)));
+        }
+        Ok(found)
     }
 
     /// How many rows have one of `keys`.

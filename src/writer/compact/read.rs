@@ -103,8 +103,9 @@ impl<'a> Chunk<'a> {
                 }));
             },
         )?;
+        let mut entries = stored.keys.entries(0..0);
         for key in keys {
-            column.define(&stored.keys.text(key)?);
+            column.define(entries.text_of(key)?);
         }
         Ok(column)
     }

@@ -2,7 +2,7 @@
 //!
 //! Whether a row is a duplicate depends on rows that may be anywhere in the input or the index, and
 //! their ids need not fit in memory. So the input waits in a backlog, and only its `keys` are sorted.
-//! The `stored` events near its times add their keys. Then one pass in order of id can `resolve`
+//! The `stored` events near its times add their keys: just those with its ids, if those do fit. Then one pass in order of id can `resolve`
 //! which rows to drop. The same pass finds the events that are lost when a batch goes.
 
 pub(super) mod keys;
@@ -23,6 +23,9 @@ use stored::{Hours, StoredKeys};
 
 /// How far apart the rows of one event may be, until a write says otherwise.
 pub const DEFAULT_DEDUPE_WINDOW: Duration = Duration::from_secs(7 * 24 * 3600);
+
+/// What an id of the input takes besides its text, in a list and then in a hash table.
+const BYTES_PER_HELD_ID: usize = 48;
 
 impl Draft {
     /// See [`Writer::deduplicate_by`](super::Writer::deduplicate_by).
@@ -107,6 +110,8 @@ pub(super) struct Deduplicator {
     batch: u32,
     segments: Vec<SegmentEntry>,
     input: InputKeys,
+    /// The input's ids, unless they are too many to hold, or nothing is stored.
+    ids: Option<Column>,
     sorter: Sorter,
     backlog: Backlog,
 }
@@ -116,11 +121,17 @@ impl Deduplicator {
     /// `None` if the index has no event ids.
     pub fn new(draft: &Draft, batch: u32, segments: Vec<SegmentEntry>) -> Option<Deduplicator> {
         let (input, backlog) = (InputKeys::new(draft, 0)?, Backlog::new(draft.options.memory / 16));
-        Some(Deduplicator { batch, segments, input, sorter: Sorter::default(), backlog })
+        let ids = (!segments.is_empty()).then(Column::new);
+        Some(Deduplicator { batch, segments, input, ids, sorter: Sorter::default(), backlog })
     }
 
     pub fn push(&mut self, draft: &mut Draft, rows: &Rows) -> Result<()> {
         self.sorter.extend(draft, &self.input.of(rows))?;
+        if let Some((ids, more)) = self.ids.as_mut().zip(rows.columns.get(&self.input.property)) {
+            ids.define_all(more);
+            let bytes = ids.text_bytes() + ids.text_count() * BYTES_PER_HELD_ID;
+            self.ids.take_if(|_| bytes as u64 > draft.options.memory / 8);
+        }
         for chunk in row_chunks(0..rows.len(), draft.options.memory) {
             draft.check_cancel()?;
             self.backlog.push(draft, row_codec::encode(rows, &Vec::from_iter(chunk)))?;
@@ -130,8 +141,9 @@ impl Deduplicator {
 
     /// Finds the duplicates, and enters them and any warnings in the draft.
     pub fn resolve(self, draft: &mut Draft) -> Result<UniqueRows> {
-        let Deduplicator { batch, segments, input, mut sorter, backlog } = self;
-        let stored = StoredKeys::new(draft, batch, &segments, input.hours);
+        let Deduplicator { batch, segments, input, ids, mut sorter, backlog } = self;
+        let mut stored = StoredKeys::new(draft, batch, &segments, input.hours);
+        ids.iter().for_each(|ids| stored.narrow_to(ids));
         stored.read(draft, &segments, |_| true, |draft, keys| sorter.extend(draft, keys))?;
         let mut duplicates = DuplicateRows::default();
         let resolution = draft.resolve_keys(sorter, batch, 0, |_, row| {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use foldhash::HashMap;
 use roaring::RoaringBitmap;
 
 use super::keys::{Key, Origin};
@@ -9,7 +10,7 @@ use crate::draft::Draft;
 use crate::format::ColumnName;
 use crate::format::duplicates::{DuplicatesEntry, hash_of};
 use crate::format::manifest::SegmentEntry;
-use crate::{Duration, Result, Timestamp};
+use crate::{Column, Duration, Result, Timestamp};
 
 const HOUR: i64 = 3_600_000_000_000;
 
@@ -28,7 +29,7 @@ impl Hours {
     }
 }
 
-pub(in crate::writer) struct StoredKeys {
+pub(in crate::writer) struct StoredKeys<'a> {
     property: String,
     window: Duration,
     /// The batch that the write adds, replaces or deletes.
@@ -36,11 +37,13 @@ pub(in crate::writer) struct StoredKeys {
     hours: Hours,
     /// The duplicates that other batches may have left to that batch.
     duplicates: Vec<DuplicatesEntry>,
+    /// The only ids that matter, if they are known.
+    wanted: Option<HashMap<&'a str, ()>>,
 }
 
-impl StoredKeys {
+impl<'a> StoredKeys<'a> {
     /// The index must have event ids. `segments` are all of its segments, before the write.
-    pub fn new(draft: &Draft, batch: u32, segments: &[SegmentEntry], hours: Hours) -> StoredKeys {
+    pub fn new(draft: &Draft, batch: u32, segments: &[SegmentEntry], hours: Hours) -> Self {
         let ids = draft.manifest.event_ids.as_ref().expect("only such an index has keys");
         let window = Duration(ids.window);
         let of_batch: Vec<_> =
@@ -51,7 +54,20 @@ impl StoredKeys {
             entry.batch != batch && of_batch.iter().any(|it| it.first <= to && from <= it.last)
         };
         let duplicates = ids.duplicates.iter().filter(is_at_risk).cloned().collect();
-        StoredKeys { property: ids.property.clone(), window, batch, hours, duplicates }
+        StoredKeys {
+            property: ids.property.clone(),
+            window,
+            batch,
+            hours,
+            duplicates,
+            wanted: None,
+        }
+    }
+
+    /// Reads only the events that have one of the input's `ids`, unless others may be lost.
+    pub fn narrow_to(&mut self, ids: &'a Column) {
+        let ids = (0..ids.text_count() as u32).map(|code| (ids.text(code), ()));
+        self.wanted = self.duplicates.is_empty().then(|| ids.collect());
     }
 
     /// Gives `take` the keys in `segments`, and in the files of duplicates whose positions `is_own`
@@ -91,33 +107,40 @@ impl StoredKeys {
         let Some(ids) = segment.column(ColumnName::Property(&self.property))? else {
             return Ok(());
         };
+        let wanted = self.wanted.as_ref().map(|it| ids.find_each(it)).transpose()?;
+        let wanted = wanted.map(|keys| RoaringBitmap::from_iter(keys.iter().map(|it| it.0)));
+        if wanted.as_ref().is_some_and(RoaringBitmap::is_empty) {
+            return Ok(());
+        }
         let (batches, numbers) = segment.batch_column()?;
         let (id_values, batch_values) = (ids.values()?, batches.values()?);
 
+        let mut entries = ids.keys.entries(0..0);
         for chunk in segment.burst_chunks()? {
             draft.check_cancel()?;
+            let mut found = Vec::new();
+            segment.for_each_key_in(&ids, &id_values, &live_rows, chunk.clone(), |row, key| {
+                found.extend(
+                    wanted.as_ref().is_none_or(|it| it.contains(key)).then_some((row, key)),
+                );
+            })?;
+            if found.is_empty() {
+                continue;
+            }
             let (start, times) = (chunk.start, segment.times_of(chunk.clone())?);
             let time = |row: u32| times[(row - start) as usize];
-            let is_near = |&row: &u32| self.is_near(time(row), time(row));
-            let rows: RoaringBitmap = live_rows.range(chunk.clone()).filter(is_near).collect();
+            found.retain(|&(row, _)| self.is_near(time(row), time(row)));
 
-            let (mut origins, mut found) = (vec![Origin::Stored; chunk.len()], Vec::new());
-            segment.for_each_key_in(
-                &batches,
-                &batch_values,
-                &rows,
-                chunk.clone(),
-                |row, key| {
-                    if numbers[key as usize] == self.batch {
-                        origins[(row - start) as usize] = Origin::Deleted;
-                    }
-                },
-            )?;
-            segment.for_each_key_in(&ids, &id_values, &rows, chunk, |row, key| {
-                found.push((row, key))
+            let rows = RoaringBitmap::from_iter(found.iter().map(|&(row, _)| row));
+            let mut origins = vec![Origin::Stored; chunk.len()];
+            segment.for_each_key_in(&batches, &batch_values, &rows, chunk, |row, key| {
+                if numbers[key as usize] == self.batch {
+                    origins[(row - start) as usize] = Origin::Deleted;
+                }
             })?;
             let key = |(row, key): (u32, u32)| {
-                let (id, origin) = (hash_of(&ids.keys.text(key)?), origins[(row - start) as usize]);
+                let (id, origin) =
+                    (hash_of(entries.text_of(key)?), origins[(row - start) as usize]);
                 Ok(Key { id, origin, time: time(row) })
             };
             take(draft, &found.into_iter().map(key).collect::<Result<Vec<_>>>()?)?;

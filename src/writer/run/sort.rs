@@ -10,8 +10,8 @@ use rayon::prelude::*;
 
 use crate::Timestamp;
 use crate::draft::rows::Name;
-use crate::interner::{Interner, ranks};
-use crate::value::{self, Number};
+use crate::interner::ranks;
+use crate::value::Number;
 use crate::writer::buffer::BufferColumn;
 
 /// The fewest rows that are worth moving on another thread.
@@ -122,7 +122,7 @@ pub(super) fn tie_ranks(columns: &BTreeMap<Name, BufferColumn>, places: &[u32]) 
         }
         // Ids are text, so `10` comes before `7`.
         let order = match name {
-            Name::Device => bytewise_order(&column.texts),
+            Name::Device => column.texts.in_bytewise_order(),
             _ => column.texts.in_key_order(),
         };
         let mut rank_of = ranks(&order);
@@ -145,11 +145,6 @@ pub(super) fn tie_ranks(columns: &BTreeMap<Name, BufferColumn>, places: &[u32]) 
         .into_iter()
         .filter_map(by_place)
         .collect()
-}
-
-/// The codes, with their texts in bytewise order.
-pub(super) fn bytewise_order(texts: &Interner) -> Vec<u32> {
-    texts.in_order(value::text_prefix, <[u8]>::cmp)
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::sort::{Sorted, bytewise_order, sort_rows, tie_ranks};
+use super::sort::{Sorted, sort_rows, tie_ranks};
 use super::{Run, RunColumn, Stream};
 use crate::draft::ids::in_id_order;
 use crate::draft::rows::{Name, decode_id};
@@ -118,7 +118,7 @@ pub(super) fn write_runs(
         )
     };
     let write = |column: &BufferColumn, order| write_column(scratch, column, order, &places, &ends);
-    let devices = columns.get(&Name::Device).map(|it| write(it, bytewise_order(&it.texts)));
+    let devices = columns.get(&Name::Device).map(|it| write(it, it.texts.in_bytewise_order()));
     let mut queue = Vec::from_iter(columns);
     // The slowest go first, so that no thread is left with one at the end.
     sort::by_key(&mut queue, |(_, column)| {
