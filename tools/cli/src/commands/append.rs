@@ -49,7 +49,9 @@ pub struct Flags {
 
 pub fn run(flags: Flags, messages: Messages) -> Result {
     let index = stepdex_store::open(&flags.index)?;
-    let input = flags.input.or(InputOptions::of(&index)?);
+    let built = InputOptions::of(&index)?;
+    let inherited = flags.input.inherited_syntax(&built).join(" ");
+    let input = flags.input.or(built);
     let has_id_map = input.id_map.is_some();
 
     let bar = messages.progress("Reading", Some(0));
@@ -70,6 +72,10 @@ pub fn run(flags: Flags, messages: Messages) -> Result {
         return after_write(true, || {
             Ok(render::facts(flags.output, &report, "links_imported events_moved")?)
         });
+    }
+    // A later file may be written otherwise than the first, and nothing else would say why it fails.
+    if !inherited.is_empty() {
+        bar.suspend(|| messages.note(&format!("reading with the build's {inherited}")));
     }
     let log = Log::open(&flags.inputs, input, Some(&index))?;
     let loaded = load::run(log, writer, &bar, messages)?;

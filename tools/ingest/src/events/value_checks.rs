@@ -1,12 +1,12 @@
 //! Warns of values that can be read, but are probably not what the user means.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use stepdex::Column;
 use unicode_normalization::UnicodeNormalization;
 
 use super::shared_ids::SharedIds;
-use crate::message::quoted;
+use crate::message::{argument, quoted};
 use crate::numbers::{from_decimal_comma, from_grouped, is_rounded_id};
 use crate::roles::Positions;
 use crate::rows::Rows;
@@ -16,26 +16,27 @@ const SAMPLE_SIZE: usize = 4096;
 /// Values of a property that are looked at, when it first has any.
 const PROPERTY_SAMPLE_SIZE: usize = 200;
 
-const PLACEHOLDERS: [&str; 14] = [
+/// What databases and their clients write for a null.
+const NULLS: [&str; 6] = ["\\N", "NULL", "[NULL]", "(null)", "<null>", "ᴺᵁᴸᴸ"];
+
+const PLACEHOLDERS: [&str; 12] = [
     "na",
     "n/a",
     "#n/a",
     "nan",
-    "null",
     "nil",
     "none",
     "undefined",
     "unknown",
     "anonymous",
     "(not set)",
-    "\\n",
     "-",
     "00000000-0000-0000-0000-000000000000",
 ];
 
 /// Whether an id is a word for none.
 pub(super) fn is_placeholder(id: &str) -> bool {
-    id.trim().is_empty() || PLACEHOLDERS.iter().any(|it| it.eq_ignore_ascii_case(id))
+    id.trim().is_empty() || PLACEHOLDERS.iter().chain(&NULLS).any(|it| it.eq_ignore_ascii_case(id))
 }
 
 #[derive(Default)]
@@ -46,12 +47,16 @@ pub(super) struct ValueChecks {
     events: Sample,
     /// The properties that were looked at, each with its warning if it has one.
     properties: BTreeMap<String, Option<String>>,
+    /// The names of the columns of users and devices.
+    roles: BTreeSet<String>,
 }
 
 impl ValueChecks {
     pub fn add(&mut self, rows: &Rows, positions: Positions) {
         let Positions { user, time, event, device, .. } = positions;
         self.event_ids.add(rows, positions);
+        self.roles
+            .extend([user, device].into_iter().flatten().map(|at| rows.columns[at].name.clone()));
         for (sample, at) in
             [(&mut self.users, user), (&mut self.devices, device), (&mut self.events, event)]
         {
@@ -61,8 +66,9 @@ impl ValueChecks {
             let is_new =
                 column.text.iter().len() > 0 && !self.properties.contains_key(&column.name);
             if is_new && column.is_property && ![user, time, event, device].contains(&Some(at)) {
-                self.properties
-                    .insert(column.name.clone(), numbers_with_commas(&column.name, &column.text));
+                let warning = numbers_with_commas(&column.name, &column.text)
+                    .or_else(|| written_nulls(&column.name, &column.text));
+                self.properties.insert(column.name.clone(), warning);
             }
         }
     }
@@ -75,7 +81,23 @@ impl ValueChecks {
         ids.chain([self.events.stray_space("event name"), self.events.lookalike_names()])
             .chain([self.event_ids.warning.clone()])
             .chain(self.properties.values().cloned())
+            .chain([self.partly_wrapped()])
             .flatten()
+    }
+
+    /// MongoDB wraps a number such as `{"$numberLong": "7"}` only if it is of that type.
+    fn partly_wrapped(&self) -> Option<String> {
+        self.properties.keys().find_map(|wrapped| {
+            let (plain, _) = wrapped.split_once(".$number")?;
+            (self.properties.contains_key(plain) || self.roles.contains(plain)).then(|| {
+                let rename = argument(&format!("{wrapped}={plain}"));
+                format!(
+                    "some values of {} are in {}; pass --rename {rename}",
+                    quoted(plain),
+                    quoted(wrapped)
+                )
+            })
+        })
     }
 }
 
@@ -93,6 +115,18 @@ fn numbers_with_commas(name: &str, column: &Column) -> Option<String> {
     Some(format!(
         "{} has values like {example}, which are text, not numbers; {remedy}",
         quoted(name)
+    ))
+}
+
+/// Such text is a value like any other, so `is null` would quietly miss it.
+fn written_nulls(name: &str, column: &Column) -> Option<String> {
+    let (_, null) =
+        column.iter().take(PROPERTY_SAMPLE_SIZE).find(|(_, text)| NULLS.contains(text))?;
+    Some(format!(
+        "{} has the text {}; if it stands for a missing value, pass --null {}",
+        quoted(name),
+        quoted(null),
+        argument(null)
     ))
 }
 

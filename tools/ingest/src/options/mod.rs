@@ -5,8 +5,10 @@ mod choices;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use stepdex::{Duration, Error, Index, Zone};
 
+use crate::message::argument;
 pub use choices::{BadRows, Delimiter, InputFormat, Preset, Quotes};
 
 /// The property that an event's id is stored as, if the id is computed and so has no column.
@@ -105,7 +107,7 @@ pub struct InputOptions {
     #[cfg_attr(feature = "clap", arg(long, value_name = "COLUMNS", value_delimiter = ','))]
     pub decimal_comma: Vec<String>,
 
-    /// How times are written: s, ms, us, ns, excel, dmy, mdy, or a pattern such as '%d/%m/%y %H:%M'
+    /// How times are written: s, ms, us, ns, excel, dmy, mdy, auto, or a pattern such as '%d/%m/%y %H:%M'
     #[cfg_attr(feature = "clap", arg(long, value_name = "FORMAT"))]
     pub time_format: Option<String>,
 
@@ -187,6 +189,9 @@ impl InputOptions {
             (None, None, false) => (base.event, base.event_name, base.event_from_file),
             own => own,
         };
+        // An append's own zone is that of its input, as a build's is.
+        let has_own_zone =
+            self.tz.as_ref().zip(base.tz.as_ref()).is_some_and(|(own, built)| own != built);
         let implied_skip = self.rejects.is_some() || self.max_bad_rows.is_some();
         InputOptions {
             preset: self.preset.or(base.preset),
@@ -211,7 +216,7 @@ impl InputOptions {
             decimal_comma: list(self.decimal_comma, base.decimal_comma),
             time_format: self.time_format.or(base.time_format),
             tz: self.tz.or(base.tz),
-            input_tz: self.input_tz.or(base.input_tz),
+            input_tz: self.input_tz.or(base.input_tz.filter(|_| !has_own_zone)),
             local_epoch: self.local_epoch || base.local_epoch,
             keep: list(self.keep, base.keep),
             drop: list(self.drop, base.drop),
@@ -222,6 +227,22 @@ impl InputOptions {
             rejects: self.rejects,
             max_bad_rows: self.max_bad_rows.or(base.max_bad_rows),
         }
+    }
+
+    /// The flags that say how text is written, and that these options would take from `base`.
+    #[doc(hidden)]
+    pub fn inherited_syntax(&self, base: &InputOptions) -> Vec<String> {
+        let (own, base) = (serde_json::json!(self), serde_json::json!(base));
+        let names = ["encoding", "delimiter", "quotes", "columns", "decimal_comma", "time_format"];
+        let text = |flags: &Value, name: &str| match &flags[name] {
+            Value::Array(all) => Vec::from_iter(all.iter().filter_map(Value::as_str)).join(","),
+            value => value.as_str().unwrap_or_default().to_owned(),
+        };
+        let inherited =
+            names.into_iter().filter(|it| text(&own, it).is_empty() && !text(&base, it).is_empty());
+        inherited
+            .map(|it| format!("--{} {}", it.replace('_', "-"), argument(&text(&base, it))))
+            .collect()
     }
 
     /// Whether bad rows are set aside, and do not stop the read.

@@ -34,6 +34,8 @@ struct ColumnState {
     /// The first row that can still take a value.
     next_row: u32,
     decimal_comma: bool,
+    /// With those, whether a number has had a point that parts thousands, and one that cannot.
+    points: [bool; 2],
 }
 
 impl<'a> RowsBuilder<'a> {
@@ -249,7 +251,11 @@ impl<'a> RowsBuilder<'a> {
             return None;
         }
         self.by_name.insert(name.clone(), self.columns.len());
-        self.states.push(ColumnState { next_row: 0, decimal_comma: selected.decimal_comma });
+        self.states.push(ColumnState {
+            next_row: 0,
+            decimal_comma: selected.decimal_comma,
+            points: [false; 2],
+        });
         self.columns.push(NamedColumn {
             name,
             text: Column::new(),
@@ -267,6 +273,17 @@ impl<'a> RowsBuilder<'a> {
             return None;
         }
         let number = crate::numbers::from_decimal_comma(text);
+        let points = &mut self.states[column].points;
+        if *points != [true; 2] && text.contains('.') && text.parse::<f64>().is_ok() {
+            points[usize::from(number.is_none())] = true;
+            if *points == [true; 2] {
+                self.warn(&format!(
+                    "{} has decimal points, but --decimal-comma reads 1.125 there as 1125; if this \
+                     file has no decimal commas, pass --decimal-comma ''",
+                    quoted(self.name(column))
+                ));
+            }
+        }
         Some(self.columns[column].text.define(number.as_deref().unwrap_or(text)))
     }
 }

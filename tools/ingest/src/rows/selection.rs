@@ -144,11 +144,11 @@ impl Selection {
         let renames = self.rename.iter().map(|(pattern, _)| pattern);
         let patterns = renames.chain(&self.keep).chain(&self.drop).chain(&self.decimal_comma);
         let patterns = patterns.chain(&self.json);
-        patterns.chain(&self.explode).filter(|pattern| !pattern.used.load(Ordering::Relaxed)).map(
-            |Pattern { flag, name, .. }| {
-                format!("{flag} {} matches nothing in the input", quoted(name))
-            },
-        )
+        // An empty name is how an append takes back the build's list.
+        let is_unused = |it: &&Pattern| !it.name.is_empty() && !it.used.load(Ordering::Relaxed);
+        patterns.chain(&self.explode).filter(is_unused).map(|Pattern { flag, name, .. }| {
+            format!("{flag} {} matches nothing in the input", quoted(name))
+        })
     }
 }
 

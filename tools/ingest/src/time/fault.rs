@@ -22,6 +22,7 @@ impl TimeReader {
             None => String::new(),
         };
         let is_time_of_day = text::is_time_of_day(text);
+        let is_other_order = super::is_time(text);
         let zone = text.split(' ').skip(1).find(|word| is_zone_abbreviation(word));
         let text = quoted(text);
         match (fault, &self.given) {
@@ -33,6 +34,9 @@ impl TimeReader {
             }
             (Fault::Unreadable, Given::Pattern(pattern)) => {
                 format!("{text} is not a time in the --time-format {}", quoted(pattern))
+            }
+            (Fault::Unreadable, _) if let Some(order) = self.order.filter(|_| is_other_order) => {
+                format!("{text} is not a time among {}, as the rest are read", order.describe())
             }
             (Fault::Unreadable, _) if let Some(zone) = zone => format!(
                 "{text} is not a time, since abbreviations such as {zone} mean several zones; write \

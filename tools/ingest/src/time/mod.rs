@@ -9,6 +9,8 @@ mod text;
 mod typed;
 mod zone;
 
+use std::sync::Arc;
+
 use stepdex::{Column, Error, Result, Timestamp};
 
 use crate::InputOptions;
@@ -34,6 +36,8 @@ pub(crate) struct TimeReader {
     order: Option<DayOrder>,
     /// The order of the input before, for one whose dates do not tell.
     earlier_order: Option<DayOrder>,
+    /// The first input that has taken it.
+    borrower: Option<Arc<str>>,
     /// How times were read, in words, each way once.
     pub forms: Vec<String>,
     pub warnings: Vec<String>,
@@ -50,14 +54,14 @@ enum Given {
 impl TimeReader {
     pub fn new(options: &InputOptions) -> Result<TimeReader> {
         let given = match options.time_format.as_deref() {
-            None => Given::Nothing,
+            None | Some("auto") => Given::Nothing,
             Some("dmy") => Given::Order(DayOrder::DayFirst),
             Some("mdy") => Given::Order(DayOrder::MonthFirst),
             Some(pattern) if pattern.contains('%') => Given::Pattern(pattern.into()),
             Some(name) => Given::Numbers(NumberForm::named(name).ok_or_else(|| {
                 Error::Query(format!(
-                    "--time-format {} is not known; use s, ms, us, ns, excel, dmy, mdy, or a \
-                     pattern such as '%d/%m/%Y %H:%M:%S'",
+                    "--time-format {} is not known; use s, ms, us, ns, excel, dmy, mdy, auto, or \
+                     a pattern such as '%d/%m/%Y %H:%M:%S'",
                     quoted(name)
                 ))
             })?),
@@ -77,6 +81,7 @@ impl TimeReader {
             numbers: None,
             order: None,
             earlier_order: None,
+            borrower: None,
             forms: Vec::new(),
             warnings: Vec::new(),
         })
@@ -135,9 +140,20 @@ impl TimeReader {
                 if time == Err(Fault::EitherWayRound) && !std::mem::replace(&mut sought_order, true)
                 {
                     self.order = text::settle_order(texts());
+                    self.warnings.extend(text::are_half_converted(texts()).then(|| {
+                        format!(
+                            "{}: only the dates up to the 12th start with the year, so a spreadsheet may \
+                             have swapped their days and months; export the file again",
+                            rows.file
+                        )
+                    }));
                 }
                 if time == Err(Fault::EitherWayRound) {
-                    let order = self.order.or(self.earlier_order).or(text::any_order(text));
+                    let own = self.order.or(text::any_order(text));
+                    if own.is_none() && self.borrower.is_none() {
+                        self.borrower = Some(rows.file.clone());
+                    }
+                    let order = own.or(self.earlier_order);
                     time = text::parse(text, order, &mut self.zone);
                 }
                 has_text |= time.is_ok();
@@ -156,6 +172,18 @@ impl TimeReader {
             self.note_form(self.order.map_or("dates as text", DayOrder::describe));
         }
         Ok(())
+    }
+
+    /// A warning if an input took the order of another's dates, though the inputs have both orders.
+    pub fn doubtful_order(&self) -> Option<String> {
+        let is_used = |order: &DayOrder| self.forms.iter().any(|form| form == order.describe());
+        let are_mixed = [DayOrder::DayFirst, DayOrder::MonthFirst].iter().all(is_used);
+        self.borrower.as_ref().filter(|_| are_mixed).map(|file| {
+            format!(
+                "{file}: its days and months could be either way round, and other files have both \
+                 orders; load it by itself, with --time-format dmy or mdy"
+            )
+        })
     }
 
     fn settle_numbers(

@@ -147,7 +147,8 @@ impl NumberForm {
 
 /// Counts that pass for those since 1970: the values that they have in our time, where those land,
 /// and what to do about them.
-const OTHER_COUNTS: [(Range<i64>, &str, &str); 4] = [
+const OTHER_COUNTS: [(Range<i64>, &str, &str); 5] = [
+    (2_440_000..2_490_000, "in its January", "Julian days, export them as dates"),
     (34_700..54_800, "on its first day", "a spreadsheet's day numbers, pass --time-format excel"),
     (16_000..24_000, "on its first day", "days since 1970, export them as dates"),
     (630 * QUADRILLION..647 * QUADRILLION, "in 1990", ".NET's ticks, export them as dates"),

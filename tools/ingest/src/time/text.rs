@@ -105,6 +105,21 @@ pub(super) fn settle_order<'a>(texts: impl Iterator<Item = &'a str>) -> Option<D
     (lead != 0).then_some(if lead > 0 { DayOrder::DayFirst } else { DayOrder::MonthFirst })
 }
 
+/// Whether some dates start with the year and could all be turned round, and the others could not.
+/// A spreadsheet leaves that when it reads dates in the wrong order, and keeps as text those it cannot.
+pub(super) fn are_half_converted<'a>(texts: impl Iterator<Item = &'a str>) -> bool {
+    let (mut converted, mut kept) = (false, false);
+    for text in texts {
+        match Cursor(text).date(None) {
+            Ok(date) if date.day() <= 12 => converted |= date.day() != date.month(),
+            Err(Fault::EitherWayRound) if settle_order([text].into_iter()).is_some() => kept = true,
+            Ok(_) | Err(Fault::EitherWayRound) => return false,
+            Err(_) => {}
+        }
+    }
+    converted && kept
+}
+
 /// Some order, if both read `text` alike, as they do `01/01/2026` and `45/45/2026`.
 pub(super) fn any_order(text: &str) -> Option<DayOrder> {
     let date = |order| Cursor(text).date(Some(order));
@@ -222,7 +237,8 @@ impl<'a> Cursor<'a> {
             };
             let seconds = (minutes < 60).then_some(sign.1 * (hours * 3600 + minutes * 60))?;
             offset = Some(Offset::from_seconds(seconds).ok()?);
-            // Go and JavaScript follow the offset with the zone's name.
+            // Go and JavaScript follow the offset with the zone's name, and Go adds a stopwatch.
+            rest.0 = rest.0.split_once(" m=").map_or(rest.0, |(name, _)| name);
             rest.take(|c| c.is_ascii_alphabetic() || matches!(c, ' ' | '(' | ')' | '/' | '_'));
         }
         rest.0.is_empty().then_some(offset)
