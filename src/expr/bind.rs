@@ -316,7 +316,8 @@ impl<'a> Names<'a> {
                 "; an operator needs a space on each side".to_owned()
             }
             _ if name.starts_with("tag.") => {
-                "; a tag belongs in an audience or a key, and not in a sum or a measure".to_owned()
+                "; a tag cannot be in a sum or a measure, and in a key it needs no column(…)"
+                    .to_owned()
             }
             Some(nearest) => format!("; did you mean {nearest:?}?"),
             None => String::new(),

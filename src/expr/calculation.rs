@@ -119,15 +119,6 @@ impl Calculation {
         Some(Calculation { inputs, steps: term.steps, outcome })
     }
 
-    /// Whether it has a result wherever its inputs are numbers.
-    pub fn is_total(&self) -> bool {
-        match self.outcome {
-            Outcome::Number { .. } => true,
-            Outcome::Quotient => matches!(self.steps[..], [.., Step::Constant(1..), _]),
-            Outcome::Truth { .. } => false,
-        }
-    }
-
     /// Whether it moves in steps, and only one way, as the event's time grows and the other inputs
     /// stay. If it is then the same at two times, it is so between them.
     pub fn is_stepwise(&self) -> bool {

@@ -29,7 +29,7 @@ pub(super) fn test_of_measure(
         Some(time)
             if test.literals().any(|it| {
                 is_text(it)
-                    || time.is_period() && it.text().len() <= 6
+                    || time.is_period() && year_or_month(it.text()).is_some()
                     || is_compact_date(it.text())
             }) =>
         {
@@ -115,11 +115,8 @@ fn instants(operand: &Operand, literal: &Literal, calendar: &Calendar) -> Result
         Some((year, month)) if year.len() == 4 && month.len() == 2 && is_digits(month) => {
             (format!("{text}-01"), Some(Period::Month))
         }
-        None if is_period && is_digits(text) && text.len() == 4 => {
-            (format!("{text}-01-01"), Some(Period::Year))
-        }
-        None if is_period && is_digits(text) && text.len() == 6 => {
-            (format!("{text}01"), Some(Period::Month))
+        None if is_period && let Some((start, period)) = year_or_month(text) => {
+            (start, Some(period))
         }
         None if is_period && is_digits(text) && text.len() < 4 => {
             return Err(Error::Query(format!(
@@ -131,4 +128,15 @@ fn instants(operand: &Operand, literal: &Literal, calendar: &Calendar) -> Result
     };
     let first = start.parse::<Moment>()?.resolve(calendar.zone());
     Ok([first, period.map_or(first, |it| calendar.next(it, first).saturating_sub(Duration(1)))])
+}
+
+/// The first day and the period that digits such as `2026` or `202601` stand for.
+fn year_or_month(text: &str) -> Option<(String, Period)> {
+    match (text.len(), text.parse::<u32>().ok()?) {
+        (4, _) => Some((format!("{text}-01-01"), Period::Year)),
+        (6, number @ 190_001..220_000) if (1..=12).contains(&(number % 100)) => {
+            Some((format!("{text}01"), Period::Month))
+        }
+        _ => None,
+    }
 }

@@ -31,6 +31,8 @@ pub(crate) struct Spellings {
     users: Sample,
     devices: Sample,
     event_ids: Sample,
+    /// The rows of a table of tags that have a user.
+    tagged: usize,
     /// The latest time in the first part.
     first_times: Option<Option<Timestamp>>,
 }
@@ -91,15 +93,21 @@ impl Spellings {
 
     pub fn add_tagged(&mut self, users: &Column) {
         self.users.add(&spread(users, MAX_KEPT_IDS / 4));
+        self.tagged += users.iter().len();
     }
 
     /// The warnings for a table of tags, whose users the index should mostly have.
     pub fn warnings_for_tags(&self, draft: &Draft) -> Result<Vec<String>> {
         let (warnings, ids) = (self.warnings(draft)?, &self.users.ids);
         let (known, unknown) = draft.look_up(IdKind::User, ids.iter().map(String::as_str))?;
-        let has_users = draft.manifest.segments().next().is_some();
-        let are_strangers =
-            has_users && unknown.len() >= MANY_IDS && known.iter().all(|it| it.is_empty());
+        // A table of all customers may have many times the index's users, and a sample none of those.
+        let users: usize = draft.manifest.shards.iter().map(|it| it.next_user as usize).sum();
+        let is_telling =
+            ids.len() >= self.tagged || unknown.len() * users >= MANY_IDS * self.tagged;
+        let are_strangers = is_telling
+            && unknown.len() >= MANY_IDS
+            && draft.manifest.segments().next().is_some()
+            && known.iter().all(|it| it.is_empty());
         Ok(match unknown.first().filter(|_| are_strangers && warnings.is_empty()) {
             Some(id) => vec![format!(
                 "the index has none of {} ids from all over the table, such as {id:?}; check that \

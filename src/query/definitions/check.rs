@@ -2,7 +2,7 @@
 
 use super::query_of;
 use crate::definitions::Entry;
-use crate::expr::{Key, Operand};
+use crate::expr::{Expr, Key, Operand};
 use crate::index::View;
 use crate::query::evaluator::{Context, Evaluator};
 use crate::query::run::{Job, dispatch};
@@ -148,13 +148,17 @@ impl Index {
 
     /// Warns of each event name that no event gets, though some meet its condition.
     fn hidden_names(&self, definitions: &Definitions, control: &Control) -> Result<Vec<String>> {
+        let is_particular = |entry: &&Entry<Expression>| *entry.value.tree() != Expr::True;
         let mut warnings = Vec::new();
-        for entry in definitions.0.events.iter().skip(1).take(MAX_CHECKED_NAMES) {
+        for entry in
+            definitions.0.events.iter().skip(1).filter(is_particular).take(MAX_CHECKED_NAMES)
+        {
             let named = Expression::event(&entry.name);
-            if !self.viewed(View::Renamed).has_event(&named, control)?
-                && self.viewed(View::Unfiltered).has_event(&entry.value, control)?
+            if self.viewed(View::Unfiltered).has_event(&entry.value, control)?
+                && !self.viewed(View::Renamed).has_event(&named, control)?
             {
-                let warning = "earlier entries take all of its events; move it above them";
+                let warning =
+                    "earlier entries take all of its events; if it is the narrower, move it up";
                 warnings.push(definitions.about(entry, warning));
             }
         }

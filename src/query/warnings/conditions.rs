@@ -8,6 +8,7 @@ use super::rewrite::{around, replaced, signed};
 use super::values::ValueCheck;
 use super::{Checks, MAX_CHECKS};
 use crate::expr::{Expr, Key, Literal, Operand, Test};
+use crate::index::View;
 use crate::query::scan::Span;
 use crate::{Expression, KeySpec, Step};
 
@@ -126,7 +127,8 @@ impl<'a> Checks<'a> {
     /// What a name stands for, if it is defined or is itself the text of a value, as in `sum`.
     pub(super) fn value_named(&self, name: &str) -> Option<Operand> {
         if let Some(defined) = self.index.definitions().ok()?.column(name) {
-            return Some(defined.value());
+            // In an export, its event names are not those that the checks know.
+            return (self.index.view() != View::Exported).then(|| defined.value());
         }
         let is_stored = self.index.manifest().schema.properties.iter().any(|it| it == name);
         (!is_stored).then(|| Operand::parse(name).ok())?

@@ -238,10 +238,10 @@ impl<'a> Checks<'a> {
         for operand in tree.operands() {
             self.add_user_measures(audience.as_str(), operand, range);
         }
-        // `is not null` is the same test as a bare tag, but says what it means.
-        let says_null = audience.as_str().to_lowercase().contains("null");
         for leaf in tree.leaves() {
-            if let (false, Expr::Test(tag @ Operand::Tag(_), Test::Present)) = (says_null, leaf) {
+            if let Expr::Test(tag @ Operand::Tag(_), Test::Present) = leaf
+                && stands_alone(audience.as_str(), &tag.to_string())
+            {
                 self.add_flag(tag, &Test::Present, Span::ALL);
             }
             if let Expr::Matches { pattern, .. } = leaf {
@@ -261,6 +261,14 @@ impl<'a> Checks<'a> {
         }
         Ok(())
     }
+}
+
+/// Whether a text names a tag once, and with no `is`. A tree has `is not null` and a bare tag alike.
+fn stands_alone(audience: &str, tag: &str) -> bool {
+    let rests = Vec::from_iter(audience.split(tag).skip(1));
+    let is_tested =
+        |rest: &str| rest.split_whitespace().next().is_some_and(|it| it.eq_ignore_ascii_case("is"));
+    matches!(rests[..], [rest] if !is_tested(rest))
 }
 
 /// The events that a query reads its keys from, or some more.

@@ -94,10 +94,10 @@ impl Check for ValueCheck<'_> {
             false => numbers == filled && filled > 0,
         };
         Some(if let Some(time) = evidence.unlike_times.first() {
-            let fix = match (time.parse::<Moment>(), self.is_ordered) {
+            let fix = match (time.parse::<Moment>(), self.is_ordered && !self.is_last) {
                 (Err(_), _) => "write both in one form that starts with the year".to_owned(),
                 (Ok(_), false) if times::is_day(text) => {
-                    format!("for that day, write day({column})")
+                    format!("for whole days, write day({column})")
                 }
                 (Ok(_), _) => format!("to compare them as times, write time({column})"),
             };

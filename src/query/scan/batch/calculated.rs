@@ -100,6 +100,25 @@ impl Batch<'_> {
         Ok(rows)
     }
 
+    /// Those of `rows` at which a quotient has a value. Only one in doubt can lack it for another cause
+    /// than a missing input.
+    pub(super) fn with_quotient(
+        &self,
+        (key, formula): (KeyId, &Formula),
+        calculation: &(Calculation, Vec<Input>),
+        rows: &Bits,
+    ) -> Result<Bits> {
+        let mut rows = self.with_numbers(&calculation.1, rows)?;
+        let listed = rows.to_vec();
+        for doubtful in
+            pick(&listed, &self.calculate(calculation, &listed, |_| ())?).chunks(ROWS_AT_ONCE)
+        {
+            let missing = Bits::of(&self.work_out(key, formula, doubtful)?, |ordinal| ordinal == 0);
+            missing.iter().for_each(|position| rows.remove(doubtful[position] as usize));
+        }
+        Ok(rows)
+    }
+
     /// Shows `visit` the results for a block of `rows` at a time, and returns the positions in doubt.
     fn calculate(
         &self,

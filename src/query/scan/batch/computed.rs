@@ -2,6 +2,7 @@
 
 use super::Batch;
 use crate::Result;
+use crate::expr::Outcome;
 use crate::kernels::{Bits, RankedBits, Stretches, map, pick};
 use crate::query::aggregate::Groups;
 use crate::query::scan::recipe::{Formula, Input, Recipe};
@@ -81,10 +82,12 @@ impl Batch<'_> {
                 }
             }
             Recipe::Formula(Formula { marker: Some(marker), .. }) => self.present(marker, rows),
-            Recipe::Formula(Formula { calculation: Some((ref it, ref inputs)), .. })
-                if it.is_total() =>
-            {
-                self.with_numbers(inputs, rows)
+            Recipe::Formula(ref formula @ Formula { calculation: Some(ref it), .. }) => {
+                match it.0.outcome {
+                    Outcome::Number { .. } => self.with_numbers(&it.1, rows),
+                    Outcome::Quotient => self.with_quotient((key, formula), it, rows),
+                    Outcome::Truth { .. } => self.with_ordinal(key, rows),
+                }
             }
             Recipe::Touch(_) | Recipe::Formula(_) => self.with_ordinal(key, rows),
         }

@@ -75,7 +75,8 @@ fn a_column_or_a_tag_can_be_read_as_a_time() {
         ("audience idx 'max(ts) < 20240310'", 2),
         ("audience idx 'max(time()) < 1710028800'", 2),
         ("audience idx 'min(time(signup)) = 2024-02'", 2),
-        ("audience idx 'max(year) = 2024'", 3),
+        ("audience idx 'max(year) = 2024 and max(day) > 604800 and min(day) > 0'", 3),
+        ("count idx --where 'time() * coalesce(signup / 1, 1e999) / 3 is null'", 3),
         ("count idx --where 'year(first_touch(time())) = 2024 and month = 202403'", 3),
         ("count idx --where 'time() < time(99991231) and year(99991231) is null'", 3),
         ("count idx --where 'coalesce(time(ms), time(ms / 1000)) < 2024-03-01'", 2),
@@ -111,7 +112,7 @@ fn a_time_or_a_number_that_is_only_text_gets_a_warning() {
         ("--where 'signup_at >= 2024-03-01' --tz America/New_York", "write time(signup_at)"),
         ("--audience 'tag.joined <= 2024-02'", "write time(tag.joined)"),
         ("--where 'time() > column(us)'", "such as \"02/01/2024\""),
-        ("--where 'signup_at <= 2024-03-01'", "write time(signup_at)"),
+        ("--where 'signup_at <= 2024-03-01'", "write day(signup_at)"),
         ("--from 202403", "write 2024-03-01"),
         ("--where 'price > 1 or pay and cart'", "no event is both"),
         ("--by 'month(ms)'", "divide milliseconds by 1000"),
@@ -125,11 +126,7 @@ fn a_time_or_a_number_that_is_only_text_gets_a_warning() {
     sandbox.fails("count idx --before 2023-02-29", 2, "there is no such day");
     sandbox.fails("audience idx 'max(price) < 2024-03-10'", 2, "a measure is a number");
     sandbox.fails("count idx --measure 100*users(pay)/users()", 2, "a space on each side");
-    sandbox.fails(
-        "count idx --measure sum(tag.joined)",
-        2,
-        "a tag belongs in an audience or a key",
-    );
+    sandbox.fails("count idx --measure sum(tag.joined)", 2, "a tag cannot be in a sum");
 }
 
 #[test]
@@ -317,6 +314,7 @@ fn a_flag_that_is_spelt_in_two_ways_gets_a_warning() {
     sandbox.fails("audience idx 'tag.vip = true' --strict", 1, "did you mean \"Yes\"");
     sandbox.ok("audience idx 'tag.vip is not null' --strict");
     sandbox.ok("audience idx tag.country --strict");
+    sandbox.ok("audience idx 'tag.vip and tag.vip != No' --strict");
 }
 
 #[test]
@@ -367,16 +365,60 @@ fn tags_that_miss_their_users_or_replace_others_get_a_warning() {
 fn definitions_mean_the_same_in_an_export_and_none_is_hidden_unnoticed() {
     let sandbox = with("user,ts,event\na,2026-01-05,cart\nb,2026-01-05,add\nc,2026-01-05,pay\n");
     sandbox.ok("build log.csv -o idx");
-    let file =
-        "[columns]\nstage = \"case when cart then 'basket' end\"\n[events]\ncart = 'cart or add'\n";
+    let file = "[columns]\nstage = \"case when carted then 'basket' end\"\n[events]\ncarted = 'cart or add'\n";
     sandbox.write("shop.toml", &format!("{file}added = 'add'\n"));
     sandbox.fails("define idx shop.toml --strict", 1, "earlier entries take all");
-    sandbox.write("shop.toml", file);
+    sandbox.write("shop.toml", &format!("{file}paid = 'pay'\nother = 'true'\n"));
     sandbox.ok("define idx shop.toml --strict");
     let rows = |filter: &str| {
         sandbox.ok(&format!("export idx --where '{filter}' --strict")).lines().count() - 1
     };
     assert_eq!([rows("stage = basket"), rows("cart")], [2, 1]);
+}
+
+#[test]
+fn dates_whose_order_is_in_doubt_get_a_warning() {
+    let sandbox = with("user,ts\nu,2026-01-03 09:00\nu,2026-12-03 09:00\nu,13/03/2026 09:00\n");
+    sandbox.fails("count log.csv --strict", 1, "may have swapped their days and months");
+    for (file, date) in [("a.csv", "31/01/2026"), ("b.csv", "02/01/2026"), ("c.csv", "01/30/2026")]
+    {
+        sandbox.write(file, &format!("user,ts\nu,{date}\n"));
+    }
+    sandbox.fails("build a.csv b.csv c.csv -o idx --strict", 1, "b.csv: its days and months");
+    sandbox.ok("build a.csv b.csv -o idx --strict --time-format dmy");
+    sandbox.fails("append idx c.csv", 1, "among dates with the day first");
+    sandbox.ok("append idx c.csv --strict --time-format auto");
+}
+
+#[test]
+fn an_append_can_take_back_the_builds_way_of_reading() {
+    let sandbox = with("user;ts;price\na;2026-01-11 09:00;12,50\n");
+    sandbox.ok(
+        "build log.csv -o idx --decimal-comma price --delimiter ; --tz Europe/Paris --input-tz UTC",
+    );
+    sandbox.write("b.csv", "user,ts,price\nb,2026-01-12 09:00,12.50\nb,2026-01-12 09:00,1.125\n");
+    sandbox.fails("append idx b.csv", 1, "the build's --delimiter ';' --decimal-comma price");
+    sandbox.fails("append idx b.csv --delimiter , --strict", 1, "has decimal points");
+    sandbox.ok("append idx b.csv --delimiter , --decimal-comma= --tz America/New_York --strict");
+    let answer = sandbox.json("count idx --sum price --where 'time() = 2026-01-12T14:00Z'");
+    assert_eq!(answer["sums"]["price"], 13.625);
+}
+
+#[test]
+fn a_databases_nulls_wrappers_and_day_numbers_get_a_warning() {
+    let sandbox =
+        with("user,ts,coupon\na,2026-01-11,\\N\nb,2026-01-11 09:00:00.1 +0800 CST m=+0.001,x\n");
+    sandbox.fails("count log.csv --strict", 1, "if it stands for a missing value");
+    assert_eq!(
+        sandbox.json("count log.csv --strict --null \\N --where 'coupon is null'")["events"],
+        1
+    );
+    let row = |amount| format!("{{\"user\":1,\"ts\":\"2026-01-11\",\"amt\":{amount}}}\n");
+    sandbox.write("a.jsonl", &["5", r#"{"$numberDecimal":"7.5"}"#].map(row).concat());
+    sandbox.fails("count a.jsonl --strict", 1, "--rename 'amt.$numberDecimal=amt'");
+    let renamed = sandbox.json("count a.jsonl --strict --sum amt --rename amt.$numberDecimal=amt");
+    assert_eq!(renamed["sums"]["amt"], 12.5);
+    with("user,ts\na,2461051.875\n").fails("count log.csv --strict", 1, "Julian days");
 }
 
 #[test]
