@@ -126,17 +126,19 @@ impl Deduplicator {
     }
 
     pub fn push(&mut self, draft: &mut Draft, rows: &Rows) -> Result<()> {
-        self.sorter.extend(draft, &self.input.of(rows))?;
         if let Some((ids, more)) = self.ids.as_mut().zip(rows.columns.get(&self.input.property)) {
             ids.define_all(more);
             let bytes = ids.text_bytes() + ids.text_count() * BYTES_PER_HELD_ID;
             self.ids.take_if(|_| bytes as u64 > draft.options.memory / 8);
         }
-        for chunk in row_chunks(0..rows.len(), draft.options.memory) {
-            draft.check_cancel()?;
-            self.backlog.push(draft, row_codec::encode(rows, &Vec::from_iter(chunk)))?;
-        }
-        Ok(())
+        let keep = || {
+            row_chunks(0..rows.len(), draft.options.memory).try_for_each(|chunk| {
+                draft.check_cancel()?;
+                self.backlog.push(draft, row_codec::encode(rows, &Vec::from_iter(chunk)))
+            })
+        };
+        let (kept, keys) = rayon::join(keep, || self.input.of(rows));
+        kept.and_then(|()| self.sorter.extend(draft, &keys))
     }
 
     /// Finds the duplicates, and enters them and any warnings in the draft.

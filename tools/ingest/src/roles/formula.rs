@@ -119,9 +119,12 @@ impl Formula {
 
 fn join_id(parts: &[Option<&str>], out: &mut String) {
     for part in parts {
-        for c in part.unwrap_or_default().chars() {
-            out.extend(matches!(c, '|' | '\\').then_some('\\').into_iter().chain([c]));
+        let mut rest = part.unwrap_or_default();
+        while let Some(at) = memchr::memchr2(b'|', b'\\', rest.as_bytes()) {
+            out.extend([&rest[..at], "\\", &rest[at..=at]]);
+            rest = &rest[at + 1..];
         }
+        out.push_str(rest);
         out.push('|');
     }
     out.pop();
