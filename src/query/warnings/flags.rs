@@ -2,13 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use serde::{Deserialize, Serialize};
-
 use super::survey::{LiveColumn, Survey};
 use super::{Check, Checks, MAX_CHECKS};
 use crate::Result;
 use crate::expr::{Operand, Test};
-use crate::query::aggregate::Merge;
 use crate::query::scan::Span;
 
 /// A typed file has the first of each, Python the second and a spreadsheet the third.
@@ -23,14 +20,7 @@ pub(super) struct FlagCheck {
 }
 
 /// The spellings that occur.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Evidence(BTreeSet<String>);
-
-impl Merge for Evidence {
-    fn merge(&mut self, other: Evidence) {
-        self.0.extend(other.0);
-    }
-}
+pub(super) type Evidence = BTreeSet<String>;
 
 impl Checks<'_> {
     /// Checks a test of a `stored` column or tag. A test for any value must be that of a bare tag.
@@ -63,11 +53,11 @@ impl Check for FlagCheck {
                     survey.any_column(&self.stored, self.span, has)?.then(|| word.to_owned()),
                 );
             }
-            Ok(Evidence(found))
+            Ok(found)
         })
     }
 
-    fn warning(&self, Evidence(found): &Evidence) -> Option<String> {
+    fn warning(&self, found: &Evidence) -> Option<String> {
         let (name, occurs) = (&self.stored, |word: &&str| found.contains(*word));
         let Some(wanted) = self.listed.iter().find(|it| is_boolean(it)) else {
             // Alone, `NO` is Norway.

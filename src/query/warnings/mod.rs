@@ -23,6 +23,7 @@ mod times;
 mod unreadable;
 mod values;
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use foldhash::HashSet;
@@ -137,6 +138,12 @@ impl Merge for Evidence {
         merge_each(&mut self.times, other.times);
         merge_each(&mut self.flags, other.flags);
         merge_each(&mut self.columns, other.columns);
+    }
+}
+
+impl Merge for BTreeSet<String> {
+    fn merge(&mut self, other: BTreeSet<String>) {
+        self.extend(other);
     }
 }
 

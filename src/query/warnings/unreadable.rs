@@ -2,12 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use serde::{Deserialize, Serialize};
-
 use super::survey::Survey;
 use super::{Check, Checks, MAX_CHECKS, MAX_QUOTED_BYTES};
 use crate::expr::Operand;
-use crate::query::aggregate::Merge;
 use crate::query::scan::Span;
 use crate::{Moment, Result};
 
@@ -20,14 +17,7 @@ pub(super) struct TimeCheck {
 }
 
 /// The least such value of each file.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Evidence(BTreeSet<String>);
-
-impl Merge for Evidence {
-    fn merge(&mut self, other: Evidence) {
-        self.0.extend(other.0);
-    }
-}
+pub(super) type Evidence = BTreeSet<String>;
 
 impl Checks<'_> {
     /// Checks whatever a bound value reads as a time in every event.
@@ -72,7 +62,7 @@ impl TimeCheck {
             }
             Ok(())
         })?;
-        Ok(Evidence(examples))
+        Ok(examples)
     }
 }
 
@@ -84,7 +74,7 @@ impl Check for TimeCheck {
     }
 
     fn warning(&self, evidence: &Evidence) -> Option<String> {
-        let (name, example) = (&self.value, evidence.0.first()?);
+        let (name, example) = (&self.value, evidence.first()?);
         let fix = match example.bytes().all(|byte| byte.is_ascii_digit()) {
             true => "a number must be epoch seconds, so divide milliseconds by 1000",
             false => "it must be a date like 2026-01-11, an ISO 8601 time or epoch seconds",

@@ -31,15 +31,20 @@ pub struct Outcome {
 impl Sandbox {
     /// Holds [`LOG`] as `log.csv`.
     pub fn new() -> Sandbox {
-        let sandbox = Sandbox(TempDir::new().unwrap());
-        sandbox.write("log.csv", LOG);
-        sandbox
+        Sandbox::with_log(LOG)
     }
 
     /// Also holds that log's index, as `idx`.
     pub fn with_index() -> Sandbox {
         let sandbox = Sandbox::new();
         sandbox.ok("build log.csv -o idx");
+        sandbox
+    }
+
+    /// One that holds this text as `log.csv`.
+    pub fn with_log(text: &str) -> Sandbox {
+        let sandbox = Sandbox(TempDir::new().unwrap());
+        sandbox.write("log.csv", text);
         sandbox
     }
 
