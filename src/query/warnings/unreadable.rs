@@ -52,8 +52,12 @@ impl TimeCheck {
         let mut examples = BTreeSet::new();
         survey.each_column(&self.stored, self.span, |column| {
             let (numbers, len) = (column.stored.numbers, column.stored.keys.len());
-            for (key, text) in [column.ends(0..numbers)?, column.ends(numbers..len)?].concat() {
-                if let Some(value) = self.value.apply(Some(&text))?.filter(|it| is_unreadable(it))
+            let (numbers, texts) = (column.ends(0..numbers)?, column.ends(numbers..len)?);
+            // Seconds since midnight reach these numbers too, but do not all lie among them.
+            let are_days = numbers.iter().all(|(_, text)| is_spreadsheet_day(text));
+            let is_doubtful = |it: &str| is_unreadable(it) || are_days && is_spreadsheet_day(it);
+            for (key, text) in numbers.iter().cloned().chain(texts) {
+                if let Some(value) = self.value.apply(Some(&text))?.filter(|it| is_doubtful(it))
                     && column.is_live(key)?
                 {
                     examples.insert(value.into_owned());
@@ -66,6 +70,11 @@ impl TimeCheck {
     }
 }
 
+/// Whether a number is a day from 1954 to 2118 as a spreadsheet counts them.
+fn is_spreadsheet_day(text: &str) -> bool {
+    text.parse().is_ok_and(|day: f64| (20_000.0..80_000.0).contains(&day))
+}
+
 impl Check for TimeCheck {
     type Evidence = Evidence;
 
@@ -75,6 +84,12 @@ impl Check for TimeCheck {
 
     fn warning(&self, evidence: &Evidence) -> Option<String> {
         let (name, example) = (&self.value, evidence.first()?);
+        if is_spreadsheet_day(example) {
+            return Some(format!(
+                "`{name}` is read as epoch seconds, so {example} is in 1970; \
+                 if it is a spreadsheet's day, write ({name} - 25569) * 86400"
+            ));
+        }
         let fix = match example.bytes().all(|byte| byte.is_ascii_digit()) {
             true => "a number must be epoch seconds, so divide milliseconds by 1000",
             false => "it must be a date like 2026-01-11, an ISO 8601 time or epoch seconds",

@@ -1,7 +1,5 @@
 //! Slips in input, each of which would give a believable wrong number.
 
-use serde_json::json;
-
 use crate::sandbox::Sandbox;
 
 #[test]

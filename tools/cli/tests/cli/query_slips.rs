@@ -125,6 +125,16 @@ fn a_time_or_a_number_that_is_only_text_gets_a_warning() {
 }
 
 #[test]
+fn a_spreadsheets_day_is_not_taken_for_a_second_of_1970() {
+    let sandbox = Sandbox::with_log(
+        "user,ts,signup,clock\na,2026-01-05,46011,46011\nb,2026-01-05,46030.5,7\n",
+    );
+    sandbox.fails("count log.csv --strict --by 'month(signup)'", 1, "(signup - 25569) * 86400");
+    assert_eq!(matching(&sandbox, "day((signup - 25569) * 86400) = 2025-12-20"), 1);
+    assert_eq!(matching(&sandbox, "hour_of_day(clock) = 12"), 1);
+}
+
+#[test]
 fn a_time_that_is_not_what_it_seems_gets_a_warning() {
     let sandbox = Sandbox::with_log(SIGNUP);
     for (flags, words) in [
