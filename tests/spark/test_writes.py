@@ -54,8 +54,8 @@ def test_devices_batches_tags_and_compaction(spark, events, reading, tmp_path):
 
 
 def test_duplicates_erased_users_and_strict_warnings(spark, tmp_path):
-    def log(start, stop, price="price"):
-        columns = "id % 7 user", "timestamp(1767225600 + id) time", "'pay' event", "id % 150 key"
+    def log(start, stop, price="price", key="id"):
+        columns = "id % 7 user", "timestamp(1767225600 + id) time", "'pay' event", f"{key} key"
         return spark.range(start, stop, 1, 3).selectExpr(*columns, f"5 {price}")
 
     path = tmp_path / "index"
@@ -63,7 +63,9 @@ def test_duplicates_erased_users_and_strict_warnings(spark, tmp_path):
     assert (report["events"], report["duplicates"]) == (100, 10)
     with pytest.raises(stepdex.InputError, match="`rename` amount=price"):
         stepdex.spark.append(log(100, 200, "amount"), path, strict=True)
-    report = stepdex.spark.append(log(100, 200), path, strict=True)
+    with pytest.raises(stepdex.InputError, match="50 rows are dropped .* at another time"):
+        stepdex.spark.append(log(100, 150, key="id - 100"), path, strict=True)
+    report = stepdex.spark.append(log(50, 150), path, strict=True)
     assert (report["generation"], report["events"], report["duplicates"]) == (2, 150, 50)
 
     stepdex.delete(path, users=0, remember=True)
