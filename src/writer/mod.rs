@@ -146,8 +146,8 @@ impl Writer {
     /// After an [`Error::Input`] none of `events` was taken, and the writer can go on. After any
     /// other error it cannot.
     pub fn push(&mut self, events: EventBatch) -> Result<()> {
-        self.spellings.add(&self.draft, &events);
-        let rows = self.batch.accept(&mut self.draft, events)?;
+        let accept = |draft: &mut Draft, events| self.batch.accept(draft, events);
+        let rows = self.spellings.add_accepted(&mut self.draft, events, accept)?;
         self.feed(|draft, stages| stages.push(draft, rows))
     }
 

@@ -197,6 +197,16 @@ fn a_bad_batch_is_refused_whole_and_the_writer_goes_on() {
 }
 
 #[test]
+fn only_the_batches_that_are_taken_can_spell_ids_in_two_ways() {
+    let warnings = |second: &[Event]| {
+        let mut writer = fill(Writer::create(memory(), plain()), &[event("101", 1, "a")]).unwrap();
+        (writer.push(batch(second)).is_ok(), writer.commit().unwrap().warnings.len())
+    };
+    assert_eq!(warnings(&[event("102.0", 2, "a")]), (true, 1));
+    assert_eq!(warnings(&[event("102.0", 2, "a"), event("", 3, "b")]), (false, 0));
+}
+
+#[test]
 fn an_index_is_replaced_only_on_request_and_other_files_never() {
     let (old, new) = (log(7, 50, 0..3), log(8, 50, 0..1));
     let store = built(&old, daily());

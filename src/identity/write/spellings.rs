@@ -4,6 +4,7 @@
 //! spreadsheet drops their leading zeros.
 
 use std::collections::BTreeSet;
+use std::iter::zip;
 
 use crate::draft::Draft;
 use crate::format::{ColumnName, IdKind};
@@ -70,19 +71,28 @@ impl Sample {
 }
 
 impl Spellings {
-    pub fn add(&mut self, draft: &Draft, events: &EventBatch) {
-        self.first_times.get_or_insert_with(|| events.times.iter().copied().max());
-        let event_ids = draft.manifest.event_ids.as_ref().map(|ids| &ids.property);
-        for (field, column) in &events.columns {
-            match field {
-                Field::User => self.users.add(&spread(column, IDS_PER_PART)),
-                Field::Device => self.devices.add(&spread(column, IDS_PER_PART)),
-                Field::Property(name) if Some(name) == event_ids => {
-                    self.event_ids.add(&spread(column, IDS_PER_PART));
-                }
-                _ => {}
-            }
+    /// Hands `events` to `accept`, and learns from them unless it refuses them.
+    pub fn add_accepted<T>(
+        &mut self,
+        draft: &mut Draft,
+        events: EventBatch,
+        accept: impl FnOnce(&mut Draft, EventBatch) -> Result<T>,
+    ) -> Result<T> {
+        let latest = self.first_times.unwrap_or_else(|| events.times.iter().copied().max());
+        let ids_in = |wanted: Option<Field>| -> Column {
+            let columns = events.columns.iter().filter(|(field, _)| Some(field) == wanted.as_ref());
+            columns.flat_map(|(_, column)| spread(column, IDS_PER_PART)).collect()
+        };
+        let event_id = draft.manifest.event_ids.as_ref().map(|it| it.property.clone());
+        let ids =
+            [Some(Field::User), Some(Field::Device), event_id.map(Field::Property)].map(ids_in);
+
+        let accepted = accept(draft, events)?;
+        self.first_times = Some(latest);
+        for (sample, ids) in zip([&mut self.users, &mut self.devices, &mut self.event_ids], ids) {
+            sample.add(&spread(&ids, IDS_PER_PART));
         }
+        Ok(accepted)
     }
 
     pub fn add_links(&mut self, links: &[Link]) {
