@@ -242,7 +242,9 @@ mod tests {
         ) {
             let mut texts = Interner::default();
             texts.intern(all.iter().map(String::as_str));
-            let sorted = |codes: Vec<u32>| Vec::from_iter(texts.get_each(&codes).map(|it| it.as_bytes().to_vec()));
+            let sorted = |codes: Vec<u32>| {
+                Vec::from_iter(texts.get_each(&codes).map(|it| it.as_bytes().to_vec()))
+            };
             prop_assert!(sorted(texts.in_bytewise_order()).is_sorted_by(|a, b| a < b));
             prop_assert!(sorted(texts.in_key_order()).is_sorted_by(|a, b| value::compare(a, b).is_lt()));
         }

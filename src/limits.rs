@@ -15,7 +15,8 @@ pub const MAX_SEGMENT_ROWS: usize = u32::MAX as usize;
 /// Bytes in an expression: a list of tens of thousands of ids fits.
 pub const MAX_EXPRESSION_BYTES: usize = 1 << 20;
 
-/// Nested brackets, calls, `case`s and `not`s in an expression, which is parsed and evaluated by recursion.
+/// Nested brackets, calls, `case`s and `not`s in an expression, which is parsed and evaluated by
+/// recursion.
 pub const MAX_EXPRESSION_DEPTH: usize = 64;
 
 /// Characters between two `%` of a `like` pattern, if one is `_`: they are the bits of one number.

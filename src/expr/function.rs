@@ -113,6 +113,11 @@ impl Function {
         }
     }
 
+    /// Whether its results are times at which an hour starts.
+    pub fn gives_hours(&self) -> bool {
+        matches!(self, Function::Clock(Reading::Start(Period::Hour), _))
+    }
+
     /// The result of a function of one argument.
     pub(super) fn of<'t>(&self, text: &'t str) -> Result<Option<Cow<'t, str>>> {
         let result = match self {

@@ -234,7 +234,8 @@ impl Manifest {
         self.segments().map(|it| it.first).min().is_some_and(|it| !it.is_near_epoch() && it.0 > 0)
     }
 
-    /// What to say of a written time that must have been meant as a year or a month, though it counts seconds.
+    /// What to say of a written time that must have been meant as a year or a month, though it
+    /// counts seconds.
     pub fn year_as_seconds(&self, time: Timestamp) -> Option<String> {
         let number = Some(time.0 / 1_000_000_000).filter(|it| it * 1_000_000_000 == time.0)?;
         let (noun, year, month) = match (number / 100, number % 100) {

@@ -1,7 +1,7 @@
 //! The range that a query resolves to, and how much of it the data covers.
 //!
-//! Both come from the times of every shard's oldest and newest events. So all the machines that answer for
-//! one snapshot agree on them, whichever shards they read.
+//! Both come from the times of every shard's oldest and newest events. So all the machines that
+//! answer for one snapshot agree on them, whichever shards they read.
 
 use foldhash::HashMap;
 

@@ -146,9 +146,12 @@ impl Draft {
             }));
             unknown = neither;
         }
-        self.summary.warnings.extend(self.known_twin(kind, unknown.iter().copied().take(MAX_RESPELT_IDS))?.map(|(id, twin)| {
-            format!("{id:?} is not the index's {twin:?}, which stays; write the ids as the index has them")
-        }));
+        let respelt = unknown.iter().copied().take(MAX_RESPELT_IDS);
+        if let Some((id, twin)) = self.known_twin(kind, respelt)? {
+            self.summary.warnings.push(format!(
+                "{id:?} is not the index's {twin:?}, which stays; write the ids as the index has them"
+            ));
+        }
         if ids.iter().all(|id| id.contains(SEPARATORS)) {
             self.summary.warnings.extend(self.table_row(kind, &unknown)?);
         }
@@ -170,7 +173,10 @@ impl Draft {
         });
         let (_, neither) = self.look_up(kind, fields.clone().map(|(_, field)| field))?;
         Ok(fields.find(|(_, field)| !neither.contains(field)).map(|(row, id)| {
-            format!("{row:?} is taken as one id, so {id:?} stays; if the list is a table, cut it down to the ids")
+            format!(
+                "{row:?} is taken as one id, so {id:?} stays; if the list is a table, cut it down \
+                 to the ids"
+            )
         }))
     }
 

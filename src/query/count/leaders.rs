@@ -35,7 +35,8 @@ impl CountEvaluator<'_> {
     ) -> Result<Option<Tally>> {
         let values_per_event = match contest.place {
             Place::Alone => VALUES_PER_EVENT,
-            // The groups may then be many for each of the column's values, and no few values have the top.
+            // The groups may then be many for each of the column's values, and no few values have
+            // the top.
             _ if self.by.iter().any(|&key| self.plan.reads_user_or_time(key)) => return Ok(None),
             _ => VALUES_PER_EVENT_OF_SEVERAL,
         };

@@ -34,7 +34,8 @@ pub(in crate::query) struct Entrants {
 pub(super) struct Values {
     /// The lines that have a value, rising.
     pub lines: Vec<u32>,
-    /// For each of those, its place in `texts`. There are none if the values are ids, and were not read.
+    /// For each of those, its place in `texts`. There are none if the values are ids, and were not
+    /// read.
     pub codes: Vec<u32>,
     /// A text comes once for each segment that has it.
     pub texts: Vec<String>,

@@ -144,7 +144,8 @@ impl HeapSize for EventBatches {
     }
 }
 
-/// A column with a row for each of `values`. `texts` gives the text of each distinct one, if it has one.
+/// A column with a row for each of `values`. `texts` gives the text of each distinct one, if it has
+/// one.
 fn column_of<V: Copy + Eq + Hash>(
     values: &[V],
     texts: impl FnOnce(&[V]) -> Result<Vec<Option<String>>>,

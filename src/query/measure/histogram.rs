@@ -145,7 +145,8 @@ fn written(units: &[i128]) -> impl Iterator<Item = String> {
 }
 
 impl Naming<'_> {
-    /// `None` if some number has too many digits, or the sheet will be sent, for which texts are shorter.
+    /// `None` if some number has too many digits, or the sheet will be sent, for which texts are
+    /// shorter.
     fn units(self, key: KeyId, ordinals: &[u32]) -> Result<Option<Vec<i128>>> {
         if self.will_merge {
             return Ok(None);

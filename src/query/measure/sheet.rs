@@ -69,7 +69,8 @@ impl Sheet {
         Ok(())
     }
 
-    /// A cell's share of a reading that adds up over a group's cells, in [units](Sum::units) if it fits.
+    /// A cell's share of a reading that adds up over a group's cells, in [units](Sum::units) if it
+    /// fits.
     #[inline]
     fn units(&self, reading: Reading, cell: usize) -> Option<i128> {
         let count = match (&self.columns[reading.term], reading.statistic) {

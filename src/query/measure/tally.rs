@@ -155,7 +155,8 @@ impl Program {
         Ok(Tally { groups: named.map(|group| Cells(cells.get(group).to_vec())), sheet })
     }
 
-    /// A thread's groups, which leave out the period of a series, the group of each cell, and its sheet.
+    /// A thread's groups, which leave out the period of a series, the group of each cell, and its
+    /// sheet.
     fn with_owners<'p>(
         &self,
         worker: Accumulator<'p>,

@@ -236,6 +236,10 @@ impl Plan {
         matches!(self.operand(self.numbered_as(key)), Operand::Call(it, _) if it.is_scale())
     }
 
+    fn is_scale_of_hours(&self, key: KeyId) -> bool {
+        matches!(self.operand(self.numbered_as(key)), Operand::Call(it, _) if it.gives_hours())
+    }
+
     /// Whether a key's groups have an order of their own, as periods and buckets do.
     pub fn has_order(&self, key: KeyId) -> bool {
         self.is_scale(key) || self.period_of(key).is_some()
@@ -245,7 +249,7 @@ impl Plan {
     pub fn order(&self, keys: &[KeyId], a: &[GroupValue], b: &[GroupValue]) -> Ordering {
         let order = |(&key, pair): (&KeyId, (&GroupValue, &GroupValue))| match pair {
             // Only an hour has an offset, which may change.
-            (GroupValue::Text(a), GroupValue::Text(b)) if self.is_scale(key) && a.contains('T') => {
+            (GroupValue::Text(a), GroupValue::Text(b)) if self.is_scale_of_hours(key) => {
                 a.parse::<Timestamp>().ok().cmp(&b.parse().ok())
             }
             (GroupValue::Text(a), GroupValue::Text(b)) if self.is_scale(key) => {

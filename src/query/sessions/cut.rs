@@ -142,7 +142,8 @@ impl Lasts {
     }
 }
 
-/// For each of the runs that begin at `starts`, where its user first has its id, unless no id comes back.
+/// For each of the runs that begin at `starts`, where its user first has its id, unless no id comes
+/// back.
 fn owners(batch: &Batch<'_>, id: KeyId, starts: &Bits) -> Result<Option<Vec<u32>>> {
     let rows = starts.to_vec();
     let (users, ids) = (batch.users_of(&rows), batch.ordinals_of_listed(id, starts, &rows)?);

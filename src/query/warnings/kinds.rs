@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use super::columns::Reader;
 use super::conditions::Place;
 use super::numbers::{Comparison, NumberCheck};
-use super::rewrite::all;
+use super::rewrite::{all, any};
 use super::{Checks, days};
 use crate::expr::{Aggregate, DidSpan, Expr, Key, Operand, Test};
 use crate::index::View;
@@ -25,6 +25,7 @@ impl<'a> Checks<'a> {
         let mut checks = Checks::new(context.index, context.tags, plan);
         let (scope, span) = (context.query.scope(), Span::from(context.range));
         let field = |name, given: &'a Option<Expression>| Some(Place::Field(name, given.as_ref()?));
+        let keyed = LazyCell::new(|| keyed_events(context.query));
         checks.add_range(scope);
         match context.query {
             Query::Funnel(query) => checks.add_funnel(query, span),
@@ -48,13 +49,7 @@ impl<'a> Checks<'a> {
             }
             Query::Paths(query) => {
                 let anchors = field("start", &query.start).into_iter();
-                query.node.iter().for_each(|node| {
-                    checks.add_key(
-                        node,
-                        scope.filter.as_ref().map_or(&Expr::True, Expression::tree),
-                        span,
-                    )
-                });
+                query.node.iter().for_each(|node| checks.add_key(node, &keyed, span));
                 checks.add_filter(scope, anchors.chain(field("end", &query.end)), span);
             }
             Query::Match(query) => checks.add_pattern(&query.pattern, scope.filter.as_ref(), span),
@@ -74,7 +69,6 @@ impl<'a> Checks<'a> {
                 }
             }
         }
-        let keyed = LazyCell::new(|| keyed_events(context.query));
         for key in context.query.by().iter().chain(context.query.with()) {
             checks.add_key(key, &keyed, span);
         }
@@ -119,9 +113,14 @@ impl<'a> Checks<'a> {
 
     fn add_key(&mut self, key: &KeySpec, events: &Expr, span: Span) {
         if let Key::Value(value) = key.key() {
-            self.add_cases(value, span);
-            self.add_calculations(value, events, span);
+            self.add_read(value, events, span);
         }
+    }
+
+    /// Checks a value that is read from some `events`.
+    fn add_read(&mut self, value: &Operand, events: &Expr, span: Span) {
+        self.add_cases(value, span);
+        self.add_calculations(value, events, span);
     }
 
     /// Checks the values that a measure reads from events.
@@ -133,21 +132,15 @@ impl<'a> Checks<'a> {
                      you mean {percent}?"
                 )
             }));
-            value.iter().for_each(|value| self.add_cases(value, span));
-            let events =
-                all([events].into_iter().chain(filter.map(Expression::tree)).cloned().collect());
-            value.iter().for_each(|value| self.add_calculations(value, &events, span));
+            value.iter().for_each(|value| self.add_read(value, &any_of([events], filter), span));
         }
     }
 
     /// The same for a query's `sum`, which may read only some `events`.
     fn add_sums(&mut self, sum: &[String], events: Option<&Expression>, scope: &Scope, span: Span) {
         for name in sum {
-            let events =
-                all(events.into_iter().chain(&scope.filter).map(|it| it.tree().clone()).collect());
-            let value = Operand::Column(name.clone());
-            self.add_calculations(&value, &events, span);
-            self.add_cases(&value, span);
+            let events = any_of(events.map(Expression::tree), scope.filter.as_ref());
+            self.add_read(&Operand::Column(name.clone()), &events, span);
         }
     }
 
@@ -189,7 +182,8 @@ impl<'a> Checks<'a> {
         let held = steps().filter(|step| matches!(step, Place::Step(it, _) if is_held(*it)));
         let held = Vec::from_iter(held);
         for key in hold {
-            self.add_key(key, &any_of(held.iter().map(|it| it.expr()), scope), span);
+            let events = any_of(held.iter().map(|it| it.expr()), scope.filter.as_ref());
+            self.add_key(key, &events, span);
         }
         self.add_keys(hold, Reader::Hold, &held, span);
     }
@@ -280,14 +274,14 @@ fn keyed_events(query: &Query) -> Expr {
         Query::Match(it) => it.pattern.atoms.iter().map(|atom| &atom.own).collect(),
         _ => Vec::new(),
     };
-    any_of(conditions.into_iter().map(Expression::tree), query.scope())
+    any_of(conditions.into_iter().map(Expression::tree), query.scope().filter.as_ref())
 }
 
-/// The events that pass `where` and, if there are any, one of some `conditions`.
-fn any_of<'e>(conditions: impl Iterator<Item = &'e Expr>, scope: &Scope) -> Expr {
-    let either =
-        Some(Vec::from_iter(conditions.cloned())).filter(|it| !it.is_empty()).map(Expr::Or);
-    all(either.into_iter().chain(scope.filter.iter().map(|it| it.tree().clone())).collect())
+/// The events that pass a `filter` and, if there are any, one of some `conditions`.
+fn any_of<'e>(conditions: impl IntoIterator<Item = &'e Expr>, filter: Option<&Expression>) -> Expr {
+    let conditions = Vec::from_iter(conditions.into_iter().cloned());
+    let either = (!conditions.is_empty()).then(|| any(conditions));
+    all(either.into_iter().chain(filter.map(|it| it.tree().clone())).collect())
 }
 
 /// The step with some number, and then the others, so that a warning can name one that has a column.

@@ -52,7 +52,7 @@ pub(super) fn all(mut parts: Vec<Expr>) -> Expr {
     if parts.len() > 1 { Expr::And(parts) } else { parts.pop().unwrap_or(Expr::True) }
 }
 
-fn any(mut parts: Vec<Expr>) -> Expr {
+pub(super) fn any(mut parts: Vec<Expr>) -> Expr {
     match parts.len() {
         _ if parts.contains(&Expr::True) => Expr::True,
         1 => parts.remove(0),

@@ -1,9 +1,10 @@
 //! Drops the events that come again under the same id.
 //!
 //! Whether a row is a duplicate depends on rows that may be anywhere in the input or the index, and
-//! their ids need not fit in memory. So the input waits in a backlog, and only its `keys` are sorted.
-//! The `stored` events near its times add their keys: just those with its ids, if those do fit. Then one pass in order of id can `resolve`
-//! which rows to drop. The same pass finds the events that are lost when a batch goes.
+//! their ids need not fit in memory. So the input waits in a backlog, and only its `keys` are
+//! sorted. The `stored` events near its times add their keys: just those with its ids, if those do
+//! fit. Then one pass in order of id can `resolve` which rows to drop. The same pass finds the
+//! events that are lost when a batch goes.
 
 pub(super) mod keys;
 pub(super) mod resolve;

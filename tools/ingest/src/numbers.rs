@@ -39,7 +39,8 @@ pub(crate) fn is_rounded_by_spreadsheet(text: &str) -> bool {
     })
 }
 
-/// Whether `text` is that, or a float too large to tell whole numbers apart, like `1.2345678901234568e+18`.
+/// Whether `text` is that, or a float too large to tell whole numbers apart, like
+/// `1.2345678901234568e+18`.
 pub(crate) fn is_rounded_id(text: &str) -> bool {
     let is_float = |(mantissa, exponent): (&str, &str)| {
         mantissa.contains('.')

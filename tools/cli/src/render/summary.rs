@@ -32,7 +32,8 @@ pub fn write(out: &mut Output, answer: &Answer) -> io::Result<()> {
     grid.write(out)
 }
 
-/// For each sum and measure, the most decimal places that it has in any row, so that the points line up.
+/// For each sum and measure, the most decimal places that it has in any row, so that the points
+/// line up.
 pub fn decimal_places(answer: &Answer) -> Vec<usize> {
     let mut places = Vec::new();
     for figures in answer.groups.iter().flatten().map(|it| &it.figures).chain([&answer.total]) {

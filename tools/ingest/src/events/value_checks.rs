@@ -181,7 +181,8 @@ impl Sample {
         ))
     }
 
-    /// Two event names that a reader would take for one. A URL's path is left alone, as its case counts.
+    /// Two event names that a reader would take for one. A URL's path is left alone, as its case
+    /// counts.
     fn lookalike_names(&self) -> Option<String> {
         let mut by_look = BTreeMap::<String, &String>::new();
         let mut names = self.values.iter().filter(|name| !name.starts_with('/'));

@@ -106,7 +106,8 @@ impl<W: Write> Writer<W> {
 }
 
 impl<W: Write> Exporter<W> {
-    /// Starts the output, which is buffered here. A name that an earlier column has gets a `_` after it.
+    /// Starts the output, which is buffered here. A name that an earlier column has gets a `_`
+    /// after it.
     pub fn new(
         out: W,
         format: ExportFormat,

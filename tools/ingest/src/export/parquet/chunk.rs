@@ -63,7 +63,8 @@ impl Chunk {
         self.plain.truncate(self.plain.len() - rest.len());
     }
 
-    /// Leaves it to the `parquet` crate to encode a row group's `rows`, with a dictionary and statistics.
+    /// Leaves it to the `parquet` crate to encode a row group's `rows`, with a dictionary and
+    /// statistics.
     pub fn write(self, writer: &mut ColumnWriter<'_>, rows: usize) -> Result<()> {
         let (present, mut plain) = (&self.rows[..], Bytes::from(self.plain));
         match writer {

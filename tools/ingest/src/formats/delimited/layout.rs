@@ -90,7 +90,8 @@ impl Layout {
         let headers =
             samples.filter_map(|sample| Some((sample.header(&settings.selection)?, sample)));
         let best = headers.max_by_key(|((_, expected), sample)| {
-            // Spaces split almost any text, so they need the evidence of names to beat a real delimiter.
+            // Spaces split almost any text, so they need the evidence of names to beat a real
+            // delimiter.
             let width = sample.usual_width();
             let is_delimited = width > 1 && sample.delimiter != Delimiter::Whitespace;
             (
