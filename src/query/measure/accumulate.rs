@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::cell::OnceCell;
 
+use super::dense::Detail;
 use super::extremes::Extremes;
 use super::histogram::Histogram;
 use super::occurrences::Occurrences;
@@ -91,7 +92,8 @@ impl<'p> Accumulator<'p> {
             Term::Events | Term::SessionNanos => State::Counts(Vec::new()),
             Term::Visits => State::Visits(VisitCounter::default()),
             Term::Sum(_) => State::Sums(Vec::new()),
-            Term::Numbers(_) | Term::Values(_) => State::Values(Occurrences::default()),
+            Term::Numbers(_) => State::Values(Occurrences::new(Detail::Count)),
+            Term::Values(_) => State::Values(Occurrences::new(Detail::Presence)),
             Term::Extremes(_) => State::Extremes(Extremes::default()),
         });
         let (groups, states) = (Groups::new(keys), states.collect());

@@ -3,11 +3,11 @@
 
 use super::histogram::Histogram;
 use super::occurrences::Occurrences;
-use crate::kernels::{Bits, Stretches};
+use crate::kernels::{Bits, LOOKAHEAD, Stretches, prefetch};
 use crate::query::aggregate::{Runs, first};
 use crate::query::executor::HeapSize;
 use crate::query::scan::{Batch, KeyId, Span};
-use crate::sum::{Amounts, Sum};
+use crate::sum::{Amount, Amounts, Sum};
 use crate::{Result, Timestamp};
 
 #[derive(Default)]
@@ -18,6 +18,7 @@ pub(super) struct Extremes {
 
 /// The least and the greatest of some numbers, in [units](Sum::units).
 #[derive(Clone, Copy)]
+#[repr(align(32))] // So that each lies in one cache line.
 pub(super) struct Records(i128, i128);
 
 impl Default for Records {
@@ -30,6 +31,23 @@ impl Records {
     #[inline(always)]
     pub fn extend_to(&mut self, units: i128) {
         *self = Records(self.0.min(units), self.1.max(units));
+    }
+
+    /// Extends those of the cell at each position to the amount there. `unfit` gets each amount
+    /// that has no units, with its position.
+    #[inline]
+    pub fn extend_each(
+        records: &mut [Records],
+        (cells, amounts): (&[u32], &Amounts<'_>),
+        mut unfit: impl FnMut(usize, &Amount),
+    ) {
+        for (position, (&cell, amount)) in cells.iter().zip(amounts.iter()).enumerate() {
+            cells.get(position + LOOKAHEAD).inspect(|&&it| prefetch(records, it as usize));
+            match amount.units() {
+                Some(units) => records[cell as usize].extend_to(units),
+                None => unfit(position, amount),
+            }
+        }
     }
 
     /// Those that there are, each once.
@@ -59,12 +77,7 @@ impl Extremes {
     ) -> Result<()> {
         let records = first(&mut self.records, len);
         let mut others = Bits::none(rows.len());
-        for (position, (&cell, amount)) in cells.iter().zip(amounts.iter()).enumerate() {
-            match amount.units() {
-                Some(units) => records[cell as usize].extend_to(units),
-                None => others.insert(position),
-            }
-        }
+        Records::extend_each(records, (cells, amounts), |position, _| others.insert(position));
         self.others.add(&others.select(cells), &batch.ordinals(key, &others.select(rows))?, len);
         Ok(())
     }

@@ -113,15 +113,12 @@ impl Side {
             let listed = batch.present(value, rows)?.to_vec();
             let (ordinals, amounts) = (runs.groups_of(&listed), batch.amounts(value, &listed)?);
             let records = first(records, greatest(&ordinals).map_or(0, |it| it as usize + 1));
-            for (&ordinal, amount) in ordinals.iter().zip(amounts.iter()) {
-                match amount.units() {
-                    Some(units) => records[ordinal as usize].extend_to(units),
-                    None if amount.is_number() => {
-                        *self = Side::Unfit;
-                        break;
-                    }
-                    None => {}
-                }
+            let mut is_unfit = false;
+            Records::extend_each(records, (&ordinals, &amounts), |_, it| {
+                is_unfit |= it.is_number()
+            });
+            if is_unfit {
+                *self = Side::Unfit;
             }
         } else if term == Term::Events {
             let lengths = rows.counts_from(&runs.starts).into_iter();

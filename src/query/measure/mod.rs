@@ -8,6 +8,7 @@
 //! takes them away again, which gives a group, a total, or a rolling range of periods alike.
 
 mod accumulate;
+mod dense;
 mod extremes;
 mod formula;
 mod histogram;

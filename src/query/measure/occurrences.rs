@@ -2,7 +2,11 @@
 //!
 //! A hash table of such pairs would miss the cache at nearly every event. So they are only noted at
 //! first, and now and then sorted by cell. The repeats within one cell are then cheap to find.
+//! Once a good share of all possible pairs has occurred, a dense table takes them in one step.
 
+use std::mem::take;
+
+use super::dense::{DenseTable, Detail};
 use super::lists::Lists;
 use crate::kernels::{LOOKAHEAD, prefetch};
 use crate::query::executor::HeapSize;
@@ -11,11 +15,16 @@ use crate::query::executor::HeapSize;
 const MIN_WAITING: usize = 1 << 16;
 const WAITING_PER_ENTRY: usize = 2;
 
+/// A dense table may take this many bytes for each value that need then no longer wait.
+const DENSE_BYTES_PER_WAITING: usize = 16;
+
 /// A value's code, and how often a cell has it. A cell may have several entries for one code.
 pub(super) type Entry = (u32, u32);
 
 #[derive(Default)]
 pub(super) struct Occurrences {
+    detail: Detail,
+    dense: DenseTable,
     sorted: Lists<Entry>,
     /// The cell and the code of each value that waits.
     cells: Vec<u32>,
@@ -25,17 +34,30 @@ pub(super) struct Occurrences {
 impl HeapSize for Occurrences {
     fn heap_bytes(&self) -> usize {
         // Sorting takes a copy.
-        2 * (self.sorted.heap_bytes() + self.cells.heap_bytes() + self.codes.heap_bytes())
+        let lists = self.sorted.heap_bytes() + self.cells.heap_bytes() + self.codes.heap_bytes();
+        2 * (lists + self.dense.heap_bytes())
     }
 }
 
 impl Occurrences {
+    pub fn new(detail: Detail) -> Occurrences {
+        Occurrences { detail, ..Occurrences::default() }
+    }
+
     /// Adds the code at each position to the cell there, when there are `len` cells.
     pub fn add(&mut self, cells: &[u32], codes: &[u32], len: usize) {
-        self.cells.extend_from_slice(cells);
-        self.codes.extend_from_slice(codes);
-        if self.codes.len() > MIN_WAITING + WAITING_PER_ENTRY * (self.sorted.items.len() + len) {
+        if self.dense.is_empty() {
+            self.cells.extend_from_slice(cells);
+            self.codes.extend_from_slice(codes);
+        } else {
+            self.dense.add(cells, codes, |cell, code| {
+                self.cells.push(cell);
+                self.codes.push(code);
+            });
+        }
+        if self.codes.len() > self.max_waiting(len) {
             self.sort(len);
+            self.try_dense(len);
         }
     }
 
@@ -45,19 +67,44 @@ impl Occurrences {
         self.sorted
     }
 
+    fn max_waiting(&self, len: usize) -> usize {
+        MIN_WAITING + WAITING_PER_ENTRY * (self.sorted.items.len() + len)
+    }
+
+    /// Moves every value to `sorted`.
     fn sort(&mut self, len: usize) {
         let entries = self.codes.iter().map(|&code| (code, 1));
-        self.sorted = std::mem::take(&mut self.sorted).with(&self.cells, entries, len);
+        self.sorted = take(&mut self.sorted).with(&self.cells, entries, len);
         self.cells.clear();
         self.codes.clear();
         join_repeats(&mut self.sorted);
+        if !self.dense.is_empty() {
+            let (dense, sorted) = (take(&mut self.dense), take(&mut self.sorted));
+            for cell in 0..len {
+                self.sorted.items.extend_from_slice(sorted.get(cell as u32));
+                dense.extend(cell, &mut self.sorted.items);
+                self.sorted.bounds.push(self.sorted.items.len());
+            }
+        }
     }
+
+    fn try_dense(&mut self, len: usize) {
+        let size = (len, code_limit(&self.sorted.items));
+        let max_bytes = DENSE_BYTES_PER_WAITING * self.max_waiting(len);
+        if let Some(dense) = DenseTable::new(self.detail, size, max_bytes) {
+            (self.dense, self.cells, self.codes) = (dense, Vec::new(), Vec::new());
+        }
+    }
+}
+
+/// One more than the greatest code.
+fn code_limit(entries: &[Entry]) -> usize {
+    entries.iter().fold(0, |greatest, entry| entry.0.max(greatest)) as usize + 1
 }
 
 /// Adds up a cell's entries for one code. If there are far more codes than entries, it misses a few.
 fn join_repeats(Lists { bounds, items: all }: &mut Lists<Entry>) {
-    let codes = all.iter().fold(0, |greatest, entry| entry.0.max(greatest)) as usize + 1;
-    let mut totals = vec![(0u32, 0u32); codes.min(all.len()).next_power_of_two()];
+    let mut totals = vec![(0u32, 0u32); code_limit(all).min(all.len()).next_power_of_two()];
     let (items, mask, mut read, mut kept) = (&mut all[..], totals.len() - 1, 0, 0);
     for end in &mut bounds[1..] {
         let start = kept;
@@ -76,7 +123,7 @@ fn join_repeats(Lists { bounds, items: all }: &mut Lists<Entry>) {
             }
         }
         for (code, count) in items[start..kept].iter_mut().filter(|entry| entry.1 == 0) {
-            *count = std::mem::take(&mut totals[*code as usize & mask].1);
+            *count = take(&mut totals[*code as usize & mask].1);
         }
         (read, *end) = (*end, kept);
     }
@@ -116,10 +163,13 @@ mod tests {
         fn every_value_is_counted_however_often_they_are_sorted(
             rounds in vec((0..3u32, vec((any::<u32>(), 0..40u32), 0..200)), 1..5),
             stride in prop::sample::select(&[1, 7, 1 << 20][..]),
+            dense in prop::option::of(prop::sample::select(&[Detail::Count, Detail::Presence][..])),
         ) {
-            let (mut all, mut expected, mut len) = (Occurrences::default(), BTreeMap::new(), 1);
+            let mut all = Occurrences::new(dense.unwrap_or_default());
+            let (mut expected, mut len) = (BTreeMap::new(), 1);
             for (new_cells, pairs) in rounds {
                 all.sort(len as usize);
+                dense.inspect(|_| all.try_dense(len as usize));
                 len += new_cells;
                 let pairs = pairs.iter().map(|&(cell, code)| (cell % len, code * stride));
                 pairs.clone().for_each(|pair| *expected.entry(pair).or_insert(0) += 1);
@@ -132,7 +182,11 @@ mod tests {
                     *found.entry((cell, code)).or_insert(0) += count;
                 }
             }
-            prop_assert!(stride > 1 || lists.items.len() == expected.len() || lists.items.len() < 40);
+            let are_joined = lists.items.len() == expected.len() || lists.items.len() < 40;
+            prop_assert!(are_joined || stride > 1 || dense.is_some());
+            if dense == Some(Detail::Presence) {
+                found.values_mut().chain(expected.values_mut()).for_each(|it| *it = 1.min(*it));
+            }
             prop_assert_eq!(found, expected);
         }
     }
