@@ -1,7 +1,7 @@
 """ClickHouse, in this process, and its tables."""
 
 import json
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -76,14 +76,19 @@ class ClickHouse:
 
     def build(self, data: Dataset) -> Timed[int]:
         """The quicker INSERT of every column, and the smaller table's bytes."""
-        seconds, sizes = [], []
+
+        def insert(order: str) -> Timed[int]:
+            seconds = self.load("timed", order, self.columns(data), data)
+            parts = "system.parts WHERE active AND table = 'timed'"
+            size = self.rows(f"SELECT sum(bytes_on_disk) FROM {parts}")[0][0]
+            self.execute("DROP TABLE timed SYNC")
+            return Timed(seconds, size)
+
+        inserts = []
         for name, order in ORDERS.items():
             note(f"timing ClickHouse's INSERT {name}")
-            seconds.append(self.load("timed", order, self.columns(data), data))
-            parts = "system.parts WHERE active AND table = 'timed'"
-            sizes.append(self.rows(f"SELECT sum(bytes_on_disk) FROM {parts}")[0][0])
-            self.execute("DROP TABLE timed SYNC")
-        return Timed(min(seconds), min(sizes))
+            inserts.append(measure.median_run(partial(insert, order)))
+        return Timed(min(it.seconds for it in inserts), min(it.value for it in inserts))
 
     def tables(self, data: Dataset) -> Tables:
         """The tables that queries read."""

@@ -55,6 +55,11 @@ def in_turns(works: Sequence[Callable[[], T]], pace: Pace = USUAL) -> list[Timed
     return [Timed(*it) for it in zip(medians(works, pace), values, strict=True)]
 
 
+def median_run(work: Callable[[], Timed[T]]) -> Timed[T]:
+    """For a long work that times itself: the middle one of a few runs."""
+    return sorted((work() for _ in range(USUAL.runs)), key=lambda it: it.seconds)[USUAL.runs // 2]
+
+
 def medians(works: Sequence[Callable[[], object]], pace: Pace) -> list[float]:
     turns: list[list[float]] = []
     budget = pace.seconds * len(works)

@@ -96,12 +96,17 @@ class Suite:
         return funnels((self.stepdex, self.data.index(), FIRST_FUNNEL))[0]
 
     def timed_build(self, data: Dataset) -> Timed[int | None]:
-        log, builds = data.log(), []
+        log = data.log()
         with log.open("rb") as file:
             while file.read(MIB):  # Warms the page cache.
                 pass
-        data.kept_index("whole", lambda path: builds.append(self.stepdex.build(log, path)), True)
-        return builds[0]
+
+        def build() -> Timed[int | None]:
+            builds = []
+            data.kept_index("whole", lambda it: builds.append(self.stepdex.build(log, it)), True)
+            return builds[0]
+
+        return measure.median_run(build)
 
     def build(self) -> None:
         ours, theirs = self.timed_build(self.data), self.clickhouse.build(self.data)
