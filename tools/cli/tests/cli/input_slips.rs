@@ -192,6 +192,7 @@ fn an_append_can_take_back_the_builds_way_of_reading() {
     );
     sandbox.write("b.csv", "user,ts,price\nb,2026-01-12 09:00,12.50\nb,2026-01-12 09:00,1.125\n");
     sandbox.fails("append idx b.csv", 1, "the build's --delimiter ';' --decimal-comma price");
+    sandbox.fails("append idx b.csv --decimal-comma=", 1, "the build's --delimiter ';'\n");
     sandbox.fails("append idx b.csv --delimiter , --strict", 1, "has decimal points");
     sandbox.ok("append idx b.csv --delimiter , --decimal-comma= --tz America/New_York --strict");
     let answer = sandbox.json("count idx --sum price --where 'time() = 2026-01-12T14:00Z'");

@@ -234,15 +234,19 @@ impl InputOptions {
     pub fn inherited_syntax(&self, base: &InputOptions) -> Vec<String> {
         let (own, base) = (serde_json::json!(self), serde_json::json!(base));
         let names = ["encoding", "delimiter", "quotes", "columns", "decimal_comma", "time_format"];
-        let text = |flags: &Value, name: &str| match &flags[name] {
-            Value::Array(all) => Vec::from_iter(all.iter().filter_map(Value::as_str)).join(","),
-            value => value.as_str().unwrap_or_default().to_owned(),
+        let values = |flags: &Value, name: &str| match &flags[name] {
+            Value::Array(all) => {
+                Vec::from_iter(all.iter().filter_map(Value::as_str).map(String::from))
+            }
+            value => Vec::from_iter(value.as_str().map(String::from)),
         };
+        // An empty value is given to clear the base's.
         let inherited =
-            names.into_iter().filter(|it| text(&own, it).is_empty() && !text(&base, it).is_empty());
-        inherited
-            .map(|it| format!("--{} {}", it.replace('_', "-"), argument(&text(&base, it))))
-            .collect()
+            names.into_iter().filter(|it| values(&own, it).is_empty()).filter_map(|it| {
+                let text = Some(values(&base, it).join(",")).filter(|text| !text.is_empty())?;
+                Some(format!("--{} {}", it.replace('_', "-"), argument(&text)))
+            });
+        inherited.collect()
     }
 
     /// Whether bad rows are set aside, and do not stop the read.
