@@ -1,4 +1,4 @@
-//! Computed numbers that are compared with text, and so byte by byte.
+//! Computed numbers that are compared with text, and values that hand on a column's.
 
 use super::values::ValueCheck;
 use super::{Checks, MAX_CHECKS};
@@ -16,10 +16,10 @@ impl Checks<'_> {
             Literal::Number(_) => None,
         });
         if let Operand::Measure(measure) = value
-            && measure
-                .typical_value()
-                .is_some_and(|it| self.plan.bind(it).is_ok_and(|it| it.is_time()))
+            && let Some(Ok(time)) = measure.typical_value().map(|it| self.plan.bind(it))
+            && time.is_time()
         {
+            self.add_measure_of_time(&time, test);
             return true;
         }
         if value.is_number() {
@@ -27,32 +27,54 @@ impl Checks<'_> {
             self.settled.extend(warning.filter(|_| self.settled.len() < MAX_CHECKS));
             return true;
         }
-        let sources = value.sources();
-        if !is_ordered || sources == [value] || value.is_time() {
+        if value.sources() == [value] || value.is_time() {
             return false;
         }
-        // Whether a touch or a `coalesce` gives numbers depends on what its columns hold.
-        let columns = sources.into_iter().filter_map(|source| match source {
-            Operand::Tag(_) => Some(source.clone()),
-            _ => self.plan.bind(source).ok().filter(|it| matches!(it, Operand::Column(_))),
-        });
-        let texts = Vec::from_iter(texts);
-        let checks =
-            columns.flat_map(|column| texts.iter().map(move |&text| (column.clone(), text)));
-        let checks = checks.map(|(column, text)| ValueCheck {
-            name: column.to_string(),
-            operand: column,
-            text: text.clone(),
-            is_ordered,
-            is_last: false,
-            names_column: self.names_column(text),
-            suggests: false,
-            defined: Vec::new(),
-            span,
-        });
-        let checks = Vec::from_iter(checks.take(MAX_CHECKS.saturating_sub(self.values.len())));
-        self.values.extend(checks);
+        if !is_ordered && value.sole_stored().is_some() {
+            return false;
+        }
+        for text in texts {
+            for source in self.sources_to_check(value, text, is_ordered) {
+                if self.values.len() >= MAX_CHECKS {
+                    return true;
+                }
+                self.values.push(ValueCheck {
+                    name: source.to_string(),
+                    operand: source,
+                    text: text.clone(),
+                    is_ordered,
+                    is_last: false,
+                    names_column: self.names_column(text),
+                    suggests: !is_ordered,
+                    defined: Vec::new(),
+                    span: if is_ordered { span } else { Span::ALL },
+                });
+            }
+        }
         true
+    }
+
+    /// Those of the values that a touch, a `case` or the like hands on, which can show a slip in
+    /// comparing it with `text`. They are bound.
+    fn sources_to_check(&self, value: &Operand, text: &str, is_ordered: bool) -> Vec<Operand> {
+        let bound = value.sources().into_iter().map(|source| match source {
+            Operand::Tag(_) => Some(source.clone()),
+            _ => self.plan.bind(source).ok(),
+        });
+        if is_ordered {
+            // Whether it gives numbers depends on what its columns hold.
+            let is_stored = |it: &Operand| matches!(it, Operand::Column(_) | Operand::Tag(_));
+            return bound.flatten().filter(is_stored).collect();
+        }
+        // With two ways to get the text, it is no slip that one of them never gives it.
+        let is_other_text =
+            |it: &Operand| matches!(it, Operand::Constant(Some(own)) if own != text);
+        let mut ways = Vec::from_iter(bound.filter(|it| !it.as_ref().is_some_and(is_other_text)));
+        ways.dedup();
+        match &ways[..] {
+            [Some(only)] if only.sole_column().is_some() => vec![only.clone()],
+            _ => Vec::new(),
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use super::{Checks, MAX_CHECKS};
 use crate::expr::{ClockReading, Literal, Operand, Test};
 use crate::value::Number;
-use crate::{Moment, Scope, Zone};
+use crate::{Moment, Period, Scope, Zone};
 
 impl Checks<'_> {
     pub(super) fn add_range(&mut self, scope: &Scope) {
@@ -35,6 +35,26 @@ impl Checks<'_> {
         self.settled.extend(warning.filter(|_| self.settled.len() < MAX_CHECKS));
     }
 
+    /// The same for a measure that picks or averages a bound `time`. Any number passes for its
+    /// epoch seconds.
+    pub(super) fn add_measure_of_time(&mut self, time: &Operand, test: &Test) {
+        self.add_times(time, test);
+        let warning = test.literals().find_map(|literal| {
+            let (number, text) = (literal.text().parse::<u64>().ok()?, literal.text());
+            let fix = match number {
+                1..1000 if time.is_period() => {
+                    "write a date, or measure hour_of_day() or weekday()"
+                }
+                _ if text.parse::<Moment>().is_err() => "divide milliseconds by 1000",
+                _ => return None,
+            };
+            Some(format!(
+                "a measure of times is in epoch seconds, but is compared with {text}; {fix}"
+            ))
+        });
+        self.settled.extend(warning.filter(|_| self.settled.len() < MAX_CHECKS));
+    }
+
     fn year_as_seconds(&self, moment: Moment) -> Option<String> {
         self.index.manifest().year_as_seconds(moment.resolve(self.plan.calendar.zone()))
     }
@@ -57,6 +77,18 @@ fn clock_warning(reading: ClockReading, test: &Test, literal: &Literal) -> Optio
             Some(format!("{what}, but is compared with the text {text:?}; write a plain number"))
         }
         _ => None,
+    }
+}
+
+/// What to write in place of a word that looks like a time, though it is only text.
+pub(super) fn fix_for_word(text: &str) -> Option<String> {
+    const MOMENTS: [&str; 5] = ["now", "today", "yesterday", "current_date", "current_timestamp"];
+    match text.parse::<Period>() {
+        Ok(period) => Some(format!("for the event's {period}, write {period}()")),
+        Err(_) if MOMENTS.iter().any(|it| it.eq_ignore_ascii_case(text)) => {
+            Some("write the date, such as 2026-01-11".to_owned())
+        }
+        Err(_) => None,
     }
 }
 

@@ -95,6 +95,7 @@ impl Check for ValueCheck<'_> {
         };
         Some(if let Some(time) = evidence.unlike_times.first() {
             let fix = match (time.parse::<Moment>(), self.is_ordered && !self.is_last) {
+                _ if let Some(fix) = times::fix_for_word(text) => fix,
                 (Err(_), _) => "write both in one form that starts with the year".to_owned(),
                 (Ok(_), false) if times::is_day(text) => {
                     format!("for whole days, write day({column})")
@@ -107,18 +108,18 @@ impl Check for ValueCheck<'_> {
         } else if let Some(near) = near {
             format!("`{column}` is never {text:?}; did you mean {near:?}?")
         } else if self.names_column {
-            format!(
-                "`{column}` is compared with the text {text:?}, not with the column of that name; \
-                 {}",
-                match self.operand {
-                    Operand::Tag(_) => "the right of a comparison must be a value".to_owned(),
-                    _ if text.starts_with("tag.") =>
-                        format!("to compare with the tag, write ({text})"),
-                    _ => format!(
-                        "to compare with the column, write column({})",
-                        Operand::Column(text.to_owned())
-                    ),
+            let fix = match self.operand {
+                Operand::Tag(_) => "the right of a comparison must be a value".to_owned(),
+                _ if text.starts_with("tag.") => {
+                    format!("only a key can compare a column with a tag, which it writes ({text})")
                 }
+                _ => {
+                    let other = Operand::Column(text.to_owned());
+                    format!("to compare with the column, write column({other})")
+                }
+            };
+            format!(
+                "`{column}` is compared with the text {text:?}, not with the column of that name; {fix}"
             )
         } else if holds_numbers && !is_number {
             format!(
@@ -201,7 +202,8 @@ impl ValueCheck<'_> {
 
     /// The column's least live text, if it and the query's are times that do not compare so as text.
     fn unlike_time(&self, column: &LiveColumn<'_>, zone: &Zone) -> Result<Option<String>> {
-        if !times::is_date(&self.text) && !times::is_month(&self.text) {
+        let is_word = times::fix_for_word(&self.text).is_some();
+        if !is_word && !times::is_date(&self.text) && !times::is_month(&self.text) {
             return Ok(None);
         }
         let StoredColumn { keys, numbers, .. } = &column.stored;
@@ -209,7 +211,8 @@ impl ValueCheck<'_> {
         while let Some((key, text)) = texts.next_text()? {
             if column.is_live(key)? {
                 let is_unlike = times::is_date(text)
-                    && (!times::sort_alike((text, &self.text), zone)
+                    && (is_word
+                        || !times::sort_alike((text, &self.text), zone)
                         || self.is_last && self.text.len() < text.len()
                         || !self.is_ordered && text.len() != self.text.len());
                 return Ok((is_unlike && text.len() <= MAX_QUOTED_BYTES).then(|| text.to_owned()));

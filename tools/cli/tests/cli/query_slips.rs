@@ -109,6 +109,12 @@ fn a_time_or_a_number_that_is_only_text_gets_a_warning() {
         ("--where 'time() > column(us)'", "such as \"02/01/2024\""),
         ("--where 'signup_at <= 2024-03-01'", "write day(signup_at)"),
         ("--from 202403", "write 2024-03-01"),
+        ("--audience 'max(time()) < 2025'", "write 2025-01-01"),
+        ("--audience 'min(month) = 3'", "write a date, or measure hour_of_day()"),
+        ("--audience 'min(week) = 2024-03-05'", "the one that holds it is 2024-03-04"),
+        ("--audience 'max(time()) < 1710028800000'", "divide milliseconds by 1000"),
+        ("--where 'signup = day'", "for the event's day, write day()"),
+        ("--where 'signup < today'", "write the date"),
         ("--where 'price > 1 or pay and cart'", "no event is both"),
         ("--by 'month(ms)'", "divide milliseconds by 1000"),
     ] {
@@ -122,6 +128,26 @@ fn a_time_or_a_number_that_is_only_text_gets_a_warning() {
     sandbox.fails("audience idx 'max(price) < 2024-03-10'", 2, "a measure is a number");
     sandbox.fails("count idx --measure 100*users(pay)/users()", 2, "a space on each side");
     sandbox.fails("count idx --measure sum(tag.joined)", 2, "a tag cannot be in a sum");
+}
+
+#[test]
+fn a_misspelt_value_gets_a_warning_through_whatever_hands_it_on() {
+    let sandbox = Sandbox::with_log(
+        "user,ts,event,source,ad\na,2026-01-05,visit,google,Google\na,2026-01-06,pay,,\n",
+    );
+    for query in [
+        "count log.csv --where 'last_touch(source) = Google'",
+        "count log.csv --where 'first_touch(lower(source)) in (bing, gogle)'",
+        "count log.csv --where 'case when visit then source else 0 end = Google'",
+        "match log.csv 'visit pay[previous(source) = Google]'",
+    ] {
+        sandbox.fails(&format!("{query} --strict"), 1, "did you mean \"google\"?");
+    }
+    assert_eq!(matching(&sandbox, "last_touch(source) = google"), 2);
+    assert_eq!(matching(&sandbox, "coalesce(last_touch(ad), source) = Google"), 2);
+    let mut with_default = sandbox.command("count log.csv --strict --where");
+    let with_default = with_default.arg("coalesce(last_touch(source), 'Google') = Google");
+    assert!(with_default.output().unwrap().status.success());
 }
 
 #[test]
