@@ -55,10 +55,10 @@ class ClickHouse:
             columns.setdefault(name, (TEXT if "String" in kind else "UInt32", name))
         return columns
 
-    def load(
+    def insert(
         self, table: str, order: str, columns: dict[str, tuple[str, str]], data: Dataset
-    ) -> float:
-        """Fills a table and merges it to one part. Returns the time of the INSERT alone."""
+    ) -> Timed[object]:
+        """Fills a new table. Returns the time of the INSERT alone."""
         types = ", ".join(f"{name} {kind}" for name, (kind, _) in columns.items())
         values = ", ".join(value for _, value in columns.values())
         self.execute(f"DROP TABLE IF EXISTS {table} SYNC")
@@ -69,26 +69,24 @@ class ClickHouse:
         # Merges would otherwise take processor time from the INSERT.
         self.execute(f"SYSTEM STOP MERGES {table}")
         insert = f"INSERT INTO {table} SELECT {values} FROM {source(data)}"
-        seconds = measure.once(lambda: self.execute(insert)).seconds
+        return measure.once(lambda: self.execute(insert))
+
+    def merge(self, table: str) -> None:
         self.execute(f"SYSTEM START MERGES {table}")
         self.execute(f"OPTIMIZE TABLE {table} FINAL")
-        return seconds
 
     def build(self, data: Dataset) -> Timed[int]:
         """The quicker INSERT of every column, and the smaller table's bytes."""
-
-        def insert(order: str) -> Timed[int]:
-            seconds = self.load("timed", order, self.columns(data), data)
-            parts = "system.parts WHERE active AND table = 'timed'"
-            size = self.rows(f"SELECT sum(bytes_on_disk) FROM {parts}")[0][0]
-            self.execute("DROP TABLE timed SYNC")
-            return Timed(seconds, size)
-
-        inserts = []
+        seconds, sizes = [], []
         for name, order in ORDERS.items():
             note(f"timing ClickHouse's INSERT {name}")
-            inserts.append(measure.median_run(partial(insert, order)))
-        return Timed(min(it.seconds for it in inserts), min(it.value for it in inserts))
+            insert = partial(self.insert, "timed", order, self.columns(data), data)
+            seconds.append(measure.median_run(insert).seconds)
+            self.merge("timed")
+            parts = "system.parts WHERE active AND table = 'timed'"
+            sizes.append(self.rows(f"SELECT sum(bytes_on_disk) FROM {parts}")[0][0])
+            self.execute("DROP TABLE timed SYNC")
+        return Timed(min(seconds), min(sizes))
 
     def tables(self, data: Dataset) -> Tables:
         """The tables that queries read."""
@@ -96,7 +94,8 @@ class ClickHouse:
             events = [f"{data.name}_events_{name}" for name in ORDERS]
             for table, order in zip(events, ORDERS.values(), strict=True):
                 if self.is_missing(table):
-                    self.load("unfinished", order, queried_columns(data), data)
+                    self.insert("unfinished", order, queried_columns(data), data)
+                    self.merge("unfinished")
                     self.execute(f"RENAME TABLE unfinished TO {table}")
             by_user, by_event = events
             tags = ", ".join(f"{value} AS {name}" for name, (_, value) in TAGS.items())
