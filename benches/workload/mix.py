@@ -66,7 +66,7 @@ def funnel(words: Vocabulary, turn: int) -> Json:
         lambda: {"list": f"reached:{last}", "with": ["times"], "by": ["os"]},
     )
     window = {"window": words.pick(["30m", "1h", "1h", "1d", "7d"])} if words.chance(0.9) else {}
-    return {"kind": "funnel", "steps": steps, **window, **words.scope(), **variant}
+    return {"kind": "funnel", "steps": steps, **window, **words.scope_with(variant)}
 
 
 def count(words: Vocabulary, turn: int) -> Json:
@@ -83,7 +83,7 @@ def count(words: Vocabulary, turn: int) -> Json:
         lambda: {"where": "search", "by": ["keyword"], "top": words.pick([10, 100])},
         lambda: {"where": sale, "sum": ["price"], "by": ["last_touch(referrer)"], "top": 20},
     )
-    return {"kind": "count", **words.scope(), **variant}
+    return {"kind": "count", **words.scope_with(variant)}
 
 
 def sessions(words: Vocabulary, turn: int) -> Json:
@@ -101,7 +101,7 @@ def sessions(words: Vocabulary, turn: int) -> Json:
         lambda: {"session_id": words.pick(["city", "referrer"])},
         lambda: {"sum": ["price"], **words.groups("home")},
     )
-    return {"kind": "sessions", **words.scope(), **variant}
+    return {"kind": "sessions", **words.scope_with(variant)}
 
 
 def retention(words: Vocabulary, turn: int) -> Json:
@@ -122,7 +122,7 @@ def retention(words: Vocabulary, turn: int) -> Json:
     )
     returning = words.pick([start, "true", words.event(), words.event()])
     fields = {"start": start, "return": returning, "period": period, "periods": periods}
-    return {"kind": "retention", **fields, **words.scope(), **variant}
+    return {"kind": "retention", **fields, **words.scope_with(variant)}
 
 
 def paths(words: Vocabulary, turn: int) -> Json:
@@ -138,7 +138,7 @@ def paths(words: Vocabulary, turn: int) -> Json:
         lambda: {"start": anchor, "end": words.pick(["item", "cart", "pay"])},
     )
     size = {"depth": words.pick([2, 3, 3, 5]), "top": words.pick([5, 10, 50])}
-    return {"kind": "paths", **size, **words.scope(), **variant}
+    return {"kind": "paths", **size, **words.scope_with(variant)}
 
 
 def transitions(words: Vocabulary, turn: int) -> Json:
@@ -150,7 +150,7 @@ def transitions(words: Vocabulary, turn: int) -> Json:
         lambda: {"where": f"event in ({', '.join(JOURNEY)})"},
         lambda: {"where": words.pick(["item", "cart"]), "node": "item"},
     )
-    return {"kind": "paths", "top": words.pick([20, 100]), **words.scope(), **variant}
+    return {"kind": "paths", "top": words.pick([20, 100]), **words.scope_with(variant)}
 
 
 def audience(words: Vocabulary, turn: int) -> Json:
@@ -193,7 +193,7 @@ def trend(words: Vocabulary, turn: int) -> Json:
         lambda: {"measures": [f"n=count({event})", f"u=users({event})"], "period": "hour"},
         lambda: {"measures": money(words), "by": ["os"]},
     )
-    return {"kind": "trend", **words.scope(), **variant}
+    return {"kind": "trend", **words.scope_with(variant)}
 
 
 def measured(words: Vocabulary, turn: int) -> Json:

@@ -159,6 +159,13 @@ class Vocabulary:
             return {"from": day(DAYS - length)}
         return {"from": day(first), "before": day(first + length)}
 
+    def scope_with(self, fields: Json) -> Json:
+        """A scope and some fields. If those have a range, it replaces all of the scope's."""
+        scope = self.scope()
+        if "from" in fields:
+            scope.pop("before", None)
+        return {**scope, **fields}
+
     def scope(self) -> Json:
         """The fields that every kind of query takes."""
         return {
