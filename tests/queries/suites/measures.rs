@@ -304,6 +304,26 @@ fn measures_order_numbers_of_any_size_among_usual_ones() {
 }
 
 #[test]
+fn values_that_repeat_for_many_chunks_are_all_counted() {
+    // Dearer prices and another item keep coming, after the others have become common.
+    let sale =
+        |n: u64| (["p", "q", "r"][(n % (2 + n / 300_000)) as usize], n * 7 % (500 + n / 999));
+    let sales = Vec::from_iter((0..400_000).map(sale));
+    let index = priced(sales.iter().map(|&(item, price)| (item, price.to_string())), 1);
+    let measures = ["values=distinct(price)", "high=percentile(price, 90)"];
+    let document = json!({"kind": "count", "by": "item", "measures": measures});
+    let answer = product::ask(&index, &document.to_string()).unwrap();
+    for (position, item) in ["p", "q", "r"].into_iter().enumerate() {
+        let mut prices = Vec::from_iter(sales.iter().filter(|it| it.0 == item).map(|it| it.1));
+        prices.sort_unstable();
+        let high = prices[(prices.len() * 9).div_ceil(10) - 1];
+        prices.dedup();
+        let wanted = json!({"values": prices.len(), "high": high});
+        assert_eq!(answer["groups"][position]["measures"], wanted, "{item}");
+    }
+}
+
+#[test]
 fn values_and_series_count_against_the_budget() {
     let index = priced((0..50_000).map(|price| ("p", price.to_string())), 1);
     let within = |document: Value, mebibytes: u64| {
