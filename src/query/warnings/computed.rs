@@ -1,4 +1,4 @@
-//! Computed numbers that are compared with text, and values that hand on a column's.
+//! Computed values that are compared with text: numbers, and those that hand on a column's value.
 
 use super::values::ValueCheck;
 use super::{Checks, MAX_CHECKS};
@@ -33,49 +33,48 @@ impl Checks<'_> {
         if !is_ordered && value.sole_stored().is_some() {
             return false;
         }
-        for text in texts {
-            for source in self.sources_to_check(value, text, is_ordered) {
-                if self.values.len() >= MAX_CHECKS {
-                    return true;
-                }
-                self.values.push(ValueCheck {
-                    name: source.to_string(),
-                    operand: source,
-                    text: text.clone(),
-                    is_ordered,
-                    is_last: false,
-                    names_column: self.names_column(text),
-                    suggests: !is_ordered,
-                    defined: Vec::new(),
-                    span: if is_ordered { span } else { Span::ALL },
-                });
-            }
-        }
-        true
-    }
-
-    /// Those of the values that a touch, a `case` or the like hands on, which can show a slip in
-    /// comparing it with `text`. They are bound.
-    fn sources_to_check(&self, value: &Operand, text: &str, is_ordered: bool) -> Vec<Operand> {
-        let bound = value.sources().into_iter().map(|source| match source {
+        let sources = value.sources().into_iter().map(|source| match source {
             Operand::Tag(_) => Some(source.clone()),
             _ => self.plan.bind(source).ok(),
         });
-        if is_ordered {
-            // Whether it gives numbers depends on what its columns hold.
-            let is_stored = |it: &Operand| matches!(it, Operand::Column(_) | Operand::Tag(_));
-            return bound.flatten().filter(is_stored).collect();
-        }
-        // With two ways to get the text, it is no slip that one of them never gives it.
-        let is_other_text =
-            |it: &Operand| matches!(it, Operand::Constant(Some(own)) if own != text);
-        let mut ways = Vec::from_iter(bound.filter(|it| !it.as_ref().is_some_and(is_other_text)));
-        ways.dedup();
-        match &ways[..] {
-            [Some(only)] if only.sole_column().is_some() => vec![only.clone()],
-            _ => Vec::new(),
-        }
+        let sources = Vec::from_iter(sources);
+        let pairs = texts.take(MAX_CHECKS).flat_map(|text| {
+            telling_sources(&sources, text, is_ordered).into_iter().map(move |it| (it, text))
+        });
+        let checks = pairs.map(|(source, text)| ValueCheck {
+            name: source.to_string(),
+            operand: source.clone(),
+            text: text.clone(),
+            is_ordered,
+            is_last: false,
+            names_column: self.names_column(text),
+            suggests: !is_ordered,
+            defined: Vec::new(),
+            span,
+        });
+        let checks = Vec::from_iter(checks.take(MAX_CHECKS.saturating_sub(self.values.len())));
+        self.values.extend(checks);
+        true
     }
+}
+
+/// Those sources of a touch, a `case` or the like, which can show a slip in comparing it with `text`.
+/// A source is `None` if it cannot be bound.
+fn telling_sources<'o>(
+    all: &'o [Option<Operand>],
+    text: &str,
+    is_ordered: bool,
+) -> Vec<&'o Operand> {
+    if is_ordered {
+        // Whether it gives numbers depends on what its columns hold.
+        let is_stored = |it: &&Operand| matches!(it, Operand::Column(_) | Operand::Tag(_));
+        return all.iter().flatten().filter(is_stored).collect();
+    }
+    // With two ways to get the text, it is no slip that one of them never gives it.
+    let mut ways =
+        all.iter().filter(|it| !matches!(it, Some(Operand::Constant(Some(own))) if own != text));
+    let only = ways.next().filter(|first| ways.all(|it| it == *first));
+    only.into_iter().flatten().filter(|it| it.sole_column().is_some()).collect()
 }
 
 fn number_warning(text: &str, is_ordered: bool) -> Option<String> {
