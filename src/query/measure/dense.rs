@@ -1,7 +1,7 @@
 //! A table with a place for every pair of a cell and a code.
 
 use super::occurrences::Entry;
-use crate::kernels::{LOOKAHEAD, prefetch};
+use crate::kernels::{LOOKAHEAD, ones, prefetch};
 use crate::query::executor::HeapSize;
 
 /// What is kept of a value's occurrences in a cell.
@@ -87,11 +87,8 @@ impl DenseTable {
             }
             return entries.truncate(len);
         }
-        for (position, &(mut word)) in words.iter().enumerate() {
-            while word != 0 {
-                entries.push((position as u32 * 32 + word.trailing_zeros(), 1));
-                word &= word - 1;
-            }
+        for (position, &word) in words.iter().enumerate() {
+            entries.extend(ones(word.into()).map(|bit| ((position * 32 + bit) as u32, 1)));
         }
     }
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::extremes::Records;
 use super::lists::Lists;
-use super::occurrences::Entry;
+use super::occurrences::{Entry, code_limit};
 use super::{MANY_VALUES, Term};
 use crate::kernels::{Bits, RankedBits, accelerated};
 use crate::query::scan::{GroupValue, KeyId, Keys, Plan};
@@ -93,8 +93,7 @@ impl Histogram {
     /// Turns ordinals into codes, and returns the ordinal of each code.
     fn encode(&mut self) -> Vec<u32> {
         let entries = &mut self.entries.items[..];
-        let greatest = entries.iter().fold(0, |greatest, entry| entry.0.max(greatest));
-        let mut used = Bits::none(greatest as usize + 1);
+        let mut used = Bits::none(code_limit(entries));
         entries.iter().for_each(|entry| used.insert(entry.0 as usize));
         let used = RankedBits::new(used);
         accelerated!(|_| for entry in entries {

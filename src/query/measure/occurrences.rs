@@ -98,7 +98,7 @@ impl Occurrences {
 }
 
 /// One more than the greatest code.
-fn code_limit(entries: &[Entry]) -> usize {
+pub(super) fn code_limit(entries: &[Entry]) -> usize {
     entries.iter().fold(0, |greatest, entry| entry.0.max(greatest)) as usize + 1
 }
 
