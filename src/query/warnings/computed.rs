@@ -24,16 +24,17 @@ impl Checks<'_> {
         }
         if value.is_number() {
             let warning = texts.find_map(|text| number_warning(text, is_ordered));
-            self.settled.extend(warning.filter(|_| self.settled.len() < MAX_CHECKS));
+            self.settle(warning);
             return true;
         }
-        if value.sources() == [value] || value.is_time() {
+        let sources = value.sources();
+        if sources == [value] || value.is_time() {
             return false;
         }
         if !is_ordered && value.sole_stored().is_some() {
             return false;
         }
-        let sources = value.sources().into_iter().map(|source| match source {
+        let sources = sources.into_iter().map(|source| match source {
             Operand::Tag(_) => Some(source.clone()),
             _ => self.plan.bind(source).ok(),
         });

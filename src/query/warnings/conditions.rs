@@ -135,7 +135,7 @@ impl<'a> Checks<'a> {
     }
 
     fn add_tests(&mut self, expr: &Expr, span: Span) {
-        self.settled.extend(two_names(expr).filter(|_| self.settled.len() < MAX_CHECKS));
+        self.settle(two_names(expr));
         let mut seen = BTreeSet::new();
         for leaf in expr.leaves() {
             let Expr::Test(operand, test) = leaf else { continue };

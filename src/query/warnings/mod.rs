@@ -109,6 +109,11 @@ impl<'a> Checks<'a> {
         })
     }
 
+    /// Keeps a warning that needs no evidence, unless there are many already.
+    fn settle(&mut self, warning: Option<String>) {
+        self.settled.extend(warning.filter(|_| self.settled.len() < MAX_CHECKS));
+    }
+
     /// The warnings, given the evidence of every shard.
     pub fn warnings(&self, evidence: &Evidence) -> Vec<String> {
         fn each<C: Check>(checks: &[C], evidence: &[C::Evidence]) -> impl Iterator<Item = String> {

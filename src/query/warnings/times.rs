@@ -1,6 +1,6 @@
 //! Times that are written so that they mean something else than they seem to.
 
-use super::{Checks, MAX_CHECKS};
+use super::Checks;
 use crate::expr::{ClockReading, Literal, Operand, Test};
 use crate::value::Number;
 use crate::{Moment, Period, Scope, Zone};
@@ -32,7 +32,7 @@ impl Checks<'_> {
             }
             _ => None,
         });
-        self.settled.extend(warning.filter(|_| self.settled.len() < MAX_CHECKS));
+        self.settle(warning);
     }
 
     /// The same for a measure that picks or averages a bound `time`. Any number passes for its
@@ -52,7 +52,7 @@ impl Checks<'_> {
                 "a measure of times is in epoch seconds, but is compared with {text}; {fix}"
             ))
         });
-        self.settled.extend(warning.filter(|_| self.settled.len() < MAX_CHECKS));
+        self.settle(warning);
     }
 
     fn year_as_seconds(&self, moment: Moment) -> Option<String> {
