@@ -21,6 +21,16 @@ pub(crate) fn as_integers(array: &ArrayRef) -> Option<Int64Array> {
         .map(|array| array.as_primitive::<Int64Type>().clone())
 }
 
+/// The binary digits of a type of floats.
+pub(crate) fn float_digits(data_type: &DataType) -> Option<u32> {
+    match data_type {
+        DataType::Float32 => Some(f32::MANTISSA_DIGITS),
+        DataType::Float64 => Some(f64::MANTISSA_DIGITS),
+        DataType::Dictionary(_, values) => float_digits(values),
+        _ => None,
+    }
+}
+
 pub(crate) fn unit_nanos(unit: TimeUnit) -> i64 {
     match unit {
         TimeUnit::Second => 1_000_000_000,

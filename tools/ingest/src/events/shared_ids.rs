@@ -7,9 +7,8 @@ use stepdex::Timestamp;
 
 use super::value_checks::is_placeholder;
 use crate::message::{argument, quoted};
-use crate::numbers::is_rounded_id;
 use crate::roles::Positions;
-use crate::rows::Rows;
+use crate::rows::{NamedColumn, Rows};
 
 /// The doubtful ids that are remembered at a time, and the longest of them.
 const MAX_IDS: usize = 1 << 12;
@@ -26,8 +25,9 @@ impl SharedIds {
     pub fn add(&mut self, rows: &Rows, Positions { user, event_id, .. }: Positions) {
         let Some(ids) = event_id.filter(|_| self.warning.is_none()) else { return };
         let users = LazyCell::new(|| user.map(|at| rows.columns[at].by_row(rows.len())));
-        for (row, id) in rows.columns[ids].text.iter() {
-            let Some(doubt) = Doubt::about(id).filter(|_| id.len() <= MAX_ID_BYTES) else {
+        let ids = &rows.columns[ids];
+        for (row, id) in ids.text.iter() {
+            let Some(doubt) = Doubt::about(id, ids).filter(|_| id.len() <= MAX_ID_BYTES) else {
                 continue;
             };
             if self.firsts.len() == MAX_IDS {
@@ -59,10 +59,10 @@ enum Doubt {
 }
 
 impl Doubt {
-    fn about(id: &str) -> Option<Doubt> {
+    fn about(id: &str, column: &NamedColumn) -> Option<Doubt> {
         if is_placeholder(id) {
             Some(Doubt::Placeholder)
-        } else if is_rounded_id(id) {
+        } else if column.has_rounded(id) {
             Some(Doubt::Rounded)
         } else {
             (id.contains('|') && id.split('|').any(str::is_empty)).then_some(Doubt::Incomplete)

@@ -7,9 +7,9 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::shared_ids::SharedIds;
 use crate::message::{argument, quoted};
-use crate::numbers::{from_decimal_comma, from_grouped, is_rounded_id};
+use crate::numbers::{from_decimal_comma, from_grouped};
 use crate::roles::Positions;
-use crate::rows::Rows;
+use crate::rows::{NamedColumn, Rows};
 
 const SAMPLE_SIZE: usize = 4096;
 
@@ -60,7 +60,7 @@ impl ValueChecks {
         for (sample, at) in
             [(&mut self.users, user), (&mut self.devices, device), (&mut self.events, event)]
         {
-            at.into_iter().for_each(|at| sample.add(&rows.columns[at].text));
+            at.into_iter().for_each(|at| sample.add(&rows.columns[at]));
         }
         for (at, column) in rows.columns.iter().enumerate() {
             let is_new =
@@ -138,11 +138,16 @@ struct Sample {
     halvings: u32,
     /// Values to pass over before the next one is taken.
     wait: usize,
+    /// The first of them that was rounded, if it is an id.
+    rounded: Option<String>,
 }
 
 impl Sample {
-    fn add(&mut self, column: &Column) {
-        while let Some(text) = column.value(self.wait) {
+    fn add(&mut self, column: &NamedColumn) {
+        while let Some(text) = column.text.value(self.wait) {
+            if self.rounded.is_none() && column.has_rounded(text) {
+                self.rounded = Some(quoted(text));
+            }
             self.values.push(text.chars().take(100).collect());
             if self.values.len() == SAMPLE_SIZE {
                 self.values = self.values.drain(..).skip(1).step_by(2).collect();
@@ -150,7 +155,7 @@ impl Sample {
             }
             self.wait += 1 << self.halvings;
         }
-        self.wait -= column.iter().len();
+        self.wait -= column.text.iter().len();
     }
 
     /// Warns of a placeholder such as `null` that has 2% of the rows. If there are many ids, it
@@ -175,7 +180,7 @@ impl Sample {
     }
 
     fn rounded_id(&self, noun: &str) -> Option<String> {
-        let id = quoted(self.values.iter().find(|id| is_rounded_id(id))?);
+        let id = self.rounded.as_ref()?;
         Some(format!(
             "the {noun} {id} looks rounded by a spreadsheet or as a float, which merges different ids; export the column as text"
         ))

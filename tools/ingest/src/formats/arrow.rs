@@ -19,7 +19,7 @@ use crate::limits::MAX_NESTING;
 use crate::message::{printable, quoted};
 use crate::rows::{Context, Feed, Origin, Rows, RowsBuilder, WriterZone, value_too_long};
 
-use crate::arrow::{Object, as_integers, is_variant, to_text};
+use crate::arrow::{Object, as_integers, float_digits, is_variant, to_text};
 
 /// How many rows of `columns` columns and `row_bytes` bytes each make a batch of a few megabytes.
 pub(super) fn batch_rows(columns: usize, row_bytes: usize) -> usize {
@@ -212,6 +212,7 @@ fn set_column(
         } else if rows.is_verbatim(column) || array.data_type().is_numeric() {
             let (text, too_long) = to_text(array, &settings.options.null)?;
             rows.set(column, text, None);
+            rows.set_float_digits(column, float_digits(array.data_type()));
             too_long.into_iter().for_each(|row| rows.reject_row(row, value_too_long(&name)));
         } else {
             nested.push((name, array.clone()));

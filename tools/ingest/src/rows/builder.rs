@@ -160,6 +160,11 @@ impl<'a> RowsBuilder<'a> {
         self.columns[column].typed = typed;
     }
 
+    /// Notes that a column's values were floats with so many binary `digits`.
+    pub fn set_float_digits(&mut self, column: usize, digits: Option<u32>) {
+        self.columns[column].float_digits = digits;
+    }
+
     /// Marks the latest row as bad.
     #[cold]
     pub fn reject(&mut self, reason: String) {
@@ -256,13 +261,8 @@ impl<'a> RowsBuilder<'a> {
             decimal_comma: selected.decimal_comma,
             points: [false; 2],
         });
-        self.columns.push(NamedColumn {
-            name,
-            text: Column::new(),
-            typed: None,
-            is_property: selected.is_property,
-            is_declared: false,
-        });
+        let column = NamedColumn::derived(name, Column::new());
+        self.columns.push(NamedColumn { is_property: selected.is_property, ..column });
         Some(self.columns.len() - 1)
     }
 

@@ -19,6 +19,7 @@ pub(crate) use pipeline::Feed;
 pub(crate) use selection::{Selection, fold};
 
 use crate::arrow::{row_as_json, to_text};
+use crate::numbers::is_rounded_id;
 
 /// Some rows of one input. Rows count from 0 in each batch, and columns may differ between batches.
 #[derive(Debug)]
@@ -54,6 +55,8 @@ pub(crate) struct NamedColumn {
     pub text: Column,
     /// In place of `text`, the values of a typed column that may be the time.
     pub typed: Option<ArrayRef>,
+    /// If the values were floats, their binary digits.
+    pub float_digits: Option<u32>,
     pub is_property: bool,
     /// Whether a header or schema names it, so that it exists even without values.
     pub is_declared: bool,
@@ -62,7 +65,15 @@ pub(crate) struct NamedColumn {
 impl NamedColumn {
     /// A column that no input has, and that is no property.
     pub fn derived(name: String, text: Column) -> NamedColumn {
-        NamedColumn { name, text, typed: None, is_property: false, is_declared: false }
+        let (typed, float_digits) = (None, None);
+        NamedColumn { name, text, typed, float_digits, is_property: false, is_declared: false }
+    }
+
+    /// Whether one of its values, as an id, may stand for several that were rounded to it.
+    pub fn has_rounded(&self, id: &str) -> bool {
+        let is_sparse =
+            |digits| id.parse().is_ok_and(|it: f64| it.abs() >= (1u64 << digits) as f64);
+        is_rounded_id(id) || self.float_digits.is_some_and(is_sparse)
     }
 
     /// The text of each of `len` rows.

@@ -58,6 +58,26 @@ fn properties(values: impl Array + 'static) -> Vec<String> {
 }
 
 #[test]
+fn ids_in_floats_too_narrow_for_them_are_pointed_out() {
+    let log = |ids: ArrayRef, flags| {
+        read_both(
+            batch(vec![("id", ids), ("n", integers([1, 2])), ("time", integers([1, 2]))]),
+            flags,
+        )
+    };
+    let narrow = |id: f32| Arc::new(Float32Array::from(vec![id; 2])) as ArrayRef;
+    let wide = |id: f64| Arc::new(Float64Array::from(vec![id; 2])) as ArrayRef;
+    for ids in [narrow(16_777_216.0), wide(9_007_199_254_740_992.0)] {
+        log(ids.clone(), json!({"user": "id"})).assert_warns("looks rounded");
+        log(ids.clone(), json!({"user": "n", "event_id": "id"})).assert_warns("looks rounded");
+        assert_eq!(log(ids, json!({"user": "n"})).report.warnings, [""; 0]);
+    }
+    for ids in [narrow(16_777_215.0), wide(9_007_199_254_740_991.0), integers([1 << 60; 2])] {
+        assert_eq!(log(ids, json!({"user": "id"})).report.warnings, [""; 0]);
+    }
+}
+
+#[test]
 fn typed_values_take_their_shortest_text() {
     assert_eq!(
         properties(Float64Array::from(vec![Some(5.0), Some(0.1), None])),
