@@ -20,13 +20,17 @@ pub(crate) fn by_key<T, K: Ord>(items: &mut [T], key: impl FnMut(&T) -> K) {
 }
 
 /// Keeps the `top` least items (all, for 0), and sorts them in parallel. Ties go in any order.
+///
+/// `prefix` must never fall as items rise. Items are compared only where theirs are equal.
 pub(crate) fn keep_least<T: Sync>(
     items: &mut Vec<T>,
     top: usize,
+    prefix: impl Fn(&T) -> u128,
     compare: impl Fn(&T, &T) -> Ordering + Sync,
 ) {
     let kept = if top == 0 { items.len() } else { top.min(items.len()) };
-    let order = least_first(items.len(), kept, &|a, b| compare(&items[a], &items[b]));
+    let prefixes = Vec::from_iter(items.iter().map(prefix).zip(0..));
+    let order = least_first(prefixes, kept, &|a, b| compare(&items[a], &items[b]));
     permute(order, &mut |a, b| items.swap(a, b));
     items.truncate(kept);
 }
@@ -38,16 +42,17 @@ fn positions(len: usize, compare: &mut dyn FnMut(usize, usize) -> Ordering) -> V
 }
 
 fn least_first(
-    len: usize,
+    mut prefixes: Vec<(u128, usize)>,
     kept: usize,
     compare: &(dyn Fn(usize, usize) -> Ordering + Sync),
 ) -> Vec<usize> {
-    let mut order = Vec::from_iter(0..len);
-    if kept < len {
-        order.select_nth_unstable_by(kept, |&a, &b| compare(a, b));
+    let order =
+        |a: &(u128, usize), b: &(u128, usize)| a.0.cmp(&b.0).then_with(|| compare(a.1, b.1));
+    if kept < prefixes.len() {
+        prefixes.select_nth_unstable_by(kept, order);
     }
-    order[..kept].par_sort_unstable_by(|&a, &b| compare(a, b));
-    order
+    prefixes[..kept].par_sort_unstable_by(order);
+    prefixes.iter().map(|it| it.1).collect()
 }
 
 /// Brings the item at `order[place]` to each place, a cycle at a time.
@@ -83,7 +88,7 @@ mod tests {
 
             expected.sort();
             expected.truncate(if top == 0 { usize::MAX } else { top });
-            super::keep_least(&mut least, top, Ord::cmp);
+            super::keep_least(&mut least, top, |item| (item.0 / 2).into(), Ord::cmp);
             prop_assert_eq!(least, expected);
         }
     }

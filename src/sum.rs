@@ -110,6 +110,13 @@ impl Amount {
         Some(i128::from(whole) * BASE + i128::from(fraction))
     }
 
+    /// A double near it, unless it has too many digits.
+    #[inline(always)]
+    pub fn rough(&self) -> Option<f64> {
+        let (whole, fraction) = self.inner_limbs()?;
+        Some(whole as f64 + fraction as f64 * (1.0 / BASE as f64))
+    }
+
     /// How many times 10⁻⁹ it is, unless it has too many digits.
     #[inline(always)]
     pub fn billionths(&self) -> Option<i128> {

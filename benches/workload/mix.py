@@ -298,6 +298,7 @@ def ages(words: Vocabulary, turn: int) -> Json:
         lambda: {"by": [f"bucket(({AGE}) / 86400, 1)"]},
         lambda: {"where": sale, "sum": ["price"], "by": [f"bucket(({AGE}) / {unit}, 1)"]},
         lambda: {"where": f"{words.event()} and {AGE} < {unit}", "by": ["os"]},
+        lambda: {"where": words.event(), "measures": [f"age=median({AGE})"], "by": ["os"]},
     )
     return {"kind": "count", **variant}
 
@@ -317,7 +318,7 @@ KINDS = {
     match: 12,
     many_values: 9,
     many_groups: 5,
-    ages: 3,
+    ages: 4,
 }
 SIZE = sum(KINDS.values())
 

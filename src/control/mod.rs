@@ -72,7 +72,7 @@ impl Control {
     }
 
     /// `sort_unstable`, which stops when the query should. One user can have millions of events.
-    pub(crate) fn sort<T: Ord>(&self, items: &mut [T]) -> Result<()> {
+    pub(crate) fn sort<T: Ord + Send>(&self, items: &mut [T]) -> Result<()> {
         const SORTED_AT_ONCE: usize = 1 << 19;
         if items.len() <= SORTED_AT_ONCE {
             items.sort_unstable();
@@ -81,8 +81,8 @@ impl Control {
         self.check()?;
         let (lesser, _, greater) = items.select_nth_unstable(items.len() / 2);
         self.check()?;
-        self.sort(lesser)?;
-        self.sort(greater)
+        let (lesser, greater) = rayon::join(|| self.sort(lesser), || self.sort(greater));
+        lesser.and(greater)
     }
 
     pub(crate) fn memory_limit(&self) -> u64 {

@@ -7,13 +7,15 @@ use std::ops::Range;
 use super::rising::Rising;
 use super::{Bursts, MAX_BURST_ROWS, Region, varint};
 use crate::kernels::{
-    Bits, Cpu, LOOKAHEAD, SHORT_VARINTS_AT_ONCE, accelerated, prefetch, sum_short_varints,
-    varints_below,
+    Bits, Cpu, SHORT_VARINTS_AT_ONCE, accelerated, prefetch, sum_short_varints, varints_below,
 };
 use crate::{Result, Timestamp};
 
 /// Once one burst in this many has been read, nearly every block under them has been checked.
 const BURSTS_PER_READ: usize = 64;
+
+/// Gaps are asked for this many places before they are added up.
+const LOOKAHEAD: usize = 16;
 
 const MAX_VARINT_LEN: u64 = 10;
 

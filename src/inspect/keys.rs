@@ -92,12 +92,12 @@ impl Index {
                 report.top.push(KeyReport { value: text.to_owned(), events, users: 0 });
             }
             if report.top.len() > top.saturating_mul(2) {
-                sort::keep_least(&mut report.top, top, most_events_first);
+                sort::keep_least(&mut report.top, top, |it| (!it.events).into(), most_events_first);
                 fewest = report.top[top - 1].events;
             }
         })?;
         report.greatest = report.least.as_ref().map(|_| greatest);
-        sort::keep_least(&mut report.top, top, most_events_first);
+        sort::keep_least(&mut report.top, top, |it| (!it.events).into(), most_events_first);
         let places = report.top.iter().map(|key| key.value.as_str()).zip(0..).collect();
         let users = self.count_key_users(name, &places)?;
         report.top.iter_mut().zip(users).for_each(|(key, users)| key.users = users);

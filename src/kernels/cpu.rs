@@ -84,7 +84,7 @@ pub(crate) fn with_best_cpu<R>(work: impl FnOnce(Cpu) -> R) -> R {
 }
 
 /// How many turns of a short loop it takes to fetch a cache line.
-pub(crate) const LOOKAHEAD: usize = 16;
+pub(crate) const LOOKAHEAD: usize = 64;
 
 /// Asks for the cache line of `items[index]`, which need not exist, ahead of its use.
 #[inline(always)]

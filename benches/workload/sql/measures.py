@@ -7,7 +7,7 @@ from answers import Json
 from sql.expression import condition
 from sql.schema import COLUMNS, Inexpressible
 from sql.scope import DAY, EPOCH, Scope, all_of, largest
-from vocabulary import FIRST_DAY
+from vocabulary import AGE, FIRST_DAY
 
 AGGREGATE = re.compile(r"(\w+)\(([^()]*(?:\([^()]*\)[^()]*)*)\)")
 OF_VALUES = {
@@ -49,6 +49,8 @@ class Measure:
             name, arguments = call.groups()
             if name in OF_VALUES:
                 value, _, arguments = arguments.partition(", ")
+                if (name, value) == ("median", "age"):
+                    return f"quantileExactInclusiveIf(0.5)(age, {events(arguments)}) / 1000"
                 missing = COLUMNS[value].missing
                 rows = all_of(events(arguments), missing and f"{value} != {missing}")
                 return f"toFloat64({OF_VALUES[name].format(v=value, rows=rows)})"
@@ -60,7 +62,9 @@ class Measure:
                 return f"countIf({events(arguments)})"
             raise Inexpressible(name)
 
-        return f"ifNotFinite(toFloat64({AGGREGATE.sub(aggregate, self.text)}), 0)"
+        # `touches.with_ages` adds the column, in milliseconds.
+        sql = AGGREGATE.sub(aggregate, self.text.replace(AGE, "age"))
+        return f"ifNotFinite(toFloat64({sql}), 0)"
 
     def conditions(self) -> list[str]:
         calls = AGGREGATE.findall(self.text)

@@ -21,7 +21,7 @@ pub(super) enum Action {
         is_rounded: bool,
     },
     Or,
-    /// Gives the bits of the nearest double.
+    /// Gives the nearest double, as [`Outcome::Quotient`](super::Outcome::Quotient) has it.
     Divide,
 }
 
@@ -59,20 +59,20 @@ impl Action {
             Action::Compare { order, is_rounded } => each(sides, doubtful, |a, b| {
                 (!(is_rounded && is_near(a, a.abs_diff(b)))).then_some((a.cmp(&b) == order).into())
             }),
-            Action::Divide => each(sides, doubtful, |a, b| Some(quotient(a, b)?.to_bits().into())),
+            Action::Divide => each(sides, doubtful, quotient),
             Action::Or => each(sides, doubtful, |a, b| Some(a | b)),
         }
     }
 }
 
 /// The double that is nearest to the exact quotient, unless the divisor is 0 or over 64 bits.
-fn quotient(dividend: i128, divisor: i128) -> Option<f64> {
+fn quotient(dividend: i128, divisor: i128) -> Option<i128> {
     let (a, b) = (dividend.unsigned_abs(), u128::from(u64::try_from(divisor.unsigned_abs()).ok()?));
     // That leaves more bits than a double has, and the last can say whether any remainder is left.
     let shift = a.leading_zeros().min(u128::BITS - 1);
     let bits = (a << shift).checked_div(b)? | u128::from(!(a << shift).is_multiple_of(b));
     let size = bits as f64 / (1u128 << shift) as f64;
-    Some(if dividend.signum() * divisor.signum() < 0 { -size } else { size })
+    Some(i128::from(size.to_bits()) * dividend.signum() * divisor.signum())
 }
 
 /// The processor multiplies and divides these itself.
@@ -86,6 +86,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::expr::Outcome;
     use crate::expr::arithmetic::Operator;
 
     proptest! {
@@ -97,7 +98,7 @@ mod tests {
         ) {
             for (a, b) in pairs.into_iter().map(|(a, m, b, n)| (a >> m, i128::from(b >> n))) {
                 let wanted = Operator::Divide.apply(&a.to_string(), &b.to_string())?;
-                prop_assert_eq!(quotient(a, b).map(|it| it.to_string()), wanted);
+                prop_assert_eq!(Outcome::Quotient.text(quotient(a, b)), wanted);
             }
         }
     }

@@ -27,7 +27,7 @@ pub(crate) struct Calculation {
 pub(crate) enum Outcome {
     /// Its units have this many decimal places.
     Number { scale: u32 },
-    /// Its units are the bits of a double.
+    /// Its units are the bits of a double's size, with its sign, and so are in the doubles' order.
     Quotient,
     /// Its units are 1 where a condition is true, and otherwise 0.
     Truth { if_missing: bool },
@@ -133,7 +133,9 @@ impl Outcome {
     pub fn text(self, units: Option<i128>) -> Option<String> {
         match self {
             Outcome::Number { scale } => Some(written_units(units?, scale)),
-            Outcome::Quotient => Some(f64::from_bits(units? as u64).to_string()),
+            Outcome::Quotient => units.map(|it| {
+                f64::from_bits(it.unsigned_abs() as u64).copysign(it.signum() as f64).to_string()
+            }),
             Outcome::Truth { if_missing } => {
                 units.map_or(if_missing, |it| it == 1).then(|| TRUE.to_owned())
             }

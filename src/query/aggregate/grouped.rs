@@ -113,10 +113,11 @@ impl Grouped<u32> {
 impl<T: Sync> Grouped<T> {
     /// The `top` groups by `size` (all, for 0), largest first and then by name, and how many others.
     pub fn ranked(mut self, top: usize, size: impl Fn(&T) -> u64 + Sync) -> (Vec<Named<T>>, u64) {
-        let order =
-            |a: &Named<T>, b: &Named<T>| size(&b.1).cmp(&size(&a.1)).then_with(|| a.0.cmp(&b.0));
+        let prefix = |(name, tally): &Named<T>| {
+            u128::from(!size(tally)) << 64 | u128::from(name.first().map_or(0, GroupValue::prefix))
+        };
         let all = self.groups.len() as u64 + self.left_off;
-        sort::keep_least(&mut self.groups, top, order);
+        sort::keep_least(&mut self.groups, top, prefix, |a, b| a.0.cmp(&b.0));
         let left_off = all - self.groups.len() as u64;
         (self.groups, left_off)
     }

@@ -7,7 +7,9 @@ mod contest;
 mod distinct;
 mod grouped;
 mod groups;
+mod hashed;
 mod pairs;
+mod results;
 mod sums;
 
 pub(crate) use contest::{Contest, MAX_TIES, Place, VALUES_PER_WINNER};
@@ -15,10 +17,16 @@ pub(crate) use distinct::{Distinct, Visits};
 pub(crate) use grouped::{Grouped, NAMED_AT_ONCE, Wanted};
 pub(crate) use groups::{Groups, Runs};
 pub(crate) use pairs::{NUMBERED_AT_ONCE, Pairs};
+pub(crate) use results::Results;
 pub(crate) use sums::{SumCells, Summed, Sums, left_out};
+
+use crate::kernels::{LOOKAHEAD, greatest, prefetch};
 
 pub(crate) const MANY_GROUPS: &str =
     "it has too many groups; set `top`, use fewer keys in `by`, or narrow the range or `where`";
+
+/// Cells that take more than this are each asked for before they are needed.
+const CACHED_BYTES: usize = 256 << 10;
 
 /// A result for some users, which adds exactly to that for any others, in any order.
 pub(crate) trait Merge {
@@ -48,7 +56,22 @@ pub(crate) fn merge_at<T: Merge + Default>(
     numbers: &[u32],
     others: impl IntoIterator<Item = T>,
 ) {
-    let len = crate::kernels::greatest(numbers).map_or(0, |last| last as usize + 1);
-    let cells = first(cells, len);
-    numbers.iter().zip(others).for_each(|(&number, other)| cells[number as usize].merge(other));
+    update_at(cells, numbers, others, T::merge);
+}
+
+/// Gives each of `items` to the cell of its number, which is made if there is none yet.
+#[inline(always)]
+pub(crate) fn update_at<T: Default, I>(
+    cells: &mut Vec<T>,
+    numbers: &[u32],
+    items: impl IntoIterator<Item = I>,
+    mut update: impl FnMut(&mut T, I),
+) {
+    let cells = first(cells, greatest(numbers).map_or(0, |last| last as usize + 1));
+    let ahead = numbers.get(LOOKAHEAD..).filter(|_| size_of_val(cells) > CACHED_BYTES);
+    let ahead = ahead.unwrap_or_default();
+    numbers.iter().zip(items).enumerate().for_each(|(position, (&number, item))| {
+        ahead.get(position).inspect(|&&it| prefetch(cells, it as usize));
+        update(&mut cells[number as usize], item);
+    });
 }

@@ -1,10 +1,7 @@
 //! Dense numbers for pairs of small numbers.
 
-use std::hash::BuildHasher;
-
-use foldhash::fast::RandomState;
-
-use crate::kernels::{LOOKAHEAD, greatest, map, pick, prefetch};
+use super::hashed::{Hashed, VACANT};
+use crate::kernels::{greatest, map, pick};
 use crate::query::executor::HeapSize;
 use crate::{Control, Result};
 
@@ -21,10 +18,6 @@ const LARGE_TABLE: usize = 1 << 22;
 
 /// Numbers below this may go to pairs that were never met.
 const MAX_ADOPTED: usize = 1 << 10;
-
-/// Marks a place that has no pair. It is not 0, since zeroed pages that are read before they are
-/// written fault twice, and the second fault interrupts every thread.
-const VACANT: u32 = u32::MAX;
 
 /// Numbers pairs from 0, in the order that they are met.
 #[derive(Default)]
@@ -45,44 +38,7 @@ pub(crate) struct Pairs {
 enum Numbers {
     /// Each pair's number, at the first member's bits and then the second's.
     Table(Vec<u32>),
-    Hashed(Hashed),
-}
-
-/// A table with linear probing, which unlike the standard one can be asked for a slot in advance.
-struct Hashed {
-    /// A power of two of them. Each has a pair and its number.
-    slots: Vec<[u32; 3]>,
-    hasher: RandomState,
-}
-
-impl Hashed {
-    /// Whether there is room for so many pairs, with probes still short.
-    fn holds(&self, pairs: usize) -> bool {
-        pairs * 4 <= self.slots.len() * 3
-    }
-
-    /// The number of each pair. `add` gives that of a new one.
-    fn number(
-        &mut self,
-        (firsts, seconds): (&[u32], &[u32]),
-        mut add: impl FnMut(u32, u32) -> u32,
-    ) -> Vec<u32> {
-        let (slots, hasher) = (&mut self.slots[..], &self.hasher);
-        let last = slots.len() - 1;
-        let pairs = || firsts.iter().copied().zip(seconds.iter().copied());
-        let homes = map(pairs(), |pair| hasher.hash_one(pair) as usize & last);
-        map(pairs().enumerate(), |(position, (first, second))| {
-            homes.get(position + LOOKAHEAD).inspect(|&&home| prefetch(slots, home));
-            let mut place = homes[position];
-            loop {
-                match slots[place] {
-                    [.., VACANT] => slots[place] = [first, second, add(first, second)],
-                    [a, b, number] if (a, b) == (first, second) => return number,
-                    _ => place = (place + 1) & last,
-                }
-            }
-        })
-    }
+    Hashed(Hashed<(u32, u32)>),
 }
 
 impl Default for Numbers {
@@ -144,7 +100,9 @@ impl Pairs {
                     },
                 )
             }
-            Numbers::Hashed(table) => table.number((firsts, seconds), add),
+            Numbers::Hashed(table) => {
+                table.number(pairs.map(|(&a, &b)| (a, b)), |(a, b)| add(a, b))
+            }
         }
     }
 
@@ -176,13 +134,13 @@ impl Pairs {
         let cells = 1usize
             .checked_shl(widths.0 + widths.1)
             .filter(|&cells| cells <= most && !self.always_hashes);
-        let known = self.firsts.iter().zip(&self.seconds).zip(0..);
+        let known = self.firsts.iter().copied().zip(self.seconds.iter().copied());
         match (&self.numbers, cells) {
             (Numbers::Table(_), _) if widths == self.widths => {}
             (Numbers::Hashed(table), None) if table.holds(self.len() + firsts.len()) => {}
             (_, Some(cells)) => {
                 let mut cells = vec![VACANT; cells];
-                for ((&first, &second), number) in known {
+                for ((first, second), number) in known.zip(0..) {
                     cells[(first as usize) << widths.1 | second as usize] = number;
                 }
                 self.numbers = Numbers::Table(cells);
@@ -190,13 +148,7 @@ impl Pairs {
             (_, None) => {
                 // The old table goes first, so that the two never take memory together.
                 self.numbers = Numbers::default();
-                let len = ((self.len() + firsts.len()) * 4 / 3 + 1).next_power_of_two();
-                let (slots, mut numbers) = (vec![[VACANT; 3]; len], 0..);
-                let mut table = Hashed { slots, hasher: RandomState::default() };
-                for some in self.firsts.chunks(SMALL_TABLE).zip(self.seconds.chunks(SMALL_TABLE)) {
-                    table.number(some, |_, _| numbers.next().unwrap_or(VACANT));
-                }
-                self.numbers = Numbers::Hashed(table);
+                self.numbers = Numbers::Hashed(Hashed::new(known, firsts.len()));
             }
         }
         self.widths = widths;
@@ -207,7 +159,7 @@ impl HeapSize for Pairs {
     fn heap_bytes(&self) -> usize {
         let numbers = match &self.numbers {
             Numbers::Table(cells) => cells.heap_bytes(),
-            Numbers::Hashed(table) => table.slots.heap_bytes(),
+            Numbers::Hashed(table) => table.heap_bytes(),
         };
         numbers + self.firsts.heap_bytes() + self.seconds.heap_bytes()
     }

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Merge, first, merge_at};
+use super::{Merge, first, merge_at, update_at};
 use crate::expr::{Key, Operand};
-use crate::kernels::{Bits, greatest};
+use crate::kernels::Bits;
 use crate::query::executor::HeapSize;
 use crate::query::scan::{Batch, KeyId, Plan};
 use crate::sum::Total;
@@ -105,11 +105,7 @@ impl SumCells {
             if rows.is_empty() {
                 continue;
             }
-            let cells = cells_of(&rows)?;
-            let totals = first(totals, greatest(&cells).map_or(0, |last| last as usize + 1));
-            for (cell, amount) in cells.into_iter().zip(batch.amounts(key, &rows)?.iter()) {
-                totals[cell as usize].add(amount);
-            }
+            update_at(totals, &cells_of(&rows)?, batch.amounts(key, &rows)?.iter(), Total::add);
         }
         Ok(())
     }

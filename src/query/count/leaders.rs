@@ -10,9 +10,10 @@ use crate::query::executor::{Executor, HeapSize, Workers};
 use crate::query::scan::{Batch, Chunk, GroupValue, Keys};
 use crate::{Error, Result, sort};
 
-/// See [`Contest::pays`]. Several keys cost more to rank than one.
+/// See [`Contest::pays`]. Several keys cost more to rank than one, and sums make each group dearer.
 const VALUES_PER_EVENT: f64 = 8.0;
 const VALUES_PER_EVENT_OF_SEVERAL: f64 = 1.0;
+const VALUES_PER_EVENT_OF_SEVERAL_WITH_SUMS: f64 = 3.0;
 
 struct Ranker<'k, S> {
     /// It has no groups.
@@ -38,7 +39,8 @@ impl CountEvaluator<'_> {
             // The groups may then be many for each of the column's values, and no few values have
             // the top.
             _ if self.by.iter().any(|&key| self.plan.reads_user_or_time(key)) => return Ok(None),
-            _ => VALUES_PER_EVENT_OF_SEVERAL,
+            _ if self.summed.is_empty() => VALUES_PER_EVENT_OF_SEVERAL,
+            _ => VALUES_PER_EVENT_OF_SEVERAL_WITH_SUMS,
         };
         if !contest.pays(executor, (&self.plan, keys), self.counted, values_per_event)? {
             return Ok(None);
@@ -149,7 +151,7 @@ fn winners(
         keys.control.check()?;
         tied.append(&mut name(ordinals)?);
         if breaks_ties && tied.len() > places {
-            sort::keep_least(&mut tied, places, Ord::cmp);
+            sort::keep_least(&mut tied, places, |it| it.prefix().into(), Ord::cmp);
         }
     }
     winners.append(&mut tied);

@@ -7,11 +7,12 @@ use super::dense::Detail;
 use super::extremes::Extremes;
 use super::histogram::Histogram;
 use super::occurrences::Occurrences;
+use super::sample::Sample;
 use super::sheet::{Column, Sheet};
 use super::visits::{FRESH, VisitCounter, VisitList};
 use super::{Layout, Pass, Program, Term};
-use crate::kernels::{Bits, LOOKAHEAD, RankedBits, Stretches, prefetch};
-use crate::query::aggregate::{Groups, Runs, first, merge_at};
+use crate::kernels::{Bits, RankedBits, Stretches};
+use crate::query::aggregate::{Groups, Runs, first, merge_at, update_at};
 use crate::query::executor::HeapSize;
 use crate::query::scan::{Batch, Chunk, KeyId, Selection, cached};
 use crate::sum::{Amounts, Total};
@@ -43,6 +44,7 @@ enum State {
     Visits(VisitCounter),
     Sums(Vec<Total>),
     Values(Occurrences),
+    Numbers(Sample),
     Extremes(Extremes),
 }
 
@@ -75,6 +77,7 @@ impl HeapSize for Accumulator<'_> {
             State::Visits(counter) => counter.heap_bytes(),
             State::Sums(totals) => totals.capacity() * size_of::<Total>(),
             State::Values(occurrences) => occurrences.heap_bytes(),
+            State::Numbers(sample) => sample.heap_bytes(),
             State::Extremes(extremes) => extremes.heap_bytes(),
         });
         let others = self.split.as_ref().map_or(0, |(_, others)| others.heap_bytes());
@@ -92,7 +95,7 @@ impl<'p> Accumulator<'p> {
             Term::Events | Term::SessionNanos => State::Counts(Vec::new()),
             Term::Visits => State::Visits(VisitCounter::default()),
             Term::Sum(_) => State::Sums(Vec::new()),
-            Term::Numbers(_) => State::Values(Occurrences::new(Detail::Count)),
+            Term::Numbers(_) => State::Numbers(Sample::default()),
             Term::Values(_) => State::Values(Occurrences::new(Detail::Presence)),
             Term::Extremes(_) => State::Extremes(Extremes::default()),
         });
@@ -250,9 +253,8 @@ impl<'p> Accumulator<'p> {
             State::Counts(counts) => Column::Counts(counts),
             State::Visits(counter) => Column::Visits(counter.cells),
             State::Sums(totals) => Column::Sums(totals),
-            State::Values(all) => {
-                Column::Values(Histogram::new(all.finish(self.cells), Vec::new()))
-            }
+            State::Values(all) => Column::Values(Histogram::new(all.finish(self.cells))),
+            State::Numbers(sample) => Column::Values(sample.finish(self.cells)),
             State::Extremes(extremes) => Column::Values(extremes.finish(self.cells)),
         });
         (self.groups, Sheet::new(self.cells, columns.collect()))
@@ -294,19 +296,13 @@ impl State {
         let Valued { key, rows, listed, .. } = values;
         match self {
             State::Sums(totals) => {
-                let totals = first(totals, cells);
-                for (position, (&cell, amount)) in
-                    values.cells.iter().zip(values.amounts(batch)?.iter()).enumerate()
-                {
-                    values
-                        .cells
-                        .get(position + LOOKAHEAD)
-                        .inspect(|&&it| prefetch(totals, it as usize));
-                    totals[cell as usize].add(amount);
-                }
+                update_at(totals, &values.cells, values.amounts(batch)?.iter(), Total::add);
             }
             State::Values(all) => {
                 all.add(&values.cells, &batch.ordinals_of_listed(*key, rows, listed)?, cells)
+            }
+            State::Numbers(sample) => {
+                sample.add(*key, (batch, rows, listed, &values.cells), cells)?
             }
             State::Extremes(extremes) => {
                 extremes.add(

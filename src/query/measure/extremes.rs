@@ -3,11 +3,11 @@
 
 use super::histogram::Histogram;
 use super::occurrences::Occurrences;
-use crate::kernels::{Bits, LOOKAHEAD, Stretches, prefetch};
-use crate::query::aggregate::{Runs, first};
+use crate::kernels::{Bits, Stretches};
+use crate::query::aggregate::{Runs, first, update_at};
 use crate::query::executor::HeapSize;
 use crate::query::scan::{Batch, KeyId, Span};
-use crate::sum::{Amount, Amounts, Sum};
+use crate::sum::{Amounts, Sum};
 use crate::{Result, Timestamp};
 
 #[derive(Default)]
@@ -29,25 +29,8 @@ impl Default for Records {
 
 impl Records {
     #[inline(always)]
-    pub fn extend_to(&mut self, units: i128) {
+    fn extend_to(&mut self, units: i128) {
         *self = Records(self.0.min(units), self.1.max(units));
-    }
-
-    /// Extends those of the cell at each position to the amount there. `unfit` gets each amount
-    /// that has no units, with its position.
-    #[inline]
-    pub fn extend_each(
-        records: &mut [Records],
-        (cells, amounts): (&[u32], &Amounts<'_>),
-        mut unfit: impl FnMut(usize, &Amount),
-    ) {
-        for (position, (&cell, amount)) in cells.iter().zip(amounts.iter()).enumerate() {
-            cells.get(position + LOOKAHEAD).inspect(|&&it| prefetch(records, it as usize));
-            match amount.units() {
-                Some(units) => records[cell as usize].extend_to(units),
-                None => unfit(position, amount),
-            }
-        }
     }
 
     /// Those that there are, each once.
@@ -75,9 +58,16 @@ impl Extremes {
         amounts: &Amounts<'_>,
         len: usize,
     ) -> Result<()> {
-        let records = first(&mut self.records, len);
         let mut others = Bits::none(rows.len());
-        Records::extend_each(records, (cells, amounts), |position, _| others.insert(position));
+        update_at(
+            &mut self.records,
+            cells,
+            amounts.iter().enumerate(),
+            |records, (position, it)| {
+                it.units()
+                    .map_or_else(|| others.insert(position), |units| records.extend_to(units));
+            },
+        );
         self.others.add(&others.select(cells), &batch.ordinals(key, &others.select(rows))?, len);
         Ok(())
     }
@@ -108,7 +98,7 @@ impl Extremes {
     /// For `len` cells.
     pub fn finish(mut self, len: usize) -> Histogram {
         first(&mut self.records, len);
-        Histogram::new(self.others.finish(len), self.records)
+        Histogram::new(self.others.finish(len)).with_records(self.records)
     }
 }
 

@@ -109,6 +109,13 @@ impl Formula {
         }
     }
 
+    /// Whether its value for several periods at once is the sum of its values for each.
+    pub fn adds_over_periods(&self) -> bool {
+        use Statistic::*;
+        self.tree == Operand::Input(0)
+            && matches!(self.readings[0].statistic, NewUsers | RetainedUsers | ResurrectedUsers)
+    }
+
     /// Its value as a number of some `kind`, or null if it is no number.
     pub fn figure(&self, window: &Window<'_>, kind: CellKind) -> Result<Cell> {
         Ok(match self.value(window)? {

@@ -1,21 +1,21 @@
-//! The values of each cell, and what their codes stand for.
+//! The values of each cell, as codes.
+
+use std::mem::take;
 
 use serde::{Deserialize, Serialize};
 
 use super::extremes::Records;
 use super::lists::Lists;
+use super::names::{NOT_NUMBER, Names};
 use super::occurrences::{Entry, code_limit};
 use super::{MANY_VALUES, Term};
 use crate::kernels::{Bits, RankedBits, accelerated};
 use crate::query::scan::{GroupValue, KeyId, Keys, Plan};
-use crate::sum::{Amount, Sum};
+use crate::sum::Amount;
 use crate::{Reservation, Result, parallel};
 
 /// Texts can be long, so memory and the deadline are checked after naming this many values.
 const NAMED_AT_ONCE: usize = 1 << 12;
-
-/// The units of a value that is no number, which put it after all that are.
-pub(super) const NOT_NUMBER: i128 = i128::MAX;
 
 /// About what the text of a number takes.
 const BYTES_PER_NUMBER: usize = size_of::<String>() + 16;
@@ -30,15 +30,15 @@ pub(super) struct Histogram {
     /// Until the values are named, each cell's numbers that have no ordinal, if any cell may.
     #[serde(skip)]
     records: Vec<Records>,
+    #[serde(skip)]
+    calculated: Calculated,
 }
 
-/// What each code stands for. Two codes may stand for the same.
-#[derive(Serialize, Deserialize)]
-pub(super) enum Names {
-    /// There are none if the codes need only be told apart, and are all of one scan.
-    Texts(Vec<String>),
-    /// Each number's [units](Sum::units), or [`NOT_NUMBER`].
-    Units(Vec<i128>),
+/// The results of a calculation in each cell. A code is a position in `results`.
+#[derive(Default)]
+pub(super) struct Calculated {
+    pub entries: Lists<Entry>,
+    pub results: Vec<i128>,
 }
 
 /// What gives ordinals their names, and pays for them.
@@ -53,8 +53,17 @@ pub(super) struct Naming<'a> {
 
 impl Histogram {
     /// The codes of the `entries` are ordinals.
-    pub fn new(entries: Lists<Entry>, records: Vec<Records>) -> Histogram {
-        Histogram { entries, codes: 0, names: Names::Texts(Vec::new()), records }
+    pub fn new(entries: Lists<Entry>) -> Histogram {
+        let (names, records, calculated) = Default::default();
+        Histogram { entries, codes: 0, names, records, calculated }
+    }
+
+    pub fn with_records(self, records: Vec<Records>) -> Histogram {
+        Histogram { records, ..self }
+    }
+
+    pub fn with_calculated(self, calculated: Calculated) -> Histogram {
+        Histogram { calculated, ..self }
     }
 
     /// Puts the cells of `other` after its own. Either both have been named, or neither.
@@ -64,6 +73,10 @@ impl Histogram {
         self.codes += other.codes;
         self.names.append(other.names);
         self.records.extend(other.records);
+        let (own, more) = (&mut self.calculated, other.calculated);
+        let results = own.results.len() as u32;
+        own.entries.append(more.entries, |(code, count)| (results + code, count));
+        own.results.extend(more.results);
     }
 
     /// A cell's records, if it has no other value.
@@ -81,6 +94,7 @@ impl Histogram {
                     None => Names::Texts(by.texts(key, &ordinals)?),
                 };
                 self.enter_records(by.memory)?;
+                self.enter_calculated(key, by)?;
             }
             Term::Values(key) if by.will_merge => {
                 self.names = Names::Texts(by.texts(key, &ordinals)?)
@@ -105,42 +119,40 @@ impl Histogram {
 
     /// Gives each record a code and an entry.
     fn enter_records(&mut self, memory: &Reservation) -> Result<()> {
-        let records = std::mem::take(&mut self.records);
+        let records = take(&mut self.records);
         if records.is_empty() {
             return Ok(());
         }
         let each =
             (0..).zip(&records).flat_map(|(cell, it)| it.iter().map(move |units| (cell, units)));
         let (cells, units): (Vec<u32>, Vec<i128>) = each.unzip();
-        memory.grow((units.len() * BYTES_PER_NUMBER) as u64, MANY_VALUES)?;
-        let codes = self.codes..self.codes + units.len() as u32;
-        self.codes = codes.end;
-        let entries = codes.map(|code| (code, 1));
-        self.entries = std::mem::take(&mut self.entries).with(&cells, entries, records.len());
-        self.names.append(Names::Units(units));
+        let entries = (0..units.len() as u32).map(|code| (code, 1));
+        self.enter((&cells, entries), Names::Units(units), memory)
+    }
+
+    fn enter_calculated(&mut self, key: KeyId, by: Naming<'_>) -> Result<()> {
+        let Calculated { entries, results } = take(&mut self.calculated);
+        let outcome = by.plan.outcome(key).filter(|_| !results.is_empty());
+        let Some(outcome) = outcome else { return Ok(()) };
+        let names = Names::of_results(outcome, results);
+        self.enter((&entries.owners(), entries.items.into_iter()), names, by.memory)
+    }
+
+    /// Adds an entry to each of `cells`. Their codes are positions among `names`.
+    fn enter(
+        &mut self,
+        (cells, entries): (&[u32], impl Iterator<Item = Entry>),
+        names: Names,
+        memory: &Reservation,
+    ) -> Result<()> {
+        memory.grow((names.len() * BYTES_PER_NUMBER) as u64, MANY_VALUES)?;
+        let (first, len) = (self.codes, self.entries.bounds.len() - 1);
+        let entries = entries.map(|(code, count)| (first + code, count));
+        self.entries = take(&mut self.entries).with(cells, entries, len);
+        self.codes += names.len() as u32;
+        self.names.append(names);
         Ok(())
     }
-}
-
-impl Names {
-    fn append(&mut self, other: Names) {
-        match (&mut *self, other) {
-            (Names::Units(own), Names::Units(more)) => own.extend(more),
-            (Names::Texts(own), Names::Texts(more)) => own.extend(more),
-            (Names::Texts(own), Names::Units(more)) => own.extend(written(&more)),
-            (Names::Units(own), Names::Texts(more)) => {
-                *self = Names::Texts(written(own).chain(more).collect())
-            }
-        }
-    }
-}
-
-/// The text of each number. Any will do for a value that is none.
-fn written(units: &[i128]) -> impl Iterator<Item = String> {
-    units.iter().map(|&units| match units {
-        NOT_NUMBER => String::new(),
-        _ => Sum::of_units(units).to_decimal().to_string(),
-    })
 }
 
 impl Naming<'_> {

@@ -1,11 +1,12 @@
 //! Finding the groups that may be among the `top`, with no cell for any group.
 
-use super::extremes::Records;
 use super::formula::contenders;
 use super::{Formula, Pass, Program, Reading, Term};
 use crate::expr::Statistic;
-use crate::kernels::{Bits, LOOKAHEAD, RankedBits, Stretches, greatest, map, prefetch};
-use crate::query::aggregate::{Contest, Distinct, MAX_TIES, Merge, Place, Runs, Visits, first};
+use crate::kernels::{Bits, RankedBits, Stretches, greatest, map};
+use crate::query::aggregate::{
+    Contest, Distinct, MAX_TIES, Merge, Place, Runs, Visits, first, merge_at, update_at,
+};
 use crate::query::executor::{Executor, HeapSize, Workers};
 use crate::query::scan::{Batch, Chunk, GroupValue, KeyId, Keys, Plan, Selection};
 use crate::sum::{Amount, Sum};
@@ -33,18 +34,37 @@ struct Ranker {
 enum Side {
     /// In [units](Sum::units).
     Totals(Vec<i128>),
+    Events(Vec<u64>),
     Users(Distinct),
-    Extremes(Vec<Records>),
+    /// Roughly the greatest number or, for `min`, the greatest of their negations.
+    Extremes(Vec<Greatest>),
     /// Some total does not fit.
     Unfit,
+}
+
+#[derive(Clone, Copy)]
+struct Greatest(f64);
+
+impl Default for Greatest {
+    fn default() -> Greatest {
+        Greatest(f64::NEG_INFINITY)
+    }
+}
+
+impl Merge for Greatest {
+    #[inline]
+    fn merge(&mut self, other: Greatest) {
+        self.0 = self.0.max(other.0);
+    }
 }
 
 impl HeapSize for Ranker {
     fn heap_bytes(&self) -> usize {
         let bytes = |(_, side): &(Reading, Side)| match side {
             Side::Totals(totals) => totals.heap_bytes(),
+            Side::Events(events) => events.heap_bytes(),
             Side::Users(users) => users.heap_bytes(),
-            Side::Extremes(records) => records.heap_bytes(),
+            Side::Extremes(extremes) => extremes.heap_bytes(),
             Side::Unfit => 0,
         };
         self.is_met.heap_bytes() + self.sides.iter().map(bytes).sum::<usize>()
@@ -59,10 +79,9 @@ impl Merge for Ranker {
         for ((_, own), (_, more)) in self.sides.iter_mut().zip(other.sides) {
             match (own, more) {
                 (Side::Users(own), Side::Users(more)) => own.absorb(&all, more),
+                (Side::Events(own), Side::Events(more)) => merge_at(own, &all[..more.len()], more),
                 (Side::Extremes(own), Side::Extremes(more)) => {
-                    for (own, more) in first(own, more.len()).iter_mut().zip(more) {
-                        more.iter().for_each(|units| own.extend_to(units));
-                    }
+                    merge_at(own, &all[..more.len()], more)
                 }
                 (own, Side::Totals(more)) => own.add(&all, more.into_iter().map(Some)),
                 (own, _) => *own = Side::Unfit,
@@ -72,8 +91,9 @@ impl Merge for Ranker {
 }
 
 impl Side {
-    fn new(reading: Reading) -> Option<Side> {
-        match reading.statistic {
+    fn new(term: Term, statistic: Statistic) -> Option<Side> {
+        match statistic {
+            _ if term == Term::Events => Some(Side::Events(Vec::new())),
             Statistic::Count | Statistic::Sum => Some(Side::Totals(Vec::new())),
             Statistic::Users => Some(Side::Users(Distinct::default())),
             Statistic::Min | Statistic::Max => Some(Side::Extremes(Vec::new())),
@@ -85,13 +105,15 @@ impl Side {
     #[inline]
     fn add(&mut self, ordinals: &[u32], units: impl Iterator<Item = Option<i128>>) {
         let Side::Totals(totals) = self else { return };
-        let totals = first(totals, greatest(ordinals).map_or(0, |it| it as usize + 1));
-        for (position, (&ordinal, units)) in ordinals.iter().zip(units).enumerate() {
-            ordinals.get(position + LOOKAHEAD).inspect(|&&it| prefetch(totals, it as usize));
-            match units.and_then(|units| totals[ordinal as usize].checked_add(units)) {
-                Some(total) => totals[ordinal as usize] = total,
-                None => return *self = Side::Unfit,
+        let mut is_unfit = false;
+        update_at(totals, ordinals, units, |total, units| {
+            match units.and_then(|units| total.checked_add(units)) {
+                Some(sum) => *total = sum,
+                None => is_unfit = true,
             }
+        });
+        if is_unfit {
+            *self = Side::Unfit;
         }
     }
 
@@ -109,40 +131,59 @@ impl Side {
             };
             let listed = batch.present(value, rows)?.to_vec();
             self.add(&runs.groups_of(&listed), batch.amounts(value, &listed)?.iter().map(units));
-        } else if let (Some(value), Side::Extremes(records)) = (term.key(), &mut *self) {
+        } else if let (Some(value), Side::Extremes(extremes)) = (term.key(), &mut *self) {
             let listed = batch.present(value, rows)?.to_vec();
-            let (ordinals, amounts) = (runs.groups_of(&listed), batch.amounts(value, &listed)?);
-            let records = first(records, greatest(&ordinals).map_or(0, |it| it as usize + 1));
-            let mut is_unfit = false;
-            Records::extend_each(records, (&ordinals, &amounts), |_, it| {
-                is_unfit |= it.is_number()
+            let (amounts, mut is_unfit) = (batch.amounts(value, &listed)?, false);
+            let each = amounts.iter().map(|amount| match amount.rough() {
+                Some(number) => Greatest(number * sign_of(statistic)),
+                None => {
+                    is_unfit |= amount.is_number();
+                    Greatest::default()
+                }
             });
+            merge_at(extremes, &runs.groups_of(&listed), each);
             if is_unfit {
                 *self = Side::Unfit;
             }
-        } else if term == Term::Events {
-            let lengths = rows.counts_from(&runs.starts).into_iter();
-            self.add(&runs.groups, lengths.map(|it| Some(i128::from(it) * Sum::UNITS_OF_ONE)));
+        } else if let Side::Events(events) = self {
+            merge_at(
+                events,
+                &runs.groups,
+                rows.counts_from(&runs.starts).into_iter().map(u64::from),
+            );
         }
         Ok(())
     }
 
     fn totals_of(&self, statistic: Statistic, ordinals: &[u32]) -> Option<Vec<i128>> {
+        let units = |count: u64| i128::from(count) * Sum::UNITS_OF_ONE;
         Some(match self {
             Side::Totals(all) => map(ordinals, |&it| all.get(it as usize).copied().unwrap_or(0)),
-            Side::Users(all) => map(ordinals, |&it| i128::from(all.count(it)) * Sum::UNITS_OF_ONE),
-            // A group with no number comes last.
-            Side::Extremes(all) => map(ordinals, |&it| {
-                let mut ends = all.get(it as usize).into_iter().flat_map(|it| it.iter());
-                if statistic == Statistic::Min { ends.next() } else { ends.last() }
-                    .unwrap_or(i128::MIN)
+            Side::Events(all) => {
+                map(ordinals, |&it| units(all.get(it as usize).copied().unwrap_or(0)))
+            }
+            Side::Users(all) => map(ordinals, |&it| units(all.count(it))),
+            Side::Extremes(all) => map(ordinals, |&it| match all.get(it as usize) {
+                Some(Greatest(number)) if number.is_finite() => {
+                    (number * sign_of(statistic) * Sum::UNITS_OF_ONE as f64) as i128
+                }
+                // A group with no number comes last.
+                _ => i128::MIN,
             }),
             Side::Unfit => return None,
         })
     }
 }
 
+fn sign_of(statistic: Statistic) -> f64 {
+    if statistic == Statistic::Min { -1.0 } else { 1.0 }
+}
+
 impl Program {
+    fn side(&self, reading: Reading) -> Option<Side> {
+        Side::new(self.terms[reading.term].1, reading.statistic)
+    }
+
     /// The groups that `formula` may put among the `top`, if it pays to find them first. Each group
     /// that has an event of some pass must have a place in the answer.
     pub(super) fn leaders(
@@ -153,10 +194,9 @@ impl Program {
     ) -> Result<Option<Leaders>> {
         let read = plan.anchor.unwrap_or(Selection::ALL);
         // An extreme may be missing, which a quotient of totals cannot say.
-        let is_total =
-            |it: &Reading| matches!(Side::new(*it), Some(Side::Totals(_) | Side::Users(_)));
+        let is_total = |it: &Reading| !matches!(self.side(*it), None | Some(Side::Extremes(_)));
         let readings = formula.sides().filter(|all| match all[..] {
-            [only] => Side::new(only).is_some(),
+            [only] => self.side(only).is_some(),
             _ => all.iter().all(is_total),
         });
         let pays = || contest.pays(executor, (plan, keys), read, VALUES_PER_EVENT);
@@ -182,7 +222,7 @@ impl Program {
         (plan, keys): (&Plan, &Keys<'_>),
         (contest, readings): (Contest<'_>, &[Reading]),
     ) -> Result<Option<(Vec<GroupValue>, usize)>> {
-        let sides = || readings.iter().filter_map(|&it| Some((it, Side::new(it)?))).collect();
+        let sides = || readings.iter().filter_map(|&it| Some((it, self.side(it)?))).collect();
         let mut rankers = Workers::new(|| Ranker { is_met: Vec::new(), sides: sides() });
         let visit = |ranker: &mut Ranker, chunk: &Chunk<'_>| {
             let batches = chunk.unordered_batches();

@@ -60,6 +60,13 @@ impl<T: Copy + Default> Lists<T> {
         self.items.extend(other.items.into_iter().map(change));
     }
 
+    /// The number of the list that each item is in.
+    pub fn owners(&self) -> Vec<u32> {
+        let mut owners = Vec::with_capacity(self.items.len());
+        (0..).zip(&self.bounds[1..]).for_each(|(list, &end)| owners.resize(end, list));
+        owners
+    }
+
     pub fn get(&self, list: u32) -> &[T] {
         &self.items[self.bounds[list as usize]..self.bounds[list as usize + 1]]
     }

@@ -14,12 +14,15 @@ mod formula;
 mod histogram;
 mod leaders;
 mod lists;
+mod names;
 mod occurrences;
 mod per_user;
 mod ranks;
+mod sample;
 mod sheet;
 mod tally;
 mod values;
+mod variety;
 mod visits;
 mod window;
 

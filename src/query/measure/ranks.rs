@@ -1,5 +1,6 @@
 //! The order of values, and a set of them that finds its n-th quickly.
 
+use crate::kernels::accelerated;
 use crate::value::{compare, order_prefix};
 use crate::{Control, Result, interner};
 
@@ -54,37 +55,54 @@ impl Ranks {
 pub(super) struct Multiset {
     /// The count of each rank, and above those the counts of ever wider blocks of them.
     levels: Vec<Vec<u64>>,
-    pub is_searched: bool,
     pub len: u64,
-    pub distinct: u64,
 }
 
 impl Multiset {
-    /// With room for so many `ranks`. Only one that `is_searched` has [`Multiset::nth`].
-    pub fn new(ranks: usize, is_searched: bool) -> Multiset {
-        let above = |&len: &usize| {
-            (is_searched && len > 1 << FANOUT_BITS).then_some(len.div_ceil(1 << FANOUT_BITS))
-        };
+    /// With room for so many `ranks`.
+    pub fn new(ranks: usize) -> Multiset {
+        let above =
+            |&len: &usize| (len > 1 << FANOUT_BITS).then_some(len.div_ceil(1 << FANOUT_BITS));
         let levels = std::iter::successors(Some(ranks), above).map(|len| vec![0; len]);
-        Multiset { levels: levels.collect(), is_searched, len: 0, distinct: 0 }
+        Multiset { levels: levels.collect(), len: 0 }
+    }
+
+    pub fn clear(&mut self) {
+        self.levels.iter_mut().for_each(|counts| counts.fill(0));
+        self.len = 0;
     }
 
     /// Adds each rank so many times or, with a `sign` of -1, takes it away.
     pub fn change(&mut self, entries: impl Iterator<Item = (u32, u32)>, sign: i64) {
-        let (counts, blocks) = self.levels.split_first_mut().expect("there is a level of ranks");
-        let (mut len, mut distinct) = (self.len, self.distinct);
+        let (levels, mut len) = (&mut self.levels[..], self.len);
         for (rank, count) in entries {
             let (mut place, change) = (rank as usize, i64::from(count) * sign);
-            let before = counts[place];
-            counts[place] = before.wrapping_add_signed(change);
-            distinct = distinct + u64::from(before == 0) - u64::from(counts[place] == 0);
             len = len.wrapping_add_signed(change);
-            for counts in &mut *blocks {
-                place >>= FANOUT_BITS;
+            for counts in &mut *levels {
                 counts[place] = counts[place].wrapping_add_signed(change);
+                place >>= FANOUT_BITS;
             }
         }
-        (self.len, self.distinct) = (len, distinct);
+        self.len = len;
+    }
+
+    /// Adds several lists of such entries, and only then counts the blocks.
+    pub fn add_many(
+        &mut self,
+        lists: impl Iterator<Item = Result<impl Iterator<Item = (u32, u32)>>>,
+    ) -> Result<()> {
+        let (mut below, above) = self.levels.split_first_mut().expect("there is a level of ranks");
+        let counts = &mut below[..];
+        for entries in lists {
+            entries?.for_each(|(rank, count)| counts[rank as usize] += u64::from(count));
+        }
+        for level in above {
+            let blocks = level.iter_mut().zip(below.chunks(1 << FANOUT_BITS));
+            accelerated!(|_| blocks.for_each(|(total, block)| *total = block.iter().sum()));
+            below = level;
+        }
+        self.len = below.iter().sum();
+        Ok(())
     }
 
     /// How often it has a rank.
@@ -108,11 +126,11 @@ impl Multiset {
 #[test]
 fn a_multiset_finds_each_member_across_its_levels() {
     let entries = Vec::from_iter((0..5000).step_by(7).map(|rank| (rank, rank % 3 + 1)));
-    let mut set = Multiset::new(5000, true);
-    set.change(entries.iter().copied(), 1);
+    let mut set = Multiset::new(5000);
+    set.change(entries[..300].iter().copied(), 1);
+    set.add_many(entries[300..].chunks(50).map(|it| Ok(it.iter().copied()))).unwrap();
     set.change(entries[100..200].iter().copied(), -1);
     let kept = || entries[..100].iter().chain(&entries[200..]);
     let members = kept().flat_map(|&(rank, count)| (0..count).map(move |_| rank as usize));
     assert!((0..set.len).map(|n| set.nth(n)).eq(members));
-    assert_eq!(set.distinct, kept().count() as u64);
 }

@@ -1,50 +1,58 @@
-//! The values of the cells that a window holds, in order.
+//! The numbers of the cells that a window holds, in order.
 
-use super::Term;
-use super::histogram::{Histogram, NOT_NUMBER, Names};
+use super::histogram::Histogram;
+use super::names::Names;
 use super::ranks::{Multiset, Ranks};
+use super::window::Spend;
 use crate::expr::{Operator, Statistic};
 use crate::sum::Sum;
-use crate::value::Number;
 use crate::{Control, Result};
+
+/// A pass over this many ranks takes about as long as one entry spends on the levels above its own.
+const RANKS_PER_ENTRY: usize = 8;
 
 pub(super) struct Values<'s> {
     histogram: &'s Histogram,
-    /// The rank of each code, unless codes will do for ranks.
+    /// The rank of each code.
     ranks: Vec<u32>,
     /// A code with each rank that is a number's. All other values have the next rank.
     numbers: Vec<u32>,
     set: Multiset,
+    /// How many cells it holds.
+    held: usize,
 }
 
 impl<'s> Values<'s> {
-    pub fn new(histogram: &'s Histogram, term: Term, control: &Control) -> Result<Values<'s>> {
-        let Ranks { of_codes: mut ranks, mut codes } = match &histogram.names {
-            Names::Texts(texts) => Ranks::of_texts(texts, control)?,
-            Names::Units(units) => Ranks::of_units(units, control)?,
-        };
-        if matches!(term, Term::Values(_)) {
-            let set = Multiset::new(histogram.codes as usize, false);
-            return Ok(Values { histogram, ranks, numbers: Vec::new(), set });
-        }
-        codes.truncate(codes.partition_point(|&code| match &histogram.names {
-            Names::Texts(texts) => Number::parse(texts[code as usize].as_bytes()).is_some(),
-            Names::Units(units) => units[code as usize] != NOT_NUMBER,
-        }));
+    pub fn new(histogram: &'s Histogram, control: &Control) -> Result<Values<'s>> {
+        let Ranks { of_codes: mut ranks, mut codes } = histogram.names.ranks(control)?;
+        codes.truncate(codes.partition_point(|&code| histogram.names.is_number(code as usize)));
         ranks.iter_mut().for_each(|rank| *rank = (codes.len() as u32).min(*rank));
-        Ok(Values { histogram, ranks, set: Multiset::new(codes.len() + 1, true), numbers: codes })
+        let set = Multiset::new(codes.len() + 1);
+        Ok(Values { histogram, ranks, numbers: codes, set, held: 0 })
     }
 
-    /// Adds a cell or, with a `sign` of -1, takes it away. Returns how many entries it has.
-    pub fn change(&mut self, cell: u32, sign: i64) -> usize {
-        let entries = self.histogram.entries.get(cell);
-        let rank = |code: u32| self.ranks.get(code as usize).copied().unwrap_or(code);
-        self.set.change(entries.iter().map(|&(code, count)| (rank(code), count)), sign);
-        entries.len()
-    }
-
-    pub fn distinct(&self) -> u64 {
-        self.set.distinct
+    /// See [`Window::slide`](super::Window::slide).
+    pub fn slide(&mut self, entering: &[u32], leaving: &[u32], spend: Spend<'_>) -> Result<()> {
+        let Values { histogram: Histogram { entries, .. }, ranks, set, held, .. } = self;
+        let are_many = |cells: &[u32]| {
+            let len: usize = cells.iter().map(|&cell| entries.get(cell).len()).sum();
+            len * RANKS_PER_ENTRY > ranks.len()
+        };
+        let mut ranked = |&cell: &u32| {
+            let entries = entries.get(cell);
+            spend(entries.len()).map(|()| entries.iter().map(|it| (ranks[it.0 as usize], it.1)))
+        };
+        let is_emptied = leaving.len() == *held && are_many(leaving);
+        *held = *held + entering.len() - leaving.len();
+        if is_emptied {
+            set.clear();
+        }
+        match are_many(entering) {
+            true => set.add_many(entering.iter().map(&mut ranked))?,
+            false => entering.iter().try_for_each(|it| ranked(it).map(|it| set.change(it, 1)))?,
+        }
+        let mut leaving = leaving.iter().filter(|_| !is_emptied);
+        leaving.try_for_each(|it| ranked(it).map(|it| set.change(it, -1)))
     }
 
     /// The least, the greatest, the median or a percentile of the numbers, if there are any.
@@ -61,19 +69,19 @@ impl<'s> Values<'s> {
         let (below, above) = (code(below), (above > below).then(|| code(above)));
         match (&self.histogram.names, above.filter(|&above| above != below)) {
             (Names::Units(units), None) => Ok(Some(Sum::of_units(units[below]))),
-            (Names::Texts(texts), None) => Ok(Sum::parse(&texts[below])),
-            (Names::Texts(texts), Some(above)) => midpoint(&texts[below], &texts[above]),
             (Names::Units(units), Some(above)) => match units[below] + units[above] {
                 both if both % 2 == 0 => Ok(Some(Sum::of_units(both / 2))),
                 both => midpoint(Sum::of_units(both).to_decimal().as_str(), "0"),
             },
+            (names, None) => Ok(Sum::parse(&names.text(below))),
+            (names, Some(above)) => midpoint(&names.text(below), &names.text(above)),
         }
     }
 
     /// How many values of the whole sheet are left out, because they are not numbers.
     pub fn not_numbers(&self) -> u64 {
         let last = self.numbers.len() as u32;
-        if !self.set.is_searched || !self.ranks.contains(&last) {
+        if !self.ranks.contains(&last) {
             return 0;
         }
         let others =

@@ -3,8 +3,9 @@
 use super::accumulate::Accumulator;
 use super::sheet::{Column, Sheet};
 use super::values::Values;
+use super::variety::Variety;
 use super::visits::{CONTINUED, Classes, FAR, FRESH, NEAR};
-use super::{MANY_VALUES, Over, Program, Reading};
+use super::{MANY_VALUES, Over, Program, Reading, Term};
 use crate::expr::{Operator, Statistic};
 use crate::sum::{Sum, Total};
 use crate::value::Number;
@@ -15,6 +16,9 @@ const BYTES_PER_CODE: u64 = 48;
 
 /// The deadline is checked after about this many cells and values have entered or left.
 const WORK_PER_CHECK: usize = 1 << 14;
+
+/// Notes so much more work, and fails if the query should stop.
+pub(super) type Spend<'a> = &'a mut dyn FnMut(usize) -> Result<()>;
 
 /// Between uses it must be left empty.
 pub(crate) struct Window<'s> {
@@ -31,6 +35,7 @@ enum Running<'s> {
     Visits(&'s [Classes], Users),
     Sums(&'s [Total], Total),
     Values(Values<'s>),
+    Variety(Variety<'s>),
 }
 
 #[derive(Default)]
@@ -59,7 +64,10 @@ impl<'s> Window<'s> {
                 Column::Sums(totals) => Running::Sums(totals, Total::default()),
                 Column::Values(it) => {
                     memory.grow(u64::from(it.codes) * BYTES_PER_CODE, MANY_VALUES)?;
-                    Running::Values(Values::new(it, term, control)?)
+                    match term {
+                        Term::Values(_) => Running::Variety(Variety::new(it, control)?),
+                        _ => Running::Values(Values::new(it, control)?),
+                    }
                 }
             })
         });
@@ -67,7 +75,7 @@ impl<'s> Window<'s> {
         Ok(Window { sheet, control, running, work: 0, _memory: memory })
     }
 
-    /// Adds some cells, and takes away some that were added before.
+    /// Adds some cells, and then takes some away. Cells must leave in the order that they entered.
     pub fn slide(&mut self, entering: &[u32], leaving: &[u32]) -> Result<()> {
         let mut spend = |work: usize| {
             self.work += work;
@@ -78,13 +86,8 @@ impl<'s> Window<'s> {
             self.control.check()
         };
         for running in &mut self.running {
-            if let Running::Visits(_, users) = running {
-                users.departed = 0;
-            }
-            spend(1)?;
-            for (cells, sign) in [(entering, 1), (leaving, -1)] {
-                cells.iter().try_for_each(|&cell| spend(running.change(cell, sign)))?;
-            }
+            spend(1 + entering.len() + leaving.len())?;
+            running.slide(entering, leaving, &mut spend)?;
         }
         Ok(())
     }
@@ -115,7 +118,7 @@ impl<'s> Window<'s> {
                 float(Operator::Divide.apply(sum.as_str(), &numbers)?.as_deref())
             }
             (Running::Sums(_, total), _) => total.sum.to_decimal().into(),
-            (Running::Values(values), Distinct) => values.distinct().into(),
+            (Running::Variety(variety), _) => variety.len.into(),
             (Running::Values(values), _) => {
                 values.read(statistic)?.map(|it| it.to_decimal()).into()
             }
@@ -127,40 +130,53 @@ impl<'s> Window<'s> {
         match &self.running[reading.term] {
             Running::Sums(totals, _) => totals.iter().map(|total| total.others).sum(),
             Running::Values(values) => values.not_numbers(),
-            Running::Counts(..) | Running::Visits(..) => 0,
+            Running::Counts(..) | Running::Visits(..) | Running::Variety(_) => 0,
         }
     }
 }
 
 impl Running<'_> {
-    /// Adds a cell or, with a `sign` of -1, takes it away. Returns how much work that was.
     #[inline]
-    fn change(&mut self, cell: u32, sign: i64) -> usize {
-        let add = |total: &mut u64, count: u64| {
-            *total = total.wrapping_add(count.wrapping_mul(sign as u64));
-        };
+    fn slide(&mut self, entering: &[u32], leaving: &[u32], spend: Spend<'_>) -> Result<()> {
+        let signed = |sign: i64| move |&cell: &u32| (cell as usize, sign);
+        let cells = entering.iter().map(signed(1)).chain(leaving.iter().map(signed(-1)));
         match self {
-            Running::Counts(counts, total) => add(total, counts[cell as usize]),
+            Running::Counts(counts, total) => {
+                cells.for_each(|(it, sign)| add(total, counts[it], sign))
+            }
             Running::Visits(visits, users) => {
-                let own = &visits[cell as usize];
-                users.classes.iter_mut().zip(own).for_each(|(total, &count)| add(total, count));
-                if sign > 0 {
-                    add(&mut users.present, own[FRESH] + own[FAR]);
-                } else {
-                    let lasts = own[FRESH] + own[FAR] + own[NEAR] - own[CONTINUED];
-                    add(&mut users.present, lasts);
-                    users.departed += lasts;
-                }
+                users.departed = 0;
+                cells.for_each(|(it, sign)| users.change(&visits[it], sign));
             }
-            Running::Sums(totals, total) => {
-                let own = &totals[cell as usize];
-                total.sum.add_signed(&own.sum, sign);
-                add(&mut total.numbers, own.numbers);
-            }
-            Running::Values(values) => return 1 + values.change(cell, sign),
+            Running::Sums(totals, total) => cells.for_each(|(it, sign)| {
+                total.sum.add_signed(&totals[it].sum, sign);
+                add(&mut total.numbers, totals[it].numbers, sign);
+            }),
+            Running::Values(values) => values.slide(entering, leaving, spend)?,
+            Running::Variety(variety) => variety.slide(entering, leaving, spend)?,
         }
-        1
+        Ok(())
     }
+}
+
+impl Users {
+    /// Adds a cell's visits or, with a `sign` of -1, takes them away.
+    #[inline]
+    fn change(&mut self, own: &Classes, sign: i64) {
+        self.classes.iter_mut().zip(own).for_each(|(total, &count)| add(total, count, sign));
+        if sign > 0 {
+            add(&mut self.present, own[FRESH] + own[FAR], sign);
+        } else {
+            let lasts = own[FRESH] + own[FAR] + own[NEAR] - own[CONTINUED];
+            add(&mut self.present, lasts, sign);
+            self.departed += lasts;
+        }
+    }
+}
+
+#[inline]
+fn add(total: &mut u64, count: u64, sign: i64) {
+    *total = total.wrapping_add(count.wrapping_mul(sign as u64));
 }
 
 /// The number that a text is, if it is one, however it is spelt.

@@ -116,7 +116,7 @@ impl WholePaths {
     /// Puts the names in order with no repeats, and then the paths in order.
     fn sort(&mut self) {
         let mut named = Vec::from_iter(self.names.drain(..).zip(0..));
-        sort::keep_least(&mut named, 0, Ord::cmp);
+        sort::keep_least(&mut named, 0, |it| it.0.prefix().into(), Ord::cmp);
         let mut ranks = vec![0; named.len()];
         for (name, node) in named {
             if self.names.last() != Some(&name) {

@@ -1,6 +1,7 @@
 //! Conditions that compare events, and the values that they read.
 
 use std::borrow::Cow;
+use std::cell::{Cell, OnceCell};
 
 use super::events::{Events, NO_EVENT};
 use super::inputs::{Cutter, Input, Reading, Source, seconds};
@@ -10,8 +11,9 @@ use crate::expr::{Expr, Operand, Scalar, Shortcut};
 use crate::kernels::{Bits, RankedBits, map, prefetch};
 use crate::query::aggregate::Pairs;
 use crate::query::executor::HeapSize;
-use crate::query::scan::{KeyId, position_or_push};
+use crate::query::scan::{KeyId, Keys, position_or_push};
 use crate::sort;
+use crate::sum::Amount;
 
 /// A thread forgets the values that it has read once they take this much.
 const MAX_DICTIONARY_BYTES: usize = 64 << 20;
@@ -51,7 +53,8 @@ impl Comparison {
     }
 
     pub fn holds_slowly(&self, values: &Values<'_>, event: usize, marks: &[Mark]) -> Result<bool> {
-        let texts = map(&self.inputs, |&input| values.text(input, event, marks));
+        let texts = self.inputs.iter().map(|&input| values.text(input, event, marks));
+        let texts = texts.collect::<Result<Vec<_>>>()?;
         let text = |leaf: &Operand| match leaf {
             Operand::Input(input) => texts[self.inputs.binary_search(input).ok()?].as_deref(),
             _ => unreachable!("every leaf of a comparison is an input"),
@@ -66,13 +69,16 @@ pub(in crate::query) struct Dictionary {
     keys: Vec<KeyId>,
     /// Numbers each entry, by its key's position and its ordinal.
     places: Pairs,
-    entries: Vec<(Scalar<()>, Option<Box<str>>)>,
-    bytes: usize,
+    /// A number's text is read only if the general evaluator needs it.
+    entries: Vec<(Scalar<()>, OnceCell<Box<str>>)>,
+    bytes: Cell<usize>,
 }
 
 impl HeapSize for Dictionary {
     fn heap_bytes(&self) -> usize {
-        self.bytes + self.places.heap_bytes()
+        self.bytes.get()
+            + self.entries.capacity() * size_of::<(Scalar<()>, String)>()
+            + self.places.heap_bytes()
     }
 }
 
@@ -82,13 +88,22 @@ impl Dictionary {
         let ordinals = events.batch.ordinals_of(key, rows)?;
         let keys = vec![position_or_push(&mut self.keys, key) as u32; ordinals.len()];
         let places = self.places.number_in_parts(keys, &ordinals, events.batch.scan.control)?;
-        for text in
-            events.batch.scan.keys.labels(key, &self.places.seconds[self.entries.len()..])?
-        {
-            let scalar = text.as_deref().map_or(Scalar::Missing, Scalar::of).with_text(());
-            self.bytes +=
-                2 * size_of::<(Scalar<()>, String)>() + text.as_ref().map_or(0, String::len);
-            self.entries.push((scalar, text.map(String::into_boxed_str)));
+        let (keys, first) = (events.batch.scan.keys, self.entries.len());
+        let new = &self.places.seconds[first..];
+        // The index remembers which number each value is, which is of no use in a column of text.
+        let sample = keys.labels(key, &new[new.len().saturating_sub(1)..])?;
+        let numbers = match sample.iter().any(|text| Amount::of(text.as_deref()).is_number()) {
+            true => keys.map_amounts(key, new, Amount::units)?,
+            false => vec![None; new.len()],
+        };
+        let scalar = |units: &Option<i128>| units.map_or(Scalar::Missing, Scalar::Number);
+        self.entries.extend(numbers.iter().map(|units| (scalar(units), OnceCell::new())));
+        let others = Bits::of(&numbers, |units| units.is_none());
+        for (position, text) in others.iter().zip(keys.labels(key, &others.select(new))?) {
+            let Some(text) = text else { continue };
+            *self.bytes.get_mut() += text.len();
+            let scalar = Scalar::of(&text).with_text(());
+            self.entries[first + position] = (scalar, text.into_boxed_str().into());
         }
         // The search would wait for each entry in turn.
         Ok(map(places, |place| {
@@ -96,12 +111,25 @@ impl Dictionary {
             place.into()
         }))
     }
+
+    fn text(&self, place: usize, keys: &Keys<'_>) -> Result<Option<&str>> {
+        let (scalar, text) = &self.entries[place];
+        if text.get().is_none() && *scalar != Scalar::Missing {
+            let key = self.keys[self.places.firsts[place] as usize];
+            let read =
+                keys.labels(key, &[self.places.seconds[place]])?.remove(0).unwrap_or_default();
+            self.bytes.update(|bytes| bytes + read.len());
+            text.get_or_init(|| read.into());
+        }
+        Ok(text.get().map(|it| &**it))
+    }
 }
 
 /// What some inputs can read in one batch.
 pub(super) struct Values<'v> {
     inputs: &'v [Input],
     dictionary: &'v Dictionary,
+    keys: &'v Keys<'v>,
     same_user: &'v Bits,
     /// For each input, its column if it has one.
     places: Vec<usize>,
@@ -137,7 +165,8 @@ impl<'v> Values<'v> {
             Ok((RankedBits::new(some), codes))
         };
         let columns = readings.into_iter().zip(sets).map(column).collect::<Result<_>>()?;
-        Ok(Values { inputs, dictionary, same_user: &events.same_user, places, columns })
+        let (keys, same_user) = (events.batch.scan.keys, &events.same_user);
+        Ok(Values { inputs, dictionary, keys, same_user, places, columns })
     }
 
     /// A number that stands for an input's value, unless there is no event to read it from.
@@ -159,19 +188,19 @@ impl<'v> Values<'v> {
             Input::Value(_, Reading::Seconds) => Scalar::decimal(code, 9),
             Input::Value(_, Reading::Key(_)) => {
                 let (scalar, text) = &self.dictionary.entries[code as usize];
-                scalar.with_text(text.as_deref().unwrap_or_default())
+                scalar.with_text(text.get().map_or("", |it| it))
             }
         }
     }
 
-    fn text(&self, input: usize, this: usize, marks: &[Mark]) -> Option<Cow<'v, str>> {
-        let code = self.code(input, this, marks)?;
-        match self.inputs[input] {
+    fn text(&self, input: usize, this: usize, marks: &[Mark]) -> Result<Option<Cow<'v, str>>> {
+        let Some(code) = self.code(input, this, marks) else { return Ok(None) };
+        Ok(match self.inputs[input] {
             Input::Count(_) => Some(code.to_string().into()),
             Input::Value(_, Reading::Seconds) => Some(seconds(code).into()),
             Input::Value(_, Reading::Key(_)) => {
-                self.dictionary.entries[code as usize].1.as_deref().map(Cow::from)
+                self.dictionary.text(code as usize, self.keys)?.map(Cow::from)
             }
-        }
+        })
     }
 }

@@ -19,6 +19,7 @@ use crate::index::decoded::{DecodedColumn, Texts};
 use crate::kernels::map;
 use crate::sum::Amount;
 use crate::time::Periods;
+use crate::value::text_prefix;
 use crate::{Control, Index, Reservation, Result, Timestamp};
 
 const MANY_VALUES: &str = "a column that it reads has too many values; narrow the range or `where`";
@@ -40,6 +41,15 @@ impl From<Option<String>> for GroupValue {
 impl GroupValue {
     pub fn text_len(&self) -> usize {
         if let GroupValue::Text(text) = self { text.len() } else { 0 }
+    }
+
+    /// A number that never falls as values rise.
+    pub fn prefix(&self) -> u64 {
+        match self {
+            GroupValue::Period(_) => 0,
+            GroupValue::Text(text) => text_prefix(text.as_bytes()),
+            GroupValue::Missing => u64::MAX,
+        }
     }
 
     /// The value as results show it.

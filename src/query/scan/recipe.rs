@@ -11,7 +11,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::plan::position_or_push;
 use super::{GroupValue, KeyId, Plan, Selection, Span};
-use crate::expr::{Calculation, Expr, Key, Operand, Test};
+use crate::expr::{Calculation, Expr, Key, Operand, Outcome, Test};
 use crate::limits::MAX_COMPUTED_VALUES;
 use crate::{Duration, Error, Period, Result, Timestamp, value};
 
@@ -215,6 +215,17 @@ impl Plan {
     /// What a key reads. For a period, that is the time.
     pub(super) fn operand(&self, key: KeyId) -> &Operand {
         if let Key::Value(operand) = &self.keys[key.0] { operand } else { &Operand::Time }
+    }
+
+    /// The calculation of a key, if it has one that gives numbers.
+    pub(super) fn arithmetic(&self, key: KeyId) -> Option<&(Calculation, Vec<Input>)> {
+        let Recipe::Formula(formula) = &self.recipes[key.0] else { return None };
+        formula.calculation.as_ref().filter(|it| !matches!(it.0.outcome, Outcome::Truth { .. }))
+    }
+
+    /// What the results of that calculation stand for.
+    pub fn outcome(&self, key: KeyId) -> Option<Outcome> {
+        self.arithmetic(key).map(|it| it.0.outcome)
     }
 
     /// The key whose ordinals this one has. That is another only for a touch.

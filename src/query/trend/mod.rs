@@ -176,8 +176,16 @@ impl Ranking for TrendEvaluator<'_> {
         if let Some(formula) = &self.standing {
             return window.over(cells, |window| formula.figure(window, heading.kind));
         }
-        // A lifecycle measure has a value only for a period, so its values are added up. Every group
-        // has the same in a period that neither has nor follows a cell, so only the excess counts.
+        // A lifecycle measure has a value only for a period, so its values are added up.
+        if first.adds_over_periods()
+            && let Some(&start) = self.timeline.starts.get(self.timeline.lead)
+        {
+            let is_reported = |&cell: &u32| window.sheet.periods[cell as usize] >= start;
+            let reported = Vec::from_iter(cells.iter().copied().filter(is_reported));
+            return window.over(&reported, |window| first.value(window));
+        }
+        // Every group has the same in a period that neither has nor follows a cell, so only the
+        // excess counts.
         let value = |window: &Window<'_>| {
             let value = first.figure(window, heading.kind)?;
             Ok(Formula::text(&value).and_then(|it| Sum::parse(&it)).unwrap_or_default())

@@ -114,6 +114,12 @@ pub fn elapsed(clock: Clock) -> Values {
         .boxed()
 }
 
+/// Arithmetic on times or on several columns.
+pub fn calculated(clock: Clock) -> Values {
+    let of_columns = arithmetic(columns(&["price"]), &['-', '*', '/'], columns(&["rare", "visit"]));
+    prop_oneof![2 => elapsed(clock), 1 => of_columns].boxed()
+}
+
 fn how() -> impl Strategy<Value = Comparison> {
     use Comparison::*;
     select(&[Equal, Unequal, Less, AtMost, Greater, AtLeast])

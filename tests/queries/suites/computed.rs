@@ -6,18 +6,19 @@
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::TestCaseResult;
+use serde_json::json;
 
 use super::long_logs::crowd;
 use crate::arbitrary::histories::{History, history};
-use crate::arbitrary::{Clock, clock, logs, queries, values};
+use crate::arbitrary::{Clock, clock, logs, measures, queries, values};
 use crate::check::{agree_on, seeded};
-use crate::model::{Computed, Event, Expr, Kind, Literal, Operand, Query, SECOND, When};
+use crate::model::*;
 use crate::reference::Reference;
 
 /// The values of some columns, and a condition that is added to the query's `where`.
 type Reshaping = ([Computed; 3], Option<When>);
 
-const COLUMNS: [&str; 3] = ["item", "city", "price"];
+const RESHAPED: [&str; 3] = ["item", "city", "price"];
 
 /// Stands for the condition.
 const FLAG: &str = "flag";
@@ -56,7 +57,7 @@ fn check(
             Kind::Retention(it) => it.sum.truncate(1),
             _ => {}
         }
-        let mut columns = Vec::from_iter(COLUMNS.into_iter().zip(values));
+        let mut columns = Vec::from_iter(RESHAPED.into_iter().zip(values));
         let mut texts = Vec::<(&str, String)>::new();
         for (name, value) in &columns {
             // `sum` refuses one text twice, and may also have the column `rare`.
@@ -110,6 +111,38 @@ proptest! {
         (clock, log, rest) in clock(18).prop_flat_map(|it| (Just(it), logs::short(it, 50), cases(it)))
     ) {
         check(clock, &log, rest)?;
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(40))]
+
+    #[test]
+    fn percentiles_of_arithmetic_are_those_of_a_stored_value(
+        (clock, log, history, cases) in clock(18).prop_flat_map(|it| {
+            let case = (measures::count(it), measures::trend(it), values::calculated(it));
+            (Just(it), logs::short(it, 60), history(it), vec(case, 1..=5))
+        })
+    ) {
+        let (index, survivors) = history.replay(&log, clock.zone);
+        let (original, price) = (Reference::new(&survivors, clock.zone), Operand::Column("price"));
+        let [median, min] = ["median", "min"].map(|name| Statistic::OfValues(name, price));
+        let statistics = [Statistic::Percentile(price, 90), median, min];
+        let measures = Measures(statistics.map(|it| Measure::Of(it, Expr::True)).into());
+        for (count, trend, value) in cases {
+            let (scope, measures) = (count.scope.clone(), measures.clone());
+            let trend = Trend { measures: measures.clone(), scope, ..trend };
+            let count = MeasuredCount { measures, sum: Vec::new(), ..count };
+            let texts = [("price", as_key(&value))];
+            let reshaped = original.reshaped(&count.scope, &[("price", value)]);
+            let reference = Reference::new(&reshaped, clock.zone);
+            for (document, wanted) in [
+                (json!(count), reference.measured_count(&count)),
+                (json!(trend), reference.trend(&trend)),
+            ] {
+                agree_on(&index, &original, &spelt_out(&document.to_string(), &texts), wanted)?;
+            }
+        }
     }
 }
 

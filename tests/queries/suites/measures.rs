@@ -243,6 +243,19 @@ fn priced(prices: impl IntoIterator<Item = (&'static str, String)>, shards: u32)
     product::build(&Vec::from_iter((0..).zip(prices).map(event)), options)
 }
 
+/// Checks every digit, both of the whole answer and of one that is merged from its shards' JSON.
+#[track_caller]
+fn assert_measure(index: &Index, (condition, measure, wanted): (&str, &str, &str)) {
+    let document = json!({"kind": "count", "where": condition, "measures": format!("m={measure}")});
+    let query = Query::from_json(&document.to_string()).unwrap();
+    let sent = |shard| index.query_shard(&query, shard, &Control::new()).unwrap().to_json();
+    let partials = (0..index.shards()).map(|shard| Partial::from_json(&sent(shard)).unwrap());
+    for answer in [index.query(&query), index.merge(Vec::from_iter(partials))] {
+        let json = answer.unwrap().to_json();
+        assert!(json.contains(&format!(r#""m":{wanted}}}"#)), "{document}: {json}");
+    }
+}
+
 #[test]
 fn measures_keep_digits_that_floats_lose() {
     let prices = [("p", "9007199254740993.1"), ("q", "9007199254740993.2"), ("q", "$5")];
@@ -282,24 +295,31 @@ fn measures_order_numbers_of_any_size_among_usual_ones() {
         ("item = 'q'", "max(price)", "0.000000000000000002"),
     ];
     for index in [1, 3].map(|shards| priced(prices.clone(), shards)) {
-        for (condition, measure, wanted) in cases {
-            let document =
-                json!({"kind": "count", "where": condition, "measures": format!("m={measure}")});
-            let query = Query::from_json(&document.to_string()).unwrap();
-            let sent = |shard| index.query_shard(&query, shard, &Control::new()).unwrap().to_json();
-            let partials =
-                (0..index.shards()).map(|shard| Partial::from_json(&sent(shard)).unwrap());
-            for answer in [index.query(&query), index.merge(Vec::from_iter(partials))] {
-                let json = answer.unwrap().to_json();
-                assert!(json.contains(&format!(r#""m":{wanted}}}"#)), "{document}: {json}");
-            }
-        }
+        cases.into_iter().for_each(|case| assert_measure(&index, case));
         for (expr, users) in
             [("max(price) > 0", 5), ("min(price) is null", 2), ("median(price) + 1 is null", 2)]
         {
             let audience = json!({"kind": "audience", "expr": expr}).to_string();
             assert_eq!(product::ask(&index, &audience).unwrap()["users"], users, "{expr}");
         }
+    }
+}
+
+#[test]
+fn a_median_of_arithmetic_orders_results_of_any_size() {
+    // The item is a number too. One price has too many decimal places to be calculated with.
+    let sales = [("3", "-1"), ("-3", "2"), ("7", "0.01"), ("0", "5"), ("1", "1e-12"), ("x", "4")];
+    let cases = [
+        ("true", "median(price * item)", "0"),
+        ("price > 0", "median(price * item)", "0.0000000000005"),
+        ("price > 0.001", "percentile(price * item * price, 100)", "0.0007"),
+        ("price >= 1", "median(price * item * 1e19)", "-30000000000000000000"),
+        ("item != 1", "median(price / item)", "-0.3333333333333333"),
+        ("item > 0", "median(price / item)", "0.000000000001"),
+        ("item > 1", "percentile(price / item, 100)", "0.0014285714285714286"),
+    ];
+    for index in [1, 3].map(|shards| priced(sales.map(|it| (it.0, it.1.to_owned())), shards)) {
+        cases.into_iter().for_each(|case| assert_measure(&index, case));
     }
 }
 

@@ -1,10 +1,9 @@
 //! Formulas that are arithmetic, which are worked out on lists of numbers and not through text.
 
-use foldhash::HashMap;
-
 use super::Batch;
 use crate::expr::{Calculation, Numbers, Outcome};
 use crate::kernels::{Bits, RankedBits, Stretches, map, pick};
+use crate::query::aggregate::Results;
 use crate::query::scan::KeyId;
 use crate::query::scan::recipe::{Formula, Input};
 use crate::sum::Amount;
@@ -24,30 +23,39 @@ impl Batch<'_> {
         calculation: &(Calculation, Vec<Input>),
         rows: &[u32],
     ) -> Result<Vec<u32>> {
-        let (mut results, mut known) = (vec![None], HashMap::default());
-        let (mut places, mut latest) = (Vec::with_capacity(rows.len()), (None, 0));
-        let doubtful =
-            self.calculate(calculation, rows, |Numbers { units, missing, doubtful }| {
-                let start = places.len();
-                places.extend(units.iter().map(|&units| {
-                    if latest.0 != Some(units) {
-                        let new = || {
-                            results.push(Some(units));
-                            results.len() as u32 - 1
-                        };
-                        latest = (Some(units), *known.entry(units).or_insert_with(new));
-                    }
-                    latest.1
-                }));
-                missing.union(doubtful).iter().for_each(|position| places[start + position] = 0);
-            })?;
-        let texts = map(results, |units| calculation.0.outcome.text(units));
-        let mut ordinals = pick(&self.scan.keys.intern(key, &texts)?, &places);
+        let mut results = Results::default();
+        let (codes, doubtful) = self.coded(calculation, rows, &mut results)?;
+        let all = std::iter::once(None).chain(results.units.into_iter().map(Some));
+        let texts = Vec::from_iter(all.map(|units| calculation.0.outcome.text(units)));
+        let mut ordinals = pick(&self.scan.keys.intern(key, &texts)?, &codes);
         if !doubtful.is_empty() {
             let found = self.work_out(key, formula, &pick(rows, &doubtful))?;
             doubtful.into_iter().zip(found).for_each(|(at, it)| ordinals[at as usize] = it);
         }
         Ok(ordinals)
+    }
+
+    /// If a key is arithmetic, the code among `results` of the result at each of `rows`.
+    pub fn result_codes(
+        &self,
+        key: KeyId,
+        rows: &[u32],
+        results: &mut Results,
+    ) -> Result<Option<Vec<u32>>> {
+        let calculation = self.scan.plan.arithmetic(key);
+        calculation.map(|it| Ok(self.coded(it, rows, results)?.0)).transpose()
+    }
+
+    /// Those codes, and the positions in doubt.
+    fn coded(
+        &self,
+        calculation: &(Calculation, Vec<Input>),
+        rows: &[u32],
+        results: &mut Results,
+    ) -> Result<(Vec<u32>, Vec<u32>)> {
+        let mut codes = Vec::with_capacity(rows.len());
+        let doubtful = self.calculate(calculation, rows, |it| results.code(it, &mut codes))?;
+        Ok((codes, doubtful))
     }
 
     pub(super) fn calculated_amounts(

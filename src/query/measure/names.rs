@@ -1,0 +1,96 @@
+//! What the codes of a histogram stand for.
+
+use std::borrow::Cow;
+use std::mem::take;
+
+use serde::{Deserialize, Serialize};
+
+use super::ranks::Ranks;
+use crate::expr::Outcome;
+use crate::kernels::map;
+use crate::sum::{Amount, Sum};
+use crate::value::Number;
+use crate::{Control, Result};
+
+/// The units of a value that is no number, which put it after all that are.
+pub(super) const NOT_NUMBER: i128 = i128::MAX;
+
+/// One for each code. Two codes may stand for the same.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Names {
+    /// There are none if the codes need only be told apart, and are all of one scan.
+    Texts(Vec<String>),
+    /// Each number's [units](Sum::units), or [`NOT_NUMBER`].
+    Units(Vec<i128>),
+    /// Results of [`Outcome::Quotient`], many of which have too many decimal places for units.
+    Quotients(Vec<i128>),
+}
+
+impl Default for Names {
+    fn default() -> Names {
+        Names::Texts(Vec::new())
+    }
+}
+
+impl Names {
+    /// For the results of arithmetic.
+    pub fn of_results(outcome: Outcome, results: Vec<i128>) -> Names {
+        let Outcome::Number { scale } = outcome else { return Names::Quotients(results) };
+        let units = results.iter().map(|&it| Amount::of_units(it, scale).units()).collect();
+        let texts = || map(&results, |&it| outcome.text(Some(it)).unwrap_or_default());
+        Option::map_or_else(units, || Names::Texts(texts()), Names::Units)
+    }
+
+    pub fn len(&self) -> usize {
+        match self {
+            Names::Texts(texts) => texts.len(),
+            Names::Units(numbers) | Names::Quotients(numbers) => numbers.len(),
+        }
+    }
+
+    pub fn append(&mut self, other: Names) {
+        match (&mut *self, other) {
+            (Names::Units(own), other) if own.is_empty() => *self = other,
+            (Names::Units(own), Names::Units(more)) => own.extend(more),
+            (_, other) => {
+                let mut texts = take(self).into_texts();
+                texts.extend(other.into_texts());
+                *self = Names::Texts(texts);
+            }
+        }
+    }
+
+    fn into_texts(self) -> Vec<String> {
+        match self {
+            Names::Texts(texts) => texts,
+            numbers => map(0..numbers.len(), |code| numbers.text(code).into_owned()),
+        }
+    }
+
+    /// Any text will do for a value that is no number.
+    pub fn text(&self, code: usize) -> Cow<'_, str> {
+        match self {
+            Names::Texts(texts) => texts[code].as_str().into(),
+            Names::Units(units) if units[code] == NOT_NUMBER => "".into(),
+            Names::Units(units) => Sum::of_units(units[code]).to_decimal().to_string().into(),
+            Names::Quotients(all) => {
+                Outcome::Quotient.text(Some(all[code])).unwrap_or_default().into()
+            }
+        }
+    }
+
+    pub fn is_number(&self, code: usize) -> bool {
+        match self {
+            Names::Texts(texts) => Number::parse(texts[code].as_bytes()).is_some(),
+            Names::Units(numbers) | Names::Quotients(numbers) => numbers[code] != NOT_NUMBER,
+        }
+    }
+
+    /// Numbers come first, by value.
+    pub fn ranks(&self, control: &Control) -> Result<Ranks> {
+        match self {
+            Names::Texts(texts) => Ranks::of_texts(texts, control),
+            Names::Units(numbers) | Names::Quotients(numbers) => Ranks::of_units(numbers, control),
+        }
+    }
+}
