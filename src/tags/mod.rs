@@ -6,6 +6,7 @@
 
 mod batch;
 mod snapshots;
+mod stranded;
 mod tables;
 mod view;
 pub(crate) mod write;

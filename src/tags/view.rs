@@ -65,12 +65,13 @@ impl<'a> TagView<'a> {
     }
 
     /// Fails if a tag does not exist. Warns if its theme has no snapshot as early as the day, or if
-    /// that snapshot lacks the tag.
+    /// that snapshot lacks the tag or is out of date.
     pub fn warnings<'t>(&self, tags: impl IntoIterator<Item = &'t str>) -> Result<Vec<String>> {
         let mut warnings = BTreeSet::new();
         for tag in tags {
             let snapshot @ SnapshotEntry { theme, date, .. } = self.snapshot_of(tag)?;
             warnings.extend(self.too_late(snapshot));
+            warnings.extend(self.index.stranded_tags(snapshot)?);
             warnings.extend((!snapshot.has(tag)).then(|| {
                 format!("nobody has the tag {tag:?} in the {date} snapshot of {theme:?}")
             }));

@@ -213,3 +213,27 @@ fn a_devices_tags_go_to_its_user_of_that_day() {
     let line = "tags load idx seen.csv --device cookie --theme t --date 2026-01-03";
     sandbox.fails(line, 1, r#"line 4: the device "tablet" has "c""#);
 }
+
+#[test]
+fn tags_that_a_later_sign_in_leaves_behind_get_a_warning() {
+    for shards in [1, 3] {
+        let sandbox = Sandbox::new();
+        let visits = String::from_iter((0..1000).map(|n| format!(",d{n},2026-01-01\n")));
+        sandbox.write("visits.csv", &format!("uid,cookie,ts\nann,phone,2026-01-01\n{visits}"));
+        sandbox.ok(&format!("build visits.csv -o idx --device cookie --shards {shards}"));
+        let arms = String::from_iter((0..1000).map(|n| format!("d{n},{}\n", n % 2)));
+        sandbox.write("arms.csv", &format!("cookie,arm\nphone,0\n{arms}"));
+        let load = "tags load idx arms.csv --device cookie --theme test --date 2026-01-01";
+        let count = "count idx --by tag.arm --strict";
+        sandbox.ok(load);
+        sandbox.ok(count);
+
+        let sign_ins = (0..1000).step_by(19).map(|n| format!("u{n},d{n},2026-01-02\n"));
+        sandbox.write("later.csv", &format!("uid,cookie,ts\n{}", String::from_iter(sign_ins)));
+        sandbox.ok("append idx later.csv");
+        sandbox.fails(count, 1, "that have since signed in");
+        sandbox.ok("count idx --strict");
+        sandbox.ok(load);
+        sandbox.ok(count);
+    }
+}
