@@ -4,7 +4,7 @@
 
 use std::hint::select_unpredictable;
 
-use super::{Merge, first, merge_at};
+use super::{Merge, first, merge_at, update_each};
 use crate::kernels::{accelerated, greatest};
 use crate::query::executor::HeapSize;
 
@@ -76,9 +76,8 @@ impl Distinct {
         let before = self.blocks;
         self.blocks += blocks;
         if let [Visits { users, groups }] = lists {
-            return accelerated!(|_| for (&user, &group) in users.iter().zip(groups) {
-                cells[group as usize].visit(before, user);
-            });
+            let visit = |cell: &mut Cell, &user: &u32| cell.visit(before, user);
+            return accelerated!(|_| update_each(cells, groups, users, visit));
         }
         let mut lists = Vec::from_iter(lists.iter().map(|it| (&it.users[..], &it.groups[..])));
         accelerated!(|_| for block in 0..blocks {
@@ -98,7 +97,7 @@ impl Distinct {
     /// Counts a user for each of `visited`, where no user has a group twice or is in another call.
     pub fn add_distinct(&mut self, groups: usize, visited: &[u32]) {
         let cells = first(&mut self.cells, groups);
-        visited.iter().for_each(|&group| cells[group as usize].count += 1);
+        update_each(cells, visited, visited, |cell, _| cell.count += 1);
     }
 
     /// [`Distinct::add_distinct`], for a caller who does not know how many groups there are.

@@ -65,13 +65,32 @@ pub(crate) fn update_at<T: Default, I>(
     cells: &mut Vec<T>,
     numbers: &[u32],
     items: impl IntoIterator<Item = I>,
-    mut update: impl FnMut(&mut T, I),
+    update: impl FnMut(&mut T, I),
 ) {
     let cells = first(cells, greatest(numbers).map_or(0, |last| last as usize + 1));
-    let ahead = numbers.get(LOOKAHEAD..).filter(|_| size_of_val(cells) > CACHED_BYTES);
-    let ahead = ahead.unwrap_or_default();
-    numbers.iter().zip(items).enumerate().for_each(|(position, (&number, item))| {
-        ahead.get(position).inspect(|&&it| prefetch(cells, it as usize));
+    update_each(cells, numbers, items, update);
+}
+
+/// The same, for cells that are all there.
+#[inline(always)]
+fn update_each<T, I>(
+    cells: &mut [T],
+    numbers: &[u32],
+    items: impl IntoIterator<Item = I>,
+    mut update: impl FnMut(&mut T, I),
+) {
+    let mut pairs = numbers.iter().zip(items);
+    for (&later, (&number, item)) in ahead(numbers, cells).iter().zip(&mut pairs) {
+        prefetch(cells, later as usize);
         update(&mut cells[number as usize], item);
-    });
+    }
+    for (&number, item) in pairs {
+        update(&mut cells[number as usize], item);
+    }
+}
+
+/// For each position of `numbers`, the number whose cell to ask for then. Few `cells` need no asking.
+#[inline(always)]
+fn ahead<'n, T>(numbers: &'n [u32], cells: &[T]) -> &'n [u32] {
+    numbers.get(LOOKAHEAD..).filter(|_| size_of_val(cells) > CACHED_BYTES).unwrap_or_default()
 }

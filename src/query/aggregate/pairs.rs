@@ -1,7 +1,8 @@
 //! Dense numbers for pairs of small numbers.
 
+use super::ahead;
 use super::hashed::{Hashed, VACANT};
-use crate::kernels::{greatest, map, pick};
+use crate::kernels::{greatest, map, pick, prefetch};
 use crate::query::executor::HeapSize;
 use crate::{Control, Result};
 
@@ -88,11 +89,17 @@ impl Pairs {
         match &mut self.numbers {
             Numbers::Table(cells) => {
                 let cells = &mut cells[..];
+                let place =
+                    move |first: u32, second: u32| (first as usize) << shift | second as usize;
+                let (firsts_ahead, seconds_ahead) = (ahead(firsts, cells), ahead(seconds, cells));
                 map(
-                    pairs,
+                    pairs.enumerate(),
                     #[inline(always)]
-                    move |(&first, &second)| {
-                        let cell = &mut cells[(first as usize) << shift | second as usize];
+                    move |(position, (&first, &second))| {
+                        if let Some(&later) = firsts_ahead.get(position) {
+                            prefetch(cells, place(later, seconds_ahead[position]));
+                        }
+                        let cell = &mut cells[place(first, second)];
                         if *cell == VACANT {
                             *cell = add(first, second);
                         }

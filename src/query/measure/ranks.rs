@@ -40,7 +40,10 @@ impl Ranks {
         control.sort(&mut order)?;
         let mut ranks = Ranks { of_codes: vec![0; texts.len()], codes: Vec::new() };
         for alike in order.chunk_by_mut(|a, b| a.0 == b.0) {
-            alike.sort_unstable_by(|a, b| compare(text(a.1), text(b.1)));
+            // Most are the same text, which need not be read as a number.
+            if alike[1..].iter().any(|it| text(it.1) != text(alike[0].1)) {
+                alike.sort_unstable_by(|a, b| compare(text(a.1), text(b.1)));
+            }
             for same in alike.chunk_by(|a, b| text(a.1) == text(b.1)) {
                 let rank = ranks.codes.len() as u32;
                 same.iter().for_each(|&(_, position)| ranks.of_codes[position as usize] = rank);
