@@ -47,7 +47,7 @@ fn placed(error: Error, Context { query, tags, blank, .. }: Context<'_>) -> Erro
     let Error::Query(fault) = &error else { return error };
     let place = query.place_of(|operand| {
         let refusal = match operand {
-            Operand::Tag(tag) => tags.warnings([tag.as_str()]).err(),
+            Operand::Tag(tag) => tags.snapshot_of(tag).err(),
             value => blank.bind(value).err(),
         };
         refusal.is_some_and(|refusal| refusal.to_string() == *fault)

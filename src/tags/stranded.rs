@@ -1,7 +1,5 @@
 //! Tags that stayed with a device when a later sign-in moved its events to a user.
 
-use roaring::RoaringBitmap;
-
 use crate::format::UserNumber;
 use crate::format::snapshot::SnapshotEntry;
 use crate::identity::Links;
@@ -11,32 +9,40 @@ use crate::{IdKind, Index, Result};
 const SAMPLED_USERS: u64 = 256;
 
 impl Index {
-    /// A warning, if a sample of a snapshot's users has such a device.
-    pub(super) fn stranded_tags(&self, snapshot: &SnapshotEntry) -> Result<Option<String>> {
+    /// A warning, if such a device has the tag in a sample of a snapshot's users.
+    pub(super) fn stranded_tag(
+        &self,
+        snapshot: &SnapshotEntry,
+        tag: &str,
+    ) -> Result<Option<String>> {
         if self.manifest().link_runs().next().is_none() {
             return Ok(None);
         }
         let SnapshotEntry { theme, date, .. } = snapshot;
-        let device = self.remember(("stranded", theme, date), || self.linked_device(snapshot))?;
+        let device =
+            self.remember(("stranded", tag, date), || self.linked_device(snapshot, tag))?;
         Ok(device.map(|device| {
             format!(
-                "the {date} snapshot of {theme:?} has tags of devices, such as {device:?}, that have \
-                 since signed in; their users have the events but not the tags, so load, derive or \
-                 save it again"
+                "devices with the tag {tag:?}, such as {device:?}, have signed in since the {date} \
+                 snapshot of {theme:?} was made; their users have the events but not the tag, so \
+                 load, derive or save it again"
             )
         }))
     }
 
-    fn linked_device(&self, snapshot: &SnapshotEntry) -> Result<Option<String>> {
+    fn linked_device(&self, snapshot: &SnapshotEntry, tag: &str) -> Result<Option<String>> {
         let (links, mut wanted) =
             (Links::new(self.files(), &self.manifest().shards), SAMPLED_USERS);
         // A hash chooses the shard, so one that has enough users stands for all.
-        for tables in snapshot.tables.chunk_by(|a, b| a.shard == b.shard) {
-            let add = |users, entry| Result::Ok(users | self.table(entry)?.users()?);
-            let users = tables.iter().try_fold(RoaringBitmap::new(), add)?;
-            let taken = wanted.min(users.len());
-            let sample = (0..taken).filter_map(|n| users.select((n * users.len() / taken) as u32));
-            let ids = self.ids_of(tables[0].shard, sample.map(UserNumber))?;
+        for entry in (0..self.shards()).filter_map(|shard| snapshot.table_for(shard, tag)) {
+            let table = self.table(entry)?;
+            let Some(column) = table.column(tag)? else { continue };
+            let users = table.users()?;
+            let (taken, mut sample) = (wanted.min(users.len()), Vec::new());
+            for user in (0..taken).filter_map(|n| users.select((n * users.len() / taken) as u32)) {
+                sample.extend(column.indexes(&[user])?[0].map(|_| UserNumber(user)));
+            }
+            let ids = self.ids_of(entry.shard, sample)?;
             let devices = ids.iter().filter(|id| id.kind == IdKind::Device);
             let devices = Vec::from_iter(devices.map(|id| id.text.as_str()));
             let linked = links.histories(&devices)?.iter().position(|it| !it.intervals.is_empty());

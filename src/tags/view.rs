@@ -71,7 +71,7 @@ impl<'a> TagView<'a> {
         for tag in tags {
             let snapshot @ SnapshotEntry { theme, date, .. } = self.snapshot_of(tag)?;
             warnings.extend(self.too_late(snapshot));
-            warnings.extend(self.index.stranded_tags(snapshot)?);
+            warnings.extend(self.index.stranded_tag(snapshot, tag)?);
             warnings.extend((!snapshot.has(tag)).then(|| {
                 format!("nobody has the tag {tag:?} in the {date} snapshot of {theme:?}")
             }));

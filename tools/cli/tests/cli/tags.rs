@@ -221,8 +221,8 @@ fn tags_that_a_later_sign_in_leaves_behind_get_a_warning() {
         let visits = String::from_iter((0..1000).map(|n| format!(",d{n},2026-01-01\n")));
         sandbox.write("visits.csv", &format!("uid,cookie,ts\nann,phone,2026-01-01\n{visits}"));
         sandbox.ok(&format!("build visits.csv -o idx --device cookie --shards {shards}"));
-        let arms = String::from_iter((0..1000).map(|n| format!("d{n},{}\n", n % 2)));
-        sandbox.write("arms.csv", &format!("cookie,arm\nphone,0\n{arms}"));
+        let arms = String::from_iter((0..1000).map(|n| format!("d{n},{},\n", n % 2)));
+        sandbox.write("arms.csv", &format!("cookie,arm,plan\nphone,0,pro\n{arms}"));
         let load = "tags load idx arms.csv --device cookie --theme test --date 2026-01-01";
         let count = "count idx --by tag.arm --strict";
         sandbox.ok(load);
@@ -231,8 +231,8 @@ fn tags_that_a_later_sign_in_leaves_behind_get_a_warning() {
         let sign_ins = (0..1000).step_by(19).map(|n| format!("u{n},d{n},2026-01-02\n"));
         sandbox.write("later.csv", &format!("uid,cookie,ts\n{}", String::from_iter(sign_ins)));
         sandbox.ok("append idx later.csv");
-        sandbox.fails(count, 1, "that have since signed in");
-        sandbox.ok("count idx --strict");
+        sandbox.fails(count, 1, "have signed in since the 2026-01-01 snapshot");
+        sandbox.ok("count idx --by tag.plan --strict");
         sandbox.ok(load);
         sandbox.ok(count);
     }
