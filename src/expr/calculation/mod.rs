@@ -105,7 +105,10 @@ impl Calculation {
             stack.push(list);
         }
         doubtful -= &missing;
-        Numbers { units: stack.pop().expect("it has a step"), missing, doubtful }
+        let mut units = stack.pop().expect("it has a step");
+        // What is left there may be no double, and would count as a distinct result.
+        missing.union(&doubtful).iter().for_each(|position| units[position] = 0);
+        Numbers { units, missing, doubtful }
     }
 }
 

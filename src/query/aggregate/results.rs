@@ -7,9 +7,9 @@ use crate::query::executor::HeapSize;
 /// Gives each result a code, from 1. The code 0 is for one that is missing or in doubt.
 #[derive(Default)]
 pub(crate) struct Results {
-    /// Each result, in the order of their codes. What stood for a missing one is among them.
+    /// Each result, in the order of their codes.
     pub units: Vec<i128>,
-    /// Halves need no padding, and so make a slot a quarter smaller.
+    /// A key is the two halves of a result, since an `i128` would pad each slot.
     positions: Hashed<(u64, u64)>,
 }
 

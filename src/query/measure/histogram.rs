@@ -1,6 +1,7 @@
 //! The values of each cell, as codes.
 
 use std::mem::take;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +10,7 @@ use super::lists::Lists;
 use super::names::{NOT_NUMBER, Names};
 use super::occurrences::{Entry, code_limit};
 use super::{MANY_VALUES, Term};
-use crate::kernels::{Bits, RankedBits, accelerated};
+use crate::kernels::{Bits, RankedBits, accelerated, map};
 use crate::query::scan::{GroupValue, KeyId, Keys, Plan};
 use crate::sum::Amount;
 use crate::{Reservation, Result, parallel};
@@ -17,8 +18,8 @@ use crate::{Reservation, Result, parallel};
 /// Texts can be long, so memory and the deadline are checked after naming this many values.
 const NAMED_AT_ONCE: usize = 1 << 12;
 
-/// About what the text of a number takes.
-const BYTES_PER_NUMBER: usize = size_of::<String>() + 16;
+/// What a number takes, with its entry.
+const BYTES_PER_NUMBER: usize = size_of::<i128>() + size_of::<Entry>();
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Histogram {
@@ -93,7 +94,7 @@ impl Histogram {
                     Some(units) => Names::Units(units),
                     None => Names::Texts(by.texts(key, &ordinals)?),
                 };
-                self.enter_records(by.memory)?;
+                self.enter_records(by)?;
                 self.enter_calculated(key, by)?;
             }
             Term::Values(key) if by.will_merge => {
@@ -118,7 +119,7 @@ impl Histogram {
     }
 
     /// Gives each record a code and an entry.
-    fn enter_records(&mut self, memory: &Reservation) -> Result<()> {
+    fn enter_records(&mut self, by: Naming<'_>) -> Result<()> {
         let records = take(&mut self.records);
         if records.is_empty() {
             return Ok(());
@@ -127,7 +128,7 @@ impl Histogram {
             (0..).zip(&records).flat_map(|(cell, it)| it.iter().map(move |units| (cell, units)));
         let (cells, units): (Vec<u32>, Vec<i128>) = each.unzip();
         let entries = (0..units.len() as u32).map(|code| (code, 1));
-        self.enter((&cells, entries), Names::Units(units), memory)
+        self.enter((&cells, entries), Names::Units(units), by)
     }
 
     fn enter_calculated(&mut self, key: KeyId, by: Naming<'_>) -> Result<()> {
@@ -135,17 +136,20 @@ impl Histogram {
         let outcome = by.plan.outcome(key).filter(|_| !results.is_empty());
         let Some(outcome) = outcome else { return Ok(()) };
         let names = Names::of_results(outcome, results);
-        self.enter((&entries.owners(), entries.items.into_iter()), names, by.memory)
+        self.enter((&entries.owners(), entries.items.into_iter()), names, by)
     }
 
     /// Adds an entry to each of `cells`. Their codes are positions among `names`.
     fn enter(
         &mut self,
         (cells, entries): (&[u32], impl Iterator<Item = Entry>),
-        names: Names,
-        memory: &Reservation,
+        mut names: Names,
+        by: Naming<'_>,
     ) -> Result<()> {
-        memory.grow((names.len() * BYTES_PER_NUMBER) as u64, MANY_VALUES)?;
+        by.memory.grow((names.len() * BYTES_PER_NUMBER) as u64, MANY_VALUES)?;
+        if !self.names.takes(&names) {
+            (self.names, names) = (by.written(take(&mut self.names))?, by.written(names)?);
+        }
         let (first, len) = (self.codes, self.entries.bounds.len() - 1);
         let entries = entries.map(|(code, count)| (first + code, count));
         self.entries = take(&mut self.entries).with(cells, entries, len);
@@ -174,12 +178,29 @@ impl Naming<'_> {
     }
 
     fn texts(self, key: KeyId, ordinals: &[u32]) -> Result<Vec<String>> {
-        let parts = parallel::try_map(ordinals.chunks(NAMED_AT_ONCE), |ordinals| {
-            let values = self.keys.values(key, ordinals)?;
-            let bytes = values.iter().map(|value| size_of::<String>() + value.text_len());
-            self.memory.grow(bytes.sum::<usize>() as u64, MANY_VALUES)?;
-            let label = |value: GroupValue| value.label(self.plan, key).unwrap_or_default();
-            Ok(Vec::from_iter(values.into_iter().map(label)))
+        let label = |value: GroupValue| value.label(self.plan, key).unwrap_or_default();
+        self.write(ordinals.len(), &|some| Ok(map(self.keys.values(key, &ordinals[some])?, label)))
+    }
+
+    fn written(self, names: Names) -> Result<Names> {
+        if let Names::Texts(_) = names {
+            return Ok(names);
+        }
+        let texts = |some| Ok(map(some, |code| names.text(code).into_owned()));
+        self.write(names.len(), &texts).map(Names::Texts)
+    }
+
+    /// All `len` of some `texts`, which are made a few at a time.
+    fn write(
+        self,
+        len: usize,
+        texts: &(dyn Fn(Range<usize>) -> Result<Vec<String>> + Sync),
+    ) -> Result<Vec<String>> {
+        let parts = parallel::try_map((0..len).step_by(NAMED_AT_ONCE), |start| {
+            self.keys.control.check()?;
+            let texts = texts(start..len.min(start + NAMED_AT_ONCE))?;
+            let bytes = texts.iter().map(|text| size_of::<String>() + text.len());
+            self.memory.grow(bytes.sum::<usize>() as u64, MANY_VALUES).map(|()| texts)
         });
         Ok(parts?.into_iter().flatten().collect())
     }

@@ -22,8 +22,10 @@ pub(super) enum Names {
     Texts(Vec<String>),
     /// Each number's [units](Sum::units), or [`NOT_NUMBER`].
     Units(Vec<i128>),
-    /// Results of [`Outcome::Quotient`], many of which have too many decimal places for units.
-    Quotients(Vec<i128>),
+    /// Results of arithmetic that have too many digits for units, as many quotients do. A sheet that
+    /// is sent has texts.
+    #[serde(skip)]
+    Results(Outcome, Vec<i128>),
 }
 
 impl Default for Names {
@@ -35,16 +37,24 @@ impl Default for Names {
 impl Names {
     /// For the results of arithmetic.
     pub fn of_results(outcome: Outcome, results: Vec<i128>) -> Names {
-        let Outcome::Number { scale } = outcome else { return Names::Quotients(results) };
+        let Outcome::Number { scale } = outcome else { return Names::Results(outcome, results) };
         let units = results.iter().map(|&it| Amount::of_units(it, scale).units()).collect();
-        let texts = || map(&results, |&it| outcome.text(Some(it)).unwrap_or_default());
-        Option::map_or_else(units, || Names::Texts(texts()), Names::Units)
+        Option::map_or(units, Names::Results(outcome, results), Names::Units)
     }
 
     pub fn len(&self) -> usize {
         match self {
             Names::Texts(texts) => texts.len(),
-            Names::Units(numbers) | Names::Quotients(numbers) => numbers.len(),
+            Names::Units(numbers) | Names::Results(_, numbers) => numbers.len(),
+        }
+    }
+
+    /// Whether `other` can be appended with no number written out.
+    pub fn takes(&self, other: &Names) -> bool {
+        match (self, other) {
+            (Names::Texts(_), Names::Texts(_)) | (Names::Units(_), Names::Units(_)) => true,
+            (Names::Units(own), _) => own.is_empty(),
+            _ => false,
         }
     }
 
@@ -73,8 +83,8 @@ impl Names {
             Names::Texts(texts) => texts[code].as_str().into(),
             Names::Units(units) if units[code] == NOT_NUMBER => "".into(),
             Names::Units(units) => Sum::of_units(units[code]).to_decimal().to_string().into(),
-            Names::Quotients(all) => {
-                Outcome::Quotient.text(Some(all[code])).unwrap_or_default().into()
+            Names::Results(outcome, all) => {
+                outcome.text(Some(all[code])).unwrap_or_default().into()
             }
         }
     }
@@ -82,7 +92,8 @@ impl Names {
     pub fn is_number(&self, code: usize) -> bool {
         match self {
             Names::Texts(texts) => Number::parse(texts[code].as_bytes()).is_some(),
-            Names::Units(numbers) | Names::Quotients(numbers) => numbers[code] != NOT_NUMBER,
+            Names::Units(units) => units[code] != NOT_NUMBER,
+            Names::Results(..) => true,
         }
     }
 
@@ -90,7 +101,7 @@ impl Names {
     pub fn ranks(&self, control: &Control) -> Result<Ranks> {
         match self {
             Names::Texts(texts) => Ranks::of_texts(texts, control),
-            Names::Units(numbers) | Names::Quotients(numbers) => Ranks::of_units(numbers, control),
+            Names::Units(numbers) | Names::Results(_, numbers) => Ranks::of_units(numbers, control),
         }
     }
 }

@@ -63,22 +63,22 @@ impl Comparison {
     }
 }
 
+/// A value and its text. That of a number is read only if the general evaluator needs it.
+type Entry = (Scalar<()>, OnceCell<Box<str>>);
+
 /// The values that one thread has read, by their keys and ordinals.
 #[derive(Default)]
 pub(in crate::query) struct Dictionary {
     keys: Vec<KeyId>,
     /// Numbers each entry, by its key's position and its ordinal.
     places: Pairs,
-    /// A number's text is read only if the general evaluator needs it.
-    entries: Vec<(Scalar<()>, OnceCell<Box<str>>)>,
+    entries: Vec<Entry>,
     bytes: Cell<usize>,
 }
 
 impl HeapSize for Dictionary {
     fn heap_bytes(&self) -> usize {
-        self.bytes.get()
-            + self.entries.capacity() * size_of::<(Scalar<()>, String)>()
-            + self.places.heap_bytes()
+        self.bytes.get() + self.entries.capacity() * size_of::<Entry>() + self.places.heap_bytes()
     }
 }
 
@@ -90,7 +90,8 @@ impl Dictionary {
         let places = self.places.number_in_parts(keys, &ordinals, events.batch.scan.control)?;
         let (keys, first) = (events.batch.scan.keys, self.entries.len());
         let new = &self.places.seconds[first..];
-        // The index remembers which number each value is, which is of no use in a column of text.
+        // The index remembers which number each value is. That is of no use in a column of text, so
+        // one value is tried first.
         let sample = keys.labels(key, &new[new.len().saturating_sub(1)..])?;
         let numbers = match sample.iter().any(|text| Amount::of(text.as_deref()).is_number()) {
             true => keys.map_amounts(key, new, Amount::units)?,

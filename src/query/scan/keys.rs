@@ -22,7 +22,8 @@ use crate::time::Periods;
 use crate::value::text_prefix;
 use crate::{Control, Index, Reservation, Result, Timestamp};
 
-const MANY_VALUES: &str = "a column that it reads has too many values; narrow the range or `where`";
+pub(super) const MANY_VALUES: &str =
+    "a column that it reads has too many values; narrow the range or `where`";
 
 /// One key's part of a group's name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -1,10 +1,13 @@
 //! Formulas that are arithmetic, which are worked out on lists of numbers and not through text.
 
 use super::Batch;
+use super::computed::in_blocks;
 use crate::expr::{Calculation, Numbers, Outcome};
 use crate::kernels::{Bits, RankedBits, Stretches, map, pick};
 use crate::query::aggregate::Results;
+use crate::query::executor::HeapSize;
 use crate::query::scan::KeyId;
+use crate::query::scan::keys::MANY_VALUES;
 use crate::query::scan::recipe::{Formula, Input};
 use crate::sum::Amount;
 use crate::{Result, Timestamp};
@@ -42,8 +45,16 @@ impl Batch<'_> {
         rows: &[u32],
         results: &mut Results,
     ) -> Result<Option<Vec<u32>>> {
-        let calculation = self.scan.plan.arithmetic(key);
-        calculation.map(|it| Ok(self.coded(it, rows, results)?.0)).transpose()
+        let Some(calculation) = self.scan.plan.arithmetic(key) else { return Ok(None) };
+        // The caller pays for `results` when the chunk ends, but one user can have millions of rows.
+        let working = self.scan.control.reservation();
+        let codes = in_blocks(rows, |rows| {
+            self.check()?;
+            let before = results.heap_bytes();
+            let (codes, _) = self.coded(calculation, rows, results)?;
+            working.grow((results.heap_bytes() - before) as u64, MANY_VALUES).map(|()| codes)
+        });
+        codes.map(Some)
     }
 
     /// Those codes, and the positions in doubt.

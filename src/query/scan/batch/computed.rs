@@ -122,6 +122,9 @@ impl Batch<'_> {
     }
 }
 
-fn in_blocks(rows: &[u32], of: impl Fn(&[u32]) -> Result<Vec<u32>>) -> Result<Vec<u32>> {
+pub(super) fn in_blocks(
+    rows: &[u32],
+    of: impl FnMut(&[u32]) -> Result<Vec<u32>>,
+) -> Result<Vec<u32>> {
     Ok(rows.chunks(ROWS_AT_ONCE).map(of).collect::<Result<Vec<_>>>()?.concat())
 }

@@ -138,7 +138,7 @@ struct Sample {
     halvings: u32,
     /// Values to pass over before the next one is taken.
     wait: usize,
-    /// The first of them that was rounded, if it is an id.
+    /// The first of them that looks like a rounded id, in quotes.
     rounded: Option<String>,
 }
 
