@@ -21,7 +21,7 @@ pub(crate) fn by_key<T, K: Ord>(items: &mut [T], key: impl FnMut(&T) -> K) {
 
 /// Keeps the `top` least items (all, for 0), and sorts them in parallel. Ties go in any order.
 ///
-/// `prefix` must never fall as items rise. Items are compared only where theirs are equal.
+/// They go by `prefix`, which is worked out once for each, and only then by `compare`.
 pub(crate) fn keep_least<T: Sync>(
     items: &mut Vec<T>,
     top: usize,

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 pub use budget::{MemoryBudget, Reservation};
 
-use crate::{Error, Result};
+use crate::{Error, Result, parallel};
 
 /// Cancels queries, and gives them a deadline and a memory budget. Clones share one cancellation and
 /// one budget.
@@ -81,8 +81,7 @@ impl Control {
         self.check()?;
         let (lesser, _, greater) = items.select_nth_unstable(items.len() / 2);
         self.check()?;
-        let (lesser, greater) = rayon::join(|| self.sort(lesser), || self.sort(greater));
-        lesser.and(greater)
+        parallel::try_map([lesser, greater], |half| self.sort(half)).map(drop)
     }
 
     pub(crate) fn memory_limit(&self) -> u64 {

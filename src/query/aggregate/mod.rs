@@ -91,6 +91,6 @@ fn update_each<T, I>(
 
 /// For each position of `numbers`, the number whose cell to ask for then. Few `cells` need no asking.
 #[inline(always)]
-fn ahead<'n, T>(numbers: &'n [u32], cells: &[T]) -> &'n [u32] {
+pub(crate) fn ahead<'n, T>(numbers: &'n [u32], cells: &[T]) -> &'n [u32] {
     numbers.get(LOOKAHEAD..).filter(|_| size_of_val(cells) > CACHED_BYTES).unwrap_or_default()
 }

@@ -59,15 +59,11 @@ impl Extremes {
         len: usize,
     ) -> Result<()> {
         let mut others = Bits::none(rows.len());
-        update_at(
-            &mut self.records,
-            cells,
-            amounts.iter().enumerate(),
-            |records, (position, it)| {
-                it.units()
-                    .map_or_else(|| others.insert(position), |units| records.extend_to(units));
-            },
-        );
+        let amounts = amounts.iter().enumerate();
+        update_at(&mut self.records, cells, amounts, |records, (position, it)| match it.units() {
+            Some(units) => records.extend_to(units),
+            None => others.insert(position),
+        });
         self.others.add(&others.select(cells), &batch.ordinals(key, &others.select(rows))?, len);
         Ok(())
     }

@@ -91,16 +91,6 @@ impl Merge for Ranker {
 }
 
 impl Side {
-    fn new(term: Term, statistic: Statistic) -> Option<Side> {
-        match statistic {
-            _ if term == Term::Events => Some(Side::Events(Vec::new())),
-            Statistic::Count | Statistic::Sum => Some(Side::Totals(Vec::new())),
-            Statistic::Users => Some(Side::Users(Distinct::default())),
-            Statistic::Min | Statistic::Max => Some(Side::Extremes(Vec::new())),
-            _ => None,
-        }
-    }
-
     /// Adds each of `units` to the total of the ordinal at its position.
     #[inline]
     fn add(&mut self, ordinals: &[u32], units: impl Iterator<Item = Option<i128>>) {
@@ -180,8 +170,15 @@ fn sign_of(statistic: Statistic) -> f64 {
 }
 
 impl Program {
+    /// An empty side for a reading, if groups can be ranked by it.
     fn side(&self, reading: Reading) -> Option<Side> {
-        Side::new(self.terms[reading.term].1, reading.statistic)
+        match (self.terms[reading.term].1, reading.statistic) {
+            (Term::Events, _) => Some(Side::Events(Vec::new())),
+            (_, Statistic::Count | Statistic::Sum) => Some(Side::Totals(Vec::new())),
+            (_, Statistic::Users) => Some(Side::Users(Distinct::default())),
+            (_, Statistic::Min | Statistic::Max) => Some(Side::Extremes(Vec::new())),
+            _ => None,
+        }
     }
 
     /// The groups that `formula` may put among the `top`, if it pays to find them first. Each group

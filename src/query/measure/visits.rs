@@ -7,8 +7,8 @@
 use std::hint::select_unpredictable;
 
 use super::lists::Lists;
-use crate::kernels::{LOOKAHEAD, accelerated, greatest, pick, prefetch};
-use crate::query::aggregate::{Pairs, first};
+use crate::kernels::{accelerated, greatest, pick, prefetch};
+use crate::query::aggregate::{Pairs, ahead, first};
 use crate::query::executor::HeapSize;
 
 /// A cell's visits in each of the classes below. The first place takes repeats, and means nothing.
@@ -22,9 +22,6 @@ pub(super) const FAR: usize = 2;
 pub(super) const NEAR: usize = 3;
 /// Any of those three, if the next is within reach.
 pub(super) const CONTINUED: usize = 4;
-
-/// With more cells than this, each is asked for before it is needed.
-const CACHED_CELLS: usize = 1 << 13;
 
 /// Visits, some of them repeated, in order of user and time.
 pub(super) struct VisitList {
@@ -99,15 +96,13 @@ impl VisitCounter {
     ) {
         let (cells, stamps) = (first(&mut self.cells, cells), &mut self.stamps[..]);
         let identities = users.iter().zip(days.as_ref().unwrap_or(users));
-        let mut user = self.users;
+        let (mut user, ahead) = (self.users, ahead(visited, cells));
         self.users = accelerated!(|_| {
             let mut latest = (u32::MAX, 0);
             for (position, ((&number, &day), &cell)) in identities.zip(visited).enumerate() {
-                if cells.len() > CACHED_CELLS
-                    && let Some(&ahead) = visited.get(position + LOOKAHEAD)
-                {
-                    prefetch(cells, ahead as usize);
-                    prefetch(stamps, place(ahead as usize).0);
+                if let Some(&later) = ahead.get(position) {
+                    prefetch(cells, later as usize);
+                    prefetch(stamps, place(later as usize).0);
                 }
                 user += u64::from((number != latest.0) | (day != latest.1));
                 latest = (number, day);

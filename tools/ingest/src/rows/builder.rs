@@ -261,8 +261,14 @@ impl<'a> RowsBuilder<'a> {
             decimal_comma: selected.decimal_comma,
             points: [false; 2],
         });
-        let column = NamedColumn::derived(name, Column::new());
-        self.columns.push(NamedColumn { is_property: selected.is_property, ..column });
+        self.columns.push(NamedColumn {
+            name,
+            text: Column::new(),
+            typed: None,
+            float_digits: None,
+            is_property: selected.is_property,
+            is_declared: false,
+        });
         Some(self.columns.len() - 1)
     }
 
