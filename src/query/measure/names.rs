@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::mem::take;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::ranks::Ranks;
 use crate::expr::Outcome;
@@ -22,10 +22,14 @@ pub(super) enum Names {
     Texts(Vec<String>),
     /// Each number's [units](Sum::units), or [`NOT_NUMBER`].
     Units(Vec<i128>),
-    /// Results of arithmetic that have too many digits for units, as many quotients do. A sheet that
-    /// is sent has texts.
-    #[serde(skip)]
+    /// Results of arithmetic that have too many digits for units, as many quotients do. They are
+    /// sent as texts.
+    #[serde(rename(serialize = "Texts"), serialize_with = "as_texts", skip_deserializing)]
     Results(Outcome, Vec<i128>),
+}
+
+fn as_texts<S: Serializer>(outcome: &Outcome, all: &[i128], to: S) -> Result<S::Ok, S::Error> {
+    to.collect_seq(all.iter().map(|&it| outcome.text(Some(it))))
 }
 
 impl Default for Names {
