@@ -303,6 +303,19 @@ def ages(words: Vocabulary, turn: int) -> Json:
     return {"kind": "count", **variant}
 
 
+def several_columns(words: Vocabulary, turn: int) -> Json:
+    """Counts that choose between columns of many values, or compare them."""
+    by = {"by": [words.pick(["os", "city", "day"])]}
+    variant: Json = in_turn(
+        turn,
+        lambda: {"by": ["coalesce(keyword, referrer)"], "top": words.pick([10, 20])},
+        lambda: {**by, "measures": ["revenue=sum(case when pay then price else 0 end)"]},
+        lambda: {**by, "where": f"{words.pick(WITH_ITEM)} and item < column(price)"},
+        lambda: {**by, "where": f"{words.pick(WITH_ITEM)} and price / item > 0.5"},
+    )
+    return {"kind": "count", **variant}
+
+
 # How many queries of each kind.
 KINDS = {
     funnel: 66,
@@ -319,6 +332,7 @@ KINDS = {
     many_values: 9,
     many_groups: 5,
     ages: 4,
+    several_columns: 4,
 }
 SIZE = sum(KINDS.values())
 

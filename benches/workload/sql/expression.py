@@ -2,10 +2,10 @@
 
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from sql.schema import COLUMNS, COMPUTED, TEXT, Computed, Inexpressible
+from sql.schema import COLUMNS, COMPUTED, RELATIONS, TEXT, Computed, Inexpressible
 
 TOKEN = re.compile(r"'[^']*'|[<>!]=|[\w./-]+|\S")
 NUMBER = re.compile(r"\d+(\.\d+)?")
@@ -106,7 +106,10 @@ class Parser:
         return definite("true") if self.accept("true") else self.term()
 
     def term(self) -> Condition:
-        word = self.computed() or self.take()
+        if relation := self.one_of(RELATIONS):
+            test, known = RELATIONS[relation]
+            return Condition(f"({test} AND {known})", f"(NOT {test} AND {known})")
+        word = self.one_of(COMPUTED) or self.take()
         if self.peek() in (None, "and", "or", ")", ","):
             return definite(f"event = '{word}'", frozenset([word]))
         read = operand(word)
@@ -128,9 +131,9 @@ class Parser:
             condition = Condition(holds, f"({condition.fails} AND {present})")
         return ~condition if is_negated else condition
 
-    def computed(self) -> str | None:
-        """Takes the computed value that comes next, if one does."""
-        for text in COMPUTED:
+    def one_of(self, texts: Iterable[str]) -> str | None:
+        """Takes the text that comes next, if one does."""
+        for text in texts:
             tokens = TOKEN.findall(text)
             if self.tokens[: len(tokens)] == tokens:
                 del self.tokens[: len(tokens)]

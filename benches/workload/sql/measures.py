@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 
 from answers import Json
-from sql.expression import condition
-from sql.schema import COLUMNS, Inexpressible
+from sql.expression import condition, operand
+from sql.schema import Inexpressible
 from sql.scope import DAY, EPOCH, Scope, all_of, largest
 from vocabulary import AGE, FIRST_DAY
 
@@ -51,9 +51,9 @@ class Measure:
                 value, _, arguments = arguments.partition(", ")
                 if (name, value) == ("median", "age"):
                     return f"quantileExactInclusiveIf(0.5)(age, {events(arguments)}) / 1000"
-                missing = COLUMNS[value].missing
-                rows = all_of(events(arguments), missing and f"{value} != {missing}")
-                return f"toFloat64({OF_VALUES[name].format(v=value, rows=rows)})"
+                read = operand(value)
+                rows = all_of(events(arguments), read.column.missing and read.present)
+                return f"toFloat64({OF_VALUES[name].format(v=read.sql, rows=rows)})"
             day = scope.period("day").value
             counted = {"users": "user_id", "active_days": f"(user_id, {day})"}
             if name in counted:

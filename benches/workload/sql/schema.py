@@ -56,6 +56,12 @@ COMPUTED = {
     "case when os in (android, ios) then 'mobile' else os end": Computed(
         "if(os IN ('android', 'ios'), 'mobile', os)", "os", Column(TEXT)
     ),
+    "coalesce(keyword, referrer)": Computed(
+        "if(keyword = '', referrer, keyword)", "event", Column(TEXT, "''")
+    ),
+    "case when pay then price else 0 end": Computed(
+        "if(event = 'pay', price, 0)", "event", Column("Decimal(9, 2)")
+    ),
     "regexp_replace(keyword, '[0-9]', 'n')": Computed(
         "replaceRegexpAll(keyword, '[0-9]', 'n')", "keyword", Column(TEXT, "''")
     ),
@@ -65,6 +71,12 @@ COMPUTED = {
     "price * 2": Computed("price * 2", "price", Column("Decimal(9, 2)", "0")),
     # Whole seconds will do for `<`. `touches.with_ages` adds the column.
     AGE: Computed("intDiv(age, 1000)", "event", Column("UInt32")),
+}
+
+# The mix's tests of two columns: what each asks, and where that is known.
+RELATIONS = {
+    "item < column(price)": ("item < price", "item >= 0 AND price > 0"),
+    "price / item > 0.5": ("price * 2 > item", "item > 0 AND price > 0"),
 }
 
 # Each tag as `stepdex tags derive` takes it, and as an aggregate of a user's events.
