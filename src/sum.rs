@@ -12,13 +12,25 @@ use std::fmt::{self, Write};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use serde_json::value::RawValue;
 
-use crate::value::{Number, small, with_point, written_units};
+use crate::value::{Number, shortest, small, with_point, written_double, written_units};
 
 const LIMB_DIGITS: i64 = 18;
 const BASE: i128 = 10i128.pow(LIMB_DIGITS as u32);
 
+/// The powers of ten, up to the [`BASE`].
+const POWERS: [i64; LIMB_DIGITS as usize + 1] = {
+    let (mut powers, mut at) = ([1; _], 1);
+    while at < powers.len() {
+        powers[at] = powers[at - 1] * 10;
+        at += 1;
+    }
+    powers
+};
+
 /// A value, ready to be added. It is small, so that those of a whole column stay in the cache.
-#[derive(Clone, Debug, Default)]
+///
+/// A number has only one form, so two amounts are equal if their numbers are.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) enum Amount {
     #[default]
     NotNumber,
@@ -31,7 +43,7 @@ pub(crate) enum Amount {
 }
 
 /// Any number.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Limbs {
     whole: i64,
     fraction: i64,
@@ -59,6 +71,30 @@ impl Limbs {
         outer.shrink_to_fit();
         Some(Limbs { whole, fraction, outer })
     }
+
+    /// `None` if it takes more than one limb before the point, or two after.
+    #[inline]
+    fn of_units(units: i128, scale: u32) -> Option<Limbs> {
+        const DIGITS: u32 = LIMB_DIGITS as u32;
+        // Takes off so many last digits, as the leading ones of a limb.
+        let split = |units: i128, digits: u32| {
+            let (one, factor) = (*POWERS.get(digits as usize)?, POWERS[(DIGITS - digits) as usize]);
+            // The processor divides 64 bits itself.
+            Some(match i64::try_from(units) {
+                Ok(units) => (i128::from(units / one), units % one * factor),
+                Err(_) => (units / i128::from(one), (units % i128::from(one)) as i64 * factor),
+            })
+        };
+        let (units, finer) =
+            if scale > DIGITS { split(units, scale - DIGITS)? } else { (units, 0) };
+        let (whole, fraction) = split(units, scale.min(DIGITS))?;
+        let outer = if finer == 0 { Vec::new() } else { vec![(-2, finer)] };
+        (whole.unsigned_abs() < BASE as u128).then_some(Limbs {
+            whole: whole as i64,
+            fraction,
+            outer,
+        })
+    }
 }
 
 impl Default for &Amount {
@@ -75,7 +111,11 @@ impl Amount {
     }
 
     fn of_any(text: &str) -> Amount {
-        let Some(limbs) = Limbs::parse(text) else { return Amount::NotNumber };
+        Limbs::parse(text).map_or(Amount::NotNumber, Amount::of_limbs)
+    }
+
+    #[inline]
+    fn of_limbs(limbs: Limbs) -> Amount {
         match i32::try_from(limbs.whole) {
             Ok(whole) if limbs.outer.is_empty() => {
                 Amount::Short { whole, fraction: limbs.fraction }
@@ -91,16 +131,16 @@ impl Amount {
     /// `units` divided by ten to the power of `scale`.
     #[inline]
     pub fn of_units(units: i128, scale: u32) -> Amount {
-        let short = || {
-            let one = 10i128.checked_pow(scale)?;
-            let (whole, rest) = (units / one, units % one);
-            let fraction = match (LIMB_DIGITS as u32).checked_sub(scale) {
-                Some(zeros) => rest as i64 * 10i64.pow(zeros),
-                None => (rest % (one / BASE) == 0).then(|| (rest / (one / BASE)) as i64)?,
-            };
-            Some(Amount::Short { whole: whole.try_into().ok()?, fraction })
-        };
-        short().unwrap_or_else(|| Amount::of_any(&written_units(units, scale)))
+        Limbs::of_units(units, scale)
+            .map_or_else(|| Amount::of_any(&written_units(units, scale)), Amount::of_limbs)
+    }
+
+    /// The number that a finite double is [written](written_double) as.
+    pub fn of_double(double: f64) -> Amount {
+        match shortest(double) {
+            (digits, power @ ..=0) => Amount::of_units(digits.into(), power.unsigned_abs()),
+            _ => Amount::of_any(&written_double(double)),
+        }
     }
 
     /// See [`Sum::units`].
@@ -108,6 +148,13 @@ impl Amount {
     pub fn units(&self) -> Option<i128> {
         let (whole, fraction) = self.inner_limbs()?;
         Some(i128::from(whole) * BASE + i128::from(fraction))
+    }
+
+    /// The same with any further decimal places cut off, if it has some.
+    pub fn cut_units(&self) -> Option<i128> {
+        let Amount::Long(limbs) = self else { return None };
+        let is_small = limbs.outer.iter().all(|&(place, _)| place < 0);
+        is_small.then(|| i128::from(limbs.whole) * BASE + i128::from(limbs.fraction))
     }
 
     /// A double near it, unless it has too many digits.
@@ -309,6 +356,17 @@ impl<'de> Deserialize<'de> for Decimal {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    proptest::proptest! {
+        #![proptest_config(crate::seeded(2000))]
+
+        #[test]
+        fn a_number_has_one_form(units: i128, shift in 0..128u32, zeros in 0..20u32, scale in 0..40u32) {
+            let units = (units >> shift).saturating_mul(10i128.pow(zeros));
+            let wanted = Amount::of_any(&written_units(units, scale));
+            proptest::prop_assert_eq!(Amount::of_units(units, scale), wanted);
+        }
+    }
 
     #[test]
     fn sums_keep_every_digit() {

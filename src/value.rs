@@ -144,7 +144,28 @@ pub(crate) fn written_units(units: i128, scale: u32) -> String {
     with_point(units < 0, itoa::Buffer::new().format(units.unsigned_abs()), scale as usize)
 }
 
-/// The same for some `digits` with no leading zeros, the last `scale` of which follow the point.
+/// The same for the fewest digits that read back as a finite double.
+pub(crate) fn written_double(double: f64) -> String {
+    let (digits, power) = shortest(double);
+    let zeros = std::iter::repeat_n('0', power.max(0) as usize);
+    let mut text = written_units(digits.into(), power.min(0).unsigned_abs());
+    text.extend(zeros);
+    text
+}
+
+/// Those digits, and the power of ten that they are multiplied by.
+pub(crate) fn shortest(double: f64) -> (i64, i32) {
+    let mut buffer = zmij::Buffer::new();
+    let (negative, text) = split_sign(buffer.format_finite(double).as_bytes());
+    let (whole, rest) = split_digits(text);
+    let (fraction, rest) = rest.strip_prefix(b".").map_or((&[][..], rest), split_digits);
+    let append = |digits: i64, digit: &u8| digits * 10 + i64::from(digit - b'0');
+    let digits = fraction.iter().fold(whole.iter().fold(0, append), append);
+    let exponent = rest.get(1..).and_then(parse_exponent).unwrap_or(0);
+    (if negative { -digits } else { digits }, exponent as i32 - fraction.len() as i32)
+}
+
+/// The shortest text of some `digits` with no leading zeros, the last `scale` of which follow the point.
 pub(crate) fn with_point(is_negative: bool, digits: &str, scale: usize) -> String {
     let (whole, fraction) = digits.split_at(digits.len().saturating_sub(scale));
     let (zeros, fraction) = (scale - fraction.len(), fraction.trim_end_matches('0'));
@@ -190,7 +211,26 @@ fn trim_trailing_zeros(digits: &[u8]) -> &[u8] {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::sum::Amount;
+
+    proptest! {
+        #![proptest_config(crate::seeded(2000))]
+
+        #[test]
+        fn a_double_is_written_with_the_fewest_digits_that_read_back(
+            double in prop_oneof![
+                any::<f64>().prop_filter("it is finite", |it| it.is_finite()),
+                (any::<i32>(), 1..1000u32, -25..25).prop_map(|(a, b, it)| f64::from(a) / f64::from(b) * 10f64.powi(it)),
+            ],
+        ) {
+            let text = written_double(double);
+            prop_assert_eq!((text.parse(), text.len()), (Ok(double), (double + 0.0).to_string().len()));
+            prop_assert_eq!(Amount::of_double(double), Amount::of(Some(&text)));
+        }
+    }
 
     #[test]
     fn keys_sort_as_numbers_then_as_text() {

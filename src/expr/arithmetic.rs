@@ -3,7 +3,7 @@
 use num_bigint::{BigInt, Sign};
 
 use crate::limits::MAX_NUMBER_DIGITS;
-use crate::value::{Number, small, with_point, written_units};
+use crate::value::{Number, small, with_point, written_double, written_units};
 use crate::{Error, Result};
 
 /// Whole numbers of this many bits are doubles.
@@ -40,7 +40,7 @@ impl Operator {
             Operator::Subtract => written_units(left.checked_sub(right)?, scale),
             Operator::Multiply => written_units(left.checked_mul(right)?, 2 * scale),
             Operator::Divide if right == 0 => return None,
-            Operator::Divide => (double(left)? / double(right)? + 0.0).to_string(),
+            Operator::Divide => written_double(double(left)? / double(right)?),
         })
     }
 
@@ -56,7 +56,7 @@ impl Operator {
         match self {
             Operator::Add => Exact { units: left + right, scale }.written().map(Some),
             Operator::Subtract => Exact { units: left - right, scale }.written().map(Some),
-            _ => Ok(quotient(left, right).map(|quotient| quotient.to_string())),
+            _ => Ok(quotient(left, right).map(written_double)),
         }
     }
 }
@@ -140,8 +140,7 @@ fn quotient(dividend: BigInt, divisor: BigInt) -> Option<f64> {
         let rest = u8::from((&dividend % &divisor).sign() != Sign::NoSign);
         format!("{}.{rest}e-{places}", dividend / divisor).parse().ok()?
     };
-    // Adding zero takes the sign off a zero.
-    quotient.is_finite().then_some(quotient + 0.0)
+    quotient.is_finite().then_some(quotient)
 }
 
 fn check_digits(digits: usize) -> Result<()> {

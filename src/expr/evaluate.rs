@@ -9,6 +9,9 @@ use super::relation::Relation;
 use super::{Expr, Operand, Test};
 use crate::Result;
 
+/// Room for most joined texts, which then need not grow.
+const USUAL_LENGTH: usize = 48;
+
 /// A value's text, or `None` if it is missing.
 type Text<'t> = Option<Cow<'t, str>>;
 
@@ -65,7 +68,7 @@ fn call<'t>(
             Ok(verdict.map(|holds| if holds { TRUE } else { FALSE }.into()))
         }
         Function::Concat => {
-            let mut joined = String::new();
+            let mut joined = String::with_capacity(USUAL_LENGTH);
             for position in 0..=last {
                 let Some(text) = value(position)? else { return Ok(None) };
                 check_length(joined.len() + text.len())?;

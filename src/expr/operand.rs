@@ -3,8 +3,9 @@
 use std::fmt;
 
 use super::function::{Function, Reading};
+use super::relation::Relation;
 use super::{Aggregate, Expr, Recall};
-use crate::value::Number;
+use crate::value::{Number, small};
 use crate::{Duration, Period, Result, Timestamp};
 
 /// The tree of a value. Its *leaves* are read from the log, and the rest is computed from them.
@@ -134,30 +135,59 @@ impl Operand {
         choices
     }
 
-    /// If it does nothing with `time()` but give it, the same with a constant in its place. That is
-    /// missing for the same events.
-    pub fn with_time_marked(&self) -> Option<Operand> {
-        let reads_time = |it: &Operand| it.leaves().contains(&&Operand::Time);
-        reads_time(self).then(|| self.marked()).filter(|marked| !reads_time(marked))
+    /// If it is a `case` or a `coalesce`, what it gives, in order. Each value is for the events that meet
+    /// its condition or, with none, for those that have it. Those with a condition come first.
+    pub fn alternatives(&self) -> Option<Vec<(Option<Expr>, &Operand)>> {
+        let (branches, otherwise): (Vec<_>, _) = match self {
+            Operand::Call(Function::Coalesce, values) => (Vec::new(), &values[..]),
+            Operand::Call(Function::Switch, arguments) => {
+                let (subject, (pairs, otherwise)) = (&arguments[0], arguments[1..].as_chunks());
+                let equals = |it: &Operand| Relation::Among.test([subject.clone(), it.clone()]);
+                (pairs.iter().map(|[when, then]| (Some(equals(when)), then)).collect(), otherwise)
+            }
+            _ => {
+                let (branches, otherwise) = self.branches()?;
+                let branches = branches.into_iter().map(|(when, it)| (Some(when.clone()), it));
+                (branches.collect(), std::slice::from_ref(otherwise))
+            }
+        };
+        Some(branches.into_iter().chain(otherwise.iter().map(|it| (None, it))).collect())
     }
 
-    fn marked(&self) -> Operand {
-        let Operand::Call(function, arguments) = self else {
-            return if *self == Operand::Time { Operand::text("1") } else { self.clone() };
-        };
-        let is_given = |position: usize| match function {
-            Function::Coalesce => true,
-            // From the end, they are `else`, and then each `then` and its `when`.
-            Function::Case | Function::Switch => {
-                let from_end = arguments.len() - 1 - position;
-                from_end == 0 || (from_end % 2 == 1 && position > 0)
+    /// How many choices and comparisons of values lie one inside another in it, outside its touches.
+    pub fn nested_choices(&self) -> usize {
+        use Function::*;
+        let inner =
+            self.parts().into_iter().filter(|_| !self.is_leaf()).map(Operand::nested_choices);
+        let is_one = matches!(self, Operand::Call(Case | Switch | Coalesce | Is(_), _));
+        inner.max().unwrap_or(0) + usize::from(is_one)
+    }
+
+    /// A bound value with the same sum, which is missing where a choice gave a constant 0. Those are
+    /// usually most rows, as in `case when pay then price else 0 end`.
+    pub fn without_zeros(&self) -> Operand {
+        let is_zero = |text: &String| small(text).is_some_and(|(units, _)| units == 0);
+        match self {
+            Operand::Constant(Some(text)) if is_zero(text) => Operand::Constant(None),
+            Operand::Call(function, arguments) => {
+                let is_given = |from_end: usize| match function {
+                    // An earlier value that went missing would give way to a later one.
+                    Function::Coalesce => from_end == 0,
+                    // From the end, they are `else`, and then each `then` and its `when`.
+                    Function::Case | Function::Switch => {
+                        from_end == 0 || from_end % 2 == 1 && from_end + 1 < arguments.len()
+                    }
+                    _ => false,
+                };
+                let argument = |(it, from_end): (&Operand, usize)| match is_given(from_end) {
+                    true => it.without_zeros(),
+                    false => it.clone(),
+                };
+                let arguments = arguments.iter().zip((0..arguments.len()).rev()).map(argument);
+                Operand::Call(function.clone(), arguments.collect())
             }
-            _ => false,
-        };
-        let mark = |(position, it): (usize, &Operand)| {
-            if is_given(position) { it.marked() } else { it.clone() }
-        };
-        Operand::Call(function.clone(), arguments.iter().enumerate().map(mark).collect())
+            _ => self.clone(),
+        }
     }
 
     /// A `case` is often given a word for the events that have no time, and is then text.
@@ -201,6 +231,10 @@ impl Operand {
     /// Whether it is a function whose result, if it has one, is a number.
     pub fn gives_number(&self) -> bool {
         self.is_arithmetic() || self.seconds_of().is_some()
+    }
+
+    pub fn coalesce(values: &[Operand]) -> Operand {
+        Operand::Call(Function::Coalesce, values.to_vec())
     }
 
     pub fn is_coalesce(&self) -> bool {

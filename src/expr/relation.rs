@@ -13,7 +13,7 @@ use winnow::Parser;
 use winnow::combinator::{alt, delimited, opt, preceded, separated, separated_pair};
 
 use super::call::regex;
-use super::function::{Function, TRUE};
+use super::function::{FALSE, Function, TRUE};
 use super::parse::literal;
 use super::token::{Parsed, expect, keyword, symbol};
 use super::value::{is_computed, value};
@@ -28,7 +28,40 @@ pub(crate) enum Relation {
     Above,
 }
 
+/// A test of one value against one other.
+pub(crate) struct Comparison<'a> {
+    pub sides: &'a [Operand; 2],
+    /// Whether they are so ordered, or are equal, is all that it asks.
+    pub order: Ordering,
+    /// The test's truth if they are, if they are not, and if that is unknown.
+    pub results: [Option<String>; 3],
+}
+
+impl Operand {
+    /// What it is, if it is the truth of such a test.
+    pub fn comparison(&self) -> Option<Comparison<'_>> {
+        let Operand::Truth(test) = self else { return None };
+        let Operand::Call(Function::Is(relation), sides) = test.sole_operand()? else {
+            return None;
+        };
+        let order = match relation {
+            Relation::Among => Ordering::Equal,
+            Relation::Below => Ordering::Less,
+            Relation::Above => Ordering::Greater,
+            Relation::Between => return None,
+        };
+        let truth = |verdict| (test.judge(verdict) == Some(true)).then(|| TRUE.to_owned());
+        let results = [Some(TRUE), Some(FALSE), None].map(truth);
+        Some(Comparison { sides: sides.as_array()?, order, results })
+    }
+}
+
 impl Relation {
+    /// The condition that it holds between two values.
+    pub(super) fn test(self, [left, right]: [Operand; 2]) -> Expr {
+        Right { is_negated: false, function: Function::Is(self), others: vec![right] }.of(left)
+    }
+
     /// Two numbers compare as numbers, and two other texts bytewise. A number and another text are
     /// unequal, and have no order.
     pub(super) fn holds(

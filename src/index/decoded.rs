@@ -14,10 +14,11 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, RwLock};
 use foldhash::HashMap;
 use lru::LruCache;
 
-use super::pages::{Growing, Pages};
+use super::combinations::Combinations;
+use super::pages::{Growing, Pages, TEXTS_AT_ONCE};
 use crate::Result;
 use crate::interner::Interner;
-use crate::kernels::prefetch;
+use crate::kernels::{Bits, map, pick, prefetch};
 use crate::sort;
 use crate::sum::Amount;
 
@@ -27,12 +28,8 @@ const MAX_KEPT_BYTES: u64 = 256 << 20;
 /// There is no end to the values that can be computed, however small each is.
 const MAX_KEPT_COLUMNS: NonZeroUsize = NonZeroUsize::new(4096).unwrap();
 
-/// What an interned text takes besides its bytes, and a combination besides its ordinals.
+/// What an interned text takes besides its bytes.
 const BYTES_PER_TEXT: usize = 40;
-const BYTES_PER_COMBINATION: usize = 56;
-
-/// Texts can be long, so memory and the deadline are checked after working out this many.
-const TEXTS_AT_ONCE: usize = 256;
 
 /// Reserves memory, or refuses to.
 pub(crate) type Reserve<'a> = &'a dyn Fn(u64) -> Result<()>;
@@ -87,7 +84,9 @@ pub(crate) struct DecodedColumn {
     /// For a condition: the keys of each file that meet it.
     matches: Mutex<HashMap<String, Vec<Range<u32>>>>,
     /// For a function of several keys: its ordinal for each combination of theirs.
-    combinations: RwLock<HashMap<Box<[u32]>, u32>>,
+    combinations: RwLock<Combinations>,
+    /// For a function of one key, or a choice among some: its ordinals by theirs, under their serials.
+    mappings: Mutex<HashMap<u64, Arc<Growing<u32>>>>,
     /// By ordinal.
     amounts: OnceLock<Box<Growing<Amount>>>,
     bytes: AtomicU64,
@@ -102,6 +101,11 @@ pub(crate) struct DecodedKeys {
 }
 
 impl DecodedKeys {
+    /// How many the file has.
+    pub fn keys(&self) -> u32 {
+        self.ordinals.keys()
+    }
+
     /// Whether every key is known to give a value.
     pub fn is_total(&self) -> bool {
         let has_ordinals = || self.ordinals.entries().skip(1).all(|&ordinal| ordinal != 0);
@@ -169,19 +173,25 @@ impl DecodedColumn {
         reserve: Reserve<'_>,
         read: impl Fn(&[u32]) -> Texts,
     ) -> Result<Vec<&Amount>> {
+        let work_out = |new: &[u32]| {
+            let amounts = Vec::from_iter(read(new)?.iter().map(|it| Amount::of(it.as_deref())));
+            self.grow(amounts.iter().map(Amount::heap_bytes).sum(), reserve).map(|()| amounts)
+        };
         let amounts = self.amounts.get_or_init(Box::default);
-        let mut new =
-            Vec::from_iter(ordinals.iter().copied().filter(|&it| amounts.get(it).is_none()));
-        new.sort_unstable();
-        new.dedup();
-        for new in new.chunks(TEXTS_AT_ONCE) {
-            for (&ordinal, text) in new.iter().zip(read(new)?) {
-                let amount = Amount::of(text.as_deref());
-                self.grow(amount.heap_bytes(), reserve)?;
-                amounts.set(ordinal, amount, |bytes| self.grow(bytes, reserve))?;
-            }
-        }
-        Ok(ordinals.iter().map(|&ordinal| amounts.get(ordinal).unwrap_or_default()).collect())
+        amounts.get(ordinals, |it| it, &work_out, &|bytes| self.grow(bytes, reserve))
+    }
+
+    /// The ordinal for each of some `ordinals` of the column with some `serial`. `work_out` gives the
+    /// texts for those that are new.
+    pub fn of_ordinals(
+        &self,
+        (serial, ordinals): (u64, &[u32]),
+        reserve: Reserve<'_>,
+        work_out: impl Fn(&[u32]) -> Texts,
+    ) -> Result<Vec<u32>> {
+        let known = Arc::clone(locked(&self.mappings).entry(serial).or_default());
+        let work_out = |new: &[u32]| self.intern(&work_out(new)?, reserve);
+        known.get(ordinals, |&it| it, &work_out, &|bytes| self.grow(bytes, reserve))
     }
 
     /// The ordinal of each of `combinations`. `work_out` gives the texts of those that are new.
@@ -191,24 +201,17 @@ impl DecodedColumn {
         reserve: Reserve<'_>,
         work_out: impl Fn(&[&[u32]]) -> Texts,
     ) -> Result<Vec<u32>> {
-        let mut ordinals = vec![0; combinations.len()];
-        let mut new = Vec::new();
-        let known = self.combinations.read().unwrap_or_else(PoisonError::into_inner);
-        for (position, &combination) in combinations.iter().enumerate() {
-            match known.get(combination) {
-                Some(&ordinal) => ordinals[position] = ordinal,
-                None => new.push(position),
-            }
-        }
-        drop(known);
-        for positions in new.chunks(TEXTS_AT_ONCE) {
-            let new = Vec::from_iter(positions.iter().map(|&position| combinations[position]));
-            self.grow(new.len() * (BYTES_PER_COMBINATION + size_of_val(new[0])), reserve)?;
+        let known =
+            self.combinations.read().unwrap_or_else(PoisonError::into_inner).get(combinations);
+        let mut ordinals = map(&known, |it| it.unwrap_or(0));
+        for positions in Bits::of(&known, |it| it.is_none()).to_vec().chunks(TEXTS_AT_ONCE) {
+            let new = pick(combinations, positions);
+            self.grow(new.len() * (Combinations::BYTES_EACH + size_of_val(new[0])), reserve)?;
             let found = self.intern(&work_out(&new)?, reserve)?;
             let mut known = self.combinations.write().unwrap_or_else(PoisonError::into_inner);
-            for (&position, ordinal) in positions.iter().zip(found) {
-                known.insert(combinations[position].into(), ordinal);
-                ordinals[position] = ordinal;
+            for ((&position, combination), ordinal) in positions.iter().zip(new).zip(found) {
+                known.insert(combination, ordinal);
+                ordinals[position as usize] = ordinal;
             }
         }
         Ok(ordinals)

@@ -1,6 +1,7 @@
 //! A snapshot of an index, open for reading.
 
 mod cache;
+mod combinations;
 pub(crate) mod decoded;
 mod definitions;
 pub(crate) mod files;

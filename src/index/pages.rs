@@ -9,6 +9,9 @@ use crate::kernels::map;
 
 const PAGE_SLOTS: usize = 64;
 
+/// Texts can be long, so memory and the deadline are checked after working out this many.
+pub(super) const TEXTS_AT_ONCE: usize = 256;
+
 /// An entry for each slot of a file, filled a page at a time.
 pub(super) struct Pages<T> {
     pages: Box<[OnceLock<Box<[T; PAGE_SLOTS]>>]>,
@@ -22,6 +25,10 @@ impl<T: Default> Pages<T> {
         let slots = keys as usize + 1;
         let pages = (0..slots.div_ceil(PAGE_SLOTS)).map(|_| OnceLock::new()).collect();
         Pages { pages, slots, filled: AtomicUsize::new(0) }
+    }
+
+    pub fn keys(&self) -> u32 {
+        (self.slots - 1) as u32
     }
 
     pub fn empty_bytes(&self) -> usize {
@@ -96,13 +103,44 @@ impl<T> Growing<T> {
     }
 
     #[inline(always)]
-    pub fn get(&self, number: u32) -> Option<&T> {
+    fn entry(&self, number: u32) -> Option<&T> {
         let (block, place) = Self::place(number);
         self.0[block].get()?[place].get()
     }
 
-    /// Fills an entry, unless it is filled. `reserve` is asked for the bytes of a new block.
-    pub fn set(&self, number: u32, entry: T, reserve: impl Fn(usize) -> Result<()>) -> Result<()> {
+    /// What `read` makes of the entry for each of `numbers`, once `work_out` has given those that are
+    /// new. `reserve` is asked for the bytes of a new block.
+    #[inline(always)]
+    pub fn get<'g, U: Default>(
+        &'g self,
+        numbers: &[u32],
+        read: impl Fn(&'g T) -> U + Copy,
+        work_out: &dyn Fn(&[u32]) -> Result<Vec<T>>,
+        reserve: &dyn Fn(usize) -> Result<()>,
+    ) -> Result<Vec<U>> {
+        loop {
+            let mut new = Vec::new();
+            let found = map(numbers, |&number| match self.entry(number) {
+                Some(entry) => read(entry),
+                None => {
+                    new.push(number);
+                    U::default()
+                }
+            });
+            if new.is_empty() {
+                return Ok(found);
+            }
+            new.sort_unstable();
+            new.dedup();
+            for new in new.chunks(TEXTS_AT_ONCE) {
+                let mut entries = new.iter().zip(work_out(new)?);
+                entries.try_for_each(|(&number, entry)| self.set(number, entry, reserve))?;
+            }
+        }
+    }
+
+    /// Fills an entry, unless it is filled.
+    fn set(&self, number: u32, entry: T, reserve: &dyn Fn(usize) -> Result<()>) -> Result<()> {
         let (block, place) = Self::place(number);
         if self.0[block].get().is_none() {
             reserve(size_of::<OnceLock<T>>() << block)?;

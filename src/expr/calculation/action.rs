@@ -21,6 +21,8 @@ pub(super) enum Action {
         is_rounded: bool,
     },
     Or,
+    /// Leaves a number as it is, and is sure of it only if it is greater than the other.
+    Exceed,
     /// Gives the nearest double, as [`Outcome::Quotient`](super::Outcome::Quotient) has it.
     Divide,
 }
@@ -51,6 +53,8 @@ impl Action {
             }),
             Action::Floor { is_rounded } => each(sides, doubtful, |a, b| {
                 let (floor, rest) = match narrow(a, b) {
+                    // It is missing or in doubt already.
+                    _ if b <= 0 => return None,
                     Some((a, b)) => (a.div_euclid(b).into(), a.rem_euclid(b).into()),
                     None => (a.div_euclid(b), a.rem_euclid(b)),
                 };
@@ -60,6 +64,7 @@ impl Action {
                 (!(is_rounded && is_near(a, a.abs_diff(b)))).then_some((a.cmp(&b) == order).into())
             }),
             Action::Divide => each(sides, doubtful, quotient),
+            Action::Exceed => each(sides, doubtful, |a, b| (a > b).then_some(a)),
             Action::Or => each(sides, doubtful, |a, b| Some(a | b)),
         }
     }
@@ -67,12 +72,18 @@ impl Action {
 
 /// The double that is nearest to the exact quotient, unless the divisor is 0 or over 64 bits.
 fn quotient(dividend: i128, divisor: i128) -> Option<i128> {
+    let is_double = |it: i128| it.unsigned_abs() >> f64::MANTISSA_DIGITS == 0;
+    let signed = |size: f64| {
+        i128::from(size.to_bits() as i64 * (dividend.signum() * divisor.signum()) as i64)
+    };
+    if is_double(dividend) && is_double(divisor) && divisor != 0 {
+        return Some(signed((dividend as i64 as f64 / divisor as i64 as f64).abs()));
+    }
     let (a, b) = (dividend.unsigned_abs(), u128::from(u64::try_from(divisor.unsigned_abs()).ok()?));
     // That leaves more bits than a double has, and the last can say whether any remainder is left.
     let shift = a.leading_zeros().min(u128::BITS - 1);
     let bits = (a << shift).checked_div(b)? | u128::from(!(a << shift).is_multiple_of(b));
-    let size = bits as f64 / (1u128 << shift) as f64;
-    Some(i128::from(size.to_bits()) * dividend.signum() * divisor.signum())
+    Some(signed(bits as f64 / (1u128 << shift) as f64))
 }
 
 /// The processor multiplies and divides these itself.

@@ -12,7 +12,7 @@ use super::Operand;
 use super::function::TRUE;
 use crate::kernels::{Bits, map};
 use crate::sum::Amount;
-use crate::value::written_units;
+use crate::value::{written_double, written_units};
 use action::Action;
 
 #[derive(Clone)]
@@ -80,6 +80,11 @@ impl Calculation {
         times == 1 && equalities == 0 && edges > 0 && !matches!(self.outcome, Outcome::Quotient)
     }
 
+    /// If so, it may be missing though its inputs are numbers. Such positions are left in doubt.
+    pub fn may_divide_by_zero(&self) -> bool {
+        self.steps.iter().any(|it| matches!(it, Step::Combine(Action::Divide | Action::Exceed)))
+    }
+
     /// Its result for each of `len` positions, given a list for each of its inputs.
     pub fn apply(&self, len: usize, inputs: &[Numbers]) -> Numbers {
         let (mut missing, mut doubtful) = (Bits::none(len), Bits::none(len));
@@ -136,14 +141,27 @@ impl Outcome {
     pub fn text(self, units: Option<i128>) -> Option<String> {
         match self {
             Outcome::Number { scale } => Some(written_units(units?, scale)),
-            Outcome::Quotient => units.map(|it| {
-                f64::from_bits(it.unsigned_abs() as u64).copysign(it.signum() as f64).to_string()
-            }),
+            Outcome::Quotient => Some(written_double(double(units?))),
             Outcome::Truth { if_missing } => {
                 units.map_or(if_missing, |it| it == 1).then(|| TRUE.to_owned())
             }
         }
     }
+
+    /// The same as an amount.
+    #[inline]
+    pub fn amount(self, units: Option<i128>) -> Amount {
+        match (self, units) {
+            (Outcome::Number { scale }, Some(units)) => Amount::of_units(units, scale),
+            (Outcome::Quotient, Some(units)) => Amount::of_double(double(units)),
+            _ => Amount::of(self.text(units).as_deref()),
+        }
+    }
+}
+
+/// What the units of a quotient stand for.
+fn double(units: i128) -> f64 {
+    f64::from_bits(units.unsigned_abs() as u64).copysign(units.signum() as f64)
 }
 
 #[cfg(test)]
@@ -153,11 +171,13 @@ mod tests {
     use super::*;
 
     const VALUES: &str = "x + y; x - y - 0.25; x * y; x * y * x - y; (x - y) * 1e3; \
-        bucket(x - y, 7); bucket(x * y, 0.5); bucket((x - y) / 3, 1); bucket((x + y) / 60 / 0.7, 0.1)";
+        bucket(x - y, 7); bucket(x * y, 0.5); bucket((x - y) / 3, 1); bucket((x + y) / 60 / 0.7, 0.1); \
+        x / y; (x - y) / 7; bucket(x / y, 0.1); bucket(x / y * 100 / (x + y), 5)";
     const CONDITIONS: &str = "x - y < 60; x - y >= 0; x * y between -1 and 7.5; x + y not in (0, 3); \
         (x - y) / 3 <= 0.3333333333333333; (x + y) / 10 = 0.3; (x - y) / 7 > 0 and (x - y) / 7 < 1; \
         x + 1 > column(y); x <= y * 2; x + 0 = column(y); x + 0 != y + 0; (x + y) / 3 < (y + x) / 6; \
-        x * 1 between column(y) and 7; not (x - y > 1 or x - y < -1)";
+        x * 1 between column(y) and 7; not (x - y > 1 or x - y < -1); x / y > 0.5; \
+        (x - y) / y * -100 between 0 and 50; x / y >= x / 2; 1 / (x * y) <= column(x)";
     const NUMBER: &str =
         "-?([0-3]|60|[0-9]{1,3}|[0-9]{1,10}|[0-9]{15,20})(\\.(0|[0-9]|[0-9]{1,10}))?|tea";
 
@@ -177,7 +197,7 @@ mod tests {
 
         #[test]
         fn a_calculation_agrees_with_the_general_evaluator(
-            pairs in prop::collection::vec(prop::array::uniform2(prop::option::weighted(0.9, NUMBER)), 200),
+            pairs in prop::collection::vec(prop::array::uniform2(prop::option::weighted(0.9, NUMBER)), 400),
         ) {
             for value in examples() {
                 let texts = |value: &Operand| Vec::from_iter(pairs.iter().map(|pair| {

@@ -18,8 +18,9 @@ const MAX_STEPS: usize = 256;
 struct Term {
     steps: Vec<Step>,
     scale: u32,
-    /// With one, the general evaluator has rounded the value to a double.
-    divisor: Option<i128>,
+    /// With one, the general evaluator has rounded the value to a double. Its steps give positive
+    /// whole numbers.
+    divisor: Option<Vec<Step>>,
 }
 
 pub(super) fn compile(value: &Operand) -> Option<(Vec<Step>, Outcome)> {
@@ -28,10 +29,8 @@ pub(super) fn compile(value: &Operand) -> Option<(Vec<Step>, Outcome)> {
             let if_missing = condition.sole_operand().map(|_| condition.judge(None))?;
             (Term::truth(condition)?, Outcome::Truth { if_missing: if_missing == Some(true) })
         }
-        // Few distinct values are quicker to look up than to write, but times never repeat.
         Operand::Call(Function::Arithmetic(operators), terms)
-            if let [first @ .., Operator::Divide] = &operators[..]
-                && value.reads_time() =>
+            if let [first @ .., Operator::Divide] = &operators[..] =>
         {
             let sides = [Term::chain(first, terms)?, Term::of(terms.last()?)?];
             let [dividend, divisor] = sides.map(|it| Some(it).filter(|it| it.divisor.is_none()));
@@ -89,22 +88,31 @@ impl Term {
         rest.try_fold(Term::of(&terms[0])?, |left, (&it, right)| left.operate(it, Term::of(right)?))
     }
 
-    fn operate(self, operator: Operator, right: Term) -> Option<Term> {
-        match (operator, &right.steps[..]) {
+    fn operate(mut self, operator: Operator, right: Term) -> Option<Term> {
+        match operator {
             _ if right.divisor.is_some() => None,
-            (Operator::Divide, &[Step::Constant(units @ 1..)]) => {
-                let divisor = Some(self.divisor.unwrap_or(1).checked_mul(units)?);
-                Some(Term { divisor, ..self.magnified(10i128.checked_pow(right.scale)?)? })
-            }
-            _ if self.divisor.is_some() => None,
-            (Operator::Add, _) => self.aligned_with(right, Action::Add),
-            (Operator::Subtract, _) => self.aligned_with(right, Action::Subtract),
-            (Operator::Multiply, _) => {
+            Operator::Multiply => {
                 let scale =
                     Some(self.scale + right.scale).filter(|&it| it <= i128::MAX.ilog10())?;
-                Some(Term { scale, ..self.then(right, Action::Multiply)? })
+                Some(Term { scale, ..self.times(right.steps)? })
             }
-            (Operator::Divide, _) => None,
+            Operator::Divide => {
+                let (shared, unshared) = (self.scale.min(right.scale), right.scale);
+                let mut divisor = match right.steps[..] {
+                    [Step::Constant(1..)] => right,
+                    [Step::Constant(_)] => return None,
+                    _ => right.then(Term::whole(0), Action::Exceed)?,
+                };
+                if let Some(earlier) = self.divisor.take() {
+                    divisor = divisor.times(earlier)?;
+                }
+                let (scale, divisor) = (self.scale - shared, Some(divisor.steps));
+                Some(Term { scale, divisor, ..self.magnified(unshared - shared)? })
+            }
+            // A difference would magnify the error of the rounding.
+            _ if self.divisor.is_some() => None,
+            Operator::Add => self.aligned_with(right, Action::Add),
+            Operator::Subtract => self.aligned_with(right, Action::Subtract),
         }
     }
 
@@ -177,7 +185,7 @@ impl Term {
     }
 
     fn is(self, order: Ordering, other: Term) -> Option<Term> {
-        let is_rounded = self.divisor.or(other.divisor).is_some();
+        let is_rounded = self.divisor.is_some() || other.divisor.is_some();
         Some(Term { scale: 0, ..self.aligned_with(other, Action::Compare { order, is_rounded })? })
     }
 
@@ -191,20 +199,26 @@ impl Term {
     /// Brings both to the same units first.
     fn aligned_with(self, other: Term, action: Action) -> Option<Term> {
         let scale = self.scale.max(other.scale);
-        let factor = |own: &Term, other: &Term| {
-            10i128.checked_pow(scale - own.scale)?.checked_mul(other.divisor.unwrap_or(1))
+        let aligned = |own: Term, other: Option<Vec<Step>>| {
+            let places = scale - own.scale;
+            other.into_iter().try_fold(own.magnified(places)?, Term::times)
         };
-        let (ours, theirs) = (factor(&self, &other)?, factor(&other, &self)?);
-        let steps = self.magnified(ours)?.then(other.magnified(theirs)?, action)?.steps;
+        let (ours, theirs) = (self.divisor.clone(), other.divisor.clone());
+        let steps = aligned(self, theirs)?.then(aligned(other, ours)?, action)?.steps;
         Some(Term { steps, scale, divisor: None })
     }
 
-    /// The same, with so many times the units.
-    fn magnified(mut self, factor: i128) -> Option<Term> {
-        match &mut self.steps[..] {
-            _ if factor == 1 => {}
-            [Step::Constant(units)] => *units = units.checked_mul(factor)?,
-            _ => return self.then(Term::whole(factor), Action::Multiply),
+    /// The same, with so many more decimal places in its units.
+    fn magnified(self, places: u32) -> Option<Term> {
+        self.times(vec![Step::Constant(10i128.checked_pow(places)?)])
+    }
+
+    /// The same, with its units multiplied by what some steps give.
+    fn times(mut self, steps: Vec<Step>) -> Option<Term> {
+        match (&mut self.steps[..], &steps[..]) {
+            (_, [Step::Constant(1)]) => {}
+            ([Step::Constant(units)], &[Step::Constant(by)]) => *units = units.checked_mul(by)?,
+            _ => return self.then(Term { steps, ..Term::whole(0) }, Action::Multiply),
         }
         Some(self)
     }

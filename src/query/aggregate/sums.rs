@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Merge, first, merge_at, update_at};
-use crate::expr::{Key, Operand};
+use crate::expr::Operand;
 use crate::kernels::Bits;
 use crate::query::executor::HeapSize;
 use crate::query::scan::{Batch, KeyId, Plan};
@@ -20,8 +20,8 @@ pub(crate) struct Summed {
 
 impl Summed {
     pub fn new(plan: &mut Plan, sum: &[String]) -> Result<Summed> {
-        let columns = sum.iter().map(|name| Key::Value(Operand::Column(name.clone())));
-        let keys = columns.map(|column| plan.key(&column)).collect::<Result<_>>()?;
+        let keys = sum.iter().map(|name| plan.summand(&Operand::Column(name.clone())));
+        let keys = keys.collect::<Result<_>>()?;
         Ok(Summed { keys, names: sum.iter().map(|name| name.as_str().into()).collect() })
     }
 

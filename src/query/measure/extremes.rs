@@ -1,9 +1,9 @@
 //! What `min` and `max` keep of each cell's values: the least and the greatest number of usual size,
-//! and all other values.
+//! and all other values that may matter.
 
 use super::histogram::Histogram;
 use super::occurrences::Occurrences;
-use crate::kernels::{Bits, Stretches};
+use crate::kernels::{Bits, Stretches, map};
 use crate::query::aggregate::{Runs, first, update_at};
 use crate::query::executor::HeapSize;
 use crate::query::scan::{Batch, KeyId, Span};
@@ -13,6 +13,8 @@ use crate::{Result, Timestamp};
 #[derive(Default)]
 pub(super) struct Extremes {
     records: Vec<Records>,
+    /// The same for numbers with too many decimal places, once those are cut off. Small quotients are such.
+    cut_records: Vec<Records>,
     others: Occurrences,
 }
 
@@ -45,7 +47,7 @@ impl Records {
 
 impl HeapSize for Extremes {
     fn heap_bytes(&self) -> usize {
-        self.records.heap_bytes() + self.others.heap_bytes()
+        self.records.heap_bytes() + self.cut_records.heap_bytes() + self.others.heap_bytes()
     }
 }
 
@@ -58,12 +60,22 @@ impl Extremes {
         amounts: &Amounts<'_>,
         len: usize,
     ) -> Result<()> {
-        let mut others = Bits::none(rows.len());
+        let (mut others, mut cut) = (Bits::none(rows.len()), Vec::new());
         let amounts = amounts.iter().enumerate();
         update_at(&mut self.records, cells, amounts, |records, (position, it)| match it.units() {
             Some(units) => records.extend_to(units),
-            None => others.insert(position),
+            None => match it.cut_units() {
+                Some(units) => cut.push((position, units)),
+                None => others.insert(position),
+            },
         });
+        let cut_cells = map(&cut, |&(position, _)| cells[position]);
+        update_at(&mut self.cut_records, &cut_cells, cut.iter(), |it, cut| it.extend_to(cut.1));
+        for (&(position, units), cell) in cut.iter().zip(cut_cells) {
+            if self.cut_records[cell as usize].iter().any(|record| record == units) {
+                others.insert(position);
+            }
+        }
         self.others.add(&others.select(cells), &batch.ordinals(key, &others.select(rows))?, len);
         Ok(())
     }

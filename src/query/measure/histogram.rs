@@ -172,7 +172,7 @@ impl Naming<'_> {
             number => number.units(),
         };
         let parts = parallel::try_map(ordinals.chunks(NAMED_AT_ONCE), |ordinals| {
-            Ok(self.keys.map_amounts(key, ordinals, units)?.into_iter().collect())
+            Ok(self.keys.amounts_by_ordinal(key, ordinals)?.into_iter().map(units).collect())
         });
         Ok(parts?.into_iter().collect::<Option<Vec<Vec<i128>>>>().map(|parts| parts.concat()))
     }

@@ -135,7 +135,10 @@ impl Program {
         let mut key = |value: &Operand| {
             let bound = statistic.is_numeric().then(|| plan.bind(value)).transpose()?;
             let Some(time) = bound.filter(Operand::is_time) else {
-                return plan.key(&Key::Value(value.clone()));
+                return match statistic {
+                    Sum => plan.summand(value),
+                    _ => plan.key(&Key::Value(value.clone())),
+                };
             };
             let key = plan.key(&Key::Value(value.clone().in_arithmetic()))?;
             if time == Operand::Time {

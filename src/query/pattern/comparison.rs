@@ -94,7 +94,7 @@ impl Dictionary {
         // one value is tried first.
         let sample = keys.labels(key, &new[new.len().saturating_sub(1)..])?;
         let numbers = match sample.iter().any(|text| Amount::of(text.as_deref()).is_number()) {
-            true => keys.map_amounts(key, new, Amount::units)?,
+            true => map(keys.amounts_by_ordinal(key, new)?, Amount::units),
             false => vec![None; new.len()],
         };
         let scalar = |units: &Option<i128>| units.map_or(Scalar::Missing, Scalar::Number);

@@ -4,7 +4,7 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
@@ -15,7 +15,7 @@ use super::{KeyColumn, KeyId, Plan};
 use crate::expr::Operand;
 use crate::format::UserNumber;
 use crate::format::manifest::SegmentEntry;
-use crate::index::decoded::{DecodedColumn, Texts};
+use crate::index::decoded::{DecodedColumn, DecodedKeys, Texts};
 use crate::kernels::map;
 use crate::sum::Amount;
 use crate::time::Periods;
@@ -78,6 +78,8 @@ struct Numbering<'a> {
     periods: Option<Periods>,
     /// If only this segment has the values, its slots will do for ordinals.
     segment: Option<&'a SegmentEntry>,
+    /// What is known of those slots, unless the segment lacks the column.
+    slots: OnceLock<Option<Arc<DecodedKeys>>>,
 }
 
 impl<'a> Keys<'a> {
@@ -92,7 +94,10 @@ impl<'a> Keys<'a> {
         let (decoded, mut numberings) = (&index.files().decoded, Vec::<Numbering<'a>>::new());
         for (key, recipe) in plan.recipes.iter().enumerate() {
             let (operand, mut periods, mut segment) = (plan.operand(KeyId(key)), None, None);
+            let serial = |input: KeyId| numberings[input.0].column.serial;
+            let source = plan.numbered_as(KeyId(key));
             let column = match recipe {
+                _ if source.0 != key => Arc::clone(&numberings[source.0].column),
                 &Recipe::Period(period) => {
                     let first = segments.clone().map(|it| it.first).min().unwrap_or(Timestamp(0));
                     let last = segments.clone().map(|it| it.last).max().unwrap_or(first);
@@ -101,10 +106,11 @@ impl<'a> Keys<'a> {
                 }
                 // Nearly every event has a time of its own, which is not worth keeping.
                 _ if operand.reads_time() => DecodedColumn::new(),
-                Recipe::Touch(touch) => Arc::clone(&numberings[touch.key.0].column),
+                Recipe::Choice(choice) => {
+                    decoded.get((operand, Vec::from_iter(choice.sources().map(serial))))
+                }
                 Recipe::Formula(Formula { tree, inputs, .. }) => {
-                    let serial = |input: &KeyId| numberings[input.0].column.serial;
-                    decoded.get((tree, Vec::from_iter(inputs.iter().map(serial))))
+                    decoded.get((tree, Vec::from_iter(inputs.iter().copied().map(serial))))
                 }
                 _ => {
                     segment =
@@ -112,7 +118,7 @@ impl<'a> Keys<'a> {
                     decoded.get((operand, segment.map(|entry| &entry.file)))
                 }
             };
-            numberings.push(Numbering { column, periods, segment });
+            numberings.push(Numbering { column, periods, segment, slots: OnceLock::new() });
         }
         Keys { index, plan, control, numberings, memory: control.reservation() }
     }
@@ -148,26 +154,65 @@ impl<'a> Keys<'a> {
     }
 
     /// The amounts that some ordinals of a key stand for.
-    pub(super) fn amounts_by_ordinal(&self, key: KeyId, ordinals: &[u32]) -> Result<Vec<&Amount>> {
-        let read = |ordinals: &[u32]| self.labels(key, ordinals);
-        self.column(key).amounts_by_ordinal(ordinals, &|it| self.reserve(it), read)
+    pub fn amounts_by_ordinal(&self, key: KeyId, ordinals: &[u32]) -> Result<Vec<&Amount>> {
+        let (column, reserve) = (self.column(key), |it| self.reserve(it));
+        match self.slots(key)? {
+            Some(slots) => {
+                column.amounts((slots, ordinals), &reserve, |it| self.labels(key, &listed(it)))
+            }
+            None => column.amounts_by_ordinal(ordinals, &reserve, |it| self.labels(key, it)),
+        }
     }
 
-    /// What `read` makes of each of those. It shares what a scan has decoded, where it can.
-    pub fn map_amounts<T>(
-        &self,
-        key: KeyId,
-        ordinals: &[u32],
-        read: impl Fn(&Amount) -> T,
-    ) -> Result<Vec<T>> {
+    /// What is known of a key's ordinals, if they are the slots of one segment.
+    fn slots(&self, key: KeyId) -> Result<Option<&DecodedKeys>> {
         let key = self.plan.numbered_as(key);
-        if let Some((entry, name)) = self.numberings[key.0].segment.zip(self.plan.column_of(key))
-            && let segment = self.index.segment(entry)?
-            && let Some(column) = segment.column(name)?
-        {
-            return Ok(map(self.amounts(key, &KeyColumn::of_rows(column)?, ordinals)?, read));
+        let Numbering { column, segment, slots, .. } = &self.numberings[key.0];
+        if let (None, Some(entry), Some(name)) = (slots.get(), segment, self.plan.column_of(key)) {
+            let segment = self.index.segment(entry)?;
+            let stored = segment.column(name)?;
+            slots.get_or_init(|| stored.map(|it| column.in_file(it.file.name(), it.keys.len())));
         }
-        Ok(map(self.amounts_by_ordinal(key, ordinals)?, read))
+        Ok(slots.get().and_then(Option::as_deref))
+    }
+
+    /// The ordinals that one key has for the texts that some `ordinals` of another stand for.
+    pub(super) fn renumbered(&self, keys: (KeyId, KeyId), ordinals: Vec<u32>) -> Result<Vec<u32>> {
+        if self.column(keys.0).serial == self.column(keys.1).serial {
+            return Ok(ordinals);
+        }
+        self.mapped(keys, &ordinals, &Ok)
+    }
+
+    /// The ordinal that a formula has for each of some ordinals of its only input.
+    pub(super) fn of_one_input(
+        &self,
+        (key, formula): (KeyId, &Formula),
+        ordinals: &[u32],
+    ) -> Result<Vec<u32>> {
+        let value =
+            |text: Option<String>| Ok(formula.tree.apply(text.as_deref())?.map(Cow::into_owned));
+        self.mapped((formula.inputs[0], key), ordinals, &|it| it.into_iter().map(value).collect())
+    }
+
+    /// The ordinals of `key` for what `work_out` makes of the texts of a `source`'s `ordinals`.
+    fn mapped(
+        &self,
+        (source, key): (KeyId, KeyId),
+        ordinals: &[u32],
+        work_out: &dyn Fn(Vec<Option<String>>) -> Texts,
+    ) -> Result<Vec<u32>> {
+        let (column, serial) = (self.column(key), self.column(source).serial);
+        let read = |ordinals: &[u32]| work_out(self.labels(source, ordinals)?);
+        match self.slots(source)? {
+            // A dictionary is quicker to read by the page.
+            Some(slots) => {
+                let decoded = column.in_file(&serial.to_string(), slots.keys());
+                column
+                    .ordinals((&decoded, ordinals), &|it| self.reserve(it), |it| read(&listed(it)))
+            }
+            None => column.of_ordinals((serial, ordinals), &|it| self.reserve(it), read),
+        }
     }
 
     /// The ordinal of a function of one column where that column is missing.
@@ -281,6 +326,10 @@ impl<'a> Keys<'a> {
         };
         Ok(self.values(key, ordinals)?.into_iter().map(label).collect())
     }
+}
+
+fn listed(slots: Range<usize>) -> Vec<u32> {
+    map(slots, |slot| slot as u32)
 }
 
 impl Drop for Keys<'_> {

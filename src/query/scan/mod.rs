@@ -7,6 +7,7 @@
 
 mod batch;
 mod candidates;
+mod choice;
 mod chunk;
 mod definitions;
 mod excerpt;

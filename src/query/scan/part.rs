@@ -5,8 +5,10 @@ use std::ops::Range;
 use roaring::RoaringBitmap;
 
 use super::filter::Filter;
+use super::recipe::Recipe;
 use super::user_rows::UserRows;
 use super::{KeyColumn, KeyId, Plan, Shard, Span};
+use crate::expr::Expr;
 use crate::format::manifest::SegmentEntry;
 use crate::format::{ColumnName, Marks, RankedBitmap, Segment, Times};
 use crate::kernels::RankedBits;
@@ -32,6 +34,8 @@ pub(super) struct Part<'a> {
     pub buckets: Option<Range<usize>>,
     /// One for each of the plan's selections.
     pub filters: Vec<Filter<'a>>,
+    /// For each of the plan's keys that is a choice, one for each branch that has a `when`.
+    pub whens: Vec<Vec<Filter<'a>>>,
     /// One for each of the plan's keys and then, if the shard has patches, for each tie-breaker.
     pub sources: Vec<Option<KeyColumn<'a>>>,
 }
@@ -55,8 +59,12 @@ impl<'a> Part<'a> {
                 None => plan.column_of(key).map_or(Ok(None), source),
             });
         let tie_breakers = TIE_BREAKERS.into_iter().filter(|_| patched).map(source);
-        let filters = (shard.index)
-            .read_each(&plan.conditions, |c| Filter::new((shard.index, segment), &c.expr, control));
+        let filter = |expr: &Expr| Filter::new((shard.index, segment), expr, control);
+        let filters = shard.index.read_each(&plan.conditions, |condition| filter(&condition.expr));
+        let whens = plan.recipes.iter().map(|recipe| match recipe {
+            Recipe::Choice(it) => it.branches.iter().flat_map(|it| &it.when).map(filter).collect(),
+            _ => Ok(Vec::new()),
+        });
         let times = segment.times()?;
         Ok(Part {
             entry,
@@ -68,6 +76,7 @@ impl<'a> Part<'a> {
             buckets: few_buckets(&times, plan.history())?,
             times,
             filters: filters?,
+            whens: whens.collect::<Result<_>>()?,
             sources: keys?.into_iter().map(Ok).chain(tie_breakers).collect::<Result<_>>()?,
         })
     }

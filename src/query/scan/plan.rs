@@ -180,6 +180,12 @@ impl Plan {
         self.bound_key(&bound)
     }
 
+    /// The key for a value that is only added up.
+    pub fn summand(&mut self, value: &Operand) -> Result<KeyId> {
+        let bound = self.binding(|binder| binder.value(value))?;
+        self.bound_key(&bound.without_zeros())
+    }
+
     pub fn keys<'k>(
         &mut self,
         keys: impl IntoIterator<Item = &'k crate::KeySpec>,

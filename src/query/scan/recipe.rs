@@ -1,14 +1,16 @@
 //! How each key of a plan is found, and how a computed value is cut into such keys.
 //!
-//! A function of one column is one key, which is worked out from that column's dictionary. Any other
-//! value is a *formula* over such keys, and is worked out for each distinct combination of theirs. A
-//! condition on a formula is a key too, which has a value where the condition holds. A formula that is
-//! arithmetic is *calculated* for each row instead, since nearly every row may have a new combination.
+//! A function of one column is one key, which is worked out from that column's dictionary. A `case` or
+//! a `coalesce` of more is a [`Choice`] among keys. Any other value is a *formula* over keys, and is
+//! worked out for each distinct combination of theirs. A condition on a formula is a key too, which has
+//! a value where the condition holds. Arithmetic and comparisons have a [`Shortcut`] for each row
+//! instead, since nearly every row may have a new combination.
 
 use std::cmp::Ordering;
 
 use foldhash::{HashMap, HashSet};
 
+use super::choice::{Choice, MAX_NESTED};
 use super::plan::position_or_push;
 use super::{GroupValue, KeyId, Plan, Selection, Span};
 use crate::expr::{Calculation, Expr, Key, Operand, Outcome, Test};
@@ -29,6 +31,7 @@ pub(super) enum Recipe {
     Time,
     During(Span),
     Touch(TouchOf),
+    Choice(Choice),
     Formula(Formula),
 }
 
@@ -46,10 +49,25 @@ pub(super) struct Formula {
     /// Its leaves are places in `inputs`.
     pub tree: Operand,
     pub inputs: Vec<KeyId>,
-    /// A key that has a value at the same rows, if that spares reading the time of each.
-    pub marker: Option<KeyId>,
-    /// A quicker way, if it is arithmetic, with where each input of that is found.
-    pub calculation: Option<(Calculation, Vec<Input>)>,
+    pub shortcut: Option<Shortcut>,
+}
+
+/// A quicker way to a formula's value. It leaves some rows in doubt.
+#[derive(Clone)]
+pub(super) enum Shortcut {
+    /// With where each of its inputs is found.
+    Calculation((Calculation, Vec<Input>)),
+    Comparison(Comparison),
+}
+
+/// See [`Operand::comparison`].
+#[derive(Clone)]
+pub(super) struct Comparison {
+    pub sides: [KeyId; 2],
+    pub order: Ordering,
+    /// If it asks whether they are equal, a key that numbers the texts of both.
+    pub common: Option<KeyId>,
+    pub results: [Option<String>; 3],
 }
 
 #[derive(Clone, Copy)]
@@ -87,6 +105,7 @@ impl Plan {
                 let (key, is_of_time) = (self.bound_key(&it.value)?, it.value.is_own_time());
                 Recipe::Touch(TouchOf { key, is_first: it.is_first, window: it.window, is_of_time })
             }
+            _ if Choice::suits(operand) => Recipe::Choice(self.choice(operand)?),
             _ => Recipe::Formula(self.formula(operand)?),
         };
         let computed = || self.recipes.iter().filter(|it| !matches!(it, Recipe::Stored)).count();
@@ -119,18 +138,26 @@ impl Plan {
         let mut inputs = Vec::new();
         let tree = operand.rewrite(&mut |node| {
             let is_input = |column| functions[column].contains(node);
-            let is_read = node.is_leaf() || node != operand && calculates_with_time(node);
+            let is_read = node.is_leaf() || node != operand && is_a_key(node);
             if !is_read && !node.sole_stored().is_some_and(is_input) {
                 return Ok(None);
             }
             Ok(Some(Operand::Input(position_or_push(&mut inputs, self.bound_key(node)?))))
         })?;
-        let marker = operand.with_time_marked().map(|it| self.bound_key(&it)).transpose()?;
-        let calculation = Calculation::of(whole).map(|calculation| {
+        Ok(Formula { tree, inputs, shortcut: self.shortcut(whole)? })
+    }
+
+    fn shortcut(&mut self, value: &Operand) -> Result<Option<Shortcut>> {
+        if let Some(calculation) = Calculation::of(value) {
             let inputs = calculation.inputs.iter().map(|input| self.input(input));
-            inputs.collect::<Result<_>>().map(|inputs| (calculation, inputs))
-        });
-        Ok(Formula { tree, inputs, marker, calculation: calculation.transpose()? })
+            let inputs = inputs.collect::<Result<_>>()?;
+            return Ok(Some(Shortcut::Calculation((calculation, inputs))));
+        }
+        let Some(it) = value.comparison().filter(|_| compares_keys(value)) else { return Ok(None) };
+        let sides = [self.bound_key(&it.sides[0])?, self.bound_key(&it.sides[1])?];
+        let common = it.order.is_eq().then(|| self.bound_key(&Operand::coalesce(it.sides)));
+        let (order, common, results) = (it.order, common.transpose()?, it.results);
+        Ok(Some(Shortcut::Comparison(Comparison { sides, order, common, results })))
     }
 
     fn input(&mut self, value: &Operand) -> Result<Input> {
@@ -152,6 +179,11 @@ impl Plan {
         if let Some(tag) = nodes.find(|node| matches!(node, Operand::Tag(_))) {
             return Err(Error::Query(format!("{tag} belongs in an audience")));
         }
+        self.as_filter(&bound)
+    }
+
+    /// The same for one that is bound.
+    pub(super) fn as_filter(&mut self, bound: &Expr) -> Result<Expr> {
         each_test(&bound.branched().normalized(), true, &mut |tests, operand, verdict| {
             if operand.sole_column().is_some() {
                 return Ok(tests.clone());
@@ -219,8 +251,15 @@ impl Plan {
 
     /// The calculation of a key, if it has one that gives numbers.
     pub(super) fn arithmetic(&self, key: KeyId) -> Option<&(Calculation, Vec<Input>)> {
-        let Recipe::Formula(formula) = &self.recipes[key.0] else { return None };
-        formula.calculation.as_ref().filter(|it| !matches!(it.0.outcome, Outcome::Truth { .. }))
+        let calculation = self.calculation(key)?;
+        Some(calculation).filter(|it| !matches!(it.0.outcome, Outcome::Truth { .. }))
+    }
+
+    pub(super) fn calculation(&self, key: KeyId) -> Option<&(Calculation, Vec<Input>)> {
+        match &self.recipes[key.0] {
+            Recipe::Formula(Formula { shortcut: Some(Shortcut::Calculation(it)), .. }) => Some(it),
+            _ => None,
+        }
     }
 
     /// What the results of that calculation stand for.
@@ -228,27 +267,36 @@ impl Plan {
         self.arithmetic(key).map(|it| it.0.outcome)
     }
 
-    /// The key whose ordinals this one has. That is another only for a touch.
+    /// The key whose ordinals this one has.
     pub(super) fn numbered_as(&self, key: KeyId) -> KeyId {
-        if let Recipe::Touch(it) = self.recipes[key.0] { self.numbered_as(it.key) } else { key }
+        match self.recipes[key.0] {
+            Recipe::Touch(touch) => self.numbered_as(touch.key),
+            Recipe::Choice(Choice { numbered_as: Some(source), .. }) => source,
+            _ => key,
+        }
+    }
+
+    /// The key whose values a touch carries. Any other key is its own.
+    fn carried(&self, key: KeyId) -> KeyId {
+        if let Recipe::Touch(it) = self.recipes[key.0] { self.carried(it.key) } else { key }
     }
 
     /// The kind of period that a key's values are, if they are periods.
     pub fn period_of(&self, key: KeyId) -> Option<Period> {
-        if let Recipe::Period(it) = self.recipes[self.numbered_as(key).0] { Some(it) } else { None }
+        if let Recipe::Period(it) = self.recipes[self.carried(key).0] { Some(it) } else { None }
     }
 
     /// The same, but not for a touch, whose periods may lie outside any range.
     pub fn own_period_of(&self, key: KeyId) -> Option<Period> {
-        self.period_of(key).filter(|_| self.numbered_as(key) == key)
+        self.period_of(key).filter(|_| self.carried(key) == key)
     }
 
     fn is_scale(&self, key: KeyId) -> bool {
-        matches!(self.operand(self.numbered_as(key)), Operand::Call(it, _) if it.is_scale())
+        matches!(self.operand(self.carried(key)), Operand::Call(it, _) if it.is_scale())
     }
 
     fn is_scale_of_hours(&self, key: KeyId) -> bool {
-        matches!(self.operand(self.numbered_as(key)), Operand::Call(it, _) if it.gives_hours())
+        matches!(self.operand(self.carried(key)), Operand::Call(it, _) if it.gives_hours())
     }
 
     /// Whether a key's groups have an order of their own, as periods and buckets do.
@@ -309,20 +357,30 @@ fn as_presence(
     Ok(Expr::Test(name(value)?, Test::Present).signed(verdict))
 }
 
-/// If it does, it is a key of its own, so that no formula around it has the time for an input.
-fn calculates_with_time(value: &Operand) -> bool {
-    value.reads_time() && Calculation::of(value).is_some()
+/// Whether it is a key of its own inside a formula. It has far fewer values than its inputs have
+/// combinations, and spares the formula reading the time.
+fn is_a_key(value: &Operand) -> bool {
+    let is_calculated = || Calculation::of(value).is_some();
+    Choice::suits(value) || compares_keys(value) || value.reads_time() && is_calculated()
+}
+
+/// With a constant on one side, or one column on both, a comparison has few pairs.
+fn compares_keys(value: &Operand) -> bool {
+    let varies = |side: &Operand| !side.leaves().is_empty();
+    value.comparison().is_some_and(|it| it.sides.iter().all(varies))
+        && value.sole_leaf().is_none()
+        && value.nested_choices() <= MAX_NESTED
 }
 
 /// Makes a value of each test of one column or of the time, in a `when` that reads more. Such a value
 /// has two ordinals, where its column may have millions.
 fn isolated(operand: &Operand) -> Result<Operand> {
-    let stands_alone = |it: &Operand| it.sole_stored().is_some() || calculates_with_time(it);
+    let stands_alone = |it: &Operand| it.sole_stored().is_some() || is_a_key(it);
     operand.rewrite(&mut |node| {
-        let Operand::Truth(condition) = node else { return Ok(None) };
         if stands_alone(node) {
             return Ok(Some(node.clone()));
         }
+        let Operand::Truth(condition) = node else { return Ok(None) };
         let condition =
             each_test(&condition.normalized(), true, &mut |tests, _, verdict| match stands_alone(
                 &Operand::Truth(tests.clone().signed(verdict).into()),

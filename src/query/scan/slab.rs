@@ -192,6 +192,12 @@ impl<'a> Slab<'a> {
         Ok(())
     }
 
+    /// Those of `rows` that pass the `when` of a choice's branch.
+    pub fn passing(&'a self, (key, branch): (KeyId, usize), rows: &Bits) -> Result<Bits> {
+        let mut rows = rows.clone();
+        self.filter(&self.part.whens[key.0][branch], &mut rows).map(|()| rows)
+    }
+
     /// Keeps those of `rows` that pass a filter, which knows only stored rows.
     fn filter(&'a self, filter: &Filter<'_>, rows: &mut Bits) -> Result<()> {
         let present = |key, rows: &Bits| Batch::in_place(self, None).present(key, rows);

@@ -87,10 +87,14 @@ pub fn text(clock: Clock, depth: u32) -> Values {
         1 => vec(time(clock), 1).prop_map(Computed::Concat),
         1 => select(&[1, 7, 300, 86_400]).prop_map(Computed::TimeBucket),
         2 => elapsed(clock),
-        1 => arithmetic(columns(&["price"]), &['/'], columns(&["rare", "visit"])),
+        1 => quotient(),
         6 => choice(clock, inner, when(clock, depth)),
     ]
     .boxed()
+}
+
+fn quotient() -> Values {
+    arithmetic(columns(&["price", "visit"]), &['/'], columns(&["rare", "visit", "price"]))
 }
 
 fn time(clock: Clock) -> Values {
@@ -141,6 +145,7 @@ pub fn when(clock: Clock, depth: u32) -> BoxedStrategy<When> {
         2 => (text.clone(), how(), text_literal()).prop_map(|(a, how, b)| When::Test(a, how, b)),
         2 => (any.clone(), how(), any.clone()).prop_map(|(a, how, b)| When::Relation(a, how, b)),
         2 => recency(clock),
+        1 => (quotient(), how(), number_literal()).prop_map(|(a, how, b)| When::Test(a, how, b)),
         1 => any.prop_map(When::IsNull),
         1 => text.prop_map(When::HasDigit),
         2 => (time(clock), how(), clock.time()).prop_map(|(a, how, b)| When::At(a, how, b.0)),

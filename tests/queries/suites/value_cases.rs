@@ -73,6 +73,89 @@ fn a_touch_carries_the_time_of_the_events_that_a_case_chooses() {
     assert_eq!(waits("coalesce(time(), day)"), "0:4");
 }
 
+/// The same log in one segment, whose slots are its ordinals, and in two.
+fn whole_and_split(log: &str) -> [Index; 2] {
+    let log = notation::log(log);
+    let (early, late) = log.split_at(log.len() / 2);
+    [product::append_all([&log[..]], "UTC"), product::append_all([early, late], "UTC")]
+}
+
+#[test]
+fn two_values_compare_as_numbers_or_as_texts() {
+    let log = "1 A item=7 price=007, 2 A item=7.0 price=8, 3 A item=p price=p, 4 A item=p price=q, \
+        5 A item=p price=7, 6 A item=7, 7 A price=p, 8 A item=1e30 price=1e-30, \
+        9 A item=9219680061008059216 price=9219680061008059217, \
+        10 A item=9219680061008059216 price=92196800610080592160e-1";
+    for index in whole_and_split(log) {
+        for (filter, wanted) in [
+            ("item = column(price)", 3),
+            ("item != column(price)", 5),
+            ("item < column(price)", 3),
+            ("item <= column(price)", 6),
+            ("item > column(price)", 1),
+            ("case when item = column(price) then 1 end is null", 7),
+            ("item = first_touch(item)", 3),
+            ("item != first_touch(price)", 6),
+            ("coalesce(price, item) = last_touch(item)", 4),
+        ] {
+            assert_eq!(events(&index, filter), wanted, "{filter}");
+        }
+    }
+}
+
+#[test]
+fn a_choice_gives_one_group_to_a_text_of_any_branch() {
+    let log = "1 A item=p, 2 A city=p, 3 B item=q city=r, 4 B; 5 A item=7 price=7.0, 6 C price=0";
+    let many = String::from_iter((0..20).map(|it| format!("when price = {} then 'x' ", it + 10)));
+    for index in whole_and_split(log) {
+        let by = |key: &str| groups(&index, json!({"by": key}));
+        assert_eq!(by("coalesce(item, city, 'q')"), "q:3 p:2 7:1");
+        assert_eq!(by("case when A then item end"), "null:4 7:1 p:1");
+        assert_eq!(
+            by("case price when item then city when 0 then 'p' else item end"),
+            "null:3 p:2 q:1"
+        );
+        assert_eq!(
+            by(&format!("case {many} when A then item else city end")),
+            "null:3 7:1 p:1 r:1"
+        );
+    }
+    // Unlike a period's own, these groups go by size.
+    let days = json!({"by": "case when view or price between 100 and 200 then day end"});
+    assert_eq!(groups(&visits(), days), "null:3 1970-01-02:2 1970-01-01:1 1970-01-04:1");
+}
+
+#[test]
+fn a_zero_that_a_choice_gives_counts_in_a_mean() {
+    let paid = "case when pay then price else 0 end";
+    let measures = [
+        format!("sum=sum({paid})"),
+        format!("mean=mean({paid}, price < 100 or view)"),
+        "first=sum(coalesce(case when pay then 0 end, price, 1))".to_owned(),
+        "zero=sum(case 0 when hour_of_day() then price else 0 end)".to_owned(),
+    ];
+    let found = ask(&visits(), json!({"measures": measures})).unwrap()["measures"].take();
+    assert_eq!(found, json!({"sum": 1195, "mean": 15.0, "first": 3, "zero": 1125}));
+}
+
+#[test]
+fn quotients_keep_every_digit_of_their_doubles() {
+    let log = "1 A price=1 item=3000, 2 A price=2 item=3000, 3 A price=-1 item=7000, \
+        4 A price=5 item=0, 5 A price=-1 item=-3000; 6 A price=1 item=4000";
+    for index in whole_and_split(log) {
+        let measures = ["sum", "min", "max"].map(|it| format!("{it}={it}(price / item)"));
+        let count = json!({"kind": "count", "measures": measures}).to_string();
+        let answer = index.query(&stepdex::Query::from_json(&count).unwrap()).unwrap().to_json();
+        let wanted = concat!(
+            r#""sum":0.00144047619047619033,"min":-0.00014285714285714287,"#,
+            r#""max":0.0006666666666666666"#
+        );
+        assert!(answer.contains(wanted), "{answer}");
+        assert_eq!(events(&index, "price / item * 100 >= 0.025"), 4);
+        assert_eq!(events(&index, "bucket(price / item, 1) is null"), 1);
+    }
+}
+
 #[test]
 fn buckets_hours_and_periods_come_in_order() {
     let index = visits();
@@ -197,13 +280,17 @@ fn a_name_may_differ_in_case_where_only_one_column_fits() {
 
 #[test]
 fn the_deepest_value_is_answered() {
-    let nested = |form: &str| (1..64).fold("price".to_owned(), |it, _| form.replace('@', &it));
+    // A comparison's right side is one deeper.
+    let depth = |form: &str| if form.contains(">=") { 62 } else { 64 };
+    let nested =
+        |form: &str| (1..depth(form)).fold("price".to_owned(), |it, _| form.replace('@', &it));
     let index = visits();
     for form in [
         "lower(1 * @ + 0)",
         "last_touch(@)",
         "coalesce(@, price)",
         "case when A or pay and @ + 0 > 0 then price end",
+        "case when pay and @ >= last_touch(price) then price end",
     ] {
         assert_eq!(events(&index, &format!("pay and {} > 60", nested(form))), 3, "{form}");
     }

@@ -2,7 +2,7 @@
 
 use super::Batch;
 use super::computed::in_blocks;
-use crate::expr::{Calculation, Numbers, Outcome};
+use crate::expr::{Calculation, Numbers};
 use crate::kernels::{Bits, RankedBits, Stretches, map, pick};
 use crate::query::aggregate::Results;
 use crate::query::executor::HeapSize;
@@ -31,10 +31,7 @@ impl Batch<'_> {
         let all = std::iter::once(None).chain(results.units.into_iter().map(Some));
         let texts = Vec::from_iter(all.map(|units| calculation.0.outcome.text(units)));
         let mut ordinals = pick(&self.scan.keys.intern(key, &texts)?, &codes);
-        if !doubtful.is_empty() {
-            let found = self.work_out(key, formula, &pick(rows, &doubtful))?;
-            doubtful.into_iter().zip(found).for_each(|(at, it)| ordinals[at as usize] = it);
-        }
+        self.settle((key, formula), (rows, &doubtful), &mut ordinals)?;
         Ok(ordinals)
     }
 
@@ -79,10 +76,7 @@ impl Batch<'_> {
         let doubtful =
             self.calculate(calculation, rows, |Numbers { units, missing, .. }| {
                 amounts.extend(units.iter().enumerate().map(|(position, &units)| {
-                    match (outcome, Some(units).filter(|_| !missing.contains(position))) {
-                        (Outcome::Number { scale }, Some(units)) => Amount::of_units(units, scale),
-                        (_, units) => Amount::of(outcome.text(units).as_deref()),
-                    }
+                    outcome.amount(Some(units).filter(|_| !missing.contains(position)))
                 }));
             })?;
         for doubtful in doubtful.chunks(ROWS_AT_ONCE) {

@@ -5,7 +5,7 @@ use crate::Result;
 use crate::expr::Outcome;
 use crate::kernels::{Bits, RankedBits, Stretches, map, pick};
 use crate::query::aggregate::Groups;
-use crate::query::scan::recipe::{Formula, Input, Recipe};
+use crate::query::scan::recipe::{Comparison, Formula, Input, Recipe, Shortcut};
 use crate::query::scan::{KeyId, Span};
 
 /// A formula holds the ordinals of all its inputs for this many rows at a time.
@@ -30,17 +30,38 @@ impl Batch<'_> {
                 self.during(span)?.at(rows).zero_others(&mut ordinals);
                 Ok(ordinals)
             }
-            Recipe::Formula(formula) => in_blocks(rows, |rows| match &formula.calculation {
-                Some(calculation) => self.calculated_ordinals((key, formula), calculation, rows),
+            Recipe::Choice(choice) => self.chosen_ordinals((key, choice), rows),
+            Recipe::Formula(formula) => in_blocks(rows, |rows| match &formula.shortcut {
+                Some(Shortcut::Calculation(it)) => {
+                    self.calculated_ordinals((key, formula), it, rows)
+                }
+                Some(Shortcut::Comparison(it)) => self.compared_ordinals((key, formula), it, rows),
                 None => self.work_out(key, formula, rows),
             }),
         }
+    }
+
+    /// Works out those `ordinals` of `rows` whose positions a shortcut left in doubt.
+    pub(super) fn settle(
+        &self,
+        (key, formula): (KeyId, &Formula),
+        (rows, doubtful): (&[u32], &[u32]),
+        ordinals: &mut [u32],
+    ) -> Result<()> {
+        if !doubtful.is_empty() {
+            let found = self.work_out(key, formula, &pick(rows, doubtful))?;
+            doubtful.iter().zip(found).for_each(|(&at, it)| ordinals[at as usize] = it);
+        }
+        Ok(())
     }
 
     /// Numbers the rows' combinations of inputs first, so that each is looked up only once.
     pub(super) fn work_out(&self, key: KeyId, formula: &Formula, rows: &[u32]) -> Result<Vec<u32>> {
         let inputs = formula.inputs.iter().map(|&input| self.ordinals(input, rows));
         let inputs = inputs.collect::<Result<Vec<_>>>()?;
+        if let [only] = &inputs[..] {
+            return self.scan.keys.of_one_input((key, formula), only);
+        }
         let mut groups = Groups::new(&formula.inputs);
         let of_rows =
             groups.number((rows.len(), self.scan.control), |it| Ok(inputs[it].clone()))?;
@@ -81,16 +102,27 @@ impl Batch<'_> {
                     false => self.with_ordinal(key, &rows),
                 }
             }
-            Recipe::Formula(Formula { marker: Some(marker), .. }) => self.present(marker, rows),
-            Recipe::Formula(ref formula @ Formula { calculation: Some(ref it), .. }) => {
-                match it.0.outcome {
-                    Outcome::Number { .. } => self.with_numbers(&it.1, rows),
-                    Outcome::Quotient => self.with_quotient((key, formula), it, rows),
+            Recipe::Choice(ref choice) => self.with_chosen((key, choice), rows),
+            Recipe::Formula(ref formula) => match &formula.shortcut {
+                Some(Shortcut::Calculation(it)) => match it.0.outcome {
                     Outcome::Truth { .. } => self.with_ordinal(key, rows),
+                    _ if it.0.may_divide_by_zero() => self.with_quotient((key, formula), it, rows),
+                    _ => self.with_numbers(&it.1, rows),
+                },
+                Some(Shortcut::Comparison(Comparison { sides, results: [.., None], .. })) => {
+                    self.with_ordinal(key, &self.with_stored(sides, rows)?)
                 }
-            }
-            Recipe::Touch(_) | Recipe::Formula(_) => self.with_ordinal(key, rows),
+                _ => self.with_ordinal(key, rows),
+            },
+            Recipe::Touch(_) => self.with_ordinal(key, rows),
         }
+    }
+
+    /// Those of `rows` that have a value for each of some `keys` that is stored, which is quick to see.
+    fn with_stored(&self, keys: &[KeyId], rows: &Bits) -> Result<Bits> {
+        let mut stored =
+            keys.iter().filter(|it| matches!(self.scan.plan.recipes[it.0], Recipe::Stored));
+        stored.try_fold(rows.clone(), |rows, &key| self.present(key, &rows))
     }
 
     fn with_ordinal(&self, key: KeyId, rows: &Bits) -> Result<Bits> {

@@ -130,7 +130,11 @@ impl<'a> Gathered<'a> {
         self.copy(|slab, _| of(slab))
     }
 
-    fn copy<B: Borrow<Bits>>(&self, of: impl Fn(&'a Slab<'a>, &Bits) -> Result<B>) -> Result<Bits> {
+    /// The same for a set that need be right only at the rows that are taken from the slab.
+    pub fn copy<B: Borrow<Bits>>(
+        &self,
+        of: impl Fn(&'a Slab<'a>, &Bits) -> Result<B>,
+    ) -> Result<Bits> {
         let len = self.user_rows.rows.end;
         let mut gathered = Bits::none(len + 64);
         let slabs = self.slabs.iter().zip(&self.taken).zip(&self.moves);

@@ -4,7 +4,9 @@
 //! one at a time through here.
 
 mod calculated;
+mod chosen;
 mod columns;
+mod compared;
 mod computed;
 mod gather;
 mod logged_order;
@@ -16,6 +18,7 @@ mod values;
 use std::cell::OnceCell;
 use std::ops::Deref;
 
+use chosen::Branchings;
 use gather::Gathered;
 pub(crate) use pauses::Pauses;
 use recent::RecentBursts;
@@ -43,6 +46,8 @@ pub(crate) struct Batch<'a> {
     recent_bursts: OnceCell<RecentBursts>,
     /// For each key that is a period.
     periods: Vec<OnceCell<RowPeriods>>,
+    /// For each key that is a choice.
+    branchings: Vec<OnceCell<Box<Branchings>>>,
 }
 
 enum Source<'a> {
@@ -84,8 +89,9 @@ impl<'a> Batch<'a> {
     fn new(scan: &'a Scan<'a>, source: Source<'a>, bounds: (Timestamp, Timestamp)) -> Batch<'a> {
         let selections = vec![OnceCell::new(); scan.plan.conditions.len()];
         let periods = scan.plan.keys.iter().map(|_| OnceCell::new()).collect();
+        let branchings = scan.plan.keys.iter().map(|_| OnceCell::new()).collect();
         let (ties, recent_bursts) = Default::default();
-        Batch { scan, source, bounds, selections, ties, recent_bursts, periods }
+        Batch { scan, source, bounds, selections, ties, recent_bursts, periods, branchings }
     }
 
     /// Fails if the query should stop.

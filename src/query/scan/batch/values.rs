@@ -101,7 +101,11 @@ impl<'a> Batch<'a> {
     pub fn amounts(&self, key: KeyId, rows: &[u32]) -> Result<Amounts<'a>> {
         let shared = match &self.scan.plan.recipes[key.0] {
             Recipe::Stored | Recipe::Mapped => self.each(rows, |slab, it| slab.amounts(key, it))?,
-            Recipe::Formula(formula @ Formula { calculation: Some(calculation), .. }) => {
+            Recipe::Choice(choice) => {
+                let own = self.chosen_amounts((key, choice), rows)?;
+                return Ok(Amounts { own, ..Amounts::default() });
+            }
+            Recipe::Formula(formula) if let Some(calculation) = self.scan.plan.calculation(key) => {
                 let own = self.calculated_amounts((key, formula), calculation, rows)?;
                 return Ok(Amounts { own, ..Amounts::default() });
             }
@@ -152,14 +156,12 @@ impl<'a> Batch<'a> {
             Recipe::Touch(_) => {
                 *unchanged -= &self.bits(|slab| Ok(or_all(slab, slab.trail(key).changes())))?;
             }
-            Recipe::Formula(Formula { calculation: Some(it), .. }) if it.0.is_stepwise() => {
+            _ if let Some(it) = self.scan.plan.calculation(key).filter(|it| it.0.is_stepwise()) => {
                 self.remove_steps(it, rows, unchanged)?;
             }
-            Recipe::Formula(formula) => {
-                formula
-                    .inputs
-                    .iter()
-                    .try_for_each(|&it| self.remove_changes(it, rows, unchanged))?;
+            Recipe::Choice(choice) => self.remove_choices((key, choice), rows, unchanged)?,
+            Recipe::Formula(Formula { inputs, .. }) => {
+                inputs.iter().try_for_each(|&it| self.remove_changes(it, rows, unchanged))?;
             }
         }
         Ok(())
