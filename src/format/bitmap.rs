@@ -11,10 +11,9 @@ use std::ops::Range;
 
 use roaring::RoaringBitmap;
 
-use super::region::load;
 use super::{Region, Scratch, Section, Spool};
 use crate::Result;
-use crate::kernels::{Bits, accelerated, set_range};
+use crate::kernels::{Bits, accelerated, load, set_range};
 
 const COOKIE_WITHOUT_RUNS: u32 = 12346;
 const COOKIE_WITH_RUNS: u16 = 12347;

@@ -8,10 +8,9 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use super::region::load;
 use super::{Region, Scratch, Section, Spool};
 use crate::Result;
-use crate::kernels::Bits;
+use crate::kernels::{Bits, load};
 
 const MAX_BUCKETS: usize = 256;
 const BOUNDS_LEN: usize = 16;

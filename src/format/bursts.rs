@@ -4,9 +4,8 @@ use std::ops::Range;
 
 use super::buckets::{BucketsEncoder, StartSample};
 use super::packed::width_for;
-use super::region::load;
 use super::{Clock, FileBuilder, Scratch, SectionKind, Spool, TimeBounds};
-use crate::kernels::{PAIRS, PairLayout, accelerated, map, ones, prefetch};
+use crate::kernels::{PAIRS, PairLayout, accelerated, load, map, ones, prefetch};
 use crate::time::Periods;
 use crate::{Result, Timestamp};
 

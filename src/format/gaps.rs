@@ -7,7 +7,8 @@ use std::ops::Range;
 use super::rising::Rising;
 use super::{Bursts, MAX_BURST_ROWS, Region, varint};
 use crate::kernels::{
-    Bits, Cpu, SHORT_VARINTS_AT_ONCE, accelerated, prefetch, sum_short_varints, varints_below,
+    Bits, Cpu, SHORT_VARINTS_AT_ONCE, accelerated, prefetch, running_sums, sum_short_varints,
+    varints_below, with_best_cpu,
 };
 use crate::{Result, Timestamp};
 
@@ -16,6 +17,9 @@ const BURSTS_PER_READ: usize = 64;
 
 /// Gaps are asked for this many places before they are added up.
 const LOOKAHEAD: usize = 16;
+
+/// Most bursts have no more rows than this, so a loop over as many at a time is seldom mispredicted.
+const ROWS_AT_ONCE: usize = 16;
 
 const MAX_VARINT_LEN: u64 = 10;
 
@@ -56,6 +60,48 @@ impl<'a> Gaps<'a> {
             *time = clock.time(ticks);
         }
         Ok(())
+    }
+
+    /// The time of every row, given the first row of each burst and then the end of the last. It is
+    /// `None` in a rehearsal that has made some up.
+    pub fn decode_all(&self, firsts: &[u32]) -> Result<Option<Vec<Timestamp>>> {
+        let all = self.check_all()?;
+        if self.checked.get().is_none() {
+            return Ok(None);
+        }
+        let rows = || firsts.array_windows().map(|&[first, end]| first as usize..end as usize);
+        let count: usize = rows().map(|rows| rows.len().saturating_sub(2)).sum();
+        let is_fit = all.len() as u64 <= count as u64 * MAX_VARINT_LEN;
+        let sums = is_fit.then(|| running_sums(&self.region.reread()[all]));
+        let sums = sums.filter(|sums| sums.len() == count + 1);
+        let mut sums = sums.ok_or_else(|| self.region.malformed("a gap"))?;
+        sums.extend([0; ROWS_AT_ONCE]);
+
+        let end = firsts.last().map_or(0, |&end| end as usize);
+        let mut times = vec![Timestamp(0); end + ROWS_AT_ONCE];
+        let (bursts, rows, sums, slots) = (self.bursts, rows(), &sums[..], &mut times[..]);
+        with_best_cpu(
+            #[inline(always)]
+            move |_| {
+                let mut before = 0;
+                for (burst, rows) in rows.enumerate() {
+                    let ((start, last), inner) =
+                        (bursts.ticks(burst), rows.len().saturating_sub(2));
+                    let (origin, mut place) = (start.wrapping_sub(sums[before]), 0);
+                    // What this writes past the burst's end, the next ones write over.
+                    while place <= inner {
+                        let some: [u64; ROWS_AT_ONCE] =
+                            *sums[before + place..].first_chunk().expect("it is padded");
+                        let some = some.map(|sum| bursts.clock.time(origin.wrapping_add(sum)));
+                        slots[rows.start + place..][..ROWS_AT_ONCE].copy_from_slice(&some);
+                        place += ROWS_AT_ONCE;
+                    }
+                    slots[rows.start + inner + 1] = bursts.clock.time(last);
+                    before += inner;
+                }
+            },
+        );
+        Ok(Some(times))
     }
 
     /// The time of the row at each of some places, each a burst and how many rows come before it

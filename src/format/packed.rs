@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use super::Region;
-use super::region::load;
 use crate::Result;
-use crate::kernels::{map, prefetch, unpack};
+use crate::kernels::{load, map, prefetch, unpack};
 
 /// A number this wide lies within the eight bytes from its first.
 pub(super) const MAX_WIDTH: u32 = 56;

@@ -96,16 +96,3 @@ impl<'a> Region<'a> {
         self.file.damaged(format!("{what} near byte {} is malformed", self.offset))
     }
 }
-
-/// The eight bytes at `offset`, with zeros for any past the end.
-#[inline(always)]
-pub(super) fn load(bytes: &[u8], offset: usize) -> u64 {
-    #[cold]
-    fn load_tail(bytes: &[u8], offset: usize) -> u64 {
-        bytes.iter().skip(offset).rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
-    }
-    match bytes.get(offset..offset.wrapping_add(8)) {
-        Some(word) => LE::read_u64(word),
-        None => load_tail(bytes, offset),
-    }
-}

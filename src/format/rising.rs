@@ -9,9 +9,9 @@
 use std::ops::Range;
 
 use super::packed::{Packed, pack, width_for};
-use super::region::load;
 use super::{Region, Scratch, Section, Spool};
 use crate::Result;
+use crate::kernels::load;
 
 const GROUP: u64 = 64;
 const HEADER_LEN: u64 = 16;

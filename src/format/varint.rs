@@ -2,7 +2,7 @@
 
 use integer_encoding::VarInt;
 
-use super::region::load;
+use crate::kernels::load;
 
 /// In each byte, the bit that says that another follows.
 const MORE: u64 = 0x8080_8080_8080_8080;

@@ -1,9 +1,24 @@
-//! Testing bytes a vector at a time. The compiler would first widen each to a word.
+//! Bytes a word or a vector at a time. To test them, the compiler would first widen each to a word.
 
 #![allow(unsafe_code)]
 
+use byteorder::{ByteOrder, LE};
+
 use super::bits::verdicts;
 use super::{Bits, Cpu, Words, accelerated};
+
+/// The eight bytes at `offset`, with zeros for any past the end.
+#[inline(always)]
+pub(crate) fn load(bytes: &[u8], offset: usize) -> u64 {
+    #[cold]
+    fn load_tail(bytes: &[u8], offset: usize) -> u64 {
+        bytes.iter().skip(offset).rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
+    }
+    match bytes.get(offset..offset.wrapping_add(8)) {
+        Some(word) => LE::read_u64(word),
+        None => load_tail(bytes, offset),
+    }
+}
 
 impl Bits {
     /// The positions of the bytes that are from `lowest` to `more` above it.

@@ -16,11 +16,12 @@ mod window;
 mod words;
 
 pub(crate) use bits::{Bits, ones, set_from, set_range, word_from};
+pub(crate) use bytes::load;
 pub(crate) use cpu::{Cpu, LOOKAHEAD, accelerated, prefetch, with_best_cpu};
 pub(crate) use lists::{greatest, map, pick, update_some};
 pub(crate) use order::{Direction, Stretches};
 pub(crate) use pairs::{PAIRS, PairLayout};
 pub(crate) use ranked::RankedBits;
 pub(crate) use unpack::unpack;
-pub(crate) use varints::{SHORT_VARINTS_AT_ONCE, sum_short_varints, varints_below};
+pub(crate) use varints::{SHORT_VARINTS_AT_ONCE, running_sums, sum_short_varints, varints_below};
 use words::Words;

@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code)]
 
-use super::{Bits, Cpu};
+use super::{Bits, Cpu, load, map};
 
 /// So many short varints fit in any vector.
 pub(crate) const SHORT_VARINTS_AT_ONCE: usize = 10;
@@ -86,6 +86,29 @@ pub(crate) fn sum_short_varints(cpu: Cpu, bytes: &[u8], count: usize) -> Option<
     None
 }
 
+/// The sum of the first `n` varints of `bytes`, for each `n` from 0. One of over eight bytes, which no
+/// gap takes, counts as some other number.
+pub(crate) fn running_sums(bytes: &[u8]) -> Vec<u64> {
+    let mut starts = high_bits(bytes, |eight| !eight).to_vec();
+    starts.iter_mut().for_each(|end| *end += 1);
+    starts.splice(0..0, [0, 0]);
+    let mut sum = 0u64;
+    map(
+        starts.array_windows(),
+        #[inline(always)]
+        move |&[start, end]| {
+            let own = 1u64.unbounded_shl(8 * (end - start)).wrapping_sub(1);
+            // Closes up the seven bits of each byte: in pairs, in fours, and all eight.
+            let mut word = load(bytes, start as usize) & own;
+            word = word & 0x007f_007f_007f_007f | (word & 0x7f00_7f00_7f00_7f00) >> 1;
+            word = word & 0x0000_3fff_0000_3fff | (word & 0x3fff_0000_3fff_0000) >> 2;
+            word = word & 0x0fff_ffff | (word & 0x0fff_ffff_0000_0000) >> 4;
+            sum = sum.wrapping_add(word);
+            sum
+        },
+    )
+}
+
 /// How many varints end in `bytes`, and the positions of those whose length and last byte show that
 /// they are below `limit`. That is all that are below it by more than its last byte's unit.
 pub(crate) fn varints_below(bytes: &[u8], limit: u64) -> (usize, Bits) {
@@ -144,6 +167,15 @@ mod tests {
             let shift = 7 * (limit.required_space() - 1);
             let expected = Bits::of(&numbers, |number| number >> shift < limit >> shift);
             prop_assert_eq!(varints_below(&bytes, limit), (numbers.len(), expected));
+        }
+
+        #[test]
+        fn running_sums_add_up_varints_of_any_length(
+            numbers in prop::collection::vec((0..=56u32).prop_flat_map(|bits| 0..1u64 << bits), 0..90),
+        ) {
+            let bytes = Vec::from_iter(numbers.iter().flat_map(|number| number.encode_var_vec()));
+            let wanted = Vec::from_iter((0..=numbers.len()).map(|n| numbers[..n].iter().sum::<u64>()));
+            prop_assert_eq!(running_sums(&bytes), wanted);
         }
 
         #[cfg(target_arch = "x86_64")]

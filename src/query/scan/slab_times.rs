@@ -1,13 +1,14 @@
 //! The times of a slab's rows: bounds from the burst table, and exact ones decoded on demand.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::hint::select_unpredictable;
 use std::ops::{Range, RangeInclusive};
 
-use super::Span;
 use super::excerpt::Excerpt;
 use super::part::Part;
+use super::ranges::MAX_CHUNK_ROWS;
 use super::user_rows::UserRows;
+use super::{Span, cached};
 use crate::format::{Buckets, BurstTable, Bursts, Gaps, MAX_BURST_ROWS};
 use crate::kernels::{Bits, RankedBits, Stretches, accelerated, map, pick};
 use crate::time::Periods;
@@ -22,6 +23,9 @@ const BUCKETED_PER_LOOKUP: usize = 12;
 /// Decoding a whole burst costs about as much as adding up the gaps before this many of its rows.
 const SUMS_PER_BURST: usize = 4;
 
+/// Adding up the gaps before one row costs about as much as decoding this many rows in one pass.
+const DECODED_PER_LOOKUP: usize = 4;
+
 pub(super) struct SlabTimes<'a> {
     rows: Range<usize>,
     pub burst_starts: RankedBits,
@@ -32,6 +36,9 @@ pub(super) struct SlabTimes<'a> {
     excerpt: Option<(Vec<u32>, BurstTable)>,
     /// The rows that neither start nor end a burst, whose times only the gaps give.
     inner_rows: OnceCell<Bits>,
+    /// How many of those have been asked for and, once they are many, the time of every row.
+    lookups: Cell<usize>,
+    decoded: OnceCell<Option<Vec<Timestamp>>>,
 }
 
 impl<'a> SlabTimes<'a> {
@@ -41,10 +48,21 @@ impl<'a> SlabTimes<'a> {
         user_rows: &UserRows,
     ) -> Result<SlabTimes<'a>> {
         let (burst_starts, bursts) = part.bursts_of(segment_rows, user_rows)?;
-        let (stored, inner_rows) = (part.times.bursts(bursts)?, OnceCell::new());
+        let stored = part.times.bursts(bursts)?;
+        let (excerpt, inner_rows, lookups, decoded) = Default::default();
         let (rows, gaps) = (user_rows.rows.clone(), part.times.gaps(stored));
         let buckets = part.times.buckets;
-        Ok(SlabTimes { rows, burst_starts, stored, gaps, buckets, excerpt: None, inner_rows })
+        Ok(SlabTimes {
+            rows,
+            burst_starts,
+            stored,
+            gaps,
+            buckets,
+            excerpt,
+            inner_rows,
+            lookups,
+            decoded,
+        })
     }
 
     pub fn of_excerpt(part: &'a Part<'a>, excerpt: &Excerpt) -> Result<SlabTimes<'a>> {
@@ -57,6 +75,8 @@ impl<'a> SlabTimes<'a> {
             buckets: None,
             excerpt: Some((excerpt.bursts.clone(), BurstTable::of(stored, &excerpt.bursts))),
             inner_rows: OnceCell::new(),
+            lookups: Cell::new(0),
+            decoded: OnceCell::new(),
         })
     }
 
@@ -99,8 +119,27 @@ impl<'a> SlabTimes<'a> {
         Ok(Some(found))
     }
 
+    /// The time of every row, if that costs less than looking up those of some `lists`. An excerpt's
+    /// gaps lie apart, and a huge user's times would take much memory.
+    pub fn decoded(&self, lists: &[&[u32]]) -> Result<Option<&[Timestamp]>> {
+        let pays = |lookups: &dyn Fn(&[u32]) -> usize| {
+            let more: usize = lists.iter().map(|rows| lookups(rows)).sum();
+            (self.lookups.get() + more) * DECODED_PER_LOOKUP > self.rows.len()
+        };
+        let is_fit = self.excerpt.is_none() && self.rows.len() as u64 <= MAX_CHUNK_ROWS;
+        let inner = |rows: &[u32]| self.inner_rows().at(rows).count();
+        if self.decoded.get().is_none() && !(is_fit && pays(&<[u32]>::len) && pays(&inner)) {
+            return Ok(None);
+        }
+        let firsts = || [self.burst_starts.to_vec(), vec![self.rows.end as u32]].concat();
+        Ok(cached(&self.decoded, || self.gaps.decode_all(&firsts()))?.as_deref())
+    }
+
     /// The time of each of `rows`.
     pub fn times(&self, rows: &[u32]) -> Result<Vec<Timestamp>> {
+        if let Some(all) = self.decoded(&[rows])? {
+            return Ok(pick(all, rows));
+        }
         let (starts, bursts) = (&self.burst_starts, self.bursts());
         let numbers = starts.stretches_of(rows);
         bursts.prefetch(&numbers);
@@ -119,6 +158,7 @@ impl<'a> SlabTimes<'a> {
             },
         );
         inner.truncate(inner_count);
+        self.lookups.update(|lookups| lookups + inner_count);
         let mut places = map(
             &inner,
             #[inline(always)]

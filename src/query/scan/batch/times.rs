@@ -1,7 +1,7 @@
 //! Operators on time. Each decides what it can from the burst table, and decodes gaps only in doubt.
 
 use super::{Batch, Source};
-use crate::format::{BurstTable, Bursts};
+use crate::format::{BURST_GAP, BurstTable, Bursts};
 use crate::kernels::{Bits, RankedBits, map};
 use crate::query::scan::cached;
 use crate::query::scan::slab_times::BURSTS_PER_LOOKUP;
@@ -27,7 +27,7 @@ impl Batch<'_> {
         })
     }
 
-    /// Every gap inside a burst is shorter than [`BURST_GAP`](crate::format::BURST_GAP).
+    /// Every gap inside a burst is shorter than [`BURST_GAP`].
     pub(super) fn burst_starts(&self) -> Result<&RankedBits> {
         match &self.source {
             Source::InPlace(slab, _) => Ok(&slab.times()?.burst_starts),
@@ -101,6 +101,16 @@ impl Batch<'_> {
 
     /// The positions at which the `later` row is at most `limit` after the `earlier` one.
     pub fn within(&self, earlier: &[u32], later: &[u32], limit: Duration) -> Result<Bits> {
+        // The bounds of a burst seldom settle a limit that is shorter than its gaps may be.
+        if let Source::InPlace(slab, _) = self.source
+            && limit < BURST_GAP
+            && let Some(all) = slab.times()?.decoded(&[earlier, later])?
+        {
+            let time = |row: u32| all[row as usize];
+            return Ok(Bits::of_pairs(earlier, later, |from, to| {
+                time(to).since(time(from)) <= limit
+            }));
+        }
         Ok(self.within_or_close((earlier, later), limit, 0)?.0)
     }
 
