@@ -154,13 +154,29 @@ impl Operand {
         Some(branches.into_iter().chain(otherwise.iter().map(|it| (None, it))).collect())
     }
 
-    /// How many choices and comparisons of values lie one inside another in it, outside its touches.
+    /// If it is a `case` or a `coalesce`, the values that it reads only to choose.
+    pub fn deciders(&self) -> Option<Vec<&Operand>> {
+        let (subject, branches) = match self {
+            Operand::Call(Function::Coalesce, _) => return Some(Vec::new()),
+            Operand::Call(Function::Case, branches) => (None, &branches[..]),
+            Operand::Call(Function::Switch, all) => (Some(&all[0]), &all[1..]),
+            _ => return None,
+        };
+        Some(
+            subject
+                .into_iter()
+                .chain(branches.as_chunks().0.iter().map(|[when, _]| when))
+                .collect(),
+        )
+    }
+
+    /// How many of those lie one inside another in it, outside its touches and its functions of one column.
     pub fn nested_choices(&self) -> usize {
-        use Function::*;
-        let inner =
-            self.parts().into_iter().filter(|_| !self.is_leaf()).map(Operand::nested_choices);
-        let is_one = matches!(self, Operand::Call(Case | Switch | Coalesce | Is(_), _));
-        inner.max().unwrap_or(0) + usize::from(is_one)
+        if self.is_leaf() || self.sole_stored().is_some() {
+            return 0;
+        }
+        let inner = self.parts().into_iter().map(Operand::nested_choices).max();
+        inner.unwrap_or(0) + usize::from(self.deciders().is_some())
     }
 
     /// A bound value with the same sum, which is missing where a choice gave a constant 0. Those are

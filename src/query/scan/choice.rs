@@ -11,9 +11,8 @@ use crate::expr::{Expr, Operand};
 /// a column or two, which a formula reads only once.
 const MAX_BRANCHES: usize = 16;
 
-/// Each level of choices and comparisons takes several calls on the stack, and may ask the next one
-/// twice. The levels around these make one formula.
-pub(super) const MAX_NESTED: usize = 6;
+/// Each level takes several calls on the stack. The levels around these make one formula.
+const MAX_NESTED: usize = 6;
 
 #[derive(Clone)]
 pub(super) struct Choice {
@@ -39,13 +38,13 @@ pub(super) enum Given {
 impl Choice {
     /// Whether a bound value is worked out as one.
     pub fn suits(value: &Operand) -> bool {
-        // A formula would write out the time of every event, only to see whether it is there.
-        let suits = |branches: Vec<(_, &Operand)>| {
-            branches.len() <= MAX_BRANCHES || branches.iter().any(|(_, it)| it.reads_time())
+        // Each `when` would work out anew a choice that it tests, or the subject of its `case`.
+        let is_plain = |it: &&Operand| match it {
+            Operand::Truth(_) => it.nested_choices() == 0,
+            _ => it.is_leaf() || it.leaves().is_empty() || it.sole_stored().is_some(),
         };
-        value.alternatives().is_some_and(suits)
-            && value.sole_stored().is_none()
-            && value.nested_choices() <= MAX_NESTED
+        value.deciders().is_some_and(|all| all.len() <= MAX_BRANCHES && all.iter().all(is_plain))
+            && (1..=MAX_NESTED).contains(&value.nested_choices())
     }
 
     /// The keys that it may hand on.

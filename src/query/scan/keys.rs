@@ -184,15 +184,19 @@ impl<'a> Keys<'a> {
         self.mapped(keys, &ordinals, &Ok)
     }
 
-    /// The ordinal that a formula has for each of some ordinals of its only input.
+    /// The ordinal that a formula has for each of some ordinals of its only input, if a table suits.
     pub(super) fn of_one_input(
         &self,
-        (key, formula): (KeyId, &Formula),
+        (key, Formula { tree, inputs, .. }): (KeyId, &Formula),
         ordinals: &[u32],
-    ) -> Result<Vec<u32>> {
-        let value =
-            |text: Option<String>| Ok(formula.tree.apply(text.as_deref())?.map(Cow::into_owned));
-        self.mapped((formula.inputs[0], key), ordinals, &|it| it.into_iter().map(value).collect())
+    ) -> Result<Option<Vec<u32>>> {
+        // A page has values that no row may give, on which a function could fail or take long.
+        let has_function = || tree.nodes().iter().any(|it| matches!(it, Operand::Call(..)));
+        if self.slots(inputs[0])?.is_some() && has_function() {
+            return Ok(None);
+        }
+        let value = |text: Option<String>| Ok(tree.apply(text.as_deref())?.map(Cow::into_owned));
+        self.mapped((inputs[0], key), ordinals, &|it| it.into_iter().map(value).collect()).map(Some)
     }
 
     /// The ordinals of `key` for what `work_out` makes of the texts of a `source`'s `ordinals`.

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use roaring::RoaringBitmap;
 
+use super::choice::Choice;
 use super::filter::Filter;
 use super::recipe::Recipe;
 use super::user_rows::UserRows;
@@ -62,7 +63,10 @@ impl<'a> Part<'a> {
         let filter = |expr: &Expr| Filter::new((shard.index, segment), expr, control);
         let filters = shard.index.read_each(&plan.conditions, |condition| filter(&condition.expr));
         let whens = plan.recipes.iter().map(|recipe| match recipe {
-            Recipe::Choice(it) => it.branches.iter().flat_map(|it| &it.when).map(filter).collect(),
+            Recipe::Choice(Choice { branches, .. }) => {
+                let whens = Vec::from_iter(branches.iter().flat_map(|it| &it.when));
+                shard.index.read_each(&whens, |when| filter(when))
+            }
             _ => Ok(Vec::new()),
         });
         let times = segment.times()?;

@@ -10,7 +10,7 @@ use std::cmp::Ordering;
 
 use foldhash::{HashMap, HashSet};
 
-use super::choice::{Choice, MAX_NESTED};
+use super::choice::Choice;
 use super::plan::position_or_push;
 use super::{GroupValue, KeyId, Plan, Selection, Span};
 use crate::expr::{Calculation, Expr, Key, Operand, Outcome, Test};
@@ -153,7 +153,10 @@ impl Plan {
             let inputs = inputs.collect::<Result<_>>()?;
             return Ok(Some(Shortcut::Calculation((calculation, inputs))));
         }
-        let Some(it) = value.comparison().filter(|_| compares_keys(value)) else { return Ok(None) };
+        // With a constant on one side, or one leaf on both, there are few pairs.
+        let varies = |side: &Operand| !side.leaves().is_empty() && value.sole_leaf().is_none();
+        let comparison = value.comparison().filter(|it| it.sides.iter().all(varies));
+        let Some(it) = comparison else { return Ok(None) };
         let sides = [self.bound_key(&it.sides[0])?, self.bound_key(&it.sides[1])?];
         let common = it.order.is_eq().then(|| self.bound_key(&Operand::coalesce(it.sides)));
         let (order, common, results) = (it.order, common.transpose()?, it.results);
@@ -357,19 +360,10 @@ fn as_presence(
     Ok(Expr::Test(name(value)?, Test::Present).signed(verdict))
 }
 
-/// Whether it is a key of its own inside a formula. It has far fewer values than its inputs have
-/// combinations, and spares the formula reading the time.
+/// Whether it is a key of its own inside a formula. It then has far fewer values than its inputs have
+/// combinations, or spares the formula reading the time.
 fn is_a_key(value: &Operand) -> bool {
-    let is_calculated = || Calculation::of(value).is_some();
-    Choice::suits(value) || compares_keys(value) || value.reads_time() && is_calculated()
-}
-
-/// With a constant on one side, or one column on both, a comparison has few pairs.
-fn compares_keys(value: &Operand) -> bool {
-    let varies = |side: &Operand| !side.leaves().is_empty();
-    value.comparison().is_some_and(|it| it.sides.iter().all(varies))
-        && value.sole_leaf().is_none()
-        && value.nested_choices() <= MAX_NESTED
+    Choice::suits(value) || value.reads_time() && Calculation::of(value).is_some()
 }
 
 /// Makes a value of each test of one column or of the time, in a `when` that reads more. Such a value

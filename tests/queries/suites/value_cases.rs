@@ -126,6 +126,25 @@ fn a_choice_gives_one_group_to_a_text_of_any_branch() {
 }
 
 #[test]
+fn a_value_that_no_choice_or_touch_gives_fails_no_function() {
+    for index in whole_and_split(&format!("1 A item=1e-12, 2 B item={}", "9".repeat(5000))) {
+        let by = |key: &str| groups(&index, json!({"by": key}));
+        assert_eq!(by("(case when A then item end) + 1"), "1.000000000001:1 null:1");
+        assert_eq!(by("first_touch(item) + 1"), "1.000000000001:2");
+    }
+}
+
+#[test]
+fn a_case_of_a_case_is_worked_out_once() {
+    let whens = String::from_iter((0..15).map(|it| format!("when {it} then {} ", it + 1)));
+    let nested = (0..5).fold("coalesce(price, item)".to_owned(), |subject, _| {
+        format!("case ({subject}) {whens} else city end")
+    });
+    let [index, _] = whole_and_split("1 A price=3, 2 A item=12, 3 A item=14 city=0");
+    assert_eq!(groups(&index, json!({"by": nested})), "3:1 8:1 null:1");
+}
+
+#[test]
 fn a_zero_that_a_choice_gives_counts_in_a_mean() {
     let paid = "case when pay then price else 0 end";
     let measures = [

@@ -59,8 +59,10 @@ impl Batch<'_> {
     pub(super) fn work_out(&self, key: KeyId, formula: &Formula, rows: &[u32]) -> Result<Vec<u32>> {
         let inputs = formula.inputs.iter().map(|&input| self.ordinals(input, rows));
         let inputs = inputs.collect::<Result<Vec<_>>>()?;
-        if let [only] = &inputs[..] {
-            return self.scan.keys.of_one_input((key, formula), only);
+        if let [only] = &inputs[..]
+            && let Some(ordinals) = self.scan.keys.of_one_input((key, formula), only)?
+        {
+            return Ok(ordinals);
         }
         let mut groups = Groups::new(&formula.inputs);
         let of_rows =
