@@ -174,6 +174,13 @@ fn decode(batch: RecordBatch, first_number: u64, context: &Context<'_>) -> Resul
             members.write(row, &mut object);
             flattener.put_object(&mut rows, &object);
         }
+        for (name, array) in nested.iter().filter(|(_, it)| it.null_count() < it.len()) {
+            if let digits @ Some(_) = float_digits(array.data_type())
+                && let Some(column) = rows.column(name)
+            {
+                rows.set_float_digits(column, digits);
+            }
+        }
         Ok(())
     };
     decode_columns().map_err(|error| context.error(printable(&error.to_string())))?;

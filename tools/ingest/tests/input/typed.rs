@@ -70,6 +70,7 @@ fn ids_in_floats_too_narrow_for_them_are_pointed_out() {
     for ids in [narrow(16_777_216.0), wide(9_007_199_254_740_992.0)] {
         log(ids.clone(), json!({"user": "id"})).assert_warns("looks rounded");
         log(ids.clone(), json!({"user": "n", "event_id": "id"})).assert_warns("looks rounded");
+        log(ids.clone(), json!({"user": "id", "explode": "n"})).assert_warns("looks rounded");
         assert_eq!(log(ids, json!({"user": "n"})).report.warnings, [""; 0]);
     }
     for ids in [narrow(16_777_215.0), wide(9_007_199_254_740_991.0), integers([1 << 60; 2])] {
