@@ -8,7 +8,7 @@ use stepdex::{Control, Export, Index, LinkFilter, Query, Result, Scope, Stats, S
 use crate::sample::Sample;
 
 /// Between them they take each matcher, and each way of reading times, keys and tags.
-pub const DOCUMENTS: [&str; 22] = [
+pub const DOCUMENTS: [&str; 23] = [
     r#"{"kind": "funnel", "steps": ["home", "item", "pay"], "window": "1h", "list": "reached:1"}"#,
     r#"{"kind": "sessions", "by": ["os"], "list": true, "with": ["tag.tier"]}"#,
     r#"{"kind": "retention", "start": "home", "return": "item", "periods": 3, "by": ["os"]}"#,
@@ -31,6 +31,7 @@ pub const DOCUMENTS: [&str; 22] = [
     r#"{"kind": "funnel", "steps": ["home", "item"], "window": "5m", "timing": true, "before": "2026-01-05T00:01"}"#,
     r#"{"kind": "count", "where": "os != os1 and price between 1 and 400", "by": ["os"]}"#,
     r#"{"kind": "audience", "expr": "not did(pay, 2d) or tag.tier is null"}"#,
+    r#"{"kind": "count", "by": ["coalesce(last_touch(price, 1m), os)"], "where": "os != first_touch(os) or price / first_touch(price) >= 1"}"#,
 ];
 
 type Ask = Box<dyn Fn(&Index) -> Result<String> + Send + Sync>;
