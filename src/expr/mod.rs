@@ -6,6 +6,7 @@ mod bind;
 mod branches;
 mod calculation;
 mod call;
+mod choice;
 mod compare;
 mod evaluate;
 mod function;

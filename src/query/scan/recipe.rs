@@ -157,9 +157,13 @@ impl Plan {
         let varies = |side: &Operand| !side.leaves().is_empty() && value.sole_leaf().is_none();
         let comparison = value.comparison().filter(|it| it.sides.iter().all(varies));
         let Some(it) = comparison else { return Ok(None) };
+        let either = Operand::coalesce(it.sides);
+        if !Choice::suits(&either) {
+            return Ok(None);
+        }
         let sides = [self.bound_key(&it.sides[0])?, self.bound_key(&it.sides[1])?];
-        let common = it.order.is_eq().then(|| self.bound_key(&Operand::coalesce(it.sides)));
-        let (order, common, results) = (it.order, common.transpose()?, it.results);
+        let common = it.order.is_eq().then(|| self.bound_key(&either)).transpose()?;
+        let (order, results) = (it.order, it.results);
         Ok(Some(Shortcut::Comparison(Comparison { sides, order, common, results })))
     }
 

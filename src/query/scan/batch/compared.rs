@@ -1,7 +1,5 @@
 //! A test of one value against another. Nearly every row may have a new pair, so none is remembered.
 
-use std::cmp::Ordering;
-
 use super::Batch;
 use crate::Result;
 use crate::kernels::{Bits, map, pick};
@@ -16,10 +14,8 @@ impl Batch<'_> {
         rows: &[u32],
     ) -> Result<Vec<u32>> {
         let (keys, [left, right]) = (self.scan.keys, comparison.sides);
-        let ordinals = [self.ordinals(left, rows)?, self.ordinals(right, rows)?];
-        let [a, b] = &ordinals;
+        let (a, b) = (&self.ordinals(left, rows)?, &self.ordinals(right, rows)?);
         let amounts = (keys.amounts_by_ordinal(left, a)?, keys.amounts_by_ordinal(right, b)?);
-        let of_amounts = || amounts.0.iter().zip(&amounts.1);
         let mut known = Bits::of_pairs(a, b, |a, b| a != 0 && b != 0);
         let numbers = [&amounts.0, &amounts.1].map(|it| Bits::of(it, |it| it.is_number()));
         let texts = known.difference(&numbers[0].union(&numbers[1]));
@@ -36,10 +32,10 @@ impl Batch<'_> {
         } else {
             // A number and another text have no order.
             known = texts.union(&numbers[0].intersection(&numbers[1]));
-            let orders = map(of_amounts(), |(a, b)| Some(a.units()?.cmp(&b.units()?)));
-            let wanted: Option<Ordering> = Some(comparison.order);
+            let orders =
+                map(amounts.0.iter().zip(&amounts.1), |(a, b)| Some(a.units()?.cmp(&b.units()?)));
             let doubtful = Bits::of(&orders, |it| it.is_none()).intersection(&known);
-            (Bits::of(&orders, |it| it == wanted), doubtful.to_vec())
+            (Bits::of(&orders, |it| it == Some(comparison.order)), doubtful.to_vec())
         };
 
         let [if_true, if_false, if_unknown] = keys.intern(key, &comparison.results)?[..] else {

@@ -1,0 +1,140 @@
+//! `case` and `coalesce`, which hand on one of some values.
+
+use super::function::Function;
+use super::relation::Relation;
+use super::{Expr, Operand};
+use crate::value::small;
+
+impl Operand {
+    /// The value of the first branch whose condition is true.
+    pub fn case(
+        branches: impl IntoIterator<Item = (Expr, Operand)>,
+        otherwise: Operand,
+    ) -> Operand {
+        let branch = |(when, then)| [Operand::Truth(Box::new(when)), then];
+        let arguments = branches.into_iter().flat_map(branch).chain([otherwise]);
+        Operand::Call(Function::Case, arguments.collect())
+    }
+
+    pub fn coalesce(values: &[Operand]) -> Operand {
+        Operand::Call(Function::Coalesce, values.to_vec())
+    }
+
+    pub fn is_coalesce(&self) -> bool {
+        matches!(self, Operand::Call(Function::Coalesce, _))
+    }
+
+    /// If it is a `case` of conditions, each with its value, and then the `else`.
+    pub fn branches(&self) -> Option<(Vec<(&Expr, &Operand)>, &Operand)> {
+        let Operand::Call(Function::Case, arguments) = self else { return None };
+        let (branches, [otherwise]) = arguments.as_chunks() else { return None };
+        let branches = branches.iter().map(|branch| match branch {
+            [Operand::Truth(when), then] => Some((&**when, then)),
+            _ => None,
+        });
+        Some((branches.collect::<Option<_>>()?, otherwise))
+    }
+
+    /// The values that it may hand on unchanged, as `coalesce` and a touch do. Any other value is its
+    /// own source.
+    pub fn sources(&self) -> Vec<&Operand> {
+        match &self.choices()[..] {
+            [] => vec![self],
+            choices => choices.iter().flat_map(|it| it.sources()).collect(),
+        }
+    }
+
+    /// The parts of which it gives one, but for `null`.
+    pub(super) fn choices(&self) -> Vec<&Operand> {
+        let mut choices = match self {
+            Operand::Call(function @ (Function::Case | Function::Switch), arguments) => {
+                let first = if *function == Function::Case { 1 } else { 2 };
+                arguments.iter().skip(first).step_by(2).chain(arguments.last()).collect()
+            }
+            Operand::Call(Function::Coalesce, _) | Operand::Touch(_) | Operand::Recall(_) => {
+                self.parts()
+            }
+            _ => Vec::new(),
+        };
+        choices.retain(|it| **it != Operand::Constant(None));
+        choices
+    }
+
+    /// If it is a `case` or a `coalesce`, what it gives, in order. Each value is for the events that meet
+    /// its condition or, with none, for those that have it. Those with a condition come first.
+    pub fn alternatives(&self) -> Option<Vec<(Option<Expr>, &Operand)>> {
+        let (branches, otherwise): (Vec<_>, _) = match self {
+            Operand::Call(Function::Coalesce, values) => (Vec::new(), &values[..]),
+            Operand::Call(Function::Switch, arguments) => {
+                let (subject, (pairs, otherwise)) = (&arguments[0], arguments[1..].as_chunks());
+                let equals = |it: &Operand| Relation::Among.test([subject.clone(), it.clone()]);
+                (pairs.iter().map(|[when, then]| (Some(equals(when)), then)).collect(), otherwise)
+            }
+            _ => {
+                let (branches, otherwise) = self.branches()?;
+                let branches = branches.into_iter().map(|(when, it)| (Some(when.clone()), it));
+                (branches.collect(), std::slice::from_ref(otherwise))
+            }
+        };
+        Some(branches.into_iter().chain(otherwise.iter().map(|it| (None, it))).collect())
+    }
+
+    /// If it is a `case` or a `coalesce`, the values that it reads only to choose.
+    pub fn deciders(&self) -> Option<Vec<&Operand>> {
+        let (subject, branches) = match self {
+            Operand::Call(Function::Coalesce, _) => return Some(Vec::new()),
+            Operand::Call(Function::Case, branches) => (None, &branches[..]),
+            Operand::Call(Function::Switch, all) => (Some(&all[0]), &all[1..]),
+            _ => return None,
+        };
+        Some(
+            subject
+                .into_iter()
+                .chain(branches.as_chunks().0.iter().map(|[when, _]| when))
+                .collect(),
+        )
+    }
+
+    /// How many of those lie one inside another in it, outside its touches and its functions of one column.
+    pub fn nested_choices(&self) -> usize {
+        if self.is_leaf() || self.sole_stored().is_some() {
+            return 0;
+        }
+        let inner = self.parts().into_iter().map(Operand::nested_choices).max();
+        inner.unwrap_or(0) + usize::from(self.deciders().is_some())
+    }
+
+    /// A bound value with the same sum, which is missing where a choice gave a constant 0. Those are
+    /// usually most rows, as in `case when pay then price else 0 end`.
+    pub fn without_zeros(&self) -> Operand {
+        let is_zero = |text: &String| small(text).is_some_and(|(units, _)| units == 0);
+        match self {
+            Operand::Constant(Some(text)) if is_zero(text) => Operand::Constant(None),
+            Operand::Call(function, arguments) => {
+                let is_given = |from_end: usize| match function {
+                    // An earlier value that went missing would give way to a later one.
+                    Function::Coalesce => from_end == 0,
+                    // From the end, they are `else`, and then each `then` and its `when`.
+                    Function::Case | Function::Switch => {
+                        from_end == 0 || from_end % 2 == 1 && from_end + 1 < arguments.len()
+                    }
+                    _ => false,
+                };
+                let argument = |(it, from_end): (&Operand, usize)| match is_given(from_end) {
+                    true => it.without_zeros(),
+                    false => it.clone(),
+                };
+                let arguments = arguments.iter().zip((0..arguments.len()).rev()).map(argument);
+                Operand::Call(function.clone(), arguments.collect())
+            }
+            _ => self.clone(),
+        }
+    }
+
+    /// A `case` is often given a word for the events that have no time, and is then text.
+    pub(super) fn has_case(&self) -> bool {
+        let is_case =
+            |it: &&Operand| matches!(it, Operand::Call(Function::Case | Function::Switch, _));
+        self.nodes().iter().any(is_case)
+    }
+}
