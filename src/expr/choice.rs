@@ -108,27 +108,39 @@ impl Operand {
     /// usually most rows, as in `case when pay then price else 0 end`.
     pub fn without_zeros(&self) -> Operand {
         let is_zero = |text: &String| small(text).is_some_and(|(units, _)| units == 0);
-        match self {
+        // An earlier value of a `coalesce` that went missing would give way to a later one.
+        self.with_given(false, &|it| match it {
             Operand::Constant(Some(text)) if is_zero(text) => Operand::Constant(None),
-            Operand::Call(function, arguments) => {
-                let is_given = |from_end: usize| match function {
-                    // An earlier value that went missing would give way to a later one.
-                    Function::Coalesce => from_end == 0,
-                    // From the end, they are `else`, and then each `then` and its `when`.
-                    Function::Case | Function::Switch => {
-                        from_end == 0 || from_end % 2 == 1 && from_end + 1 < arguments.len()
-                    }
-                    _ => false,
-                };
-                let argument = |(it, from_end): (&Operand, usize)| match is_given(from_end) {
-                    true => it.without_zeros(),
-                    false => it.clone(),
-                };
-                let arguments = arguments.iter().zip((0..arguments.len()).rev()).map(argument);
-                Operand::Call(function.clone(), arguments.collect())
+            _ => it.clone(),
+        })
+    }
+
+    /// If it does nothing with `time()` but give it, the same with a constant in its place. That is
+    /// missing for the same events.
+    pub fn with_time_marked(&self) -> Option<Operand> {
+        let reads_time = |it: &Operand| it.leaves().contains(&&Operand::Time);
+        let mark =
+            |it: &Operand| if *it == Operand::Time { Operand::text("1") } else { it.clone() };
+        reads_time(self).then(|| self.with_given(true, &mark)).filter(|it| !reads_time(it))
+    }
+
+    /// Replaces the values that it may hand on: `every` one of a `coalesce`, or only the last.
+    fn with_given(&self, every: bool, replace: &dyn Fn(&Operand) -> Operand) -> Operand {
+        let Operand::Call(function, arguments) = self else { return replace(self) };
+        let is_given = |from_end: usize| match function {
+            Function::Coalesce => every || from_end == 0,
+            // From the end, they are `else`, and then each `then` and its `when`.
+            Function::Case | Function::Switch => {
+                from_end == 0 || from_end % 2 == 1 && from_end + 1 < arguments.len()
             }
-            _ => self.clone(),
-        }
+            _ => false,
+        };
+        let argument = |(it, from_end): (&Operand, usize)| match is_given(from_end) {
+            true => it.with_given(every, replace),
+            false => it.clone(),
+        };
+        let arguments = arguments.iter().zip((0..arguments.len()).rev()).map(argument);
+        Operand::Call(function.clone(), arguments.collect())
     }
 
     /// A `case` is often given a word for the events that have no time, and is then text.

@@ -40,7 +40,7 @@ impl Choice {
     pub fn suits(value: &Operand) -> bool {
         // Each `when` would work out anew a choice that it tests, or the subject of its `case`.
         let is_plain = |it: &&Operand| match it {
-            Operand::Truth(_) => it.nested_choices() == 0,
+            Operand::Truth(when) => Operand::Truth(when.branched().into()).nested_choices() == 0,
             _ => it.is_leaf() || it.leaves().is_empty() || it.sole_stored().is_some(),
         };
         value.deciders().is_some_and(|all| all.len() <= MAX_BRANCHES && all.iter().all(is_plain))

@@ -49,6 +49,8 @@ pub(super) struct Formula {
     /// Its leaves are places in `inputs`.
     pub tree: Operand,
     pub inputs: Vec<KeyId>,
+    /// A key that has a value at the same rows, if that spares reading the time of each.
+    pub marker: Option<KeyId>,
     pub shortcut: Option<Shortcut>,
 }
 
@@ -144,7 +146,8 @@ impl Plan {
             }
             Ok(Some(Operand::Input(position_or_push(&mut inputs, self.bound_key(node)?))))
         })?;
-        Ok(Formula { tree, inputs, shortcut: self.shortcut(whole)? })
+        let marker = operand.with_time_marked().map(|it| self.bound_key(&it)).transpose()?;
+        Ok(Formula { tree, inputs, marker, shortcut: self.shortcut(whole)? })
     }
 
     fn shortcut(&mut self, value: &Operand) -> Result<Option<Shortcut>> {

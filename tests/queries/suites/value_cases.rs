@@ -71,6 +71,8 @@ fn a_touch_carries_the_time_of_the_events_that_a_case_chooses() {
         "0:2 8913590:1 null:1"
     );
     assert_eq!(waits("coalesce(time(), day)"), "0:4");
+    let of_choice = "case when coalesce(url, price) like '/%' then time() end";
+    assert_eq!(waits(of_choice), "10:2 8913600:1 null:1");
 }
 
 /// The same log in one segment, whose slots are its ordinals, and in two.

@@ -105,6 +105,7 @@ impl Batch<'_> {
                 }
             }
             Recipe::Choice(ref choice) => self.with_chosen((key, choice), rows),
+            Recipe::Formula(Formula { marker: Some(marker), .. }) => self.present(marker, rows),
             Recipe::Formula(ref formula) => match &formula.shortcut {
                 Some(Shortcut::Calculation(it)) => match it.0.outcome {
                     Outcome::Truth { .. } => self.with_ordinal(key, rows),
