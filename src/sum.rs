@@ -365,6 +365,9 @@ mod tests {
             let units = (units >> shift).saturating_mul(10i128.pow(zeros));
             let wanted = Amount::of_any(&written_units(units, scale));
             proptest::prop_assert_eq!(Amount::of_units(units, scale), wanted);
+            let double = units as f64 / 3f64.powi(2 * scale as i32);
+            let wanted = Amount::of_any(&written_double(double));
+            proptest::prop_assert_eq!(Amount::of_double(double), wanted);
         }
     }
 

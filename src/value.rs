@@ -214,7 +214,6 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::sum::Amount;
 
     proptest! {
         #![proptest_config(crate::seeded(2000))]
@@ -228,7 +227,6 @@ mod tests {
         ) {
             let text = written_double(double);
             prop_assert_eq!((text.parse(), text.len()), (Ok(double), (double + 0.0).to_string().len()));
-            prop_assert_eq!(Amount::of_double(double), Amount::of(Some(&text)));
         }
     }
 
