@@ -146,15 +146,14 @@ impl Amount {
     /// See [`Sum::units`].
     #[inline(always)]
     pub fn units(&self) -> Option<i128> {
-        let (whole, fraction) = self.inner_limbs()?;
-        Some(i128::from(whole) * BASE + i128::from(fraction))
+        self.inner_limbs().map(joined)
     }
 
     /// The same with any further decimal places cut off, if it has some.
     pub fn cut_units(&self) -> Option<i128> {
         let Amount::Long(limbs) = self else { return None };
         let is_small = limbs.outer.iter().all(|&(place, _)| place < 0);
-        is_small.then(|| i128::from(limbs.whole) * BASE + i128::from(limbs.fraction))
+        is_small.then(|| joined((limbs.whole, limbs.fraction)))
     }
 
     /// A double near it, unless it has too many digits.
@@ -186,6 +185,12 @@ impl Amount {
         let Amount::Long(limbs) = self else { return 0 };
         size_of::<Limbs>() + size_of_val(&limbs.outer[..])
     }
+}
+
+/// The units of the limbs on either side of the point.
+#[inline(always)]
+fn joined((whole, fraction): (i64, i64)) -> i128 {
+    i128::from(whole) * BASE + i128::from(fraction)
 }
 
 /// A list of amounts, which are all a column's or all its own.

@@ -22,18 +22,7 @@ pub(crate) struct Number<'a> {
 
 impl<'a> Number<'a> {
     pub fn parse(text: &'a [u8]) -> Option<Number<'a>> {
-        let (negative, rest) = split_sign(text);
-        let (whole, rest) = split_digits(rest);
-        let (fraction, rest) = rest.strip_prefix(b".").map_or((&[][..], rest), split_digits);
-        if whole.is_empty() && fraction.is_empty() {
-            return None;
-        }
-        let scale = match rest {
-            [] => 0,
-            [b'e' | b'E', exponent @ ..] => parse_exponent(exponent)?,
-            _ => return None,
-        };
-
+        let (negative, [whole, fraction], scale) = split_number(text)?;
         let mut head = trim_leading_zeros(whole);
         let mut tail = if head.is_empty() { trim_leading_zeros(fraction) } else { fraction };
         let exponent = scale + head.len() as i64 - (fraction.len() - tail.len()) as i64;
@@ -156,12 +145,10 @@ pub(crate) fn written_double(double: f64) -> String {
 /// Those digits, and the power of ten that they are multiplied by.
 pub(crate) fn shortest(double: f64) -> (i64, i32) {
     let mut buffer = zmij::Buffer::new();
-    let (negative, text) = split_sign(buffer.format_finite(double).as_bytes());
-    let (whole, rest) = split_digits(text);
-    let (fraction, rest) = rest.strip_prefix(b".").map_or((&[][..], rest), split_digits);
+    let (negative, [whole, fraction], exponent) =
+        split_number(buffer.format_finite(double).as_bytes()).expect("the double is finite");
     let append = |digits: i64, digit: &u8| digits * 10 + i64::from(digit - b'0');
     let digits = fraction.iter().fold(whole.iter().fold(0, append), append);
-    let exponent = rest.get(1..).and_then(parse_exponent).unwrap_or(0);
     (if negative { -digits } else { digits }, exponent as i32 - fraction.len() as i32)
 }
 
@@ -177,6 +164,20 @@ pub(crate) fn with_point(is_negative: bool, digits: &str, scale: usize) -> Strin
         text.push_str(fraction);
     }
     text
+}
+
+/// Whether a number is negative, its digits on either side of the point, and its exponent.
+#[inline]
+fn split_number(text: &[u8]) -> Option<(bool, [&[u8]; 2], i64)> {
+    let (negative, rest) = split_sign(text);
+    let (whole, rest) = split_digits(rest);
+    let (fraction, rest) = rest.strip_prefix(b".").map_or((&[][..], rest), split_digits);
+    let exponent = match rest {
+        [] => 0,
+        [b'e' | b'E', exponent @ ..] => parse_exponent(exponent)?,
+        _ => return None,
+    };
+    (whole.len() + fraction.len() > 0).then_some((negative, [whole, fraction], exponent))
 }
 
 fn split_sign(text: &[u8]) -> (bool, &[u8]) {

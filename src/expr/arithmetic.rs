@@ -6,9 +6,6 @@ use crate::limits::MAX_NUMBER_DIGITS;
 use crate::value::{Number, small, with_point, written_double, written_units};
 use crate::{Error, Result};
 
-/// Whole numbers of this many bits are doubles.
-const DOUBLE_BITS: u64 = f64::MANTISSA_DIGITS as u64;
-
 /// No point halfway between two doubles has more significant digits than this.
 const HALFWAY_DIGITS: u32 = 768;
 
@@ -33,14 +30,11 @@ impl Operator {
     /// The same with no big integers, which take most of the time, if these numbers need none.
     fn apply_to_small(self, left: &str, right: &str) -> Option<String> {
         let (left, right, scale) = aligned_small(left, right)?;
-        let double =
-            |units: i128| (units.unsigned_abs() >> DOUBLE_BITS == 0).then_some(units as i64 as f64);
         Some(match self {
             Operator::Add => written_units(left.checked_add(right)?, scale),
             Operator::Subtract => written_units(left.checked_sub(right)?, scale),
             Operator::Multiply => written_units(left.checked_mul(right)?, 2 * scale),
-            Operator::Divide if right == 0 => return None,
-            Operator::Divide => written_double(double(left)? / double(right)?),
+            Operator::Divide => written_double(small_quotient(left, right)?),
         })
     }
 
@@ -126,21 +120,31 @@ fn aligned(left: Exact, right: Exact) -> (BigInt, BigInt, u32) {
     (shifted(left.units, scale - left.scale), shifted(right.units, scale - right.scale), scale)
 }
 
-/// The double that is nearest to the exact quotient, if there is one.
+/// The double that is nearest to the exact quotient, if there is one and both numbers are doubles.
+#[inline(always)]
+pub(super) fn small_quotient(dividend: i128, divisor: i128) -> Option<f64> {
+    let are_doubles =
+        (dividend.unsigned_abs() | divisor.unsigned_abs()) >> f64::MANTISSA_DIGITS == 0;
+    (are_doubles && divisor != 0).then(|| dividend as i64 as f64 / divisor as i64 as f64)
+}
+
+/// The same for any numbers.
 fn quotient(dividend: BigInt, divisor: BigInt) -> Option<f64> {
     if divisor.sign() == Sign::NoSign {
         return None;
     }
-    let quotient = if dividend.bits().max(divisor.bits()) <= DOUBLE_BITS {
-        i64::try_from(&dividend).ok()? as f64 / i64::try_from(&divisor).ok()? as f64
-    } else {
-        // Past these digits, all that decides the rounding is whether any remainder is left.
-        let places = HALFWAY_DIGITS + divisor.bits().div_ceil(3) as u32;
-        let dividend = shifted(dividend, places);
-        let rest = u8::from((&dividend % &divisor).sign() != Sign::NoSign);
-        format!("{}.{rest}e-{places}", dividend / divisor).parse().ok()?
-    };
-    quotient.is_finite().then_some(quotient)
+    let small = i128::try_from(&dividend).ok().zip(i128::try_from(&divisor).ok());
+    if let Some(quotient) = small.and_then(|(a, b)| small_quotient(a, b)) {
+        return Some(quotient);
+    }
+    // Past these digits, all that decides the rounding is whether any remainder is left.
+    let places = HALFWAY_DIGITS + divisor.bits().div_ceil(3) as u32;
+    let dividend = shifted(dividend, places);
+    let rest = u8::from((&dividend % &divisor).sign() != Sign::NoSign);
+    format!("{}.{rest}e-{places}", dividend / divisor)
+        .parse()
+        .ok()
+        .filter(|it: &f64| it.is_finite())
 }
 
 fn check_digits(digits: usize) -> Result<()> {

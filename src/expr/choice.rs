@@ -5,7 +5,27 @@ use super::relation::Relation;
 use super::{Expr, Operand};
 use crate::value::small;
 
+/// The arguments of a `case` or a `coalesce`, in their order.
+struct Arms<'a> {
+    /// In `case x when …`, the `x`.
+    subject: Option<&'a Operand>,
+    /// Each `when` and its `then`.
+    branches: &'a [[Operand; 2]],
+    /// The `else`, or all the values of a `coalesce`.
+    rest: &'a [Operand],
+}
+
 impl Operand {
+    fn arms(&self) -> Option<Arms<'_>> {
+        let (subject, (branches, rest)) = match self {
+            Operand::Call(Function::Coalesce, values) => (None, (&[][..], &values[..])),
+            Operand::Call(Function::Case, all) => (None, all.as_chunks()),
+            Operand::Call(Function::Switch, all) => (all.first(), all[1..].as_chunks()),
+            _ => return None,
+        };
+        Some(Arms { subject, branches, rest })
+    }
+
     /// The value of the first branch whose condition is true.
     pub fn case(
         branches: impl IntoIterator<Item = (Expr, Operand)>,
@@ -26,8 +46,8 @@ impl Operand {
 
     /// If it is a `case` of conditions, each with its value, and then the `else`.
     pub fn branches(&self) -> Option<(Vec<(&Expr, &Operand)>, &Operand)> {
-        let Operand::Call(Function::Case, arguments) = self else { return None };
-        let (branches, [otherwise]) = arguments.as_chunks() else { return None };
+        let Operand::Call(Function::Case, _) = self else { return None };
+        let Arms { branches, rest: [otherwise], .. } = self.arms()? else { return None };
         let branches = branches.iter().map(|branch| match branch {
             [Operand::Truth(when), then] => Some((&**when, then)),
             _ => None,
@@ -46,14 +66,11 @@ impl Operand {
 
     /// The parts of which it gives one, but for `null`.
     pub(super) fn choices(&self) -> Vec<&Operand> {
-        let mut choices = match self {
-            Operand::Call(function @ (Function::Case | Function::Switch), arguments) => {
-                let first = if *function == Function::Case { 1 } else { 2 };
-                arguments.iter().skip(first).step_by(2).chain(arguments.last()).collect()
+        let mut choices = match (self, self.arms()) {
+            (_, Some(arms)) => {
+                arms.branches.iter().map(|[_, then]| then).chain(arms.rest).collect()
             }
-            Operand::Call(Function::Coalesce, _) | Operand::Touch(_) | Operand::Recall(_) => {
-                self.parts()
-            }
+            (Operand::Touch(_) | Operand::Recall(_), _) => self.parts(),
             _ => Vec::new(),
         };
         choices.retain(|it| **it != Operand::Constant(None));
@@ -63,36 +80,20 @@ impl Operand {
     /// If it is a `case` or a `coalesce`, what it gives, in order. Each value is for the events that meet
     /// its condition or, with none, for those that have it. Those with a condition come first.
     pub fn alternatives(&self) -> Option<Vec<(Option<Expr>, &Operand)>> {
-        let (branches, otherwise): (Vec<_>, _) = match self {
-            Operand::Call(Function::Coalesce, values) => (Vec::new(), &values[..]),
-            Operand::Call(Function::Switch, arguments) => {
-                let (subject, (pairs, otherwise)) = (&arguments[0], arguments[1..].as_chunks());
-                let equals = |it: &Operand| Relation::Among.test([subject.clone(), it.clone()]);
-                (pairs.iter().map(|[when, then]| (Some(equals(when)), then)).collect(), otherwise)
-            }
-            _ => {
-                let (branches, otherwise) = self.branches()?;
-                let branches = branches.into_iter().map(|(when, it)| (Some(when.clone()), it));
-                (branches.collect(), std::slice::from_ref(otherwise))
-            }
+        let Arms { subject, branches, rest } = self.arms()?;
+        let condition = |when: &Operand| match (subject, when) {
+            (Some(subject), _) => Some(Relation::Among.test([subject.clone(), when.clone()])),
+            (None, Operand::Truth(when)) => Some(Expr::clone(when)),
+            _ => None,
         };
-        Some(branches.into_iter().chain(otherwise.iter().map(|it| (None, it))).collect())
+        let branches = branches.iter().map(|[when, then]| Some((Some(condition(when)?), then)));
+        branches.chain(rest.iter().map(|it| Some((None, it)))).collect()
     }
 
     /// If it is a `case` or a `coalesce`, the values that it reads only to choose.
     pub fn deciders(&self) -> Option<Vec<&Operand>> {
-        let (subject, branches) = match self {
-            Operand::Call(Function::Coalesce, _) => return Some(Vec::new()),
-            Operand::Call(Function::Case, branches) => (None, &branches[..]),
-            Operand::Call(Function::Switch, all) => (Some(&all[0]), &all[1..]),
-            _ => return None,
-        };
-        Some(
-            subject
-                .into_iter()
-                .chain(branches.as_chunks().0.iter().map(|[when, _]| when))
-                .collect(),
-        )
+        let Arms { subject, branches, .. } = self.arms()?;
+        Some(subject.into_iter().chain(branches.iter().map(|[when, _]| when)).collect())
     }
 
     /// How many of those lie one inside another in it, outside its touches and its functions of one column.
@@ -101,7 +102,7 @@ impl Operand {
             return 0;
         }
         let inner = self.parts().into_iter().map(Operand::nested_choices).max();
-        inner.unwrap_or(0) + usize::from(self.deciders().is_some())
+        inner.unwrap_or(0) + usize::from(self.arms().is_some())
     }
 
     /// A bound value with the same sum, which is missing where a choice gave a constant 0. Those are
@@ -126,21 +127,13 @@ impl Operand {
 
     /// Replaces the values that it may hand on: `every` one of a `coalesce`, or only the last.
     fn with_given(&self, every: bool, replace: &dyn Fn(&Operand) -> Operand) -> Operand {
-        let Operand::Call(function, arguments) = self else { return replace(self) };
-        let is_given = |from_end: usize| match function {
-            Function::Coalesce => every || from_end == 0,
-            // From the end, they are `else`, and then each `then` and its `when`.
-            Function::Case | Function::Switch => {
-                from_end == 0 || from_end % 2 == 1 && from_end + 1 < arguments.len()
-            }
-            _ => false,
-        };
-        let argument = |(it, from_end): (&Operand, usize)| match is_given(from_end) {
-            true => it.with_given(every, replace),
-            false => it.clone(),
-        };
-        let arguments = arguments.iter().zip((0..arguments.len()).rev()).map(argument);
-        Operand::Call(function.clone(), arguments.collect())
+        let Operand::Call(function, _) = self else { return replace(self) };
+        let Some(Arms { subject, branches, rest }) = self.arms() else { return self.clone() };
+        let given = |it: &Operand| it.with_given(every, replace);
+        let branches = branches.iter().flat_map(|[when, then]| [when.clone(), given(then)]);
+        let (kept, last) = rest.split_at(if every { 0 } else { rest.len() - 1 });
+        let arguments = subject.cloned().into_iter().chain(branches).chain(kept.iter().cloned());
+        Operand::Call(function.clone(), arguments.chain(last.iter().map(given)).collect())
     }
 
     /// A `case` is often given a word for the events that have no time, and is then text.

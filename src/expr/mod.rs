@@ -43,6 +43,7 @@ pub use measure::{DerivedTag, Measure};
 pub(crate) use operand::{Operand, Touch};
 pub use pattern::Pattern;
 pub(crate) use pattern::{Part, Recall, Repeat, Scalar, Shortcut};
+pub(crate) use relation::Comparison;
 pub use row_value::RowValue;
 
 pub(crate) use self::regex::Regexes;
@@ -128,6 +129,24 @@ impl Eq for Expr {}
 impl Expr {
     fn event(name: &str) -> Expr {
         Expr::Test(Operand::Event, Test::In(vec![Literal::Text(name.to_owned())]))
+    }
+
+    /// It means `tag is not null`. As a conjunction of one, which nothing else is parsed as, it can still
+    /// be told from that.
+    fn bare_tag(tag: Operand) -> Expr {
+        Expr::And(vec![Expr::Test(tag, Test::Present)])
+    }
+
+    /// The tags that stand alone in a tree as it was parsed.
+    pub fn bare_tags(&self) -> Vec<&Operand> {
+        match self {
+            Expr::And(parts) | Expr::Or(parts) => match &parts[..] {
+                [Expr::Test(tag, Test::Present)] => vec![tag],
+                _ => parts.iter().flat_map(Expr::bare_tags).collect(),
+            },
+            Expr::Not(inner) => inner.bare_tags(),
+            _ => Vec::new(),
+        }
     }
 
     pub fn negated(self) -> Expr {

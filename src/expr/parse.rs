@@ -132,7 +132,7 @@ fn condition(input: &mut &str, depth: usize) -> Parsed<Expr> {
         }
         Operand::Event => Ok(Expr::event("event")),
         Operand::Column(name) => Ok(Expr::event(&name)),
-        tag => Ok(Expr::Test(tag, Test::Present)),
+        tag => Ok(Expr::bare_tag(tag)),
     }
 }
 

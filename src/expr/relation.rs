@@ -29,8 +29,9 @@ pub(crate) enum Relation {
 }
 
 /// A test of one value against one other.
-pub(crate) struct Comparison<'a> {
-    pub sides: &'a [Operand; 2],
+#[derive(Clone)]
+pub(crate) struct Comparison<Sides> {
+    pub sides: Sides,
     /// Whether they are so ordered, or are equal, is all that it asks.
     pub order: Ordering,
     /// The test's truth if they are, if they are not, and if that is unknown.
@@ -39,7 +40,7 @@ pub(crate) struct Comparison<'a> {
 
 impl Operand {
     /// What it is, if it is the truth of such a test.
-    pub fn comparison(&self) -> Option<Comparison<'_>> {
+    pub fn comparison(&self) -> Option<Comparison<&[Operand; 2]>> {
         let Operand::Truth(test) = self else { return None };
         let Operand::Call(Function::Is(relation), sides) = test.sole_operand()? else {
             return None;

@@ -2,14 +2,10 @@
 
 use integer_encoding::VarInt;
 
-use crate::kernels::load;
+use crate::kernels::{joined_digits, load, spread_digits};
 
 /// In each byte, the bit that says that another follows.
 const MORE: u64 = 0x8080_8080_8080_8080;
-
-/// The low half of the digits in each lane of 64, 32 and 16 bits, and how far the high half lies
-/// from them once encoded.
-const HALVES: [(u64, u32); 3] = [(0x0fff_ffff, 4), (0x3fff_0000_3fff, 2), (0x7f_007f_007f_007f, 1)];
 
 #[inline(always)]
 pub(super) fn push(out: &mut Vec<u8>, value: u64) {
@@ -20,9 +16,8 @@ pub(super) fn push(out: &mut Vec<u8>, value: u64) {
     }
     // Lengths are as good as random, so up to eight bytes are encoded without a branch on them.
     let more = (value | 1).ilog2() / 7;
-    let word = HALVES.iter().fold(value, |word, &(low, gap)| word & low | (word & !low) << gap);
     // A copy of fixed size is much quicker than one of so many bytes.
-    out.extend_from_slice(&(word | MORE >> 8 >> (56 - 8 * more)).to_le_bytes());
+    out.extend_from_slice(&(spread_digits(value) | MORE >> 8 >> (56 - 8 * more)).to_le_bytes());
     out.truncate(out.len() - 7 + more as usize);
 }
 
@@ -36,10 +31,8 @@ pub(super) fn read(bytes: &[u8], offset: &mut usize) -> Option<u64> {
         *offset += len;
         return Some(value);
     }
-    let word = word & (stops ^ (stops - 1)) & !MORE;
     *offset += stops.trailing_zeros() as usize / 8 + 1;
-    let value = HALVES.iter().rfold(word, |word, &(low, gap)| word & low | (word & !low) >> gap);
-    (*offset <= bytes.len()).then_some(value)
+    (*offset <= bytes.len()).then_some(joined_digits(word & (stops ^ (stops - 1))))
 }
 
 /// Writes the first of `rows`, and then each one's distance from the one before, less one.

@@ -23,5 +23,8 @@ pub(crate) use order::{Direction, Stretches};
 pub(crate) use pairs::{PAIRS, PairLayout};
 pub(crate) use ranked::RankedBits;
 pub(crate) use unpack::unpack;
-pub(crate) use varints::{SHORT_VARINTS_AT_ONCE, running_sums, sum_short_varints, varints_below};
+pub(crate) use varints::{
+    SHORT_VARINTS_AT_ONCE, joined_digits, running_sums, spread_digits, sum_short_varints,
+    varints_below,
+};
 use words::Words;

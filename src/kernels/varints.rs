@@ -7,6 +7,23 @@ use super::{Bits, Cpu, load, map};
 /// So many short varints fit in any vector.
 pub(crate) const SHORT_VARINTS_AT_ONCE: usize = 10;
 
+/// The low half of the digits in each lane of 64, 32 and 16 bits, and how far the high half lies
+/// from them once encoded.
+const HALVES: [(u64, u32); 3] = [(0x0fff_ffff, 4), (0x3fff_0000_3fff, 2), (0x7f_007f_007f_007f, 1)];
+
+/// A number below 2⁵⁶, with seven of its bits in each byte.
+#[inline(always)]
+pub(crate) fn spread_digits(number: u64) -> u64 {
+    HALVES.iter().fold(number, |word, &(low, gap)| word & low | (word & !low) << gap)
+}
+
+/// The number whose digits are the low seven bits of each byte.
+#[inline(always)]
+pub(crate) fn joined_digits(word: u64) -> u64 {
+    let digits = word & 0x7f7f_7f7f_7f7f_7f7f;
+    HALVES.iter().rfold(digits, |word, &(low, gap)| word & low | (word & !low) >> gap)
+}
+
 /// The sum and the length of the first `count` varints of `bytes`, which must be fewer than 64.
 ///
 /// It gives up unless the CPU has vectors, and all of them lie within one and have at most three
@@ -98,12 +115,7 @@ pub(crate) fn running_sums(bytes: &[u8]) -> Vec<u64> {
         #[inline(always)]
         move |&[start, end]| {
             let own = 1u64.unbounded_shl(8 * (end - start)).wrapping_sub(1);
-            // Closes up the seven bits of each byte: in pairs, in fours, and all eight.
-            let mut word = load(bytes, start as usize) & own;
-            word = word & 0x007f_007f_007f_007f | (word & 0x7f00_7f00_7f00_7f00) >> 1;
-            word = word & 0x0000_3fff_0000_3fff | (word & 0x3fff_0000_3fff_0000) >> 2;
-            word = word & 0x0fff_ffff | (word & 0x0fff_ffff_0000_0000) >> 4;
-            sum = sum.wrapping_add(word);
+            sum = sum.wrapping_add(joined_digits(load(bytes, start as usize) & own));
             sum
         },
     )

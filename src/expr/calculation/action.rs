@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use crate::expr::arithmetic::small_quotient;
 use crate::kernels::Bits;
 
 /// So many roundings to a double move a number by less than itself shifted this far.
@@ -72,12 +73,11 @@ impl Action {
 
 /// The double that is nearest to the exact quotient, unless the divisor is 0 or over 64 bits.
 fn quotient(dividend: i128, divisor: i128) -> Option<i128> {
-    let is_double = |it: i128| it.unsigned_abs() >> f64::MANTISSA_DIGITS == 0;
     let signed = |size: f64| {
         i128::from(size.to_bits() as i64 * (dividend.signum() * divisor.signum()) as i64)
     };
-    if is_double(dividend) && is_double(divisor) && divisor != 0 {
-        return Some(signed((dividend as i64 as f64 / divisor as i64 as f64).abs()));
+    if let Some(quotient) = small_quotient(dividend, divisor) {
+        return Some(signed(quotient.abs()));
     }
     let (a, b) = (dividend.unsigned_abs(), u128::from(u64::try_from(divisor.unsigned_abs()).ok()?));
     // That leaves more bits than a double has, and the last can say whether any remainder is left.

@@ -92,7 +92,7 @@ fn condition(input: &mut &str) -> Parsed<Expr> {
         _ if is("and") || is("or") => refuse(start, "expected an event's name or a condition"),
         Operand::Event => Ok(Expr::event("event")),
         Operand::Column(name) => Ok(Expr::event(&name)),
-        Operand::Tag(_) => Ok(Expr::Test(operand, Test::Present)),
+        Operand::Tag(_) => Ok(Expr::bare_tag(operand)),
         _ => refuse(input, "expected a comparison"),
     }
 }

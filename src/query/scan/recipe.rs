@@ -13,7 +13,7 @@ use foldhash::{HashMap, HashSet};
 use super::choice::Choice;
 use super::plan::position_or_push;
 use super::{GroupValue, KeyId, Plan, Selection, Span};
-use crate::expr::{Calculation, Expr, Key, Operand, Outcome, Test};
+use crate::expr::{Calculation, Comparison, Expr, Key, Operand, Outcome, Test};
 use crate::limits::MAX_COMPUTED_VALUES;
 use crate::{Duration, Error, Period, Result, Timestamp, value};
 
@@ -59,17 +59,8 @@ pub(super) struct Formula {
 pub(super) enum Shortcut {
     /// With where each of its inputs is found.
     Calculation((Calculation, Vec<Input>)),
-    Comparison(Comparison),
-}
-
-/// See [`Operand::comparison`].
-#[derive(Clone)]
-pub(super) struct Comparison {
-    pub sides: [KeyId; 2],
-    pub order: Ordering,
-    /// If it asks whether they are equal, a key that numbers the texts of both.
-    pub common: Option<KeyId>,
-    pub results: [Option<String>; 3],
+    /// With a key that numbers the texts of both sides, if it asks whether they are equal.
+    Comparison((Comparison<[KeyId; 2]>, Option<KeyId>)),
 }
 
 #[derive(Clone, Copy)]
@@ -167,7 +158,7 @@ impl Plan {
         let sides = [self.bound_key(&it.sides[0])?, self.bound_key(&it.sides[1])?];
         let common = it.order.is_eq().then(|| self.bound_key(&either)).transpose()?;
         let (order, results) = (it.order, it.results);
-        Ok(Some(Shortcut::Comparison(Comparison { sides, order, common, results })))
+        Ok(Some(Shortcut::Comparison((Comparison { sides, order, results }, common))))
     }
 
     fn input(&mut self, value: &Operand) -> Result<Input> {

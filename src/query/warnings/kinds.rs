@@ -8,7 +8,7 @@ use super::columns::Reader;
 use super::conditions::Place;
 use super::numbers::{Comparison, NumberCheck};
 use super::rewrite::{all, any};
-use super::{Checks, days};
+use super::{Checks, MAX_CHECKS, days};
 use crate::expr::{Aggregate, DidSpan, Expr, Key, Operand, Test};
 use crate::index::View;
 use crate::query::Context;
@@ -232,12 +232,13 @@ impl<'a> Checks<'a> {
         for operand in tree.operands() {
             self.add_user_measures(audience.as_str(), operand, range);
         }
+        // Another test of the same tag may well say which values count.
+        let read = Vec::from_iter(tree.operands().into_iter().flat_map(Operand::leaves));
+        let is_read_once = |tag: &&Operand| read.iter().filter(|it| *it == tag).count() == 1;
+        for tag in tree.bare_tags().into_iter().take(MAX_CHECKS).filter(is_read_once) {
+            self.add_flag(tag, &Test::Present, Span::ALL);
+        }
         for leaf in tree.leaves() {
-            if let Expr::Test(tag @ Operand::Tag(_), Test::Present) = leaf
-                && stands_alone(audience.as_str(), &tag.to_string())
-            {
-                self.add_flag(tag, &Test::Present, Span::ALL);
-            }
             if let Expr::Matches { pattern, .. } = leaf {
                 self.add_pattern(pattern, None, range);
             }
@@ -255,14 +256,6 @@ impl<'a> Checks<'a> {
         }
         Ok(())
     }
-}
-
-/// Whether a text names a tag once, and with no `is`. A tree has `is not null` and a bare tag alike.
-fn stands_alone(audience: &str, tag: &str) -> bool {
-    let rests = Vec::from_iter(audience.split(tag).skip(1));
-    let is_tested =
-        |rest: &str| rest.split_whitespace().next().is_some_and(|it| it.eq_ignore_ascii_case("is"));
-    matches!(rests[..], [rest] if !is_tested(rest))
 }
 
 /// The events that a query reads its keys from, or some more.

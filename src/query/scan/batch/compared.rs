@@ -2,15 +2,16 @@
 
 use super::Batch;
 use crate::Result;
+use crate::expr::Comparison;
 use crate::kernels::{Bits, map, pick};
 use crate::query::scan::KeyId;
-use crate::query::scan::recipe::{Comparison, Formula};
+use crate::query::scan::recipe::Formula;
 
 impl Batch<'_> {
     pub(super) fn compared_ordinals(
         &self,
         (key, formula): (KeyId, &Formula),
-        comparison: &Comparison,
+        (comparison, common): &(Comparison<[KeyId; 2]>, Option<KeyId>),
         rows: &[u32],
     ) -> Result<Vec<u32>> {
         let (keys, [left, right]) = (self.scan.keys, comparison.sides);
@@ -20,7 +21,7 @@ impl Batch<'_> {
         let numbers = [&amounts.0, &amounts.1].map(|it| Bits::of(it, |it| it.is_number()));
         let texts = known.difference(&numbers[0].union(&numbers[1]));
 
-        let (holds, doubtful) = if let Some(common) = comparison.common {
+        let (holds, doubtful) = if let Some(common) = *common {
             let mut equal = Bits::of_pairs(&amounts.0, &amounts.1, |a, b| a == b);
             equal &= &numbers[0];
             let listed = texts.to_vec();

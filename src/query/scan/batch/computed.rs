@@ -5,7 +5,7 @@ use crate::Result;
 use crate::expr::Outcome;
 use crate::kernels::{Bits, RankedBits, Stretches, map, pick};
 use crate::query::aggregate::Groups;
-use crate::query::scan::recipe::{Comparison, Formula, Input, Recipe, Shortcut};
+use crate::query::scan::recipe::{Formula, Input, Recipe, Shortcut};
 use crate::query::scan::{KeyId, Span};
 
 /// A formula holds the ordinals of all its inputs for this many rows at a time.
@@ -112,8 +112,8 @@ impl Batch<'_> {
                     _ if it.0.may_divide_by_zero() => self.with_quotient((key, formula), it, rows),
                     _ => self.with_numbers(&it.1, rows),
                 },
-                Some(Shortcut::Comparison(Comparison { sides, results: [.., None], .. })) => {
-                    self.with_ordinal(key, &self.with_stored(sides, rows)?)
+                Some(Shortcut::Comparison((it, _))) if matches!(it.results, [.., None]) => {
+                    self.with_ordinal(key, &self.with_stored(&it.sides, rows)?)
                 }
                 _ => self.with_ordinal(key, rows),
             },

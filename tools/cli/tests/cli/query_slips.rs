@@ -225,9 +225,11 @@ fn a_flag_that_is_spelt_in_two_ways_gets_a_warning() {
     assert_eq!(matching(&sandbox, "ok = false"), 1);
 
     sandbox.ok("build log.csv -o idx");
-    sandbox.write("tags.csv", "user,vip,country\na,Yes,NO\nb,No,SE\n");
+    sandbox.write("tags.csv", "user,vip,vip_years,country\na,Yes,3,NO\nb,No,0,SE\n");
     sandbox.ok("tags load idx tags.csv --theme crm --date 2026-01-05");
     sandbox.fails("audience idx tag.vip --strict", 1, "write tag.vip = Yes");
+    sandbox.fails("audience idx 'tag.vip or tag.vip_years > 2' --strict", 1, "write tag.vip = Yes");
+    sandbox.fails("audience idx 'tag.\"vip\"' --strict", 1, "write tag.vip = Yes");
     sandbox.fails("audience idx 'tag.vip = true' --strict", 1, "did you mean \"Yes\"");
     sandbox.ok("audience idx 'tag.vip is not null' --strict");
     sandbox.ok("audience idx tag.country --strict");
