@@ -129,6 +129,7 @@ impl<'a> Buckets<'a> {
     /// Those of `bursts`, numbered from 0, that are in some `buckets`.
     pub fn select(&self, bursts: Range<usize>, buckets: &Range<usize>) -> Result<Bits> {
         let Some(more) = buckets.len().checked_sub(1) else { return Ok(Bits::none(bursts.len())) };
-        Ok(Bits::of_bytes(self.of(bursts)?, buckets.start as u8, more as u8))
+        let (lowest, more) = (buckets.start as u8, more as u8);
+        Ok(Bits::of(self.of(bursts)?, move |bucket| bucket.wrapping_sub(lowest) <= more))
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::buckets::{BucketsEncoder, StartSample};
 use super::packed::width_for;
 use super::{Clock, FileBuilder, Scratch, SectionKind, Spool, TimeBounds};
-use crate::kernels::{PAIRS, PairLayout, accelerated, load, map, ones, prefetch};
+use crate::kernels::{BLOCK, Block, Cpu, PairLayout, accelerated, load, map, ones, prefetch};
 use crate::time::Periods;
 use crate::{Result, Timestamp};
 
@@ -115,13 +115,13 @@ impl<'a> Bursts<'a> {
     pub fn periods(&self, periods: &Periods) -> [Vec<u32>; 2] {
         let (clock, mut numbers) = (self.clock, [(); 2].map(|()| vec![0; self.len]));
         let [starts, ends] = &mut numbers;
-        let mut blocks = starts.chunks_mut(PAIRS).zip(ends.chunks_mut(PAIRS));
+        let mut blocks = starts.chunks_mut(BLOCK).zip(ends.chunks_mut(BLOCK));
         self.for_each_block(
             #[inline(always)]
             |_, block| {
                 let Some((starts, ends)) = blocks.next() else { return };
                 periods.write_numbers(&block.starts, |ticks| clock.time(ticks), starts);
-                periods.write_numbers(&block.ends[1..], |ticks| clock.time(ticks), ends);
+                periods.write_numbers(&block.ends(), |ticks| clock.time(ticks), ends);
             },
         );
         numbers
@@ -132,19 +132,18 @@ impl<'a> Bursts<'a> {
     pub fn for_each_block(&self, mut visit: impl FnMut(usize, &BurstBlock)) {
         let layout = PairLayout::new(self.clock.start_bytes.into(), self.clock.span_bytes.into());
         accelerated!(|cpu| {
-            let zeros = [0; PAIRS];
+            let zeros = [0; BLOCK];
             let mut block =
-                BurstBlock { starts: zeros, spans: zeros, ends: [0; PAIRS + 1], lines: 0 };
-            for (index, first) in (0..self.len).step_by(PAIRS).enumerate() {
-                let BurstBlock { starts, spans, ends, lines } = &mut block;
+                BurstBlock { starts: zeros, spans: zeros, end_before: 0, lines: 0, cpu };
+            for (index, first) in (0..self.len).step_by(BLOCK).enumerate() {
+                let BurstBlock { starts, spans, lines, .. } = &mut block;
                 layout.unpack(cpu, &self.lines[first * self.stride..], [starts, spans]);
-                *lines = u64::MAX >> (first + PAIRS).saturating_sub(self.len);
+                *lines = u64::MAX >> (first + BLOCK).saturating_sub(self.len);
                 if *lines != u64::MAX {
                     spans[self.len - first..].fill(0);
                 }
-                ends[0] = ends[PAIRS];
-                (0..PAIRS).for_each(|line| ends[line + 1] = starts[line].wrapping_add(spans[line]));
                 visit(index, &block);
+                block.end_before = block.starts[BLOCK - 1].wrapping_add(block.spans[BLOCK - 1]);
             }
         });
     }
@@ -192,34 +191,33 @@ impl BurstTable {
 /// Up to 64 lines of the table, unpacked. A set of them is a word.
 #[repr(C, align(64))]
 pub(crate) struct BurstBlock {
-    starts: [u64; PAIRS],
-    spans: [u64; PAIRS],
-    /// Of the line before the block, and then of each.
-    ends: [u64; PAIRS + 1],
+    pub starts: Block,
+    pub spans: Block,
+    /// Of the line before the block.
+    end_before: u64,
     /// The lines that exist.
     lines: u64,
+    cpu: Cpu,
 }
 
 impl BurstBlock {
     #[inline(always)]
-    pub fn start(&self, line: usize) -> u64 {
-        self.starts[line]
+    pub fn ends(&self) -> Block {
+        each_pair(self.starts, self.spans, u64::wrapping_add)
     }
 
+    /// The pause before each line, which means nothing for a user's first burst.
     #[inline(always)]
-    pub fn end(&self, line: usize) -> u64 {
-        self.ends[line + 1]
+    pub fn pauses(&self) -> Block {
+        each_pair(self.starts, self.cpu.preceding(self.end_before, self.ends()), u64::wrapping_sub)
     }
 
+    /// To the end of each line from the start of its stretch, where stretches start at `firsts`. The one
+    /// that is under way `began` then, which is kept up to date.
     #[inline(always)]
-    pub fn span(&self, line: usize) -> u64 {
-        self.spans[line]
-    }
-
-    /// It means nothing for a user's first burst.
-    #[inline(always)]
-    pub fn pause_before(&self, line: usize) -> u64 {
-        self.starts[line].wrapping_sub(self.ends[line])
+    pub fn elapsed(&self, firsts: u64, began: &mut u64) -> Block {
+        let origins = self.cpu.filled_forward(self.starts, firsts, began);
+        each_pair(self.ends(), origins, u64::wrapping_sub)
     }
 
     /// It cannot overflow in a sound file, where no span reaches 32 hours.
@@ -228,10 +226,16 @@ impl BurstBlock {
         self.spans.iter().fold(0, |total, &span| total.wrapping_add(span))
     }
 
-    /// The lines that pass `test`.
+    /// The lines whose `ticks` are above a `limit`.
     #[inline(always)]
-    pub fn select(&self, test: impl Fn(usize) -> bool) -> u64 {
-        (0..PAIRS).fold(0, |passed, line| passed | u64::from(test(line)) << line) & self.lines
+    pub fn above(&self, ticks: Block, limit: u64) -> u64 {
+        self.cpu.above(ticks, limit) & self.lines
+    }
+
+    /// The same for those that are at least `least`.
+    #[inline(always)]
+    pub fn at_least(&self, ticks: Block, least: u64) -> u64 {
+        if least == 0 { self.lines } else { self.above(ticks, least - 1) }
     }
 
     /// The lines in a set.
@@ -239,4 +243,12 @@ impl BurstBlock {
     pub fn lines_of(&self, set: u64) -> impl Iterator<Item = usize> + use<> {
         ones(set & self.lines)
     }
+}
+
+#[inline(always)]
+fn each_pair(mut a: Block, b: Block, operation: impl Fn(u64, u64) -> u64) -> Block {
+    for (a, b) in a.iter_mut().zip(&b) {
+        *a = operation(*a, *b);
+    }
+    a
 }

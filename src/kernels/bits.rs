@@ -2,6 +2,7 @@
 
 use std::ops::{BitAndAssign, BitOrAssign, Range, SubAssign};
 
+use super::bytes::high_bits;
 use super::words::LANES;
 use super::{Words, accelerated};
 
@@ -268,14 +269,15 @@ fn used(words: &[u64]) -> u64 {
 /// Which of up to 64 pairs pass `test`. Asking them all at once saves a branch on each.
 #[inline(always)]
 pub(super) fn verdicts<A: Copy, B: Copy>(a: &[A], b: &[B], test: impl Fn(A, B) -> bool) -> u64 {
-    let mut passed = 0;
     if let (Some(a), Some(b)) = (a.first_chunk::<64>(), b.first_chunk::<64>()) {
         // A known length unrolls.
+        let mut flags = [0; 64];
         for place in 0..64 {
-            passed |= u64::from(test(a[place], b[place])) << place;
+            flags[place] = u8::from(test(a[place], b[place])).wrapping_neg();
         }
-        return passed;
+        return high_bits(flags);
     }
+    let mut passed = 0;
     for (place, (&a, &b)) in a.iter().zip(b).enumerate() {
         passed |= u64::from(test(a, b)) << place;
     }

@@ -1,11 +1,8 @@
-//! Bytes a word or a vector at a time. To test them, the compiler would first widen each to a word.
+//! Bytes a word or a vector at a time.
 
 #![allow(unsafe_code)]
 
 use byteorder::{ByteOrder, LE};
-
-use super::bits::verdicts;
-use super::{Bits, Cpu, Words, accelerated};
 
 /// The eight bytes at `offset`, with zeros for any past the end.
 #[inline(always)]
@@ -20,37 +17,21 @@ pub(crate) fn load(bytes: &[u8], offset: usize) -> u64 {
     }
 }
 
-impl Bits {
-    /// The positions of the bytes that are from `lowest` to `more` above it.
-    pub fn of_bytes(bytes: &[u8], lowest: u8, more: u8) -> Bits {
-        let mut words = Words::dirty(bytes.len().div_ceil(64));
-        accelerated!(|cpu| for (word, bytes) in words.iter_mut().zip(bytes.chunks(64)) {
-            *word = in_range(cpu, bytes, lowest, more);
-        });
-        Bits { words }
-    }
-}
-
-/// For up to 64 bytes.
+/// The positions of the bytes whose high bit is set.
 #[inline(always)]
-fn in_range(cpu: Cpu, bytes: &[u8], lowest: u8, more: u8) -> u64 {
+pub(super) fn high_bits(bytes: [u8; 64]) -> u64 {
     #[cfg(target_arch = "x86_64")]
-    if let Some(&bytes) = bytes.first_chunk::<64>().filter(|_| cpu.has_avx2()) {
-        use std::arch::x86_64::*;
-        // SAFETY: the CPU has AVX2, and any 32 bytes are a vector.
-        return unsafe {
-            let mut passed = 0;
-            for half in std::mem::transmute::<[u8; 64], [__m256i; 2]>(bytes) {
-                let above = _mm256_sub_epi8(half, _mm256_set1_epi8(lowest.cast_signed()));
-                let capped = _mm256_min_epu8(above, _mm256_set1_epi8(more.cast_signed()));
-                let own = _mm256_movemask_epi8(_mm256_cmpeq_epi8(above, capped));
-                passed = passed >> 32 | u64::from(own.cast_unsigned()) << 32;
-            }
-            passed
-        };
+    // SAFETY: every x86-64 has SSE2, and any 16 bytes are a vector.
+    unsafe {
+        use std::arch::x86_64::{__m128i, _mm_movemask_epi8};
+        let vectors = std::mem::transmute::<[u8; 64], [__m128i; 4]>(bytes);
+        vectors.iter().rfold(0, |set, &it| set << 16 | u64::from(_mm_movemask_epi8(it) as u16))
     }
-    _ = cpu;
-    verdicts(bytes, bytes, |byte, _| byte.wrapping_sub(lowest) <= more)
+    #[cfg(not(target_arch = "x86_64"))]
+    bytes.as_chunks().0.iter().rfold(0, |set, &eight| {
+        let high = u64::from_le_bytes(eight) & 0x8080_8080_8080_8080;
+        set << 8 | high.wrapping_mul(0x0002_0408_1020_4081) >> 56
+    })
 }
 
 #[cfg(test)]
@@ -62,13 +43,8 @@ mod tests {
         #![proptest_config(crate::seeded(128))]
 
         #[test]
-        fn vectors_agree_with_single_bytes(
-            bytes in prop::collection::vec(any::<u8>(), 0..200),
-            lowest: u8,
-            more: u8,
-        ) {
-            let expected = Bits::of(&bytes, |byte| byte.wrapping_sub(lowest) <= more);
-            prop_assert_eq!(Bits::of_bytes(&bytes, lowest, more), expected);
+        fn high_bits_are_gathered(bytes: [u8; 64]) {
+            prop_assert!(super::super::ones(high_bits(bytes)).eq((0..64).filter(|&it| bytes[it] > 127)));
         }
     }
 }

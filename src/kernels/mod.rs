@@ -1,6 +1,7 @@
 //! Operations on whole sets and lists of rows, with the CPU's best instructions.
 
 mod bits;
+mod blocks;
 mod bytes;
 mod cpu;
 mod lists;
@@ -16,11 +17,12 @@ mod window;
 mod words;
 
 pub(crate) use bits::{Bits, ones, set_from, set_range, word_from};
+pub(crate) use blocks::{BLOCK, Block};
 pub(crate) use bytes::load;
 pub(crate) use cpu::{Cpu, LOOKAHEAD, accelerated, prefetch, with_best_cpu};
 pub(crate) use lists::{greatest, map, pick, update_some};
 pub(crate) use order::{Direction, Stretches};
-pub(crate) use pairs::{PAIRS, PairLayout};
+pub(crate) use pairs::PairLayout;
 pub(crate) use ranked::RankedBits;
 pub(crate) use unpack::unpack;
 pub(crate) use varints::{

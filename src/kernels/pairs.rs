@@ -2,13 +2,10 @@
 
 #![allow(unsafe_code)]
 
-use super::{Cpu, prefetch};
+use super::{BLOCK, Block, Cpu, prefetch};
 
 /// How far ahead of the lines in hand their successors are asked for.
 const PREFETCH_BYTES: usize = 2048;
-
-/// The lines that are unpacked at a time.
-pub(crate) const PAIRS: usize = 64;
 
 /// How many bytes each of a line's numbers has.
 #[derive(Clone, Copy)]
@@ -35,22 +32,22 @@ impl PairLayout {
         PairLayout { first, second, spread, wide_spread }
     }
 
-    /// Unpacks the lines that `bytes` starts with. Missing bytes read as zeros.
+    /// Unpacks the block of lines that `bytes` starts with. Missing bytes read as zeros.
     #[inline(always)]
-    pub fn unpack(&self, cpu: Cpu, bytes: &[u8], [firsts, seconds]: [&mut [u64; PAIRS]; 2]) {
+    pub fn unpack(&self, cpu: Cpu, bytes: &[u8], [firsts, seconds]: [&mut Block; 2]) {
         let stride = self.first + self.second;
         (0..8).for_each(|line| prefetch(bytes, PREFETCH_BYTES + line * 64));
         #[cfg(target_arch = "x86_64")]
-        if cpu.has_avx512() && stride <= 8 && bytes.len() >= (PAIRS - 8) * stride + 64 {
+        if cpu.has_avx512() && stride <= 8 && bytes.len() >= (BLOCK - 8) * stride + 64 {
             use std::arch::x86_64::*;
             // SAFETY: the CPU has AVX-512. Each load takes 64 bytes from the start of one of the lines
-            // but the last seven, which were just seen to exist, and each store fills eight of `PAIRS`.
+            // but the last seven, which were just seen to exist, and each store fills eight of `BLOCK`.
             return unsafe {
                 let spread = _mm512_loadu_si512(self.wide_spread.as_ptr().cast());
                 let [first_mask, second_mask] =
                     [self.first, self.second].map(|len| _mm512_set1_epi64((1 << (8 * len)) - 1));
                 let shift = _mm512_set1_epi64(8 * self.first as i64);
-                for line in (0..PAIRS).step_by(8) {
+                for line in (0..BLOCK).step_by(8) {
                     let packed = _mm512_loadu_si512(bytes.as_ptr().add(line * stride).cast());
                     let lines = _mm512_permutexvar_epi8(spread, packed);
                     let second = _mm512_and_si512(_mm512_srlv_epi64(lines, shift), second_mask);
@@ -61,14 +58,14 @@ impl PairLayout {
             };
         }
         #[cfg(target_arch = "x86_64")]
-        if cpu.has_avx2() && bytes.len() >= (PAIRS - 1) * stride + 16 {
+        if cpu.has_avx2() && bytes.len() >= (BLOCK - 1) * stride + 16 {
             use std::arch::x86_64::*;
             // SAFETY: the CPU has AVX2. Each load takes 16 bytes from the start of one of
-            // `PAIRS` lines, which were just seen to exist, and each store fills four of `PAIRS`.
+            // `BLOCK` lines, which were just seen to exist, and each store fills four of `BLOCK`.
             return unsafe {
                 let spread =
                     _mm256_broadcastsi128_si256(_mm_loadu_si128(self.spread.as_ptr().cast()));
-                for line in (0..PAIRS).step_by(4) {
+                for line in (0..BLOCK).step_by(4) {
                     let at = |next: usize| bytes.as_ptr().add((line + next) * stride).cast();
                     let even = _mm256_shuffle_epi8(_mm256_loadu2_m128i(at(2), at(0)), spread);
                     let odd = _mm256_shuffle_epi8(_mm256_loadu2_m128i(at(3), at(1)), spread);
@@ -114,7 +111,7 @@ mod tests {
             second in 1..=8usize,
         ) {
             let unpack = |cpu| {
-                let mut numbers = [[0; PAIRS]; 2];
+                let mut numbers = [[0; BLOCK]; 2];
                 PairLayout::new(first, second).unpack(cpu, &bytes, numbers.each_mut());
                 numbers
             };

@@ -1,10 +1,8 @@
 //! A set with running totals, and the sets that are numbered by its members.
 
-use std::hint::select_unpredictable;
-
 use super::totals::ones_before;
 use super::window::{self, WINDOW};
-use super::{Bits, Words, accelerated, map, ones, set_from};
+use super::{Bits, Stretches, Words, accelerated, map, set_from};
 
 /// Finding both ends of one stretch costs about as much as listing the members of this many words.
 const WORDS_PER_SEARCH: usize = 6;
@@ -33,13 +31,7 @@ impl RankedBits {
         self.before[bit / 64] as usize + word.count_ones() as usize
     }
 
-    /// The member that has `n` members below it.
-    pub fn nth(&self, n: usize) -> Option<usize> {
-        let index = self.before.partition_point(|&before| before as usize <= n).checked_sub(1)?;
-        ones(self.words[index]).nth(n - self.before[index] as usize).map(|it| index * 64 + it)
-    }
-
-    /// [`RankedBits::nth`] for each of some `ranks` that never fall, or `end` where there is none.
+    /// For each of some `ranks` that never fall, the member with so many below it, or else `end`.
     pub fn nth_each(&self, ranks: &[u32], end: u32) -> Vec<u32> {
         let (words, before, len) = (&*self.words, &self.before[..self.words.len()], self.len());
         let mut found = vec![end; ranks.len()];
@@ -71,10 +63,19 @@ impl RankedBits {
         [self.nth_each(&ranks, end), self.nth_each(&map(&ranks, |rank| rank + 1), end)]
     }
 
-    /// Each word, with how many members come before it.
-    #[inline(always)]
-    pub(super) fn ranked_words(&self) -> impl Iterator<Item = (usize, u64)> {
-        self.before.iter().zip(&*self.words).map(|(&before, &word)| (before as usize, word))
+    /// Those of `rows` that lie in the `chosen` ones of those stretches.
+    pub fn members_within(&self, chosen: &Bits, rows: &Bits) -> Vec<u32> {
+        let ([starts, stops], mut found) = (self.stretches(chosen, u32::MAX), Vec::new());
+        for (start, stop) in starts.into_iter().zip(stops) {
+            let within = start as usize..(stop as usize).min(rows.words.len() * 64);
+            found.extend(rows.iter_in(within).map(|row| row as u32));
+        }
+        found
+    }
+
+    /// For each word, how many members come before it.
+    pub(super) fn before(&self) -> &[u32] {
+        &self.before
     }
 
     /// Taking each member as the start of a stretch, which stretch each of `rows` is in.
@@ -116,10 +117,10 @@ impl RankedBits {
 
     /// Taking each member as the start of a stretch, holds `n` if the `n`-th has one of `rows`.
     pub fn touched(&self, rows: &Bits) -> Bits {
-        let mut words =
-            if rows.seems_dense() { self.touched_by_many(rows) } else { self.touched_by_few(rows) };
-        words.truncate(self.len().div_ceil(64));
-        Bits { words }
+        match rows.words.len() <= self.words.len() && rows.seems_dense() {
+            true => Stretches { joined: &self.complement() }.up_to(rows).extract(self),
+            false => self.touched_by_few(rows),
+        }
     }
 
     /// The item of each of `rows`, given one for each stretch, unless a stretch has two of `rows`.
@@ -128,7 +129,7 @@ impl RankedBits {
         (touched.count() == rows.count()).then(|| touched.compress(items))
     }
 
-    fn touched_by_few(&self, rows: &Bits) -> Words {
+    fn touched_by_few(&self, rows: &Bits) -> Bits {
         // The spare word in front takes the stretch before the first.
         let mut touched = Words::zeroed(self.len().div_ceil(64) + 3);
         accelerated!(|cpu| rows.for_each_word(
@@ -142,28 +143,7 @@ impl RankedBits {
                 set_from(&mut touched, place, cpu.extract(reached_ends, ends));
             }
         ));
-        touched[1..].into()
-    }
-
-    fn touched_by_many(&self, rows: &Bits) -> Words {
-        // Addition carries a row's mark to the start of the next stretch.
-        let mut followed = Words::zeroed(self.len() / 64 + 1);
-        accelerated!(|cpu| {
-            let (mut index, mut current, mut used, mut is_open) = (0, 0, 0, 0);
-            for (&word, &starts) in rows.words.iter().zip(&*self.words) {
-                let seeds = word << 1 | is_open;
-                let (sum, carried) = (!starts).overflowing_add(seeds & !starts);
-                is_open = u64::from(carried) | word >> 63;
-                let (found, count) = (cpu.extract(sum | seeds, starts), starts.count_ones());
-                current |= found << used;
-                followed[index] = current;
-                let is_full = used + count >= 64;
-                current = select_unpredictable(is_full, found >> 1 >> (63 - used), current);
-                (index, used) = (index + usize::from(is_full), (used + count) % 64);
-            }
-            followed[index] = current | is_open << used;
-        });
-        Bits { words: followed }.shifted_down().words
+        Bits { words: touched[1..][..self.len().div_ceil(64)].into() }
     }
 }
 
@@ -189,7 +169,7 @@ mod tests {
         fn members_are_counted_and_found(bits in sets(), others in sets()) {
             let ranked = RankedBits::new(bits);
             for (n, member) in ranked.iter().enumerate() {
-                prop_assert_eq!((ranked.rank(member), ranked.nth(n)), (n + 1, Some(member)));
+                prop_assert_eq!((ranked.rank(member), ranked.nth_each(&[n as u32], 0)), (n + 1, vec![member as u32]));
             }
             let rows = others.to_vec();
             let expected = rows.iter().map(|&row| (ranked.rank(row as usize) as u32).wrapping_sub(1));
@@ -207,7 +187,10 @@ mod tests {
             let chosen = Bits::of(&all, |start| (start as usize).is_multiple_of(one_in));
             all.push(9000);
             let expected = [chosen.select(&all), chosen.select(&all[1..])];
-            prop_assert_eq!(RankedBits::new(starts).stretches(&chosen, 9000), expected);
+            let (starts, rows) = (RankedBits::new(starts), Bits::of(&[0, 1, 2].repeat(3000), |it| it > 0));
+            let within = expected[0].iter().zip(&expected[1]).flat_map(|(&start, &stop)| start..stop);
+            prop_assert!(within.filter(|row| row % 3 > 0).eq(starts.members_within(&chosen, &rows)));
+            prop_assert_eq!(starts.stretches(&chosen, 9000), expected);
         }
 
         #[test]
@@ -217,13 +200,11 @@ mod tests {
             let starts = RankedBits::new(starts);
             rows.iter().for_each(|row| expected.insert(starts.rank(row) - 1));
             prop_assert_eq!(&starts.touched(&rows), &expected);
-            let firsts = super::super::Stretches { joined: &starts.complement() }.firsts(&rows);
+            let firsts = Stretches { joined: &starts.complement() }.firsts(&rows);
             let numbers = Vec::from_iter(0..starts.len() as u32);
             prop_assert_eq!(starts.pick_once(&firsts, &numbers), Some(expected.to_vec()));
             prop_assert_eq!(starts.pick_once(&rows, &numbers).is_some(), rows == firsts);
-            for words in [starts.touched_by_few(&rows), starts.touched_by_many(&rows)] {
-                prop_assert!(words.starts_with(&expected.words));
-            }
+            prop_assert_eq!(starts.touched_by_few(&rows), expected);
         }
     }
 }

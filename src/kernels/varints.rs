@@ -106,7 +106,7 @@ pub(crate) fn sum_short_varints(cpu: Cpu, bytes: &[u8], count: usize) -> Option<
 /// The sum of the first `n` varints of `bytes`, for each `n` from 0. One of over eight bytes, which no
 /// gap takes, counts as some other number.
 pub(crate) fn running_sums(bytes: &[u8]) -> Vec<u64> {
-    let mut starts = high_bits(bytes, |eight| !eight).to_vec();
+    let mut starts = Bits::of(bytes, |byte| byte < 0x80).to_vec();
     starts.iter_mut().for_each(|end| *end += 1);
     starts.splice(0..0, [0, 0]);
     let mut sum = 0u64;
@@ -124,11 +124,10 @@ pub(crate) fn running_sums(bytes: &[u8]) -> Vec<u64> {
 /// How many varints end in `bytes`, and the positions of those whose length and last byte show that
 /// they are below `limit`. That is all that are below it by more than its last byte's unit.
 pub(crate) fn varints_below(bytes: &[u8], limit: u64) -> (usize, Bits) {
-    const EACH: u64 = u64::MAX / 0xff;
     let continued_bytes = limit.max(1).ilog2() / 7;
-    let last_byte = limit >> (7 * continued_bytes);
-    let ends = high_bits(bytes, |eight| !eight);
-    let is_large = high_bits(bytes, |eight| (eight & (0x7f * EACH)) + (0x80 - last_byte) * EACH);
+    let last_byte = (limit >> (7 * continued_bytes)) as u8;
+    let ends = Bits::of(bytes, |byte| byte < 0x80);
+    let is_large = Bits::of(bytes, |byte| byte & 0x7f >= last_byte);
 
     // The bytes that follow as many continued ones as `limit` has, and then one more.
     let continued = ends.complement();
@@ -137,28 +136,6 @@ pub(crate) fn varints_below(bytes: &[u8], limit: u64) -> (usize, Bits) {
     let mut doubtful = as_long.intersection(&continued).shifted_up();
     doubtful.add_intersection(&as_long, &is_large);
     (ends.count(), doubtful.complement().extract(&ends))
-}
-
-/// The positions of the bytes whose high bit is set once `change` has had them, eight at a time.
-#[inline(always)]
-fn high_bits(bytes: &[u8], change: impl Fn(u64) -> u64 + Copy) -> Bits {
-    let word = move |block: &[u8; 64]| {
-        block.as_chunks().0.iter().rfold(0, |word, &eight| {
-            let high = change(u64::from_le_bytes(eight)) & 0x8080_8080_8080_8080;
-            word << 8 | high.wrapping_mul(0x0002_0408_1020_4081) >> 56
-        })
-    };
-    Bits::of_words(
-        bytes.chunks(64),
-        #[inline(always)]
-        move |block| match block.first_chunk() {
-            Some(whole) => word(whole),
-            None => {
-                let padded = std::array::from_fn(|at| block.get(at).copied().unwrap_or(0));
-                word(&padded) & ((1 << block.len()) - 1)
-            }
-        },
-    )
 }
 
 #[cfg(test)]

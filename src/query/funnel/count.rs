@@ -42,7 +42,8 @@ pub(super) struct Count<'c, 'k> {
 /// Finds the users who are in more than one group.
 pub(super) struct SeveralGroups {
     some_group: Vec<u32>,
-    users: Bits,
+    /// Setting a bit would wait for the one before.
+    is_in_several: Vec<bool>,
 }
 
 impl SeveralGroups {
@@ -53,9 +54,10 @@ impl SeveralGroups {
         });
         let differs =
             Bits::of_pairs(&known, groups, |known, it| (known != NO_GROUP) & (known != it));
-        let mut several = differs.compress(users);
-        several.dedup();
-        self.users.insert_all(&several);
+        differs
+            .compress(users)
+            .into_iter()
+            .for_each(|user| self.is_in_several[user as usize] = true);
     }
 }
 
@@ -77,7 +79,7 @@ pub(super) fn chunk(
         users: vec![chunk.nobody(); pattern.slots.len()],
         entered: chunk.nobody(),
         visits: pattern.slots.iter().map(|_| Vec::new()).collect(),
-        several: SeveralGroups { some_group, users: chunk.nobody() },
+        several: SeveralGroups { is_in_several: vec![false; some_group.len()], some_group },
     };
     if let Some(batch) = chunk.gather_if_few(pattern.anchor)? {
         count.add(&batch)?;
@@ -99,7 +101,7 @@ pub(super) fn chunk(
             worker.reached[slot].add(worker.groups.len(), &visits);
         }
     }
-    worker.users_in_several_groups += several.users.count() as u64;
+    worker.users_in_several_groups += Bits::of(&several.is_in_several, |it| it).count() as u64;
     users.truncate(steps);
     Ok(users)
 }

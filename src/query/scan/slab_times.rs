@@ -257,8 +257,10 @@ impl<'a> SlabTimes<'a> {
         bursts.for_each_block(
             #[inline(always)]
             |index, it| {
-                meeting.words[index] = it.select(|line| meets(it.start(line), it.end(line)));
-                cut.words[index] = it.select(|line| is_cut(it.start(line), it.end(line)));
+                let (starts, ends) = (it.starts, it.ends());
+                let meets = it.at_least(ends, first) & !it.above(starts, last);
+                meeting.words[index] = meets;
+                cut.words[index] = meets & (!it.at_least(starts, first) | it.above(ends, last));
             },
         );
         Ok([meeting, cut])
@@ -285,13 +287,7 @@ impl<'a> SlabTimes<'a> {
             let [meeting, cut] = self.bursts_meeting(from, until)?;
             let joined = &self.burst_starts.complement();
             *rows &= &Stretches { joined }.onward(&meeting.deposit(&self.burst_starts));
-            let mut doubtful = Vec::new();
-            for first in cut.iter().filter_map(|it| self.burst_starts.nth(it)) {
-                let end = self.burst_starts.first_in(first + 1..self.rows.end);
-                let within = rows.iter_in(first..end.unwrap_or(self.rows.end));
-                doubtful.extend(within.map(|row| row as u32));
-            }
-            doubtful
+            self.burst_starts.members_within(&cut, rows)
         };
         let outside = Bits::of(&self.times(&doubtful)?, |time| is_outside(time, time));
         pick(&doubtful, &outside.to_vec()).into_iter().for_each(|row| rows.remove(row as usize));

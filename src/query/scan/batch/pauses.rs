@@ -1,9 +1,7 @@
 //! Where a user pauses: the stretches that a window cannot span, and sessions.
 
-use std::hint::select_unpredictable;
-
 use super::Batch;
-use crate::format::{BURST_GAP, BurstBlock};
+use crate::format::BURST_GAP;
 use crate::kernels::{Bits, Direction, Stretches};
 use crate::query::scan::Selection;
 use crate::{Duration, Result};
@@ -38,8 +36,9 @@ impl Batch<'_> {
             #[inline(always)]
             |index, block| {
                 // What this says of a user's first burst can only make more bursts seem late.
-                cuts.words[index] = block.select(|line| block.pause_before(line) > limit);
-                late.words[index] = late_bursts(block, cuts.words[index], limit, &mut began);
+                let firsts = block.above(block.pauses(), limit);
+                late.words[index] = block.above(block.elapsed(firsts, &mut began), limit);
+                cuts.words[index] = firsts;
                 if let Some(recent) = &mut recent {
                     recent.note(index, block);
                 }
@@ -92,11 +91,11 @@ impl Batch<'_> {
             #[inline(always)]
             |index, block| {
                 let (cuts, others) = (&mut cuts.words[index], others.words[index]);
-                *cuts |= block.select(|line| block.pause_before(line) > longest);
-                let spans = block.lines_of(others).map(|line| block.span(line));
+                let pauses = block.pauses();
+                *cuts |= block.above(pauses, longest);
+                let spans = block.lines_of(others).map(|line| block.spans[line]);
                 ticks += u128::from(spans.fold(block.total_span(), u64::wrapping_sub));
-                let bridged =
-                    block.lines_of(!(*cuts | others)).map(|line| block.pause_before(line));
+                let bridged = block.lines_of(!(*cuts | others)).map(|line| pauses[line]);
                 ticks += bridged.map(u128::from).sum::<u128>();
                 *cuts &= !others;
             },
@@ -108,28 +107,4 @@ impl Batch<'_> {
     pub fn same_session(&self, gap: Duration) -> Result<Bits> {
         Ok(self.same_user().difference(&self.session_starts(self.selection(Selection::ALL)?, gap)?))
     }
-}
-
-/// The bursts that end more than `limit` after their stretch began, which for the first was `began`.
-#[inline(always)]
-fn late_bursts(block: &BurstBlock, cuts: u64, limit: u64, began: &mut u64) -> u64 {
-    // Going through all the lines costs as much as picking out a quarter of them.
-    if cuts.count_zeros() > 16 {
-        let mut starts = [0; 64];
-        for (line, start) in starts.iter_mut().enumerate() {
-            *began = select_unpredictable(cuts >> line & 1 == 1, block.start(line), *began);
-            *start = *began;
-        }
-        return block.select(|line| block.end(line).wrapping_sub(starts[line]) > limit);
-    }
-    let mut late = block.select(|line| block.span(line) > limit);
-    let start_of = |line: usize| match (cuts << (63 - line)).leading_zeros() as usize {
-        back if back <= line => block.start(line - back),
-        _ => *began,
-    };
-    for line in block.lines_of(!cuts) {
-        late |= u64::from(block.end(line).wrapping_sub(start_of(line)) > limit) << line;
-    }
-    *began = start_of(63);
-    late
 }

@@ -28,10 +28,10 @@ impl RecentBursts {
 
     #[inline(always)]
     pub fn note(&mut self, index: usize, block: &BurstBlock) {
-        let (ticks, any) = (self.ticks, block.select(|line| block.end(line) >= self.ticks));
+        let any = block.at_least(block.ends(), self.ticks);
         if any != 0 {
             self.any.words[index] = any;
-            self.cut.words[index] = any & block.select(|line| block.start(line) < ticks);
+            self.cut.words[index] = any & !block.at_least(block.starts, self.ticks);
         }
     }
 }
@@ -81,10 +81,6 @@ impl Batch<'_> {
                 (onward.intersection(rows), cut)
             }
         };
-        let rows_from = |first: usize| {
-            let end = starts.first_in(first + 1..self.rows.end).unwrap_or(self.rows.end);
-            rows.iter_in(first..end).map(|row| row as u32)
-        };
-        Ok((sure, doubtful.iter().filter_map(|it| starts.nth(it)).flat_map(rows_from).collect()))
+        Ok((sure, starts.members_within(doubtful, rows)))
     }
 }
