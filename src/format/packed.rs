@@ -95,11 +95,6 @@ impl<'a> Packed<'a> {
 
     /// The numbers at `indexes`, which must be at most 32 bits wide.
     pub fn unpack(&self, indexes: Range<usize>) -> Vec<u32> {
-        // Every eighth number starts a byte.
-        let skipped = indexes.start % 8;
-        let bytes = self.bytes.get(indexes.start / 8 * self.width..).unwrap_or_default();
-        let mut numbers = unpack(bytes, self.width, skipped + indexes.len());
-        numbers.drain(..skipped);
-        numbers
+        unpack(self.bytes, self.width, indexes)
     }
 }

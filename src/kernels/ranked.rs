@@ -2,7 +2,7 @@
 
 use super::totals::ones_before;
 use super::window::{self, WINDOW};
-use super::{Bits, Stretches, Words, accelerated, map, set_from};
+use super::{Bits, Stretches, Words, accelerated, map, set_from, with_best_cpu};
 
 /// Finding both ends of one stretch costs about as much as listing the members of this many words.
 const WORDS_PER_SEARCH: usize = 6;
@@ -11,7 +11,7 @@ const WORDS_PER_SEARCH: usize = 6;
 #[derive(Default)]
 pub(crate) struct RankedBits {
     bits: Bits,
-    before: Vec<u32>,
+    before: Words,
 }
 
 impl RankedBits {
@@ -21,19 +21,19 @@ impl RankedBits {
 
     /// How many members there are.
     pub fn len(&self) -> usize {
-        (self.before.len() * 64).checked_sub(1).map_or(0, |last| self.rank(last))
+        (self.words.len() * 64).checked_sub(1).map_or(0, |last| self.rank(last))
     }
 
     /// How many members are at most `bit`, which must be within the set's room.
     #[inline(always)]
     pub fn rank(&self, bit: usize) -> usize {
         let word = self.bits.words[bit / 64] << (63 - bit % 64);
-        self.before[bit / 64] as usize + word.count_ones() as usize
+        self.before.halves()[bit / 64] as usize + word.count_ones() as usize
     }
 
     /// For each of some `ranks` that never fall, the member with so many below it, or else `end`.
     pub fn nth_each(&self, ranks: &[u32], end: u32) -> Vec<u32> {
-        let (words, before, len) = (&*self.words, &self.before[..self.words.len()], self.len());
+        let (words, before, len) = (&*self.words, self.before(), self.len());
         let mut found = vec![end; ranks.len()];
         let ranks = &ranks[..ranks.partition_point(|&rank| (rank as usize) < len)];
         let mut first = 0;
@@ -74,29 +74,38 @@ impl RankedBits {
     }
 
     /// For each word, how many members come before it.
+    #[inline(always)]
     pub(super) fn before(&self) -> &[u32] {
-        &self.before
+        &self.before.halves()[..self.words.len()]
     }
 
     /// Taking each member as the start of a stretch, which stretch each of `rows` is in.
     pub fn stretches_of(&self, rows: &[u32]) -> Vec<u32> {
-        let (words, before) = (&*self.words, &self.before[..self.words.len()]);
-        let mut stretches = vec![0; rows.len()];
-        accelerated!(
-            |cpu| for (made, rows) in stretches.chunks_mut(WINDOW).zip(rows.chunks(WINDOW)) {
-                if let (Some(ranks), Some(made)) =
-                    (window::ranks(cpu, words, before, rows), made.first_chunk_mut())
-                {
-                    *made = ranks.map(|rank| rank.wrapping_sub(1));
-                    continue;
+        let (words, before) = (&*self.words, self.before());
+        let (windows, rest) = rows.as_chunks::<WINDOW>();
+        let stretch = move |row: u32| {
+            let index = row as usize / 64;
+            (before[index] + (words[index] << (63 - row % 64)).count_ones()).wrapping_sub(1)
+        };
+        let mut stretches = Vec::with_capacity(windows.len() + 1);
+        let made = &mut stretches;
+        with_best_cpu(
+            #[inline(always)]
+            move |cpu| {
+                for rows in windows {
+                    let Some(ranks) = window::ranks(cpu, words, before, rows) else {
+                        let own = made.push_mut([0; WINDOW]);
+                        for (own, &row) in own.iter_mut().zip(rows) {
+                            *own = stretch(row);
+                        }
+                        continue;
+                    };
+                    made.push(ranks.map(|rank| rank.wrapping_sub(1)));
                 }
-                for (made, &row) in made.iter_mut().zip(rows) {
-                    let index = row as usize / 64;
-                    let within = (words[index] << (63 - row % 64)).count_ones();
-                    *made = (before[index] + within).wrapping_sub(1);
-                }
-            }
+            },
         );
+        let mut stretches = stretches.into_flattened();
+        stretches.extend(rest.iter().map(|&row| stretch(row)));
         stretches
     }
 
@@ -108,7 +117,7 @@ impl RankedBits {
             #[inline(always)]
             |index, word| {
                 let ranks = cpu.extract(word, self.words[index]);
-                set_from(&mut words, self.before[index] as usize, ranks);
+                set_from(&mut words, self.before.halves()[index] as usize, ranks);
             }
         ));
         words.truncate(self.len().div_ceil(64));
@@ -139,7 +148,7 @@ impl RankedBits {
                 let starts = self.words[index];
                 let ends = starts >> 1 | 1 << 63;
                 let reached_ends = ((word & !ends) + !ends) | word;
-                let place = self.before[index] as usize + (starts & 1) as usize + 63;
+                let place = self.before.halves()[index] as usize + (starts & 1) as usize + 63;
                 set_from(&mut touched, place, cpu.extract(reached_ends, ends));
             }
         ));

@@ -78,6 +78,19 @@ impl Words {
         unsafe { std::slice::from_raw_parts(lines.as_ptr().cast(), lines.len()) }
     }
 
+    /// The same memory as twice as many numbers.
+    #[inline(always)]
+    pub(super) fn halves(&self) -> &[u32] {
+        // SAFETY: any word is two such numbers, which need less alignment.
+        unsafe { std::slice::from_raw_parts(self.as_ptr().cast(), 2 * self.len) }
+    }
+
+    #[inline(always)]
+    pub(super) fn halves_mut(&mut self) -> &mut [u32] {
+        // SAFETY: the same, and any two such numbers are a word.
+        unsafe { std::slice::from_raw_parts_mut(self.as_mut_ptr().cast(), 2 * self.len) }
+    }
+
     /// Whoever writes past the words must [truncate](Words::truncate) them afterwards.
     #[inline(always)]
     pub(super) fn lines_mut(&mut self) -> &mut [[u64; LANES]] {

@@ -90,7 +90,7 @@ impl ValuesEncoder {
         let (mut before, mut passed) = (vec![u32::MAX], 0);
         for first in (0..self.filled as usize).step_by(STRIDE) {
             let count = STRIDE.min(self.filled as usize - first);
-            let values = unpack(packed.take_bytes((count * width).div_ceil(8))?, width, count);
+            let values = unpack(packed.take_bytes((count * width).div_ceil(8))?, width, 0..count);
             before.extend_from_slice(&values);
             let changes = Bits::of_pairs(&before[..count], &values, |a, b| a != b).to_vec();
             before.drain(..count);

@@ -1,6 +1,8 @@
 //! What `min` and `max` keep of each cell's values: the least and the greatest number of usual size,
 //! and all other values that may matter.
 
+use std::hint::select_unpredictable;
+
 use super::histogram::Histogram;
 use super::occurrences::Occurrences;
 use crate::kernels::{Bits, Stretches, map};
@@ -32,7 +34,9 @@ impl Default for Records {
 impl Records {
     #[inline(always)]
     fn extend_to(&mut self, units: i128) {
-        *self = Records(self.0.min(units), self.1.max(units));
+        // A user's few values set a record as often as not.
+        self.0 = select_unpredictable(units < self.0, units, self.0);
+        self.1 = select_unpredictable(units > self.1, units, self.1);
     }
 
     /// Those that there are, each once.

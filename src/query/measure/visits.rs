@@ -7,7 +7,7 @@
 use std::hint::select_unpredictable;
 
 use super::lists::Lists;
-use crate::kernels::{accelerated, greatest, pick, prefetch};
+use crate::kernels::{Bits, accelerated, greatest, map, pick, prefetch};
 use crate::query::aggregate::{Pairs, ahead, first};
 use crate::query::executor::HeapSize;
 
@@ -83,7 +83,35 @@ impl VisitCounter {
         let (groups, periods) = (&cells.firsts[..], &cells.seconds[..cells.len()]);
         let of_new_cells = greatest(&groups[self.cells.len()..]);
         first(&mut self.stamps, of_new_cells.map_or(0, |group| group as usize + 1));
-        self.count(visits, cells.len(), reach, |cell| (groups[cell] as usize, periods[cell]));
+        match self.stamps.len() {
+            1 => self.count_in_one_series(visits, periods, reach),
+            _ => self
+                .count(visits, cells.len(), reach, |cell| (groups[cell] as usize, periods[cell])),
+        }
+    }
+
+    /// With one group, the visit before is the one before in the list, so all are classed at once.
+    fn count_in_one_series(&mut self, visits: &VisitList, periods: &[u32], reach: u32) {
+        let VisitList { users, days, cells: visited } = visits;
+        let cells = first(&mut self.cells, periods.len());
+        let Some((&head, later)) = visited.split_first() else { return };
+        let (periods, days) = (pick(periods, visited), days.as_ref().unwrap_or(users));
+        let pairs = users.array_windows().zip(days.array_windows()).zip(periods.array_windows());
+        let classes = map(
+            pairs,
+            #[inline(always)]
+            move |(([a, b], [c, d]), &[before, period])| {
+                class((a == b) & (c == d), period.wrapping_sub(before), reach) as u8
+            },
+        );
+        cells[head as usize][FRESH] += 1;
+        later
+            .iter()
+            .zip(&classes)
+            .for_each(|(&cell, &it)| cells[cell as usize][usize::from(it)] += 1);
+        for cell in Bits::of(&classes, |it| usize::from(it) == NEAR).compress(visited) {
+            cells[cell as usize][CONTINUED] += 1;
+        }
     }
 
     #[inline(always)]
@@ -108,13 +136,18 @@ impl VisitCounter {
                 latest = (number, day);
                 let (group, period) = place(cell as usize);
                 let last = std::mem::replace(&mut stamps[group], Stamp { user, cell, period });
-                let gap = period.wrapping_sub(last.period);
-                let again = usize::from(gap != 0) * (FAR + usize::from(gap < reach));
-                let class = select_unpredictable(last.user == user, again, FRESH);
+                let class = class(last.user == user, period.wrapping_sub(last.period), reach);
                 cells[cell as usize][class] += 1;
                 cells[last.cell as usize][CONTINUED] += u64::from(class == NEAR);
             }
             user
         });
     }
+}
+
+/// That of a visit so many periods after the one before, if that was the same user's.
+#[inline(always)]
+fn class(is_same_user: bool, gap: u32, reach: u32) -> usize {
+    let again = usize::from(gap != 0) * (FAR + usize::from(gap < reach));
+    select_unpredictable(is_same_user, again, FRESH)
 }
