@@ -33,12 +33,13 @@ fn spellings_of_one_condition_give_one_tree() {
         ("x is null", "not x is not null"),
         ("x not between 1 and 2 and b", "(not (x between 1 and 2)) and b"),
         ("state = or or b", "(state = 'or') or b"),
-        ("tag.vip", "tag.\"vip\" is not null"),
+        ("tag.vip", "tag.\"vip\""),
         ("did(pay)", "DID ( pay ) >= 1"),
         ("false", "not true"),
     ] {
         assert_eq!(tree(short), tree(long), "{short}");
     }
+    assert_eq!(tree("tag.vip").normalized(), tree("tag.vip is not null"));
 }
 
 #[test]
