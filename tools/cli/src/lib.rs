@@ -54,6 +54,7 @@ struct Cli {
 /// Runs the command and ends the process. The first argument is the program's name.
 #[doc(hidden)]
 pub fn main(arguments: Vec<OsString>) -> ! {
+    stepdex_ingest::hide_caught_panics();
     // Unlike a return to Python, this flushes standard output.
     process::exit(run(Cli::parse_from(arguments)).map_or_else(Failure::report, |()| 0).into())
 }

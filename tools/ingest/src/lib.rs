@@ -36,6 +36,7 @@ mod links;
 mod message;
 mod numbers;
 mod options;
+mod panics;
 mod presets;
 mod roles;
 mod rows;
@@ -52,6 +53,8 @@ pub use input::Input;
 pub use input::Tree;
 pub use links::IdMap;
 pub use options::{BadRows, Delimiter, InputFormat, InputOptions, Preset, Quotes};
+#[doc(hidden)]
+pub use panics::hide_caught_panics;
 #[doc(hidden)]
 pub use presets::PresetFlags;
 #[doc(hidden)]

@@ -85,3 +85,18 @@ fn an_empty_link_table_says_so() {
     sandbox.ok("build log.csv -o idx --device os");
     sandbox.fails("append idx --id-map links.csv --strict", 1, words);
 }
+
+#[test]
+fn a_decoder_that_panics_gives_an_error_and_no_other_text() {
+    let sandbox = Sandbox::with_log("user,ts,event\na,2026-01-05,x\nb,2026-01-06,y\n");
+    sandbox.ok("export log.csv -o log.parquet");
+    let whole = std::fs::read(sandbox.path("log.parquet")).unwrap();
+    let mut messages = (0..whole.len()).map(|at| {
+        let mut damaged = whole.clone();
+        damaged[at] ^= 4;
+        std::fs::write(sandbox.path("log.parquet"), damaged).unwrap();
+        sandbox.run("count log.parquet").stderr
+    });
+    let message = messages.find(|it| it.contains("its decoder failed")).unwrap();
+    assert!(!message.contains("panicked"), "{message}");
+}

@@ -1,7 +1,5 @@
 //! The variant type of Parquet and Spark: JSON-like values in a binary form.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, StringArray, StructArray};
 use arrow_schema::{ArrowError, DataType};
@@ -39,7 +37,6 @@ pub(super) fn to_json(array: &StructArray) -> Result<StringArray, ArrowError> {
         let json = |row| values.try_value(row)?.with_full_validation()?.to_json_string();
         (0..values.len()).map(|row| values.is_valid(row).then(|| json(row)).transpose()).collect()
     };
-    // The library panics on some damaged values.
-    catch_unwind(AssertUnwindSafe(convert))
+    crate::panics::caught(convert)
         .unwrap_or_else(|_| Err(ArrowError::ParseError("a variant value is damaged".into())))
 }

@@ -3,7 +3,6 @@
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{Read, Seek};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -17,6 +16,7 @@ use twox_hash::XxHash3_128;
 use super::json::Flattener;
 use crate::limits::MAX_NESTING;
 use crate::message::{printable, quoted};
+use crate::panics::caught;
 use crate::rows::{Context, Feed, Origin, Rows, RowsBuilder, WriterZone, value_too_long};
 
 use crate::arrow::{Object, as_integers, float_digits, is_variant, to_text};
@@ -61,11 +61,8 @@ pub(super) fn read_file<'a>(
     let state = FileState { format, digest, bytes, rows: 0 };
     let mut sender =
         BatchSender { context, feed, rows_sent: 0, file: Some(state), writer_zone: None };
-    catch_unwind(AssertUnwindSafe(|| read(file, &mut sender))).unwrap_or_else(|panic| {
-        // It also panics on a type that it does not know, which only its message names.
-        let cause = panic.downcast_ref::<String>().map_or("no reason given", String::as_str);
-        Err(sender.damaged(format!("its decoder failed: {cause}")))
-    })
+    caught(|| read(file, &mut sender))
+        .unwrap_or_else(|cause| Err(sender.damaged(format!("its decoder failed: {cause}"))))
 }
 
 fn hash_file(file: &mut File, context: &Context<'_>) -> std::io::Result<(u128, u64)> {
