@@ -27,6 +27,11 @@ pub(crate) fn nearest<'a>(
         .map(|(_, name)| name)
 }
 
+/// A text as an expression has it.
+pub(crate) fn quoted(text: &str) -> String {
+    format!("'{}'", text.replace('\'', "''"))
+}
+
 pub(crate) fn not_one_of(text: &str, words: &[&str]) -> Error {
     Error::Query(format!("{text:?} is not one of {}", words.join(", ")))
 }

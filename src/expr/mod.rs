@@ -48,7 +48,7 @@ pub use row_value::RowValue;
 
 pub(crate) use self::regex::Regexes;
 
-use crate::text::serde_as_text;
+use crate::text::{quoted, serde_as_text};
 use crate::{Duration, Error, Result};
 
 /// A parsed condition, such as `order and price > 100`. It displays as it was written.
@@ -61,7 +61,7 @@ pub struct Expression {
 impl Expression {
     /// Matches the events with exactly this name, whatever characters it has.
     pub fn event(name: &str) -> Expression {
-        Expression { source: format!("'{}'", name.replace('\'', "''")), tree: Expr::event(name) }
+        Expression { source: quoted(name), tree: Expr::event(name) }
     }
 
     /// The text that was parsed.

@@ -126,7 +126,7 @@ fn column_name(name: &str) -> String {
 
 /// The right of a comparison that matches exactly this text. Bare, `7` would also match `007`.
 pub(super) fn literal(text: &str) -> String {
-    if is_word(text, "_.-") { text.to_owned() } else { format!("'{}'", text.replace('\'', "''")) }
+    if is_word(text, "_.-") { text.to_owned() } else { crate::text::quoted(text) }
 }
 
 fn is_word(text: &str, signs: &str) -> bool {

@@ -1,15 +1,20 @@
 //! Computed values that are compared with text: numbers, and those that hand on a column's value.
 
-use super::values::ValueCheck;
+use super::values::{ValueCheck, other_form};
 use super::{Checks, MAX_CHECKS};
 use crate::Duration;
-use crate::expr::{Literal, Operand, Test};
+use crate::expr::{Expr, Literal, Operand, Test};
 use crate::query::scan::Span;
 use crate::value::Number;
 
 impl Checks<'_> {
     /// Returns whether the test needs no other check.
-    pub(super) fn add_computed(&mut self, value: &Operand, test: &Test, span: Span) -> bool {
+    pub(super) fn add_computed(
+        &mut self,
+        value: &Operand,
+        (test, condition): (&Test, &Expr),
+        span: Span,
+    ) -> bool {
         let is_ordered = matches!(test, Test::Range { .. });
         let mut texts = test.literals().filter_map(|literal| match literal {
             Literal::Text(text) => Some(text),
@@ -46,6 +51,7 @@ impl Checks<'_> {
             name: source.to_string(),
             operand: source.clone(),
             text: text.clone(),
+            other_form: other_form(source, text, condition),
             is_ordered,
             is_last: false,
             names_column: self.names_column(text),

@@ -5,7 +5,7 @@ use std::fmt;
 
 use super::columns::{ColumnCheck, Reader};
 use super::rewrite::{around, replaced, signed};
-use super::values::ValueCheck;
+use super::values::{ValueCheck, other_form};
 use super::{Checks, MAX_CHECKS};
 use crate::expr::{Expr, Key, Literal, Operand, Test};
 use crate::index::View;
@@ -142,7 +142,7 @@ impl<'a> Checks<'a> {
             // An event's name is looked up among the stored ones, unless it is defined.
             let bound = self.stored_name(operand).or_else(|| self.plan.bind(operand).ok());
             // A measure or a value of another event cannot be bound here.
-            if self.add_computed(bound.as_ref().unwrap_or(operand), test, span) {
+            if self.add_computed(bound.as_ref().unwrap_or(operand), (test, expr), span) {
                 continue;
             }
             let Some(bound) = bound else { continue };
@@ -164,6 +164,7 @@ impl<'a> Checks<'a> {
                     let names_column = self.names_column(text);
                     let name = if is_name { &bound } else { operand }.to_string();
                     let check = ValueCheck {
+                        other_form: suggests.then(|| other_form(&bound, text, expr)).flatten(),
                         operand: bound.clone(),
                         name,
                         text: text.clone(),

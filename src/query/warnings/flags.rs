@@ -46,9 +46,7 @@ impl Check for FlagCheck {
         survey.remember_of(&self.stored, ("flag", &self.stored, self.span), || {
             let mut found = BTreeSet::new();
             for word in TRUE.into_iter().chain(FALSE) {
-                let has = |it: &LiveColumn<'_>| {
-                    it.stored.find(word)?.map_or(Ok(false), |key| it.is_live(key))
-                };
+                let has = |it: &LiveColumn<'_>| it.has_live(word);
                 found.extend(
                     survey.any_column(&self.stored, self.span, has)?.then(|| word.to_owned()),
                 );

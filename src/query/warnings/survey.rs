@@ -192,6 +192,10 @@ impl LiveColumn<'_> {
         Ok(found)
     }
 
+    pub fn has_live(&self, text: &str) -> Result<bool> {
+        self.stored.find(text)?.map_or(Ok(false), |key| self.is_live(key))
+    }
+
     /// Whether a live row has the key. A warning must never quote a deleted user's value.
     pub fn is_live(&self, key: u32) -> Result<bool> {
         let rows = self.stored.count(key..key + 1)?;

@@ -3,14 +3,16 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 
 use super::formatted::is_formatted_number;
 use super::survey::{LiveColumn, Survey};
 use super::{Check, MAX_QUOTED_BYTES, near, times};
-use crate::expr::Operand;
+use crate::expr::{Expr, Literal, Operand, Test};
 use crate::format::StoredColumn;
 use crate::query::aggregate::Merge;
 use crate::query::scan::Span;
+use crate::text::quoted;
 use crate::value::Number;
 use crate::{Moment, Result, Zone};
 
@@ -24,6 +26,8 @@ pub(super) struct ValueCheck<'a> {
     /// What the query called it.
     pub name: String,
     pub text: String,
+    /// See [`other_form`].
+    pub other_form: Option<String>,
     /// Whether the comparison is `<`, `between` or the like, and not `=` or `in`.
     pub is_ordered: bool,
     /// Whether it is `<=` or `>`, or the text is the upper end of `between`.
@@ -40,6 +44,8 @@ pub(super) struct ValueCheck<'a> {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Evidence {
     occurs: bool,
+    #[serde(default)]
+    other_form_occurs: bool,
     /// Each shard's nearest value.
     near: BTreeSet<String>,
     /// The rows with a value, and those of them whose value is a number.
@@ -54,6 +60,7 @@ pub(super) struct Evidence {
 impl Merge for Evidence {
     fn merge(&mut self, other: Evidence) {
         self.occurs |= other.occurs;
+        self.other_form_occurs |= other.other_form_occurs;
         self.near.extend(other.near);
         self.filled += other.filled;
         self.numbers += other.numbers;
@@ -67,15 +74,29 @@ impl Check for ValueCheck<'_> {
 
     fn gather(&self, survey: &Survey<'_>) -> Result<Evidence> {
         let question = ("value", self, survey.plan.calendar.zone());
-        survey.remember_of(&self.operand, question, || self.search(survey))
+        survey.remember_of(&self.operand, question, || {
+            let other_form_occurs = self.other_form.as_ref().map_or(Ok(false), |text| {
+                survey.any_column(&self.operand, self.span, |it| it.has_live(text))
+            })?;
+            Ok(Evidence { other_form_occurs, ..self.search(survey)? })
+        })
     }
 
     fn warning(&self, evidence: &Evidence) -> Option<String> {
         let &Evidence { occurs, filled, numbers, uneven, .. } = evidence;
+        let (text, column) = (self.text.as_str(), &self.name);
+        if let Some(other) =
+            self.other_form.as_ref().filter(|_| evidence.other_form_occurs && !self.is_ordered)
+        {
+            let both = [text, other].map(quoted).join(", ");
+            return Some(format!(
+                "`{column}` has {other:?}, which looks like {text:?} but is another form of Unicode; \
+                 to take both, write {column} in ({both})"
+            ));
+        }
         if occurs {
             return None;
         }
-        let (text, column) = (self.text.as_str(), &self.name);
         let is_number = Number::parse(text.as_bytes()).is_some();
         let mut known = evidence.near.clone();
         known.extend(self.defined.iter().map(|&name| name.to_owned()));
@@ -140,6 +161,21 @@ impl Check for ValueCheck<'_> {
             return None;
         })
     }
+}
+
+/// The letters of `text` with their accents composed or apart, as macOS writes names, if a stored `operand`
+/// may have that and the `condition` does not name it.
+pub(super) fn other_form(operand: &Operand, text: &str, condition: &Expr) -> Option<String> {
+    if operand.is_derived() || text.is_ascii() || text.len() > MAX_QUOTED_BYTES {
+        return None;
+    }
+    let tests = condition.leaves().into_iter().filter_map(|leaf| match leaf {
+        Expr::Test(_, test) => Some(test),
+        _ => None,
+    });
+    let listed = Vec::from_iter(tests.flat_map(Test::literals).map(Literal::text));
+    let forms = [String::from_iter(text.nfc()), String::from_iter(text.nfd())];
+    forms.into_iter().find(|form| form != text && !listed.contains(&form.as_str()))
 }
 
 impl ValueCheck<'_> {

@@ -237,6 +237,24 @@ fn a_flag_that_is_spelt_in_two_ways_gets_a_warning() {
 }
 
 #[test]
+fn a_value_in_another_form_of_unicode_gets_a_warning() {
+    let (composed, apart) = ("Z\u{fc}rich", "Zu\u{308}rich");
+    let rows =
+        [composed, apart, "Ko\u{308}ln", "Malm\u{f6}"].map(|it| format!("a,2026-01-05,{it}\n"));
+    let sandbox = Sandbox::with_log(&format!("user,ts,city\n{}", rows.concat()));
+    let warns = |condition: &str, words: &str| {
+        sandbox.fails(&format!("count log.csv --where '{condition}' --strict"), 1, words);
+    };
+    warns(&format!("city = {composed}"), &format!("city in ('{composed}', '{apart}')"));
+    warns(&format!("city != \"{apart}\""), "another form of Unicode");
+    warns(&format!("first_touch(city) = {composed}"), "another form of Unicode");
+    warns("city = K\u{f6}ln", "another form of Unicode");
+    assert_eq!(matching(&sandbox, &format!("city in ({composed}, \"{apart}\")")), 2);
+    assert_eq!(matching(&sandbox, &format!("city = {composed} or city = \"{apart}\"")), 2);
+    assert_eq!(matching(&sandbox, "city = Malm\u{f6}"), 1);
+}
+
+#[test]
 fn definitions_mean_the_same_in_an_export_and_none_is_hidden_unnoticed() {
     let sandbox =
         Sandbox::with_log("user,ts,event\na,2026-01-05,cart\nb,2026-01-05,add\nc,2026-01-05,pay\n");
