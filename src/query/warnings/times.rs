@@ -1,9 +1,11 @@
 //! Times that are written so that they mean something else than they seem to.
 
+use std::ops::Bound;
+
 use super::Checks;
 use crate::expr::{ClockReading, Literal, Operand, Test};
 use crate::value::Number;
-use crate::{Moment, Period, Scope, Zone};
+use crate::{Moment, Period, Scope, Timestamp, Zone};
 
 impl Checks<'_> {
     pub(super) fn add_range(&mut self, scope: &Scope) {
@@ -26,6 +28,9 @@ impl Checks<'_> {
             }
             _ if let Some(reading) = operand.clock_reading() => {
                 clock_warning(reading, test, literal)
+            }
+            (Operand::Time, Literal::Text(text)) if is_day(text) => {
+                self.day_as_instant(test, literal)
             }
             _ if operand.is_time() && !operand.is_period() => {
                 self.year_as_seconds(literal.text().parse().ok()?)
@@ -53,6 +58,24 @@ impl Checks<'_> {
             ))
         });
         self.settle(warning);
+    }
+
+    /// A warning if a test of `time()` takes a day's first instant and not the rest, unless the events
+    /// seem to have no time of day.
+    fn day_as_instant(&self, test: &Test, day: &Literal) -> Option<String> {
+        let is_midnight = |time: Timestamp| {
+            time.0 % 86_400_000_000_000 == 0
+                || self.plan.calendar.period_start(Period::Day, time) == time
+        };
+        let mut ends = self.index.manifest().segments().flat_map(|it| [it.first, it.last]);
+        let cuts_day = match test {
+            Test::Range { high, .. } => high.as_ref() == Bound::Included(day),
+            _ => true,
+        };
+        (cuts_day && !ends.all(is_midnight)).then(|| {
+            let day = day.text();
+            format!("compared with time(), {day} is only that day's midnight; to take the whole day, compare day() instead")
+        })
     }
 
     fn year_as_seconds(&self, moment: Moment) -> Option<String> {

@@ -281,3 +281,16 @@ fn a_defined_column_that_tests_an_old_name_gets_a_warning() {
     sandbox.ok("define idx defs.toml");
     sandbox.fails("count idx --sum rev --strict", 1, "rename it to \"buy\"");
 }
+
+#[test]
+fn a_day_that_is_cut_off_at_its_midnight_gets_a_warning() {
+    let sandbox = Sandbox::with_log("user,ts\na,2026-01-05 09:00\nb,2026-01-31 09:00\n");
+    let cutting = ["= 2026-01-31", "<= 2026-01-31", "between 2026-01-01 and 2026-01-31"];
+    for test in cutting {
+        let count = format!("count log.csv --strict --where 'time() {test}'");
+        sandbox.fails(&count, 1, "only that day's midnight");
+        Sandbox::with_log("user,ts\na,2026-01-05\nb,2026-01-31\n").ok(&count);
+    }
+    assert_eq!(matching(&sandbox, "day() between 2026-01-01 and 2026-01-31"), 2);
+    assert_eq!(matching(&sandbox, "time() > 2026-01-05 and time() < 2026-01-31"), 1);
+}
