@@ -114,3 +114,35 @@ fn a_link_table_without_dates_says_what_it_cannot_tell() {
     sandbox.ok(build);
     assert!(sandbox.ok("ids idx --device ios --at 2026-01-08 --format csv").contains("ann,ios"));
 }
+
+#[test]
+fn an_export_of_an_index_with_a_preset_builds_the_same_index() {
+    let mixpanel = r#"
+{"event":"home","properties":{"time":1767261600,"distinct_id":"$device:A","$device_id":"A","$insert_id":"1"}}
+{"event":"pay","properties":{"time":1767361660,"distinct_id":"u","$user_id":"u","$device_id":"A","$insert_id":"2"}}"#;
+    let posthog = r#"
+{"uuid":"1","event":"home","distinct_id":"A","timestamp":"2026-01-01T10:00:00Z","properties":{"$is_identified":false}}
+{"uuid":"2","event":"$identify","distinct_id":"u","timestamp":"2026-01-02T10:01:00Z","properties":{"$anon_distinct_id":"A"}}"#;
+    let segment = r#"
+{"type":"page","name":"Home","anonymousId":"A","messageId":"1","timestamp":"2026-01-01T10:00:00Z"}
+{"type":"track","event":"pay","userId":"u","anonymousId":"A","messageId":"2","timestamp":"2026-01-02T10:01:00Z"}"#;
+    for (preset, log) in [("mixpanel", mixpanel), ("posthog", posthog), ("segment", segment)] {
+        let sandbox = Sandbox::new();
+        sandbox.write("log.jsonl", log);
+        sandbox.ok(&format!("build log.jsonl -o idx --preset {preset}"));
+        for file in ["first.csv", "first.parquet", "first.jsonl"] {
+            sandbox.ok(&format!("export idx --before 2026-01-02 -o {file}"));
+            sandbox.ok(&format!("build {file} -o again --overwrite --preset {preset} --strict"));
+            assert_eq!(events(&sandbox, "again"), events(&sandbox, "idx --before 2026-01-02"));
+            assert_eq!(sandbox.json("append again log.jsonl")["duplicates"], 1, "{preset} {file}");
+        }
+    }
+}
+
+#[test]
+fn the_hint_for_an_export_with_two_user_columns_names_the_computed_one() {
+    let sandbox = Sandbox::with_log("site,user_id,time\nA,1,2026-01-01\nB,1,2026-01-01\n");
+    sandbox.ok("build log.csv -o idx --user site,user_id");
+    sandbox.ok("export idx -o out.csv");
+    sandbox.fails("count out.csv", 1, "Try: --user user\n");
+}

@@ -104,7 +104,10 @@ fn by_name<'r>(columns: &[&'r NamedColumn], words: &[&str]) -> Option<&'r NamedC
         let is_there = if word.len() > 2 { name.contains(word) } else { name.ends_with(word) };
         is_there && !name.contains("agent")
     };
-    words.iter().find_map(|word| columns.iter().copied().find(|column| has(column, word)))
+    words.iter().find_map(|word| {
+        let named = columns.iter().copied().filter(|column| has(column, word));
+        named.min_by_key(|column| column.name != *word)
+    })
 }
 
 fn sample(column: &NamedColumn) -> impl ExactSizeIterator<Item = &str> {

@@ -5,7 +5,8 @@ use stepdex::{Error, Result, RowValue};
 use super::advice;
 use super::formula::{Formula, Join};
 use crate::message::{listed, no_header, quoted};
-use crate::rows::{Origin, Rows, Selection, fold};
+use crate::options::COMPUTED_ID;
+use crate::rows::{NamedColumn, Origin, Rows, Selection, fold};
 
 /// Usual names, in tiers. A lower tier counts only if the input has no name of a higher one.
 pub(super) type Tiers = &'static [&'static [&'static str]];
@@ -69,6 +70,14 @@ impl Role {
         let (Some(formula), Some(name)) = (&mut self.formula, &self.given) else { return Ok(()) };
         if rows.position(name).is_some_and(|at| at < own) {
             self.formula = None;
+            return Ok(());
+        }
+        if let Some(at) = exported(self.noun, rows).filter(|_| self.is_from_preset) {
+            let column = &mut rows.columns[at];
+            column.is_property = false;
+            let copy = NamedColumn::derived(name.clone(), column.text.clone());
+            let typed = column.typed.clone();
+            rows.columns.push(NamedColumn { typed, ..copy });
             return Ok(());
         }
         formula.add_to(rows, name, nulls)
@@ -213,5 +222,23 @@ impl Role {
             message.push_str(&format!("; if the events are inside {name}, pass it to --explode"));
         }
         message
+    }
+}
+
+/// The column in which an export of ours has a computed role. It knows owners that the other columns
+/// may not, and those may be written otherwise than they came in.
+fn exported(noun: &str, rows: &Rows) -> Option<usize> {
+    let at = |name: &str| rows.columns.iter().position(|column| column.name == name);
+    // It starts with the user, unless that is missing in JSON, and then has the time and the event.
+    let event = at("event").filter(|event| (1..=2).contains(event))?;
+    let user = at("user").filter(|&user| user + 2 == event);
+    let time = at("time").filter(|&time| time + 1 == event);
+    user.or(time).or(at("raw_event"))?;
+    match noun {
+        "user" => user,
+        "time" => time,
+        "event" => Some(event),
+        "event-id" => at(COMPUTED_ID),
+        _ => None,
     }
 }
