@@ -127,6 +127,9 @@ pub struct Source {
     pub settings: serde_json::Value,
     /// A digest of the input's content. An append that repeats an earlier one is skipped.
     pub fingerprint: Option<String>,
+    /// The name of each file that has rows, and the fingerprint that it would have alone.
+    #[doc(hidden)]
+    pub files: Vec<(String, u128)>,
     /// Whether the input names its columns, as a header does, even those that have no values.
     #[doc(hidden)]
     pub has_header: bool,

@@ -127,6 +127,9 @@ pub(crate) struct BatchEntry {
     pub number: u32,
     pub name: Option<String>,
     pub fingerprint: Option<String>,
+    /// If its input was several files, the start of the fingerprint that some would have alone.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<String>,
     /// A checksum of the settings that its input was read with.
     pub settings: u32,
     /// The events that it brought, whether or not they are still live.

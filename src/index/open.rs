@@ -91,6 +91,7 @@ fn manifest_of(segment: &Segment) -> Result<Manifest> {
         columns: None,
         name: None,
         fingerprint: None,
+        files: Vec::new(),
         settings: 0,
         events: events.into(),
     };

@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::columns;
+use super::{columns, files};
 use crate::draft::Draft;
 use crate::draft::options::Source;
 use crate::draft::rows::Rows;
@@ -100,6 +100,7 @@ impl OpenBatch {
             number,
             name: draft.options.batch.clone(),
             fingerprint: source.fingerprint.clone(),
+            files: files::marks(source),
             settings: crc32fast::hash(&to_json(&source.settings)),
             events,
             columns: (events > 0).then(|| columns.clone()),
@@ -129,6 +130,10 @@ impl OpenBatch {
             draft.summary.warnings.extend(missing.into_iter().chain(displaced));
             draft.summary.warnings.extend(columns::hidden(&draft.manifest, self.known));
             draft.summary.warnings.extend_from_slice(&source.warnings);
+            if !draft.options.allow_duplicates && draft.manifest.event_ids.is_none() {
+                let others = earlier.iter().filter(|it| it.number != number);
+                draft.summary.warnings.extend(files::repeated(source, others));
+            }
         }
 
         draft.describe(source);
@@ -144,6 +149,7 @@ impl OpenBatch {
             }
         }
         columns::forget_old_counts(&mut manifest.batches);
+        files::forget_old_marks(&mut manifest.batches);
         Ok(None)
     }
 

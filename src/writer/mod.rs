@@ -11,6 +11,7 @@ mod columns;
 mod compact;
 mod dedupe;
 mod delete;
+mod files;
 mod merge;
 mod partitions;
 mod pipeline;

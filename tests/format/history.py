@@ -67,13 +67,14 @@ class History:
         """The input also has the `dropped` events, which the index must not take."""
         self._add(batch, events, "append", self.path, *flags, dropped=dropped)
 
-    def build_from(self, name, text, events, *flags):
-        """With these flags, a file of this name and text has the `events`."""
+    def build_from(self, files, events, *flags):
+        """With these flags, the `files`, a text for each name, have the `events`."""
         self._remember("all", events)
         if self.program:
-            file = self.path.with_name(name)
-            file.write_text(text, encoding="utf-8", newline="")
-            self._run("build", file, "--output", self.path, "--batch", "all", *flags)
+            paths = [self.path.with_name(name) for name in files]
+            for path, text in zip(paths, files.values(), strict=True):
+                path.write_text(text, encoding="utf-8", newline="")
+            self._run("build", *paths, "--output", self.path, "--batch", "all", *flags)
 
     def import_links(self, links):
         """Each is a device, a user, a start and an end or None."""

@@ -268,7 +268,7 @@ def composed(history):
         events.append(Logged(f"shop|{id}", MONDAY + minute * MINUTE, name, properties))
     roles = "--user=site,id", "--time=date,clock", "--event=lower(verb)"
     flags = "--event-id=concat(id, verb)", "--json=props", "--input-tz=Asia/Tokyo"
-    history.build_from("log.csv", text, events, *roles, *flags)
+    history.build_from({"log.csv": text}, events, *roles, *flags)
 
 
 def exported(history):
@@ -283,7 +283,7 @@ def exported(history):
         properties["computed_event_id"] = f"k {local} {name} {id}"
         events.append(Logged(id, time, name, properties))
     flags = "--preset=mixpanel", "--local-epoch", "--input-tz=Asia/Tokyo"
-    history.build_from("log.jsonl", text, events, *flags)
+    history.build_from({"log.jsonl": text}, events, *flags)
 
 
 def served(history):
@@ -293,7 +293,16 @@ def served(history):
         text += f"10.0.0.{id} [05/Jan/2026:00:0{minute}:00 +0000] 200\n"
         events.append(Logged(f"10.0.0.{id}", MONDAY + minute * MINUTE, "home", {"status": "200"}))
     flags = "--log-format=$remote_addr [$time_local] $status", "--event-from-file"
-    history.build_from("home.log", text, events, *flags)
+    history.build_from({"home.log": text}, events, *flags)
+
+
+def joined(history):
+    """One batch of two files, each of which the manifest remembers."""
+    files, events = {"7.csv": "user,time,event\n", "8.csv": "user,time,event\n"}, []
+    for id, (minute, name) in VISITS:
+        files[f"{id}.csv"] += f"{id},2026-01-05 00:0{minute},{name}\n"
+        events.append(Logged(id, MONDAY + minute * MINUTE, name))
+    history.build_from(files, events)
 
 
 RECIPES = {
@@ -309,4 +318,5 @@ RECIPES = {
     "composed": composed,
     "exported": exported,
     "served": served,
+    "joined": joined,
 }

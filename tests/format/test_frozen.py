@@ -39,7 +39,8 @@ FORMS = {
     "manifest": "ancestors | settings | batches | snapshots | retired"
     " | spared_from | erased | event_ids | definitions",
     "definitions": "standing | not standing",
-    "batch": "with a fingerprint | without a fingerprint | with columns | without columns",
+    "batch": "with a fingerprint | without a fingerprint | with columns | without columns"
+    " | with files | without files",
     "shards": "one | several",
     "segment": "base | patch | lone",
     "base segments": "0 | 1 | several",

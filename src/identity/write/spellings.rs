@@ -41,7 +41,7 @@ pub(crate) struct Spellings {
 #[derive(Default)]
 struct Sample {
     ids: Vec<String>,
-    /// An id from the first part whose ids are all alike, and one from such a part that is unlike it.
+    /// The first id that has several spellings, and one that is unlike it.
     usual: Option<String>,
     unlike: Option<String>,
 }
@@ -52,12 +52,19 @@ impl Sample {
             self.ids = self.ids.drain(..).step_by(2).collect();
         }
         self.ids.extend(ids.iter().filter(|id| id.len() <= MAX_ID_BYTES).map(|&id| id.to_owned()));
-        let is_typical =
-            |id: &&&str| id.len() <= MAX_ID_BYTES && ids.iter().all(|other| !are_unlike(id, other));
-        let has_form = |id: &&&str| id.split('|').any(|part| Form::of(part).is_some());
-        let Some(&id) = ids.iter().find(has_form).filter(is_typical) else { return };
-        if are_unlike(self.usual.get_or_insert_with(|| id.to_owned()), id) {
-            self.unlike.get_or_insert_with(|| id.to_owned());
+        let has_form =
+            |id: &&str| id.len() <= MAX_ID_BYTES && id.split('|').any(|it| Form::of(it).is_some());
+        let Some(first) = ids.iter().copied().find(has_form) else { return };
+        let others = Vec::from_iter(ids.iter().copied().filter(|id| are_unlike(first, id)));
+        // A few ids of another form may be meant so, unless one is there in both.
+        let has_twin = |id: &&str| twins(id).iter().any(|twin| ids.contains(&twin.as_str()));
+        let is_divided = others.len().min(ids.len() - others.len()) >= MANY_IDS / 2;
+        if others.is_empty() || is_divided || others.iter().take(MANY_IDS).any(has_twin) {
+            for id in [first].into_iter().chain(others.into_iter().find(has_form)) {
+                if are_unlike(self.usual.get_or_insert_with(|| id.to_owned()), id) {
+                    self.unlike.get_or_insert_with(|| id.to_owned());
+                }
+            }
         }
     }
 

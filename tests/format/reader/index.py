@@ -83,6 +83,10 @@ def _read_index(path):
     file.forms.update(f"manifest: {name}" for name, value in manifest.items() if value)
     for batch in manifest["batches"]:
         file.forms.add(f"batch: {'with' if batch['fingerprint'] else 'without'} a fingerprint")
+        marks = batch.get("files", [])
+        require(marks == sorted(marks), "the marks of files are sorted")
+        require(all(len(mark) == 16 for mark in marks), "a mark has 16 characters")
+        file.forms.add(f"batch: {'with' if marks else 'without'} files")
         file.forms.add(f"batch: {'with' if 'columns' in batch else 'without'} columns")
     file.forms.add(f"shards: {'several' if len(manifest['shards']) > 1 else 'one'}")
 

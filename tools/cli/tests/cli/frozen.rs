@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use crate::sandbox::Sandbox;
 
-const INDEXES: [&str; 8] =
-    ["shop", "ages", "crowd", "bare", "guarded", "defined", "month", "tended"];
+const INDEXES: [&str; 9] =
+    ["shop", "ages", "crowd", "bare", "guarded", "defined", "month", "tended", "joined"];
 const LONE_SEGMENT: &str = "lone.seg";
 
 /// An old user and a new one, at times that the indexes already cover. In `shop`, the sign-in
@@ -142,6 +142,14 @@ fn a_frozen_index_still_knows_an_erased_device_and_its_window() {
     sandbox.write("again.csv", log);
     let report = sandbox.json("append tended again.csv");
     assert_eq!([&report["rows_erased"], &report["duplicates"], &report["events_added"]], [1, 1, 1]);
+}
+
+#[test]
+fn a_frozen_index_still_knows_the_files_of_a_batch() {
+    let sandbox = thaw("joined");
+    let rows = ["00,home", "01,item", "02,pay"].map(|it| format!("8,2026-01-05 00:{it}\n"));
+    sandbox.write("again.csv", &format!("user,time,event\n{}", rows.concat()));
+    sandbox.fails("append joined again.csv --strict", 1, "a file of the batch \"all\"");
 }
 
 #[test]

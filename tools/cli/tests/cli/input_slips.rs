@@ -256,3 +256,36 @@ fn a_tar_archive_is_named() {
         "a tar archive",
     );
 }
+
+#[test]
+fn times_that_would_be_misread_are_named_for_what_they_are() {
+    let log = |times: [&str; 2]| {
+        Sandbox::with_log(&format!("user,time\na,{}\nb,{}\n", times[0], times[1]))
+    };
+    for (times, pattern) in [
+        (["260101103000", "260102235959"], "%y%m%d%H%M%S"),
+        (["2601011030", "2601022359"], "%y%m%d%H%M"),
+        (["260101", "260102"], "%y%m%d"),
+    ] {
+        log(times).fails("count log.csv --strict", 1, &format!("--time-format {pattern}\n"));
+        let days =
+            log(times).ok(&format!("count log.csv --strict --by day --time-format {pattern}"));
+        assert!(days.contains("2026-01-02"), "{days}");
+    }
+    log(["1701011030", "1701022359"]).ok("count log.csv --strict");
+    log(["13/01/2026", "01/14/2026"]).fails("count log.csv", 1, "some dates have the day first");
+}
+
+#[test]
+fn a_number_for_nobody_gets_a_warning_if_it_stands_out() {
+    let log = |nobody: &str, rows: usize| {
+        let users = (1..=200).map(|it| it.to_string()).chain(vec![nobody.to_owned(); rows]);
+        Sandbox::with_log(
+            &users.fold("user,time\n".to_owned(), |log, id| log + &id + ",2026-01-01\n"),
+        )
+    };
+    for nobody in ["0", "-1", "<NA>", "[object Object]"] {
+        log(nobody, 20).fails("count log.csv --strict", 1, "if it stands for nobody");
+    }
+    log("0", 5).ok("count log.csv --strict");
+}

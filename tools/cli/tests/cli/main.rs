@@ -8,6 +8,7 @@ mod help;
 mod identity;
 mod indexes;
 mod input_slips;
+mod joined_inputs;
 mod memory;
 mod nightly;
 mod options;

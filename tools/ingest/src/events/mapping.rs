@@ -7,6 +7,7 @@ use stepdex::{Error, Result};
 
 use crate::InputOptions;
 use crate::formats::expand_cells;
+use crate::input::stem_and_extension;
 use crate::message::quoted;
 use crate::presets::Export;
 use crate::roles::Roles;
@@ -88,6 +89,12 @@ impl Mapping {
         let adopted = self.recognized.as_ref().filter(|_| self.given.preset.is_some());
         let names = adopted.into_iter().flat_map(|(export, _)| export.json());
         expand_cells(rows, names.map(|&name| (name, settings.selection.renamed(name))), settings)
+    }
+
+    /// The name of all the events in `rows`, if they have one name.
+    pub fn event_name<'r>(&'r self, rows: &'r Rows) -> Option<&'r str> {
+        let of_file = self.options.event_from_file.then(|| stem_and_extension(rows.file()).0);
+        self.options.event_name.as_deref().or(of_file)
     }
 
     /// What to say of a preset that no flag named.

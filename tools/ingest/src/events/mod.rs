@@ -3,6 +3,8 @@
 mod departures;
 mod mapping;
 mod outliers;
+mod renames;
+mod reused_ids;
 mod shared_ids;
 mod sink;
 mod spellings;
@@ -70,6 +72,9 @@ pub struct Report {
     #[serde(skip)]
     #[doc(hidden)]
     pub has_devices: bool,
+    /// The name of each input that has rows, and the fingerprint that it would have alone.
+    #[serde(skip)]
+    files: Vec<(String, u128)>,
     #[serde(skip)]
     options: InputOptions,
     #[serde(skip)]
@@ -89,6 +94,7 @@ impl Report {
         source.event_column.clone_from(&self.event);
         source.settings = serde_json::json!(self.inherited_options());
         source.fingerprint = Some(format!("{:032x}", self.fingerprint));
+        source.files.clone_from(&self.files);
         source.has_header = self.has_header;
         source.left_out.clone_from(&self.left_out);
         source.warnings.clone_from(&self.departures);
@@ -236,6 +242,7 @@ impl Reader {
         warnings.extend(table.digests.repeats().filter(|_| event_ids.is_none()));
         let Mapping { given, options, roles, times, .. } = sink.mapping;
         let event_name = options.event_name.as_deref().unwrap_or_default();
+        let fingerprint = |digest| digest ^ XxHash3_128::oneshot(event_name.as_bytes());
         let [user, time, event, device, sequence, _] = roles.names();
         Ok(Report {
             rows_read: table.rows_read,
@@ -250,7 +257,12 @@ impl Reader {
             time_forms: times.forms,
             notes: note.into_iter().chain(table.notes).collect(),
             warnings,
-            fingerprint: table.digests.fingerprint() ^ XxHash3_128::oneshot(event_name.as_bytes()),
+            fingerprint: fingerprint(table.digests.fingerprint()),
+            files: table
+                .digests
+                .each()
+                .map(|(file, it)| (file.to_string(), fingerprint(it)))
+                .collect(),
             has_header: sink.has_header,
             left_out,
             departures: sink.departures.warnings(&given),

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use stepdex::{Column, Duration, Error, EventBatch, Field, Result};
+use stepdex::{Column, DEFAULT_DEDUPE_WINDOW, Duration, Error, EventBatch, Field, Result};
 
 use super::departures::Departures;
 use super::mapping::Mapping;
 use super::outliers::TimeOutliers;
+use super::renames::Renames;
+use super::reused_ids::ReusedIds;
 use super::spellings::Spellings;
 use super::value_checks::ValueChecks;
-use crate::input::stem_and_extension;
 use crate::message::quoted;
 use crate::roles::{Positions, advice};
 use crate::rows::{NamedColumn, Rows, Settings, fold};
@@ -39,6 +40,8 @@ pub(super) struct EventSink<F> {
     raw_names: HashMap<String, bool>,
     outliers: TimeOutliers,
     value_checks: ValueChecks,
+    renames: Renames,
+    reused_ids: ReusedIds,
     warnings: Vec<String>,
     /// Whether `advise` has looked at the input at hand.
     is_advised: bool,
@@ -74,6 +77,8 @@ impl<F> EventSink<F> {
             raw_names: HashMap::default(),
             outliers: TimeOutliers::default(),
             value_checks: ValueChecks::default(),
+            renames: Renames::default(),
+            reused_ids: ReusedIds::default(),
             warnings: Vec::new(),
             is_advised: false,
             unnamed_events: None,
@@ -123,19 +128,14 @@ impl<F> EventSink<F> {
         warnings.extend(self.wrong_zone.take());
         warnings.extend(self.outliers.warning());
         warnings.extend(self.value_checks.warnings());
+        warnings.extend(self.renames.warning());
+        warnings.extend(self.reused_ids.warning());
         Ok(warnings)
     }
 
     fn end_input(&mut self) {
         let unnamed = self.unnamed_so_far.take().filter(|&(_, events)| events >= MANY_EVENTS);
         self.unnamed_input = self.unnamed_input.take().or(unnamed.map(|(file, _)| file));
-    }
-
-    /// The name of all the events in `rows`, if they have one name.
-    fn event_name<'r>(&'r self, rows: &'r Rows) -> Option<&'r str> {
-        let options = &self.mapping.options;
-        let of_file = options.event_from_file.then(|| stem_and_extension(rows.file()).0);
-        options.event_name.as_deref().or(of_file)
     }
 
     /// Puts `raw_` before each property that has the name of a computed role.
@@ -164,7 +164,10 @@ impl<F> EventSink<F> {
         if self.mapping.options.user.is_none() && self.proxies.is_none() {
             self.proxies = user.and_then(|user| advice::proxies(rows, user));
         }
-        if event.is_none() && self.event_name(rows).is_none() && self.unnamed_events.is_none() {
+        if event.is_none()
+            && self.mapping.event_name(rows).is_none()
+            && self.unnamed_events.is_none()
+        {
             self.unnamed_events = advice::unnamed_events(rows, &[user, time, device]);
         }
         if self.other_export.is_none() && self.mapping.given.event.is_none() {
@@ -235,8 +238,12 @@ impl<F: FnMut(&EventIds, EventBatch) -> Result<()>> RowSink for EventSink<F> {
         self.value_checks.add(&rows, self.positions);
         self.spellings.respell(&mut rows.columns);
 
+        let (name, window) = (self.mapping.event_name(&rows), self.mapping.options.dedupe_window);
+        self.renames.add(&rows, self.positions, name);
+        self.reused_ids.add(&rows, self.positions, name, window.unwrap_or(DEFAULT_DEDUPE_WINDOW));
+
         let mut batch = EventBatch::new(std::mem::take(&mut rows.times));
-        if let Some(name) = self.event_name(&rows) {
+        if let Some(name) = self.mapping.event_name(&rows) {
             let mut column = Column::new();
             let code = column.define(name);
             (0..rows.len() as u32).for_each(|row| column.push_code(row, code));

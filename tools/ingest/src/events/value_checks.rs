@@ -19,10 +19,13 @@ const PROPERTY_SAMPLE_SIZE: usize = 200;
 /// What databases and their clients write for a null.
 const NULLS: [&str; 6] = ["\\N", "NULL", "[NULL]", "(null)", "<null>", "ᴺᵁᴸᴸ"];
 
-const PLACEHOLDERS: [&str; 12] = [
+const PLACEHOLDERS: [&str; 15] = [
     "na",
     "n/a",
     "#n/a",
+    "<na>",
+    "<nil>",
+    "[object Object]",
     "nan",
     "nil",
     "none",
@@ -158,14 +161,20 @@ impl Sample {
         self.wait -= column.text.iter().len();
     }
 
-    /// Warns of a placeholder such as `null` that has 2% of the rows. If there are many ids, it
-    /// also warns of any id that has 20%.
+    /// Warns of a placeholder such as `null` that has 2% of the rows, and of `0` or `-1` if it also has
+    /// far more than any other id. If there are many ids, it warns of any that has 20%.
     fn dominant_id(&self, noun: &str) -> Option<String> {
         let mut counts = BTreeMap::<&str, usize>::new();
         self.values.iter().for_each(|id| *counts.entry(id).or_default() += 1);
         let percent = |count: usize| (100 * count + self.values.len() / 2) / self.values.len();
         let is_suspect = |id: &str, count| {
+            let stands_out =
+                || counts.iter().all(|(&other, &theirs)| other == id || count >= 10 * theirs);
             (is_placeholder(id) && percent(count) >= 2)
+                || (matches!(id, "0" | "-1")
+                    && percent(count) >= 2
+                    && counts.len() > 30
+                    && stands_out())
                 || (counts.len() > 30 && percent(count) >= 20)
         };
         let (id, &count) = counts

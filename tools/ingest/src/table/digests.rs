@@ -31,11 +31,15 @@ impl Digests {
         self.0.values().fold(0, |sum, content| sum.wrapping_add(content.digest))
     }
 
+    /// The name and the hash of each input that has rows.
+    pub fn each(&self) -> impl Iterator<Item = (&Arc<str>, u128)> {
+        self.0.values().filter(|it| it.has_rows).map(|it| (&it.file, it.digest))
+    }
+
     /// A warning if an input repeats another, as `a.csv.gz` does if `a.csv` is still beside it.
     pub fn repeats(&self) -> Option<String> {
         let mut seen = HashMap::default();
-        let filled = self.0.values().filter(|content| content.has_rows);
-        let mut pairs = filled.filter_map(|it| Some((seen.insert(it.digest, &it.file)?, &it.file)));
+        let mut pairs = self.each().filter_map(|(file, it)| Some((seen.insert(it, file)?, file)));
         let fact = match pairs.next()? {
             (first, second) if first == second => format!("{first} is among the inputs twice"),
             (first, second) => format!("{second} has the same content as {first}"),

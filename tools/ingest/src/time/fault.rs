@@ -22,6 +22,7 @@ impl TimeReader {
             None => String::new(),
         };
         let is_time_of_day = text::is_time_of_day(text);
+        let has_one_order = text::settle_order([text].into_iter()).is_some();
         let is_other_order = super::is_time(text);
         let zone = text.split(' ').skip(1).find(|word| is_zone_abbreviation(word));
         let text = quoted(text);
@@ -50,6 +51,10 @@ impl TimeReader {
                     "the time {text} is outside the limits of 1677-09-21T00:12:44Z and 2262-04-11T23:47:16Z{read_as}"
                 )
             }
+            (Fault::EitherWayRound, _) if has_one_order => format!(
+                "some dates have the day first and others the month, such as {text}; write them in one \
+                 order, or load each kind by itself"
+            ),
             (Fault::EitherWayRound, _) => format!(
                 "the day and month of {text} could be either way round; pass --time-format dmy or --time-format mdy"
             ),

@@ -160,11 +160,29 @@ const QUADRILLION: i64 = 10i64.pow(15);
 /// A warning if all of `sample`, which is read in some `form`, could well be another kind of count.
 pub(super) fn other_count(sample: &[Number], form: NumberForm) -> Option<String> {
     let fits = |values: &Range<i64>| sample.iter().all(|number| values.contains(&number.whole));
-    let (_, landing, remedy) = OTHER_COUNTS.iter().find(|it| fits(&it.0))?;
     let unit = form.describe().strip_prefix("epoch ")?;
+    let Some((_, landing, remedy)) = OTHER_COUNTS.iter().find(|it| fits(&it.0)) else {
+        let pattern = short_year_pattern(sample)?;
+        return Some(format!(
+            "times such as {} were read as {unit} since 1970; if they are dates with a year of two \
+             digits, pass --time-format {pattern}",
+            sample[0].whole
+        ));
+    };
     Some(format!(
         "times were read as {unit} since 1970, which puts them all {landing}; if they are {remedy}"
     ))
+}
+
+/// How all of `sample` could be dates of the years 2020 to 2039. As counts, those are far from our time.
+fn short_year_pattern(sample: &[Number]) -> Option<&'static str> {
+    let patterns = [(6, "%y%m%d"), (10, "%y%m%d%H%M"), (12, "%y%m%d%H%M%S")];
+    let fits = |digits: u32, number: &Number| {
+        let in_full = Number::from(number.whole.saturating_add(20 * 10i64.pow(digits)));
+        from_digits(&in_full, digits + 2).is_some_and(|time| (2020..2040).contains(&time.year()))
+    };
+    let all_fit = |digits| !sample.is_empty() && sample.iter().all(|it| fits(digits, it));
+    patterns.into_iter().find(|it| all_fit(it.0)).map(|it| it.1)
 }
 
 fn is_modern_date(number: &Number, digits: u32) -> bool {

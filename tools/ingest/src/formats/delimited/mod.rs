@@ -2,6 +2,7 @@
 
 mod escapes;
 mod fields;
+mod header;
 mod hive;
 mod layout;
 pub(super) mod snowplow;
@@ -13,7 +14,8 @@ pub(super) use hive::read as read_hive;
 use super::lines::Lines;
 use super::records::{Quoting, Record, Records, quotes_advice};
 use crate::rows::{Feed, RowsBuilder};
-use fields::{Fields, Splitter};
+use fields::Splitter;
+use header::Header;
 pub(super) use layout::Dialect;
 use layout::Layout;
 
@@ -60,10 +62,28 @@ fn decode(layout: &Layout, records: Records<'_>, rows: &mut RowsBuilder<'_>) {
                 continue;
             }
         };
-        if fields.iter().all(str::is_empty) || is_header(&fields, &layout.names) {
+        let header = Header::of(&fields, &layout.names);
+        if fields.iter().all(str::is_empty) || header == Some(Header::Repeated) {
             continue;
         }
         rows.start_row(line, span);
+        match header {
+            // `--columns` may well be meant to give the columns of a header other names.
+            Some(Header::Reordered) if rows.settings.options.columns.is_empty() => {
+                return rows.fail(format!(
+                    "line {line} is another header, with its columns in other places; load each \
+                     file by itself, without joining them"
+                ));
+            }
+            Some(_) => {
+                rows.reject(format!(
+                    "the row is a header, but names other columns than {}",
+                    layout.named_by
+                ));
+                continue;
+            }
+            None => {}
+        }
         let has_extra = || fields.iter().skip(columns.len()).any(|field| !field.trim().is_empty());
         if fields.len() < least || (fields.len() > columns.len() && has_extra()) {
             let found = fields.counted();
@@ -89,14 +109,4 @@ fn check_quoting(text: &str, quoting: Quoting) -> Result<&str, String> {
         lines => format!(", in a row that runs over {lines} lines"),
     };
     Err(format!("{fault}{extent}; {}", quotes_advice(text.as_bytes())))
-}
-
-/// Files that were joined with `cat` repeat their header, byte order mark and all.
-#[inline]
-fn is_header(fields: &Fields<'_>, names: &[String]) -> bool {
-    let is_name = |field: &str, name: &str| {
-        field.trim_start_matches('\u{feff}').trim_ascii().eq_ignore_ascii_case(name)
-    };
-    fields.len() == names.len()
-        && fields.iter().zip(names).all(|(field, name)| is_name(field, name))
 }
