@@ -152,11 +152,15 @@ pub fn import_links(
             IdMap::new(input::find(links)?, &input.or(InputOptions::of(&location.open()?)?))?;
         let strict = options.strict;
         let mut writer = Writer::append(location.storage()?, options.until(cancel)?)?;
-        let (count, warnings) =
+        let (count, mut warnings) =
             table.read_with_warnings(&writer.zone()?, |links| writer.push_links(links))?;
         strict.check(&warnings)?;
+        let summary = writer.commit_if(stepdex::Source::default(), |more| {
+            warnings.extend(more);
+            strict.check(&warnings)
+        })?;
         let report = serde_json::json!({"links_imported": count, "warnings": warnings});
-        Ok(json::write(&(report, writer.commit()?)))
+        Ok(json::write(&(report, summary)))
     })
 }
 

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::json;
-use stepdex::Writer;
+use stepdex::{Source, Writer};
 use stepdex_ingest::{IdMap, InputOptions};
 
 use crate::failure::{Result, after_write};
@@ -64,7 +64,8 @@ pub fn run(flags: Flags, messages: Messages) -> Result {
         let (links, warnings) =
             table.read_with_warnings(&writer.zone()?, |links| writer.push_links(links))?;
         bar.suspend(|| messages.warn(&warnings))?;
-        let summary = interrupt::deferred(|| writer.commit())?;
+        let review = |warnings: Vec<String>| bar.suspend(|| messages.warn(&warnings));
+        let summary = interrupt::deferred(|| writer.commit_if(Source::default(), review))?;
         bar.finish_and_clear();
         load::note_erased(&summary, messages);
         let mut report = json!(summary);
