@@ -45,13 +45,30 @@ pub(super) struct Matches<'m, 'a> {
     pub start_rows: Vec<u32>,
 }
 
+/// A key's value, in which `a.item` is `last(a.item)`.
+fn labelled(plan: &Plan, pattern: &Pattern, value: &Operand) -> Result<Operand> {
+    value.of_match(&pattern.labels)?.rewrite(&mut |node| {
+        let Operand::Column(name) = node else { return Ok(None) };
+        // A key such as `b.price - a.price` is parsed as one name.
+        let is_column = |name: &str| {
+            plan.bind(&Operand::Column(name.to_owned())).is_ok_and(|it| !it.is_derived())
+        };
+        let rest = name.split_once('.').map_or(&**name, |(_, rest)| rest);
+        match Operand::parse(name) {
+            Ok(inner) if inner.is_arithmetic() && !is_column(name) && !is_column(rest) => {
+                labelled(plan, pattern, &inner).map(Some)
+            }
+            _ => {
+                let found = labelled_column(plan, pattern, name);
+                Ok(found.map(|(label, column)| Recall::Last(label.to_owned(), column).into()))
+            }
+        }
+    })
+}
+
 impl MatchKey {
     pub fn new(plan: &mut Plan, pattern: &Pattern, key: &KeySpec) -> Result<MatchKey> {
-        let value = key.value().of_match(&pattern.labels)?.rewrite(&mut |node| {
-            let Operand::Column(name) = node else { return Ok(None) };
-            let labelled = labelled_column(plan, pattern, name);
-            Ok(labelled.map(|(label, column)| Recall::Last(label.to_owned(), column).into()))
-        })?;
+        let value = labelled(plan, pattern, &key.value())?;
         if !value.recalls() {
             let id = plan.key(key.key())?;
             let inputs = vec![Input::Value(Source::This, Reading::Key(id))];
