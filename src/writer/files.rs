@@ -43,8 +43,8 @@ pub(super) fn repeated<'b>(
         let mut marks = batch.files.iter().map(String::as_str).chain(whole);
         let name = marks.find_map(|mark| names.get(mark))?;
         Some(format!(
-            "{name} has the same content as a file of the batch {:?}, so its events count twice; \
-             leave out the files that are loaded already, or pass --allow-duplicates",
+            "{name} has the same content as a file of the batch {:?}, so its events count twice \
+             unless they were deleted; leave out the files that are loaded already, or pass --allow-duplicates",
             batch.label()
         ))
     })

@@ -2,10 +2,11 @@
 
 use crate::sandbox::Sandbox;
 
-/// Thirty events of one name on a day of January, with a value in one more column.
-fn table(day: u32, event: &str, (column, value): (&str, &str)) -> String {
-    let row = |n| format!("u{n},2026-01-{day:02} 09:00,{event},{value}\n");
-    format!("user,time,event,{column}\n") + &String::from_iter((0..30).map(row))
+/// Thirty events of one name on a day of January, with some values in turn in one more column.
+fn table(day: u32, event: &str, (column, values): (&str, &str)) -> String {
+    let row = |(n, value)| format!("u{n},2026-01-{day:02} 09:00,{event},{value}\n");
+    format!("user,time,event,{column}\n")
+        + &String::from_iter((0..30).zip(values.split(' ').cycle()).map(row))
 }
 
 fn with_files(files: &[(&str, &str)]) -> Sandbox {
@@ -20,7 +21,7 @@ fn a_column_with_another_name_in_one_file_gets_a_warning() {
     let with = |old, event, new| {
         with_files(&[("a.csv", &table(1, "pay", old)), ("b.csv", &table(2, event, new))])
     };
-    let renamed = with(("price", "5"), "pay", ("amount", "7.5"));
+    let renamed = with(("price", "2 8"), "pay", ("amount", "7.5"));
     renamed.fails(build, 1, "b.csv has \"amount\" where a.csv has \"price\"");
     for name in ["a", "b"] {
         renamed.ok(&format!("export {name}.csv -o {name}.jsonl"));
@@ -28,9 +29,16 @@ fn a_column_with_another_name_in_one_file_gets_a_warning() {
     renamed.fails("build a.jsonl b.jsonl -o idx --strict", 1, "pass --rename amount=price");
     renamed.ok(&format!("{build} --rename amount=price"));
     assert!(renamed.ok("count idx --sum price --format csv").ends_with(",375\n"));
-    with(("os", "ios"), "pay", ("system", "ios")).fails(build, 1, "pass --rename system=os");
+    let systems = "ios android macos";
+    with(("os", systems), "pay", ("system", systems)).fails(build, 1, "pass --rename system=os");
 
     with(("price", "5"), "rate", ("stars", "5")).ok(build);
+    with(("error", "404 500"), "pay", ("discount", "5 50")).ok(build);
+    for flags in ["true false", "0 1"] {
+        with(("rooted", flags), "pay", ("tracked", flags)).ok(build);
+    }
+    let [app, web] = ["build", "width"].map(|column| table(1, "view", (column, "900 1200")));
+    with_files(&[("a.csv", &app), ("b.csv", &web)]).ok(build);
     with(("browser", "safari"), "pay", ("phone", "pixel")).ok(build);
 }
 
@@ -91,12 +99,17 @@ fn a_second_header_is_ignored_or_named() {
     reordered.fails("count log.csv --bad-rows skip", 1, "line 3 is another header");
     joined("user,time,event,amount,qty").fails("count log.csv", 1, "line 3: the row is a header");
 
+    let data = Sandbox::with_log("type,ts,user,action,page\nuser,2026-01-01,7,action,page\n");
+    assert_eq!(data.json("count log.csv --event action --strict")["events"], 1);
+
     let swapped = "count log.csv --columns user,time,event,qty,price --bad-rows skip --sum qty";
     assert!(Sandbox::with_log(first).ok(&format!("{swapped} --format csv")).ends_with(",10\n"));
 
     quoted.ok("build log.csv -o idx");
     quoted.write("tags.csv", "user,tier,country\na,gold,DE\nuser,country,tier\nb,FR,gold\n");
     quoted.fails("tags load idx tags.csv --theme crm --date 2026-01-01", 1, "another header");
+    quoted.write("tags.csv", "user,role,admin\nadmin,user,true\n");
+    quoted.ok("tags load idx tags.csv --theme crm --date 2026-01-01");
 }
 
 #[test]
@@ -112,4 +125,15 @@ fn ids_that_one_file_writes_in_two_ways_get_a_warning() {
         Vec::from_iter((0..500).map(|it| format!("{it}{}", if it < 250 { "" } else { ".0" })));
     log(&Vec::from_iter(ids.iter().map(String::as_str))).fails(build, 1, "which never match");
     log(&["1", "2.0", "1.5"]).ok(build);
+}
+
+#[test]
+fn a_table_of_links_with_ids_in_another_spelling_gets_a_warning() {
+    let sandbox = Sandbox::with_log("user,device,time\n,55,2026-01-05\n101,56,2026-01-06\n");
+    sandbox.ok("build log.csv -o idx --device device");
+    for (link, words) in [("101.0,55", "the user \"101.0\""), ("101,55.0", "the device \"55.0\"")] {
+        sandbox.write("links.csv", &format!("user,device\n{link}\n"));
+        sandbox.fails("append idx --id-map links.csv --strict", 1, words);
+    }
+    assert_eq!(sandbox.json("count idx")["users"], 2);
 }

@@ -118,6 +118,7 @@ fn a_link_table_without_dates_says_what_it_cannot_tell() {
 #[test]
 fn an_export_of_an_index_with_a_preset_builds_the_same_index() {
     let mixpanel = r#"
+{"event":"home","properties":{"time":1767161600,"distinct_id":"$device:Z","$device_id":"Z","$insert_id":"0"}}
 {"event":"home","properties":{"time":1767261600,"distinct_id":"$device:A","$device_id":"A","$insert_id":"1"}}
 {"event":"pay","properties":{"time":1767361660,"distinct_id":"u","$user_id":"u","$device_id":"A","$insert_id":"2"}}"#;
     let posthog = r#"
@@ -126,7 +127,13 @@ fn an_export_of_an_index_with_a_preset_builds_the_same_index() {
     let segment = r#"
 {"type":"page","name":"Home","anonymousId":"A","messageId":"1","timestamp":"2026-01-01T10:00:00Z"}
 {"type":"track","event":"pay","userId":"u","anonymousId":"A","messageId":"2","timestamp":"2026-01-02T10:01:00Z"}"#;
-    for (preset, log) in [("mixpanel", mixpanel), ("posthog", posthog), ("segment", segment)] {
+    let anonymous = &mixpanel.replace(r#""u","$device_id":"A""#, r#""u","$device_id":"B""#);
+    for (preset, log) in [
+        ("mixpanel", mixpanel),
+        ("mixpanel", anonymous),
+        ("posthog", posthog),
+        ("segment", segment),
+    ] {
         let sandbox = Sandbox::new();
         sandbox.write("log.jsonl", log);
         sandbox.ok(&format!("build log.jsonl -o idx --preset {preset}"));
@@ -134,7 +141,11 @@ fn an_export_of_an_index_with_a_preset_builds_the_same_index() {
             sandbox.ok(&format!("export idx --before 2026-01-02 -o {file}"));
             sandbox.ok(&format!("build {file} -o again --overwrite --preset {preset} --strict"));
             assert_eq!(events(&sandbox, "again"), events(&sandbox, "idx --before 2026-01-02"));
-            assert_eq!(sandbox.json("append again log.jsonl")["duplicates"], 1, "{preset} {file}");
+            assert_eq!(
+                sandbox.json("append again log.jsonl")["events_added"],
+                1,
+                "{preset} {file}"
+            );
         }
     }
 }
@@ -145,4 +156,11 @@ fn the_hint_for_an_export_with_two_user_columns_names_the_computed_one() {
     sandbox.ok("build log.csv -o idx --user site,user_id");
     sandbox.ok("export idx -o out.csv");
     sandbox.fails("count out.csv", 1, "Try: --user user\n");
+}
+
+#[test]
+fn a_property_that_is_called_user_does_not_make_an_export_ours() {
+    let rows = ["u1,1", "u2,2"].map(|it| format!("Ann,1767225600,pay,{it}\n")).concat();
+    let sandbox = Sandbox::with_log(&format!("user,time,event,distinct_id,$insert_id\n{rows}"));
+    assert_eq!(sandbox.json("count log.csv --preset mixpanel")["users"], 2);
 }

@@ -4,6 +4,8 @@ use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use stepdex::Timestamp;
+
 use crate::message::{argument, quoted};
 use crate::roles::Positions;
 use crate::rows::Rows;
@@ -29,7 +31,31 @@ struct Profile {
     input: usize,
     file: Arc<str>,
     has_header: bool,
+    times: Times,
     columns: BTreeMap<String, Sample>,
+}
+
+/// When its events are, going by a few.
+#[derive(Default)]
+struct Times(Vec<Timestamp>);
+
+impl Times {
+    fn add(&mut self, times: &[Timestamp]) {
+        if self.0.len() > 2 * SAMPLE_SIZE {
+            self.0 = self.0.drain(..).step_by(2).collect();
+        }
+        self.0.extend(times.iter().step_by(times.len().div_ceil(SAMPLE_SIZE).max(1)));
+    }
+
+    /// Whether most are before all of the `other`, or after them.
+    fn are_apart_from(&self, other: &Times) -> bool {
+        let (first, last) = (other.0.iter().min(), other.0.iter().max());
+        let sides = [
+            self.0.iter().filter(|&it| Some(it) < first).count(),
+            self.0.iter().filter(|&it| Some(it) > last).count(),
+        ];
+        sides.into_iter().any(|count| 2 * count > self.0.len())
+    }
 }
 
 /// Some values of a column, each with the name of its event.
@@ -46,8 +72,10 @@ impl Renames {
             input: rows.input,
             file: rows.file.clone(),
             has_header: rows.has_all_columns,
+            times: Times::default(),
             columns: BTreeMap::new(),
         });
+        profile.times.add(&rows.times);
         let Positions { user, time, event, .. } = positions;
         let names = LazyCell::new(|| event.map(|at| rows.columns[at].by_row(rows.len())));
         let short = |text: &str| String::from_iter(text.chars().take(MAX_SAMPLED_CHARS));
@@ -91,8 +119,8 @@ impl Renames {
 }
 
 impl Profile {
-    /// An old name and its new one, if each column that is gone has one successor, and no other is new.
-    /// Logs of different sources seldom differ so neatly.
+    /// An old name and its new one, if the inputs are of different times, each column that is gone has a
+    /// successor of its own, and no other is new. Logs of different sources seldom differ so neatly.
     fn renamed_since<'p>(
         &'p self,
         previous: &'p Profile,
@@ -100,14 +128,17 @@ impl Profile {
     ) -> Option<(&'p str, &'p str)> {
         const MAX_RENAMED: usize = 8;
         let gone = Vec::from_iter(previous.usual().filter(|it| !self.columns.contains_key(it.0)));
-        let new = Vec::from_iter(self.usual().filter(|it| !seen.contains(it.0)));
-        if gone.len() != new.len() || gone.len() > MAX_RENAMED {
+        let mut new = Vec::from_iter(self.usual().filter(|it| !seen.contains(it.0)));
+        let are_apart = self.times.are_apart_from(&previous.times)
+            || previous.times.are_apart_from(&self.times);
+        if gone.len() != new.len() || gone.len() > MAX_RENAMED || !are_apart {
             return None;
         }
         let pairs = gone.iter().map(|&(old, sample)| {
-            let alike = new.iter().filter(|it| sample.is_like(it.1)).map(|it| it.0);
-            let likeness = |name: &str| strsim::jaro_winkler(old, name);
-            Some((old, alike.max_by(|a, b| likeness(a).total_cmp(&likeness(b)))?))
+            let alike = (0..new.len()).filter(|&at| sample.is_like(new[at].1, self.has_header));
+            let likeness = |at: usize| strsim::jaro_winkler(old, new[at].0);
+            let best = alike.max_by(|&a, &b| likeness(a).total_cmp(&likeness(b)))?;
+            Some((old, new.swap_remove(best).0))
         });
         pairs.collect::<Option<Vec<_>>>()?.first().copied()
     }
@@ -120,12 +151,26 @@ impl Profile {
 }
 
 impl Sample {
-    /// Whether both have numbers, or the same text, for events of one name.
-    fn is_like(&self, other: &Sample) -> bool {
-        let is_number = |text: &str| text.parse::<f64>().is_ok();
-        let are_numbers = self.0.iter().chain(&other.0).all(|it| is_number(&it.0));
-        self.0.iter().any(|(value, event)| {
-            other.0.iter().any(|it| it.1 == *event && (are_numbers || it.0 == *value))
+    /// Whether both are of events of one name, and have numbers of like size or, under a header, several
+    /// of the same texts. Flags are all alike, and JSON gains and loses them every day.
+    fn is_like(&self, other: &Sample, has_header: bool) -> bool {
+        let are_alike = match self.numbers().zip(other.numbers()) {
+            Some(([least, greatest], [from, to])) => {
+                least <= to && from <= greatest && greatest.min(to) > 1.0
+            }
+            None => has_header && self.values().intersection(&other.values()).count() > 2,
+        };
+        are_alike && self.0.iter().any(|ours| other.0.iter().any(|theirs| ours.1 == theirs.1))
+    }
+
+    fn values(&self) -> BTreeSet<&str> {
+        self.0.iter().map(|it| it.0.as_str()).collect()
+    }
+
+    /// The least and the greatest, if all are numbers.
+    fn numbers(&self) -> Option<[f64; 2]> {
+        self.0.iter().try_fold([f64::MAX, f64::MIN], |[least, greatest], (text, _)| {
+            text.parse().ok().map(|number: f64| [least.min(number), greatest.max(number)])
         })
     }
 }

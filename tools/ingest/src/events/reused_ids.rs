@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use stepdex::{Duration, Timestamp};
 use twox_hash::XxHash3_128;
 
+use super::value_checks::is_placeholder;
 use crate::message::quoted;
 use crate::roles::Positions;
 use crate::rows::Rows;
@@ -47,7 +48,7 @@ impl ReusedIds {
         let hash = |text: &str| XxHash3_128::oneshot(text.as_bytes()) as u64;
         for (row, id) in rows.columns[ids].text.iter().map(|(row, id)| (row as usize, id)) {
             let key = hash(id);
-            if key.leading_zeros() < self.halvings {
+            if key.leading_zeros() < self.halvings || is_placeholder(id) {
                 continue;
             }
             let own = Event {

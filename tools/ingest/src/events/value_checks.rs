@@ -42,6 +42,10 @@ pub(super) fn is_placeholder(id: &str) -> bool {
     id.trim().is_empty() || PLACEHOLDERS.iter().chain(&NULLS).any(|it| it.eq_ignore_ascii_case(id))
 }
 
+fn is_invisible(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}')
+}
+
 #[derive(Default)]
 pub(super) struct ValueChecks {
     event_ids: SharedIds,
@@ -161,8 +165,8 @@ impl Sample {
         self.wait -= column.text.iter().len();
     }
 
-    /// Warns of a placeholder such as `null` that has 2% of the rows, and of `0` or `-1` if it also has
-    /// far more than any other id. If there are many ids, it warns of any that has 20%.
+    /// Warns of a placeholder such as `null` that has 2% of the rows, and of `0` or `-1` if it has 5%
+    /// and far more than any other id. If there are many ids, it warns of any that has 20%.
     fn dominant_id(&self, noun: &str) -> Option<String> {
         let mut counts = BTreeMap::<&str, usize>::new();
         self.values.iter().for_each(|id| *counts.entry(id).or_default() += 1);
@@ -172,7 +176,8 @@ impl Sample {
                 || counts.iter().all(|(&other, &theirs)| other == id || count >= 10 * theirs);
             (is_placeholder(id) && percent(count) >= 2)
                 || (matches!(id, "0" | "-1")
-                    && percent(count) >= 2
+                    && percent(count) >= 5
+                    && count >= 20
                     && counts.len() > 30
                     && stands_out())
                 || (counts.len() > 30 && percent(count) >= 20)
@@ -201,7 +206,8 @@ impl Sample {
         let mut by_look = BTreeMap::<String, &String>::new();
         let mut names = self.values.iter().filter(|name| !name.starts_with('/'));
         let (first, other) = names.find_map(|name| {
-            let look = name.trim_end_matches('.').nfkc().flat_map(char::to_lowercase).collect();
+            let shown = name.trim_end_matches('.').chars().filter(|&c| !is_invisible(c));
+            let look = shown.nfkc().flat_map(char::to_lowercase).collect();
             Some((*by_look.entry(look).or_insert(name), name)).filter(|(first, _)| *first != name)
         })?;
         Some(format!(

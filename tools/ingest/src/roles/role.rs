@@ -5,7 +5,6 @@ use stepdex::{Error, Result, RowValue};
 use super::advice;
 use super::formula::{Formula, Join};
 use crate::message::{listed, no_header, quoted};
-use crate::options::COMPUTED_ID;
 use crate::rows::{NamedColumn, Origin, Rows, Selection, fold};
 
 /// Usual names, in tiers. A lower tier counts only if the input has no name of a higher one.
@@ -65,14 +64,20 @@ impl Role {
         if self.is_computed() { Some(self.noun.to_owned()) } else { self.found.clone() }
     }
 
-    /// The first `own` columns of `rows` are the input's, and any others are those of other roles.
-    pub fn compute(&mut self, rows: &mut Rows, own: usize, nulls: &[String]) -> Result<()> {
+    /// The first `own` columns of `rows` are the input's, and any others are those of other roles. A
+    /// preset's formula gives way to the column in which it was `exported`.
+    pub fn compute(
+        &mut self,
+        rows: &mut Rows,
+        (own, exported): (usize, Option<usize>),
+        nulls: &[String],
+    ) -> Result<()> {
         let (Some(formula), Some(name)) = (&mut self.formula, &self.given) else { return Ok(()) };
         if rows.position(name).is_some_and(|at| at < own) {
             self.formula = None;
             return Ok(());
         }
-        if let Some(at) = exported(self.noun, rows).filter(|_| self.is_from_preset) {
+        if let Some(at) = exported.filter(|_| self.is_from_preset) {
             let column = &mut rows.columns[at];
             column.is_property = false;
             let copy = NamedColumn::derived(name.clone(), column.text.clone());
@@ -222,23 +227,5 @@ impl Role {
             message.push_str(&format!("; if the events are inside {name}, pass it to --explode"));
         }
         message
-    }
-}
-
-/// The column in which an export of ours has a computed role. It knows owners that the other columns
-/// may not, and those may be written otherwise than they came in.
-fn exported(noun: &str, rows: &Rows) -> Option<usize> {
-    let at = |name: &str| rows.columns.iter().position(|column| column.name == name);
-    // It starts with the user, unless that is missing in JSON, and then has the time and the event.
-    let event = at("event").filter(|event| (1..=2).contains(event))?;
-    let user = at("user").filter(|&user| user + 2 == event);
-    let time = at("time").filter(|&time| time + 1 == event);
-    user.or(time).or(at("raw_event"))?;
-    match noun {
-        "user" => user,
-        "time" => time,
-        "event" => Some(event),
-        "event-id" => at(COMPUTED_ID),
-        _ => None,
     }
 }

@@ -94,7 +94,8 @@ fn event_names_that_look_alike_are_pointed_out() {
     let log = |[a, b]: [&str; 2]| {
         read("a.csv", format!("user,time,event\nu,1,{a}\nu,2,{b}\n"), json!({}))
     };
-    for names in [["pay", "Pay"], ["pay", "pay."], ["pay", "ｐａｙ"], ["café", "cafe\u{301}"]] {
+    let alike = ["Pay", "pay.", "ｐａｙ", "pay\0", "\u{200b}pay"].map(|other| ["pay", other]);
+    for names in alike.into_iter().chain([["café", "cafe\u{301}"]]) {
         log(names).assert_warns("are nearly the same");
     }
     for names in [["pay", "pay"], ["pay", "pays"], ["/a", "/A"]] {

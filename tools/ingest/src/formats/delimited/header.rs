@@ -30,17 +30,23 @@ impl Header {
         if in_place == names.len() && in_place == fields.len() {
             return Some(Header::Repeated);
         }
-        let mut unmet = HashSet::from_iter(names.iter().map(|name| name.to_ascii_lowercase()));
-        unmet.remove("");
-        let (mut named, mut is_reordered) = (0, false);
-        for (at, field) in fields.iter().enumerate() {
-            if unmet.remove(&cleaned(field).to_ascii_lowercase()) {
-                named += 1;
-                is_reordered |= names.get(at).is_none_or(|name| !is_name(field, name));
-            }
+        // Values may happen to be names of columns, but a row of data nearly always has a number or a time.
+        let is_figure = |field: &str| {
+            field.starts_with(|c: char| c.is_ascii_digit()) && !names.iter().any(|it| it == field)
+        };
+        if fields.iter().any(is_figure) {
+            return None;
         }
-        let kind = if is_reordered { Header::Reordered } else { Header::Changed };
-        (named > 1 && 2 * named > fields.len()).then_some(kind)
+        let mut unmet = HashSet::from_iter(names.iter().map(|name| name.to_ascii_lowercase()));
+        let named = fields
+            .iter()
+            .filter(|field| unmet.remove(&cleaned(field).to_ascii_lowercase()))
+            .count();
+        let is_most = |count: usize| count > 1 && 2 * count > fields.len();
+        match named > in_place {
+            true => (is_most(named) && named >= fields.len().min(3)).then_some(Header::Reordered),
+            false => is_most(in_place).then_some(Header::Changed),
+        }
     }
 }
 
@@ -51,5 +57,8 @@ fn is_name(field: &str, name: &str) -> bool {
 /// After a byte order mark, the parser takes quotes for text.
 #[inline]
 fn cleaned(field: &str) -> &str {
-    field.strip_prefix('\u{feff}').map_or(field, |rest| rest.trim_matches('"')).trim_ascii()
+    field
+        .strip_prefix('\u{feff}')
+        .map_or(field, |rest| rest.trim_matches(['\u{feff}', '"']))
+        .trim_ascii()
 }

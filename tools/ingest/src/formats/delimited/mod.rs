@@ -76,10 +76,7 @@ fn decode(layout: &Layout, records: Records<'_>, rows: &mut RowsBuilder<'_>) {
                 ));
             }
             Some(_) => {
-                rows.reject(format!(
-                    "the row is a header, but names other columns than {}",
-                    layout.named_by
-                ));
+                rows.reject("the row is a header, with other names than the columns have".into());
                 continue;
             }
             None => {}
