@@ -315,6 +315,11 @@ impl<'a> Names<'a> {
             {
                 "; an operator needs a space on each side".to_owned()
             }
+            _ if name.split_once(['<', '>']).is_some_and(|(left, _)| is_known(left)) => {
+                format!(
+                    "; to make a value of a condition, write case when {name} then 'yes' else 'no' end"
+                )
+            }
             _ if name.starts_with("tag.") => {
                 "; a tag cannot be in a sum or a measure, and in a key it needs no column(…)"
                     .to_owned()

@@ -34,7 +34,7 @@ impl Expr {
     }
 
     /// Some names, one of which an event must have for it to be true.
-    fn event_names(&self) -> Option<BTreeSet<&str>> {
+    pub fn event_names(&self) -> Option<BTreeSet<&str>> {
         match self {
             Expr::Test(Operand::Event, test) => names_of(test),
             Expr::And(parts) => parts.iter().find_map(Expr::event_names),

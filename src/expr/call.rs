@@ -85,6 +85,9 @@ fn unknown(name: &str) -> String {
         _ if matches!(name, "prev" | "lag") => "in a pattern, write previous(…).".to_owned(),
         _ if let Some(name) = name.strip_prefix('-') => format!("to negate, write 0 - {name}(…)."),
         _ if name.contains(['*', '/', '+']) => "an operator needs a space on each side.".to_owned(),
+        _ if name == "did" => {
+            "did(…) is a condition on users; for a value, write count(…).".to_owned()
+        }
         _ if matches!(name, "avg" | "average") => "did you mean mean?".to_owned(),
         Some(near) => format!("did you mean {near}?"),
         None => "put quotes around a name with brackets.".to_owned(),

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::function::{Function, Reading};
-use super::{Aggregate, Expr, Recall};
+use super::{Aggregate, Expr, Operator, Recall};
 use crate::value::Number;
 use crate::{Duration, Period, Result, Timestamp};
 
@@ -128,6 +128,16 @@ impl Operand {
 
     pub fn is_arithmetic(&self) -> bool {
         matches!(self, Operand::Call(Function::Arithmetic(_) | Function::Bucket(_), _))
+    }
+
+    /// The two values that it is the difference of, if it is that.
+    pub fn subtraction(&self) -> Option<&[Operand]> {
+        let Operand::Call(Function::Arithmetic(operators), sides) = self else { return None };
+        (operators[..] == [Operator::Subtract]).then_some(sides)
+    }
+
+    pub fn constant(&self) -> Option<&str> {
+        if let Operand::Constant(text) = self { text.as_deref() } else { None }
     }
 
     /// Whether it is a function whose result, if it has one, is a number.

@@ -63,6 +63,8 @@ impl Duration {
     /// The longest duration, about 584 years.
     pub const MAX: Duration = Duration(u64::MAX);
 
+    pub(crate) const DAY: Duration = Duration::from_secs(86_400);
+
     /// A duration of `nanos` nanoseconds.
     pub const fn from_nanos(nanos: u64) -> Duration {
         Duration(nanos)

@@ -101,6 +101,16 @@ impl Pattern {
         })
     }
 
+    /// Whether it has a `*` and no `%`, as a shell's pattern has.
+    fn is_glob(&self) -> bool {
+        self.rest.is_empty()
+            && match &self.first {
+                Piece::Empty => false,
+                Piece::Plain(Needle(text, _)) => text.contains('*'),
+                Piece::Masked { places, .. } => places.contains(&Some('*')),
+            }
+    }
+
     /// Whether it is plain text and then `%`.
     fn is_prefix(&self) -> bool {
         matches!((&self.first, &self.rest[..]), (Piece::Empty | Piece::Plain(_), [Piece::Empty]))

@@ -39,6 +39,10 @@ impl Patterns {
         &self.each
     }
 
+    pub fn has_glob(&self) -> bool {
+        self.each.iter().any(Pattern::is_glob)
+    }
+
     /// A text that every match starts with.
     pub fn prefix(&self) -> &str {
         match &*self.each {

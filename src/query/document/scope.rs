@@ -79,7 +79,7 @@ impl TimeRange {
 impl Scope {
     /// The number of days in `last`, if it is set.
     pub(crate) fn last_days(&self) -> Result<Option<u32>> {
-        const DAY: u64 = Duration::from_secs(86_400).as_nanos();
+        const DAY: u64 = Duration::DAY.as_nanos();
         let Some(last) = self.last else { return Ok(None) };
         require!(
             self.from.is_none(),

@@ -144,6 +144,11 @@ fn require_arm(query: &Funnel, name: &str, arms: &BTreeMap<&str, f64>) -> Result
         return Ok(());
     }
     let remedy = match nearest(name, arms.keys().copied()) {
+        _ if matches!(name, "" | "null" | "(none)" | "false") && !arms.is_empty() => format!(
+            "the groups are {}; to make one of the users who have no value, group by coalesce({}, 'none')",
+            quoted(arms.keys().copied()),
+            query.by[0]
+        ),
         Some(nearest) => format!("did you mean {nearest:?}?"),
         None if arms.is_empty() => "no event of step 1 has a value for it".to_owned(),
         None => format!("the groups are {}", quoted(arms.keys().copied())),

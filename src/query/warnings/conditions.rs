@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use super::columns::{ColumnCheck, Reader};
-use super::rewrite::{around, replaced, signed};
+use super::rewrite::{around, replaced, signed, signed_leaves};
 use super::values::{ValueCheck, other_form};
 use super::{Checks, MAX_CHECKS};
 use crate::expr::{Expr, Key, Literal, Operand, Test};
@@ -71,6 +71,10 @@ impl<'a> Checks<'a> {
         }
         if let Some(filter) = filter {
             self.add_values(filter, span);
+            places
+                .iter()
+                .take(MAX_CHECKS)
+                .for_each(|&place| self.add_filtered_names(place, filter));
             for column in self.columns_of(filter) {
                 self.add_column(column, Reader::Where(filter), places, span);
             }
@@ -119,6 +123,7 @@ impl<'a> Checks<'a> {
                 Operand::Column(name) if self.names.insert(name.clone()) => {
                     self.value_named(name).inspect(|value| self.add_cases(value, span));
                 }
+                Operand::Call(..) | Operand::Touch(_) => self.add_constants(node),
                 _ => {}
             }
         }
@@ -135,9 +140,9 @@ impl<'a> Checks<'a> {
     }
 
     fn add_tests(&mut self, expr: &Expr, span: Span) {
-        self.settle(two_names(expr));
+        self.add_slips(expr);
         let mut seen = BTreeSet::new();
-        for leaf in expr.leaves() {
+        for (leaf, verdict) in signed_leaves(expr, true) {
             let Expr::Test(operand, test) = leaf else { continue };
             // An event's name is looked up among the stored ones, unless it is defined.
             let bound = self.stored_name(operand).or_else(|| self.plan.bind(operand).ok());
@@ -152,7 +157,7 @@ impl<'a> Checks<'a> {
             }
             let is_name = bound == Operand::Event;
             if !is_name && !bound.is_derived() && *test != Test::Present {
-                self.add_flag(&bound, test, span);
+                self.add_flag(&bound, (test, verdict), || expr.tests_presence(operand), span);
             }
             let is_ordered = matches!(test, Test::Range { .. });
             for literal in test.literals() {
@@ -268,19 +273,4 @@ impl<'a> Checks<'a> {
             || self.index.definitions().is_ok_and(|it| it.column(text).is_some())
             || text.strip_prefix("tag.").is_some_and(is_tag)
     }
-}
-
-/// A warning if some part of a condition asks one event to have two names.
-fn two_names(expr: &Expr) -> Option<String> {
-    let (Expr::And(parts) | Expr::Or(parts)) = expr else { return None };
-    let mut names =
-        parts.iter().filter_map(Expr::bare_name).filter(|_| matches!(expr, Expr::And(_)));
-    let both = names.next().and_then(|first| Some((first, names.find(|it| *it != first)?)));
-    let warning = |(a, b)| {
-        format!(
-            "no event is both {a:?} and {b:?}; for either, write `or`, and for users who did both, \
-             a did(…) for each"
-        )
-    };
-    both.map(warning).or_else(|| parts.iter().find_map(two_names))
 }

@@ -5,17 +5,22 @@ use std::collections::BTreeSet;
 use super::survey::{LiveColumn, Survey};
 use super::{Check, Checks, MAX_CHECKS};
 use crate::Result;
-use crate::expr::{Operand, Test};
+use crate::expr::{Literal, Operand, Test};
 use crate::query::scan::Span;
 
 /// A typed file has the first of each, Python the second and a spreadsheet the third.
 const TRUE: [&str; 6] = ["true", "True", "TRUE", "yes", "Yes", "YES"];
 const FALSE: [&str; 6] = ["false", "False", "FALSE", "no", "No", "NO"];
 
+/// What databases write for yes and no. These often mean other things, so they count for less.
+const SHORT: [[&str; 2]; 5] = [["1", "0"], ["t", "f"], ["T", "F"], ["Y", "N"], ["y", "n"]];
+
 pub(super) struct FlagCheck {
     stored: Operand,
     /// The texts that the query takes, or none if it takes any value of a tag for a yes.
     listed: Vec<String>,
+    /// Whether it looks for a tag's no, and leaves out the users who lack the tag.
+    needs_no: bool,
     span: Span,
 }
 
@@ -23,15 +28,33 @@ pub(super) struct FlagCheck {
 pub(super) type Evidence = BTreeSet<String>;
 
 impl Checks<'_> {
-    /// Checks a test of a `stored` column or tag. A test for any value must be that of a bare tag.
-    pub(super) fn add_flag(&mut self, stored: &Operand, test: &Test, span: Span) {
-        let is_spelling = |text: &&str| TRUE.contains(text) || FALSE.contains(text);
+    /// Checks a test of a `stored` column or tag, of which some `verdict` is wanted.
+    pub(super) fn add_flag(
+        &mut self,
+        stored: &Operand,
+        (test, verdict): (&Test, bool),
+        minds_missing: impl FnOnce() -> bool,
+        span: Span,
+    ) {
+        let is_spelling = |text: &&str| {
+            TRUE.contains(text) || FALSE.contains(text) || SHORT.as_flattened().contains(text)
+        };
         let listed = Vec::from_iter(test.literals().map(|it| it.text()).filter(is_spelling));
         let is_flag = listed.iter().any(|it| is_boolean(it)) && matches!(test, Test::In(_));
-        if (is_flag || *test == Test::Present) && self.flags.len() < MAX_CHECKS {
+        if is_flag && self.flags.len() < MAX_CHECKS {
+            let is_no =
+                |literal: &Literal| if verdict { FALSE } else { TRUE }.contains(&literal.text());
+            let needs_no =
+                matches!(stored, Operand::Tag(_)) && test.literals().all(is_no) && !minds_missing();
             let listed = listed.into_iter().map(String::from).collect();
-            self.flags.push(FlagCheck { stored: stored.clone(), listed, span });
+            self.flags.push(FlagCheck { stored: stored.clone(), listed, needs_no, span });
         }
+    }
+
+    pub(super) fn add_bare_tag(&mut self, tag: &Operand) {
+        let check =
+            FlagCheck { stored: tag.clone(), listed: Vec::new(), needs_no: false, span: Span::ALL };
+        self.flags.extend((self.flags.len() < MAX_CHECKS).then_some(check));
     }
 }
 
@@ -45,7 +68,7 @@ impl Check for FlagCheck {
     fn gather(&self, survey: &Survey<'_>) -> Result<Evidence> {
         survey.remember_of(&self.stored, ("flag", &self.stored, self.span), || {
             let mut found = BTreeSet::new();
-            for word in TRUE.into_iter().chain(FALSE) {
+            for &word in TRUE.iter().chain(&FALSE).chain(SHORT.as_flattened()) {
                 let has = |it: &LiveColumn<'_>| it.has_live(word);
                 found.extend(
                     survey.any_column(&self.stored, self.span, has)?.then(|| word.to_owned()),
@@ -57,17 +80,29 @@ impl Check for FlagCheck {
 
     fn warning(&self, found: &Evidence) -> Option<String> {
         let (name, occurs) = (&self.stored, |word: &&str| found.contains(*word));
+        let short = SHORT.into_iter().find(|pair| pair.iter().all(occurs));
+        let (yes, no) = (TRUE.into_iter().find(occurs), FALSE.into_iter().find(occurs));
         let Some(wanted) = self.listed.iter().find(|it| is_boolean(it)) else {
             // Alone, `NO` is Norway.
-            let yes = TRUE.into_iter().find(occurs);
-            let no =
-                FALSE.into_iter().find(|it| occurs(it) && (is_boolean(it) || yes.is_some()))?;
-            let yes = yes.unwrap_or("true");
+            let words = no
+                .filter(|it| is_boolean(it) || yes.is_some())
+                .map(|no| [yes.unwrap_or("true"), no]);
+            let (no, fix) = match words.or(short) {
+                _ if words.is_none() && occurs(&"0") => ("0", "> 0, or `is not null`".to_owned()),
+                Some([yes, no]) => (no, format!("= {yes}")),
+                None => return None,
+            };
             return Some(format!(
-                "`{name}` alone takes every value, even {no:?}; write {name} = {yes}"
+                "`{name}` alone takes every value, even {no:?}; write {name} {fix}"
             ));
         };
-        let alike = if TRUE.contains(&wanted.as_str()) { TRUE } else { FALSE };
+        if self.needs_no && yes.is_some() && no.or(short.map(|it| it[1])).is_none() {
+            return Some(format!(
+                "`{name}` is true or missing, and never false; for those who lack it, write not {name}"
+            ));
+        }
+        let is_yes = TRUE.contains(&wanted.as_str());
+        let alike = if is_yes { TRUE } else { FALSE };
         let mut others =
             alike.into_iter().filter(occurs).filter(|it| !self.listed.iter().any(|own| own == it));
         match self.listed.iter().any(|it| found.contains(it)) {
@@ -77,6 +112,7 @@ impl Check for FlagCheck {
             // Another check suggests the same word in another case.
             false => others
                 .find(|it| !is_boolean(it))
+                .or(short.filter(|_| yes.or(no).is_none()).map(|pair| pair[usize::from(!is_yes)]))
                 .map(|other| format!("`{name}` is never {wanted:?}; did you mean {other:?}?")),
         }
     }

@@ -132,6 +132,7 @@ impl<'a> Checks<'a> {
                      you mean {percent}?"
                 )
             }));
+            self.settle(value.as_ref().and_then(|it| self.quoted_column(it.constant()?)));
             value.iter().for_each(|value| self.add_read(value, &any_of([events], filter), span));
         }
     }
@@ -236,7 +237,7 @@ impl<'a> Checks<'a> {
         let read = Vec::from_iter(tree.operands().into_iter().flat_map(Operand::leaves));
         let is_read_once = |tag: &&Operand| read.iter().filter(|it| *it == tag).count() == 1;
         for tag in tree.bare_tags().into_iter().take(MAX_CHECKS).filter(is_read_once) {
-            self.add_flag(tag, &Test::Present, Span::ALL);
+            self.add_bare_tag(tag);
         }
         for leaf in tree.leaves() {
             if let Expr::Matches { pattern, .. } = leaf {

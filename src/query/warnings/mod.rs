@@ -17,6 +17,7 @@ mod kinds;
 mod near;
 mod numbers;
 mod rewrite;
+mod slips;
 mod split_ids;
 mod survey;
 mod times;

@@ -10,6 +10,18 @@ pub(super) fn signed(leaf: &Expr, verdict: bool) -> Expr {
     if verdict { leaf.clone() } else { Expr::Not(Box::new(leaf.clone())) }
 }
 
+/// Each leaf, with the verdict that makes `expr` more likely to be `verdict`.
+pub(super) fn signed_leaves(expr: &Expr, verdict: bool) -> Vec<(&Expr, bool)> {
+    match expr {
+        Expr::True => Vec::new(),
+        Expr::Not(inner) => signed_leaves(inner, !verdict),
+        Expr::And(parts) | Expr::Or(parts) => {
+            parts.iter().flat_map(|it| signed_leaves(it, verdict)).collect()
+        }
+        leaf => vec![(leaf, verdict)],
+    }
+}
+
 /// The rows where `expr` is `verdict`, once each leaf is replaced.
 pub(super) fn replaced(expr: &Expr, verdict: bool, replace: &impl Fn(&Expr, bool) -> Expr) -> Expr {
     let each = |parts: &[Expr]| parts.iter().map(|it| replaced(it, verdict, replace)).collect();

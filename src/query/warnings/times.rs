@@ -5,7 +5,7 @@ use std::ops::Bound;
 use super::Checks;
 use crate::expr::{ClockReading, Literal, Operand, Test};
 use crate::value::Number;
-use crate::{Moment, Period, Scope, Timestamp, Zone};
+use crate::{Duration, Moment, Period, Scope, Timestamp, Zone};
 
 impl Checks<'_> {
     pub(super) fn add_range(&mut self, scope: &Scope) {
@@ -64,7 +64,7 @@ impl Checks<'_> {
     /// seem to have no time of day.
     fn day_as_instant(&self, test: &Test, day: &Literal) -> Option<String> {
         let is_midnight = |time: Timestamp| {
-            time.0 % 86_400_000_000_000 == 0
+            time.0 % Duration::DAY.0 as i64 == 0
                 || self.plan.calendar.period_start(Period::Day, time) == time
         };
         let mut ends = self.index.manifest().segments().flat_map(|it| [it.first, it.last]);

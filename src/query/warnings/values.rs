@@ -142,6 +142,11 @@ impl Check for ValueCheck<'_> {
             format!(
                 "`{column}` is compared with the text {text:?}, not with the column of that name; {fix}"
             )
+        } else if holds_numbers && times::is_date(text) && !is_number {
+            format!(
+                "`{column}` holds numbers, but is compared with the date {text:?}; if they are \
+                 epoch times, write time({column})"
+            )
         } else if holds_numbers && !is_number {
             format!(
                 "`{column}` holds numbers, but is compared with the text {text:?}; \

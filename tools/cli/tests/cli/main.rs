@@ -4,6 +4,7 @@ mod definitions;
 mod docs;
 mod explain;
 mod frozen;
+mod habits;
 mod help;
 mod identity;
 mod indexes;

@@ -1,0 +1,164 @@
+//! Conditions and values that cannot mean what they seem to, whatever the log holds.
+
+use std::ops::Bound::{self, Excluded, Included};
+
+use foldhash::HashMap;
+
+use super::conditions::Place;
+use super::rewrite::signed_leaves;
+use super::times::is_day;
+use super::{Checks, MAX_CHECKS};
+use crate::expr::{Expr, Literal, Operand, Test};
+use crate::value::Number;
+
+/// No period is shorter, in seconds.
+const HOUR: f64 = 3600.0;
+
+impl Checks<'_> {
+    pub(super) fn add_slips(&mut self, expr: &Expr) {
+        self.settle(two_values(expr));
+        for (leaf, verdict) in signed_leaves(expr, true).into_iter().take(MAX_CHECKS) {
+            let Expr::Test(operand, test) = leaf else { continue };
+            let wants_empty = verdict
+                && matches!(test, Test::In(all) if all.iter().any(|it| it.text().is_empty()));
+            self.settle(match test {
+                _ if wants_empty && !operand.is_derived() && !expr.tests_presence(operand) => Some(format!(
+                    "`{operand}` is never '', since an empty value is missing; write {operand} is null"
+                )),
+                Test::Like(patterns) if patterns.has_glob() => {
+                    Some("in a `like`, * is only itself; for any text, write %".to_owned())
+                }
+                Test::Range { low: Included(low), high: Included(high) } if is_after(low, high) => {
+                    let (low, high) = (low.text(), high.text());
+                    Some(format!(
+                        "nothing is between {low} and {high}, since the first is greater; turn them \
+                         round, or write two tests with `or`"
+                    ))
+                }
+                _ => self.periods_as_seconds(operand, test),
+            });
+        }
+    }
+
+    /// Checks one part of a value.
+    pub(super) fn add_constants(&mut self, value: &Operand) {
+        let parts = value.parts();
+        let mut texts = parts.iter().filter_map(|it| it.constant());
+        let warning = if value.is_arithmetic() {
+            texts.find(|it| Number::parse(it.as_bytes()).is_none()).map(|text| {
+                let fix = if is_day(text) {
+                    format!("; write time('{text}'), which counts seconds")
+                } else {
+                    String::new()
+                };
+                format!("arithmetic on the text {text:?} gives no value{fix}")
+            })
+        } else {
+            let reads_nothing = parts.iter().all(|it| matches!(it, Operand::Constant(_)));
+            texts.filter(|_| reads_nothing).find_map(|text| self.quoted_column(text))
+        };
+        self.settle(warning);
+    }
+
+    /// A warning if a text that is all that some function reads is the name of a column.
+    pub(super) fn quoted_column(&self, text: &str) -> Option<String> {
+        self.names_column(text).then(|| {
+            let column = Operand::Column(text.to_owned());
+            format!("in single quotes, {text:?} is text and not the column; write {column}")
+        })
+    }
+
+    /// Checks that `where` lets through some name that the events of a place may have.
+    pub(super) fn add_filtered_names(&mut self, place: Place<'_>, filter: &Expr) {
+        let names = place.expr().event_names().filter(|names| names.len() <= MAX_CHECKS);
+        if names.is_some_and(|names| !names.into_iter().any(|name| may_be(filter, true, name))) {
+            self.settle(Some(format!(
+                "`where` applies to every event, and takes none with the name that {place} needs; \
+                 add that name to `where` with `or`"
+            )));
+        }
+    }
+
+    /// SQL counts the days between two dates.
+    fn periods_as_seconds(&self, difference: &Operand, test: &Test) -> Option<String> {
+        let is_period = |side: &Operand| {
+            let value =
+                if let Operand::Measure(it) = side { it.typical_value() } else { Some(side) };
+            value.and_then(|it| self.plan.bind(it).ok()).is_some_and(|it| it.is_period())
+        };
+        difference.subtraction().filter(|sides| sides.iter().all(is_period))?;
+        // `>= 1` and `< 1` ask whether they differ, in any unit.
+        let is_one =
+            |end: Bound<&Literal>| matches!(end, Included(it) | Excluded(it) if it.text() == "1");
+        if let Test::Range { low: end @ Included(_), high: Bound::Unbounded }
+        | Test::Range { low: Bound::Unbounded, high: end @ Excluded(_) } = test
+            && is_one(end.as_ref())
+        {
+            return None;
+        }
+        let is_small = |text: &&str| text.parse().is_ok_and(|it: f64| it != 0.0 && it.abs() < HOUR);
+        let number = test.literals().map(Literal::text).find(is_small)?;
+        Some(format!(
+            "the difference of two dates is in seconds, but is compared with {number}; for days, \
+             divide it by 86400"
+        ))
+    }
+}
+
+fn is_after(a: &Literal, b: &Literal) -> bool {
+    match (a, b) {
+        (Literal::Number(a), Literal::Number(b)) => {
+            Number::parse(a.as_bytes()) > Number::parse(b.as_bytes())
+        }
+        _ => {
+            is_day(a.text())
+                && is_day(b.text())
+                && a.text().as_bytes()[4] == b'-'
+                && a.text() > b.text()
+        }
+    }
+}
+
+/// Whether `expr` may be `verdict` for an event with this name.
+fn may_be(expr: &Expr, verdict: bool, name: &str) -> bool {
+    let part = |it: &Expr| may_be(it, verdict, name);
+    match (expr, verdict) {
+        (Expr::Not(inner), _) => may_be(inner, !verdict, name),
+        (Expr::And(parts), true) | (Expr::Or(parts), false) => parts.iter().all(part),
+        (Expr::And(parts) | Expr::Or(parts), _) => parts.iter().any(part),
+        (Expr::Test(Operand::Event, test), _) => test.judge(name) == Some(verdict),
+        _ => true,
+    }
+}
+
+/// A warning if some part of a condition asks one event to have two names, or a column two values.
+fn two_values(expr: &Expr) -> Option<String> {
+    let (Expr::And(parts) | Expr::Or(parts)) = expr else { return None };
+    let mut firsts = HashMap::default();
+    let clash = |part| {
+        let &Expr::Test(ref operand, ref test @ Test::In(ref values)) = part else { return None };
+        let [value] = &values[..] else { return None };
+        let (first_test, first) = *firsts.entry(operand).or_insert((test, value.text()));
+        let differ =
+            first_test.judge(value.text()) == Some(false) && test.judge(first) == Some(false);
+        (differ && !operand.is_derived()).then_some((operand, first, value.text()))
+    };
+    let both = parts.iter().filter(|_| matches!(expr, Expr::And(_))).find_map(clash);
+    let warning = |(operand, a, b): (&Operand, _, _)| match operand {
+        Operand::Tag(_) => {
+            format!("`{operand}` is never both {a:?} and {b:?}; for either, write `or`")
+        }
+        _ => {
+            let subject = if *operand == Operand::Event {
+                "no event is".to_owned()
+            } else {
+                format!("no event's `{operand}` is")
+            };
+            format!(
+                "{subject} both {a:?} and {b:?}; for either, write `or`, and for users who did both, \
+                 a did(…) for each"
+            )
+        }
+    };
+    both.map(warning).or_else(|| parts.iter().find_map(two_values))
+}

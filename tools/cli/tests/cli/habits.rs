@@ -1,0 +1,119 @@
+//! What someone who knows SQL or a shell would type first, and would mean something else here.
+
+use serde_json::json;
+
+use crate::sandbox::Sandbox;
+
+const LOG: &str = "\
+user,time,event,plan,price
+a,2026-01-05 09:00,view,free,10
+a,2026-01-06 09:00,cart,free,10
+a,2026-01-07 09:01,buy,pro,14
+b,2026-01-05 09:00,view,free,5
+c,2026-01-09 09:00,view,,5
+";
+
+fn with_tags() -> Sandbox {
+    let sandbox = Sandbox::with_log(LOG);
+    sandbox.ok("build log.csv -o idx");
+    sandbox.write("tags.csv", "user,churned,vip,sex\na,1,Y,f\nb,0,N,m\n");
+    sandbox.ok("tags load idx tags.csv --theme crm --date 2026-01-01");
+    sandbox.ok("tags derive idx --theme own --date 2026-01-09 --tag 'seen=max(time())'");
+    sandbox.ok("audience idx 'did(buy)' --save-tag buyer");
+    sandbox
+}
+
+/// Runs `command` under `--strict`, with a last argument that may have any quotes.
+fn strictly(sandbox: &Sandbox, command: &str, last: &str) -> Result<serde_json::Value, String> {
+    let output = sandbox
+        .command(&format!("--strict {command}"))
+        .args([last, "--format=json"])
+        .output()
+        .unwrap();
+    serde_json::from_slice(&output.stdout).map_err(|_| String::from_utf8(output.stderr).unwrap())
+}
+
+#[test]
+fn a_condition_that_can_never_hold_gets_a_warning() {
+    let sandbox = Sandbox::with_log(LOG);
+    let count = |condition| strictly(&sandbox, "count log.csv --where", condition);
+    for (slip, words, meant, events) in [
+        ("plan = ''", "write plan is null", "plan = '' or plan is null", 1),
+        ("plan in ('', pro)", "write plan is null", "plan != ''", 4),
+        ("event like 'vi*'", "write %", "event like 'vi%' or plan like '%*'", 3),
+        ("hour_of_day() between 22 and 10", "the first is greater", "price between 9 and 10", 2),
+        (
+            "day between 2026-01-06 and 2026-01-05",
+            "the first is greater",
+            "price between 5 and 5",
+            2,
+        ),
+        ("plan = free and plan = pro", "no event's `plan` is both", "price = 5 and price = 5.0", 2),
+        ("lower('plan') = pro", "text and not the column", "lower(plan) = pro", 1),
+        ("first_touch('plan') = free", "not the column", "concat('plan', plan) = planpro", 1),
+        ("day >= '2026-01-09' - 7", "time('2026-01-09')", "day >= time('2026-01-09') - 7", 1),
+        ("day - first_touch(day) <= 7", "in seconds", "(day - first_touch(day)) / 86400 <= 1", 4),
+        ("day - first_touch(day) = 1", "in seconds", "day - first_touch(day) >= 1", 2),
+    ] {
+        assert!(count(slip).is_err_and(|it| it.contains(words)), "{slip}: {:?}", count(slip));
+        assert_eq!(count(meant).unwrap()["events"], events, "{meant}");
+    }
+    let quoted = strictly(&sandbox, "count log.csv --measure", "distinct('plan')");
+    assert!(quoted.unwrap_err().contains("text and not the column"));
+}
+
+#[test]
+fn a_tag_that_is_taken_for_a_flag_or_a_time_gets_a_warning() {
+    let sandbox = with_tags();
+    let audience = |condition| strictly(&sandbox, "audience idx", condition);
+    for (slip, words, meant, users) in [
+        ("tag.churned", "write tag.churned > 0", "tag.churned > 0", 1),
+        ("not tag.vip", "write tag.vip = Y", "tag.sex", 2),
+        ("tag.vip = true", "did you mean \"Y\"", "tag.vip = Y", 1),
+        ("tag.churned = false", "did you mean \"0\"", "tag.churned = 0", 1),
+        ("tag.buyer = false", "write not tag.buyer", "not tag.buyer", 2),
+        ("tag.buyer != true", "write not tag.buyer", "tag.buyer != true or tag.buyer is null", 2),
+        ("tag.seen < 2026-01-07", "write time(tag.seen)", "time(tag.seen) < 2026-01-07", 1),
+        ("max(day) - min(day) >= 7", "in seconds", "max(day) - min(day) >= 86400", 1),
+    ] {
+        assert!(audience(slip).is_err_and(|it| it.contains(words)), "{slip}: {:?}", audience(slip));
+        assert_eq!(audience(meant).unwrap()["users"], users, "{meant}");
+    }
+}
+
+#[test]
+fn a_filter_that_leaves_out_a_name_which_the_query_needs_gets_a_warning() {
+    let sandbox = Sandbox::with_log(LOG);
+    for (query, place) in [
+        ("funnel log.csv view buy --exclude cart --where 'view or buy'", "`exclude` (cart)"),
+        ("funnel log.csv view buy --where 'not buy and price > 1'", "step 2 (buy)"),
+        ("retention log.csv --start view --return buy --where view", "`return` (buy)"),
+    ] {
+        sandbox.fails(&format!("{query} --strict"), 1, &format!("the name that {place} needs"));
+    }
+    sandbox.ok("funnel log.csv view 'cart or buy' --where 'not cart' --strict");
+    sandbox.ok("funnel log.csv view buy --where 'view or price > 10' --strict");
+}
+
+#[test]
+fn each_name_in_a_key_of_a_match_has_its_own_label() {
+    let sandbox = Sandbox::with_log(LOG);
+    for key in ["b.price - a.price", "b.price - price", "(b.price - a.price)"] {
+        let answer = sandbox.json(&format!("match log.csv 'a:view .* b:buy' --by '{key}'"));
+        assert_eq!(answer["groups"][0]["key"], json!(["4"]), "{key}");
+    }
+}
+
+#[test]
+fn an_error_suggests_what_was_meant() {
+    let sandbox = with_tags();
+    for (line, words) in [
+        ("count idx --by 'price > 5'", "write case when price > 5 then"),
+        ("count idx --by 'did(buy)'", "for a value, write count("),
+        ("count idx --tz IST", "write one like UTC"),
+        ("funnel idx view buy --by tag.buyer --control null", "coalesce(tag.buyer, 'none')"),
+    ] {
+        let message = sandbox.run(line).stderr;
+        assert!(message.contains(words), "{line}: {message}");
+    }
+}
