@@ -113,6 +113,12 @@ impl Index {
         self.stream_to(query, control, &mut sink)
     }
 
+    /// The warnings that need no scan, for a caller who may not read a list to its end.
+    #[doc(hidden)]
+    pub fn warnings_of(&self, query: &Query, control: &Control) -> Result<Vec<String>> {
+        dispatch(&self.under(control), query, Warnings(control))
+    }
+
     /// Not generic, or every caller's crate would compile the evaluators again.
     fn stream_to(
         &self,
@@ -172,6 +178,17 @@ impl Job for EveryShard<'_> {
         let checks = Checks::of_query(context, kind.plan())?;
         let outcome = Outcome::over(shards, context, kind, &checks, self.control, self.sink)?;
         outcome.answer(context, kind, &checks, self.control)
+    }
+}
+
+struct Warnings<'a>(&'a Control);
+
+impl Job for Warnings<'_> {
+    type Output = Vec<String>;
+
+    fn run(self, context: Context<'_>, kind: &impl Evaluator) -> Result<Vec<String>> {
+        let of_tags = context.tag_warnings(kind.plan())?;
+        Ok([of_tags, Checks::of_query(context, kind.plan())?.run(self.0)?].concat())
     }
 }
 

@@ -14,11 +14,13 @@ pub enum Warnings {
 }
 
 impl Warnings {
-    fn check(self, answer: &Answer) -> Result<()> {
-        if matches!(self, Warnings::Ignore) || answer.warnings.is_empty() {
+    /// It asks for the `found` ones only if they matter.
+    pub fn check(self, found: impl FnOnce() -> Result<Vec<String>>) -> Result<()> {
+        let warnings =
+            if matches!(self, Warnings::Fail) { found()?.join("\n") } else { String::new() };
+        if warnings.is_empty() {
             return Ok(());
         }
-        let warnings = answer.warnings.join("\n");
         Err(Error::Query(format!("{warnings}\nPass strict := false to get the result anyway.")))
     }
 }
@@ -31,7 +33,7 @@ pub struct Figures {
 
 impl Figures {
     pub fn table(answer: &Answer, warnings: Warnings) -> Result<Figures> {
-        warnings.check(answer)?;
+        warnings.check(|| Ok(answer.warnings.clone()))?;
         let table = answer.table().into_owned();
         Ok(Figures { columns: columns(&table, Type::Nanoseconds), rows: table.rows })
     }
@@ -67,6 +69,8 @@ pub struct List {
 impl List {
     /// Runs the query as far as its first rows, which have the columns.
     pub fn new(index: &Index, query: Query, control: &Control, warnings: Warnings) -> Result<List> {
+        // Under a `LIMIT`, the list never gets to its end.
+        warnings.check(|| index.warnings_of(&query, control))?;
         let mut first = None;
         let outcome = index.stream(&query, control, |part| {
             first = Some(part);
@@ -88,7 +92,8 @@ impl Source for List {
 
     fn produce(&self, projection: &[usize], control: &Control, sink: Sink<'_>) -> Result<()> {
         let send = |part: Table| send(&self.columns, &part.rows, projection, sink);
-        self.warnings.check(&self.index.stream(&self.query, control, send)?)
+        let answer = self.index.stream(&self.query, control, send)?;
+        self.warnings.check(|| Ok(answer.warnings))
     }
 }
 

@@ -76,15 +76,15 @@ impl Call {
         }
         let index = Index::open(rest.require::<String>("path")?)?;
         let (timeout, max_memory) = (rest.take("timeout")?, rest.take_size("max_memory")?);
-        let warnings = match rest.take("strict")? {
-            Some(false) => Warnings::Ignore,
-            _ => Warnings::Fail,
-        };
+        // Statements that read events have never failed for a warning, and must not start to.
+        let is_strict = rest.take("strict")?.unwrap_or(!matches!(rows, Rows::Events));
+        let warnings = if is_strict { Warnings::Fail } else { Warnings::Ignore };
         let source = pool(threads)?.install(|| -> Result<Arc<dyn Source>> {
+            let control = host::control(timeout, max_memory);
             if let Rows::Events = rows {
-                return Ok(Arc::new(Events::new(&index, rest)?));
+                return Ok(Arc::new(Events::new(&index, rest, &control, warnings)?));
             }
-            let (query, control) = (rest.into_query(rows)?, host::control(timeout, max_memory));
+            let query = rest.into_query(rows)?;
             Ok(match rows {
                 Rows::Json => Arc::new(Figures::json(&index.query_with(&query, &control)?)),
                 _ if query.is_list() => Arc::new(List::new(&index, query, &control, warnings)?),

@@ -6,6 +6,7 @@ use stepdex::{
     Zone, fields,
 };
 
+use crate::answer::Warnings;
 use crate::call::Arguments;
 use crate::chunk::{Chunk, Column, Type, Value};
 use crate::host::chunk_rows;
@@ -28,8 +29,14 @@ enum Place {
 }
 
 impl Events {
-    pub fn new(index: &Index, arguments: Arguments) -> Result<Events> {
+    pub fn new(
+        index: &Index,
+        arguments: Arguments,
+        control: &Control,
+        warnings: Warnings,
+    ) -> Result<Events> {
         let export = export(arguments)?;
+        warnings.check(|| index.export_warnings(&export, control))?;
         let exported = index.export_columns(&export)?;
         let (mut columns, mut places) = (Vec::new(), Vec::new());
         for (from_end, column) in (1..=exported.len()).rev().zip(exported) {

@@ -31,7 +31,7 @@ pub struct Function {
 pub static FUNCTIONS: LazyLock<Vec<Function>> = LazyLock::new(|| {
     let scope = || fields::scope().iter().map(|field| field.name);
     let users = scope().chain(["with", "strict"]);
-    let events = scope().chain(["users", "sessions", "gap", "entry"]);
+    let events = scope().chain(["users", "sessions", "gap", "entry", "strict"]);
     let others = [
         Function::new("users", Rows::Users, Some("expr"), users),
         Function::new("query", Rows::Document, Some("document"), ["strict"]),

@@ -77,3 +77,10 @@ def test_nanoseconds_are_kept(sql, index_of):
     for time in ["time from stepdex_events(?)", "start from stepdex_sessions(?, list := true)"]:
         rows = sql.execute(f"select t::varchar from (select {time}) s(t)", [index]).fetchall()
         assert rows == [("2026-01-01 00:00:00.000000001+00",)]
+
+
+def test_a_warning_is_an_error_only_if_asked_for(sql, shop):
+    scan = f"select count(*) from stepdex_events('{shop}', \"where\" := 'pya'"
+    assert sql.execute(f"{scan})").fetchall() == [(0,)]
+    with pytest.raises(duckdb.Error, match='did you mean "pay"'):
+        sql.execute(f"{scan}, strict := true)").fetchall()

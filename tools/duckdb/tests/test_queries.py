@@ -89,6 +89,11 @@ def test_a_warning_is_an_error_unless_waived(sql, small, options):
     assert sql.execute(f"{call}, strict := false)", [small]).fetchall()
 
 
+def test_a_limit_does_not_hide_a_warning(sql, long):
+    with pytest.raises(duckdb.Error, match='no event is named "f"'):
+        sql.execute("from stepdex_users(?, 'not did(f)') limit 3", [long]).fetchall()
+
+
 def test_a_prepared_statement_sees_later_writes(sql, cli, small):
     sql.execute(f"prepare users as select users from stepdex_count('{small}')")
     assert sql.execute("execute users").fetchall() == [(3,)]

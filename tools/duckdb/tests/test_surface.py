@@ -24,7 +24,7 @@ PROMISED = {
     "stepdex_users": f"col0 col1 {QUERY} with",
     "stepdex_query": "col0 col1 strict timeout max_memory",
     "stepdex_json": "col0 col1 timeout max_memory",
-    "stepdex_events": f"col0 {SCOPE} users sessions gap entry",
+    "stepdex_events": f"col0 {SCOPE} users sessions gap entry strict",
 }
 
 

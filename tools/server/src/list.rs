@@ -1,5 +1,6 @@
 //! Writing a list's rows as they are found, so that its query can stop at a limit.
 
+use serde_json::json;
 use stepdex::{Answer, Table};
 
 use crate::failure::Result;
@@ -42,6 +43,7 @@ impl<'a> List<'a> {
 
     /// Adds the rest of an answer, which is all of one that has no list.
     pub fn finish(mut self, mut answer: Answer) -> Result<()> {
+        self.reply.warnings = answer.warnings.len();
         let Some(rows) = answer.rows.take() else {
             return match self.reply.format {
                 Format::Json => self.reply.with(|out| answer.write_json(out)),
@@ -49,13 +51,21 @@ impl<'a> List<'a> {
             };
         };
         self.push(rows)?;
-        if self.limit.is_some() { self.finish_alone() } else { self.close(&answer.to_json()) }
+        if self.limit.is_some() {
+            self.finish_alone(&answer.warnings)
+        } else {
+            self.close(&answer.to_json())
+        }
     }
 
     /// A list with a limit has no figures, whether or not it was cut: a query that stops has none.
-    pub fn finish_alone(self) -> Result<()> {
-        let rest = format!(r#"{{"more":{}}}"#, self.is_cut);
-        self.close(&rest)
+    pub fn finish_alone(self, warnings: &[String]) -> Result<()> {
+        self.reply.warnings = warnings.len();
+        let mut rest = json!({"more": self.is_cut});
+        if !warnings.is_empty() {
+            rest["warnings"] = json!(warnings);
+        }
+        self.close(&rest.to_string())
     }
 
     /// Puts the fields of a JSON `object` after the rows.

@@ -33,6 +33,8 @@ pub enum Format {
 
 pub struct Reply {
     pub format: Format,
+    /// How many there are. CSV has no place for their text.
+    pub warnings: usize,
     bytes: Vec<u8>,
     limit: ByteSize,
     /// Covers `bytes` until the client has read them or is gone.
@@ -43,7 +45,7 @@ pub struct Reply {
 
 impl Reply {
     pub fn new(format: Format, limit: ByteSize, held: Reservation) -> Reply {
-        Reply { format, bytes: Vec::new(), limit, held, refusal: None }
+        Reply { format, warnings: 0, bytes: Vec::new(), limit, held, refusal: None }
     }
 
     pub fn json(&mut self, value: &impl Serialize) -> Result<()> {
@@ -121,6 +123,7 @@ impl IntoResponse for Reply {
     fn into_response(mut self) -> Response {
         let kind = if self.format == Format::Csv { "text/csv; charset=utf-8" } else { JSON };
         self.bytes.shrink_to_fit();
-        ([(CONTENT_TYPE, kind)], Bytes::from_owner(self)).into_response()
+        let warnings = (self.warnings > 0).then_some([("stepdex-warnings", self.warnings)]);
+        ([(CONTENT_TYPE, kind)], warnings, Bytes::from_owner(self)).into_response()
     }
 }

@@ -46,7 +46,7 @@ pub async fn answer(
         });
         match refusal {
             Some(refusal) => Err(refusal),
-            None if list.is_cut() => list.finish_alone(),
+            None if list.is_cut() => list.finish_alone(&index.warnings_of(&query, control)?),
             None => list.finish(outcome?),
         }
     });

@@ -42,6 +42,20 @@ fn a_list_can_be_cut_and_says_whether_it_was() {
 }
 
 #[test]
+fn no_form_of_a_reply_hides_a_warning() {
+    let server = serve(local(&shop()), |_| {});
+    let misspelt = r#"{"kind": "audience", "expr": "not did(pya)", "list": true}"#;
+    for shape in ["", "?limit=1", "?limit=99"] {
+        let warnings = &query(&server, shape, misspelt).json()["warnings"];
+        assert!(warnings[0].as_str().unwrap().starts_with("no event is named"), "{shape}");
+    }
+    for shape in ["?format=csv", "?format=csv&limit=1"] {
+        assert!(query(&server, shape, misspelt).head.contains("stepdex-warnings: 1"), "{shape}");
+        assert!(!query(&server, shape, DROPPED).head.contains("stepdex-warnings"), "{shape}");
+    }
+}
+
+#[test]
 fn csv_has_one_header_and_no_formula() {
     let server = serve(local(&shop()), |_| {});
     let cities = query(&server, "?format=csv", r#"{"kind": "count", "by": "city"}"#);
