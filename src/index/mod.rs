@@ -16,6 +16,7 @@ mod remote;
 use std::any::Any;
 use std::fmt;
 use std::hash::Hash;
+use std::io;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
@@ -62,9 +63,15 @@ impl Index {
         self.manifest.shards.len()
     }
 
-    /// Whether no write has landed since this snapshot. It lists the storage.
+    /// Whether no write has landed since this snapshot. It lists the storage, and reads a manifest.
     pub fn is_current(&self) -> Result<bool> {
-        self.files.origin.is_current()
+        let Origin::Stored { storage, generation } = &self.files.origin else { return Ok(true) };
+        // An index that was removed and built again counts its generations afresh.
+        let is_own = || match generations::read(&**storage, *generation) {
+            Err(Error::Io { error, .. }) if error.kind() == io::ErrorKind::NotFound => Ok(false),
+            newest => newest.map(|it| it.checksum == self.checksum),
+        };
+        Ok(self.files.origin.is_current()? && is_own()?)
     }
 
     /// The time zone of the build. It fails on a machine that does not know the zone.

@@ -39,10 +39,13 @@ pub fn load_tags(
     let (Target::<Moment> { theme, date }, layout) = (json::read(target)?, json::read(layout)?);
     let (input, options): (_, Options) = (json::read(input)?, json::read(options)?);
     work::write(py, options.threads, move |cancel| {
+        let strict = options.strict;
         let mut writer = TagWriter::new(location.storage()?, &theme, date, options.until(cancel)?)?;
         let reader = TagReader::new(input::find(sources)?, input, layout, &theme, date)?;
         let reader = reader.threads(rayon::current_num_threads());
-        let report = reader.read(|batch| writer.push(batch), drop)?;
+        let mut report = reader.read(|batch| writer.push(batch), drop)?;
+        report.warnings.extend(writer.take_warnings()?);
+        strict.check(&report.warnings)?;
         Ok(json::write(&(report, writer.commit()?)))
     })
 }
@@ -60,9 +63,12 @@ pub fn derive_tags(
     let tags: Vec<DerivedTag> = tags.collect::<stepdex::Result<_>>()?;
     let (target, options): (Target, Options) = (json::read(target)?, json::read(options)?);
     work::write(py, options.threads, move |cancel| {
-        let (storage, options) = (location.storage()?, options.until(cancel)?);
-        let Target { theme, date } = target;
-        Ok(json::write(&[stepdex::derive_tags(storage, &theme, date, days, &tags, options)?]))
+        let (strict, storage) = (options.strict, location.storage()?);
+        let (Target { theme, date }, options) = (target, options.until(cancel)?);
+        let derive =
+            |options| stepdex::derive_tags(storage.clone(), &theme, date, days, &tags, options);
+        strict.rehearse(&options, derive)?;
+        Ok(json::write(&[derive(options)?]))
     })
 }
 
@@ -72,11 +78,15 @@ pub fn save_tag(
     location: Location,
     name: String,
     document: &str,
+    options: &str,
 ) -> Result<String> {
-    let query = Query::from_json(document)?;
-    work::write(py, Threads::default(), move |cancel| {
-        let options = Options::default().until(cancel)?;
-        Ok(json::write(&[stepdex::save_tag(location.storage()?, &name, &query, options)?]))
+    let (query, options): (_, Options) = (Query::from_json(document)?, json::read(options)?);
+    work::write(py, options.threads, move |cancel| {
+        let (strict, options) = (options.strict, options.until(cancel)?);
+        let warnings = location.open()?.warnings_of(&query, &options.control)?;
+        strict.check(&warnings)?;
+        let summary = stepdex::save_tag(location.storage()?, &name, &query, options)?;
+        Ok(json::write(&(serde_json::json!({"warnings": warnings}), summary)))
     })
 }
 

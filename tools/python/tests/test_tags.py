@@ -55,3 +55,26 @@ def test_last_counts_days(built, last, users):
 def test_a_list_becomes_a_tag(built):
     stepdex.save_tag(built, "lost", {"kind": "funnel", "steps": ["A", "B"], "list": "dropped:1"})
     assert listed(built, "tag.lost = true") == ["7"]
+
+
+def test_a_warning_about_tags_is_issued_or_stops_the_write(built):
+    misspelt = {"kind": "audience", "expr": "not did(pya)", "list": True}
+    stepdex.load_tags(pl.DataFrame({"user": ["ann"], "tier": ["gold"]}), built, **DAY)
+    other = pl.DataFrame({"user": ["ann"], "age": [30]})
+    writes = [
+        ("no event is named", stepdex.save_tag, (built, "left", misspelt), {}),
+        (
+            "no event is named",
+            stepdex.derive_tags,
+            (built, {"n": "count(pya)"}),
+            DAY | {"theme": "n"},
+        ),
+        ("lacks the tag", stepdex.load_tags, (other, built), DAY),
+    ]
+    for words, write, arguments, keywords in writes:
+        before = stepdex.open(built)
+        with pytest.raises(stepdex.InputError, match=words):
+            write(*arguments, **keywords, strict=True)
+        assert before.is_current()
+        with pytest.warns(stepdex.StepdexWarning, match=words):
+            assert len(write(*arguments, **keywords)["warnings"]) == 1

@@ -257,6 +257,11 @@ pub(super) fn printer(array: &dyn Array) -> Result<Printer<'_>, ArrowError> {
                 }
             })
         }
+        // The library would cut a DuckDB `HUGEINT` to the 38 digits that its type claims.
+        DataType::Decimal128(_, 0) => {
+            let values = array.as_primitive::<Decimal128Type>().values();
+            Box::new(move |index, out| out.push_str(itoa::Buffer::new().format(values[index])))
+        }
         other => {
             let has_fraction = other.is_decimal();
             let formatter = ArrayFormatter::try_new(array, &FormatOptions::new())?;

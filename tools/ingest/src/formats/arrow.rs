@@ -156,6 +156,14 @@ fn decode(batch: RecordBatch, first_number: u64, context: &Context<'_>) -> Resul
             let given = given_names.get(index).filter(|_| *field.name() == format!("_col{index}"));
             let name = given.unwrap_or(field.name()).trim();
             let name = if name.is_empty() { format!("column_{}", index + 1) } else { name.into() };
+            if field.extension_type_name() == Some("pandas.period")
+                && context.settings.selection.select(&name).is_some()
+            {
+                context.warn(&format!(
+                    "{} has periods, which pandas stores as their numbers; convert it with .dt.to_timestamp()",
+                    quoted(&name)
+                ));
+            }
             set_column(&mut rows, name, array, 1, &mut nested)?;
         }
         if nested.is_empty() {

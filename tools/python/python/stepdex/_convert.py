@@ -44,6 +44,9 @@ def _plain(value: object) -> object:
             return str(value)
         case os.PathLike():
             return path(value)
+        # It would pass for an integer, whatever its unit.
+        case _ if (numpy := sys.modules.get("numpy")) and isinstance(value, numpy.timedelta64):
+            return f"{value // numpy.timedelta64(1, 'ns')}ns"
         case numbers.Integral():
             return int(value)
         case numbers.Real():
@@ -83,7 +86,9 @@ def names(value: Names | None) -> Names | None:
 
 
 def id_text(value: Id) -> str:
-    """Refuses floats, which have lost the last digits of a long id."""
+    """Refuses floats, which have lost the last digits of a long id, and the flags of a mask."""
+    if isinstance(value, bool):
+        raise TypeError("an id is text or an integer, not bool")
     return value if isinstance(value, str) else str(operator.index(value))
 
 
@@ -92,6 +97,9 @@ def ids(value: Id | Iterable[Id] | None) -> list[str] | None:
         return None
     if isinstance(value, bytes):
         raise TypeError("an id is text or an integer, not bytes")
+    # A data frame would give the names of its columns.
+    if hasattr(type(value), "columns"):
+        raise TypeError(f"ids cannot be a whole {type(value).__name__}; pass one of its columns")
     if isinstance(value, str) or not isinstance(value, Iterable):
         return [id_text(value)]
     return [id_text(each) for each in value]
@@ -137,6 +145,7 @@ def sources(source: Source) -> Sources:
             raise TypeError(
                 "a source is a path, a table with __arrow_c_stream__ such as a "
                 f"DataFrame, or a list of those, not {type(item).__name__}"
+                + ("; call its collect()" if hasattr(type(item), "collect_schema") else "")
             )
     if not found:
         raise InputError("the list of sources is empty")
@@ -164,12 +173,20 @@ def _stream(table: Any) -> object:
             table = table.reset_index(drop=True)
         elif isinstance(table.index, pandas.RangeIndex):
             # Arrow keeps a range as metadata only, even if it holds the ids.
-            table = table.reset_index()
+            table = table.reset_index(drop=table.index.name in table.columns)
     polars = sys.modules.get("polars")
-    # Polars gives a column of nothing but nulls a buffer, which Arrow's Rust reader refuses.
     if polars and isinstance(table, polars.DataFrame):
+        # For Python's own objects, such as UUIDs, Arrow would get their addresses.
+        objects = [column for column in table if column.dtype == polars.Object]
+        table = table.with_columns(_as_text(polars, column) for column in objects)
+        # Polars gives a column of nothing but nulls a buffer, which Arrow's Rust reader refuses.
         table = table.cast({name: _without_null(polars, it) for name, it in table.schema.items()})
     return table.__arrow_c_stream__()
+
+
+def _as_text(polars: Any, column: Any) -> Any:
+    texts = [None if value is None else str(value) for value in column]
+    return polars.Series(column.name, texts, dtype=polars.String)
 
 
 def _without_null(polars: Any, kind: Any) -> Any:

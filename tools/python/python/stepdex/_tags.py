@@ -26,6 +26,7 @@ def load_tags(
     map_column: str | None = None,
     memory: int | str | None = None,
     threads: int | None = None,
+    strict: bool = False,
     **input: Unpack[InputKeywords],
 ) -> dict[str, Any]:
     """Stores a table keyed by `user` or `device`, replacing that theme's tags on that date.
@@ -40,7 +41,7 @@ def load_tags(
         _convert.to_json({"theme": theme, "date": date}),
         _convert.to_json(layout),
         _convert.input_options(input),
-        _convert.write_options(memory, threads=threads),
+        _convert.write_options(memory, threads=threads, strict=strict),
     )
     return report(parts)
 
@@ -54,6 +55,7 @@ def derive_tags(
     last: int | str | None = None,
     memory: int | str | None = None,
     threads: int | None = None,
+    strict: bool = False,
 ) -> dict[str, Any]:
     """Computes tags such as `{"spend": "sum(price, pay)"}` from events up to `date`.
 
@@ -68,14 +70,15 @@ def derive_tags(
         ['"{}"={}'.format(name.replace('"', '""'), measure) for name, measure in tags.items()],
         _convert.to_json({"theme": theme, "date": date}),
         int(days[1]) if days else None,
-        _convert.write_options(memory, threads=threads),
+        _convert.write_options(memory, threads=threads, strict=strict),
     )
     return report(parts)
 
 
-def save_tag(path: Path, name: str, document: Document) -> dict[str, Any]:
+def save_tag(path: Path, name: str, document: Document, *, strict: bool = False) -> dict[str, Any]:
     """Gives the tag `name` to exactly the users whom a query with `list` finds."""
-    return report(_native.save_tag(_convert.path(path), name, _convert.document(document)))
+    query, options = _convert.document(document), _convert.write_options(strict=strict)
+    return report(_native.save_tag(_convert.path(path), name, query, options))
 
 
 def drop_tags(path: Path, *, theme: str, date: Time | None = None) -> dict[str, Any]:

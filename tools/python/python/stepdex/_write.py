@@ -49,11 +49,12 @@ def load(
     *,
     id_map: Source | None = None,
     threads: int | None = None,
+    strict: bool = False,
     **input: Unpack[InputKeywords],
 ) -> Index:
     """Indexes events in memory, ready to query. It reads `source` as `build` does."""
     reading = _convert.input_options(input)
-    options = _convert.write_options(threads=threads)
+    options = _convert.write_options(threads=threads, strict=strict)
     native, parts = _native.build_in_memory(_convert.log(source, id_map), reading, options)
     report(parts)
     return Index(native, None)
