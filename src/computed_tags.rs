@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::draft::Draft;
 use crate::query::tags::Derivation;
+use crate::tags::saved_theme;
 use crate::tags::write::TagWriter;
 use crate::{
     Column, DerivedTag, Error, Index, Moment, Query, Result, Storage, Summary, TagBatch,
@@ -38,7 +39,7 @@ pub fn derive_tags(
 ///
 /// The tag gets a theme of its own, `saved:NAME`, and replaces what was saved under that name
 /// before. Its date is the query's `as_of`, or else the first day of its range, or else the day of
-/// the newest event.
+/// the newest event. The summary lacks the query's warnings, which only its answer has.
 pub fn save_tag(
     storage: Arc<dyn Storage>,
     name: &str,
@@ -52,7 +53,7 @@ pub fn save_tag(
     }
     let control = options.control.clone();
     let mut draft = Draft::change(storage.clone(), options)?;
-    let (index, theme) = (open(storage, &draft.options)?, format!("saved:{name}"));
+    let (index, theme) = (open(storage, &draft.options)?, saved_theme(name));
     draft.manifest.snapshots.retain(|snapshot| snapshot.theme != theme);
     let mut writer = TagWriter::start(draft, &theme, index.as_of_day(query.scope())?)?;
     writer.declare([name])?;

@@ -39,7 +39,8 @@ impl Expr {
             Expr::Test(Operand::Event, test) => names_of(test),
             Expr::And(parts) => parts.iter().find_map(Expr::event_names),
             Expr::Or(parts) => {
-                parts.iter().try_fold(BTreeSet::new(), |all, it| Some(&all | &it.event_names()?))
+                let each = parts.iter().map(Expr::event_names).collect::<Option<Vec<_>>>()?;
+                Some(each.into_iter().flatten().collect())
             }
             _ => None,
         }

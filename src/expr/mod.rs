@@ -149,13 +149,6 @@ impl Expr {
         }
     }
 
-    /// Whether some leaf asks if `operand` is missing.
-    pub fn tests_presence(&self, operand: &Operand) -> bool {
-        self.leaves()
-            .into_iter()
-            .any(|it| matches!(it, Expr::Test(own, Test::Present) if own == operand))
-    }
-
     pub fn negated(self) -> Expr {
         Expr::Not(Box::new(self))
     }

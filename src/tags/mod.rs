@@ -15,3 +15,8 @@ pub use batch::{TagBatch, TagRow};
 pub use snapshots::Snapshot;
 pub(crate) use tables::{LiveTable, TagColumn};
 pub(crate) use view::{TagView, tag_of};
+
+/// The theme that a saved tag has to itself.
+pub(crate) fn saved_theme(tag: &str) -> String {
+    format!("saved:{tag}")
+}

@@ -107,7 +107,9 @@ impl FromStr for Zone {
         let rules = DateTimeParser::new().parse_time_zone(text).map_err(|_| {
             let names: Vec<String> = jiff::tz::db().available().map(|n| n.to_string()).collect();
             // `IST` is no slip for `EST`.
-            let is_abbreviation = text.len() <= "AEST".len() && text.ends_with(['T', 't']);
+            let is_abbreviation = text.len() <= "AEST".len()
+                && text.ends_with('T')
+                && text.bytes().all(|it| it.is_ascii_uppercase());
             let near = nearest(text, names.iter().map(String::as_str)).filter(|_| !is_abbreviation);
             Error::Query(match near {
                 Some(name) => format!("{text:?} is not a time zone; did you mean {name}?"),

@@ -19,6 +19,8 @@ use crate::sort;
 #[derive(Clone, Debug, PartialEq, Hash)]
 pub(crate) struct Pattern {
     ignore_case: bool,
+    /// Whether it looks like a shell's pattern, such as `view*`.
+    is_glob: bool,
     /// The literal text before the first wildcard, and the longest literal text anywhere.
     prefix: String,
     longest_literal: String,
@@ -92,23 +94,17 @@ impl Pattern {
         pieces.push(Piece::new(&places)?);
         let (prefix, longest_literal) =
             (literals[0].clone(), literals.into_iter().max_by_key(String::len)?);
+        let has_star =
+            text.contains('*') && !text.contains("**") && text.contains(char::is_alphanumeric);
+        let is_glob = has_star && !text.contains(['%', '\\']);
         Some(Pattern {
             ignore_case,
+            is_glob,
             prefix,
             longest_literal,
             first: pieces.remove(0),
             rest: pieces,
         })
-    }
-
-    /// Whether it has a `*` and no `%`, as a shell's pattern has.
-    fn is_glob(&self) -> bool {
-        self.rest.is_empty()
-            && match &self.first {
-                Piece::Empty => false,
-                Piece::Plain(Needle(text, _)) => text.contains('*'),
-                Piece::Masked { places, .. } => places.contains(&Some('*')),
-            }
     }
 
     /// Whether it is plain text and then `%`.

@@ -40,7 +40,7 @@ impl Patterns {
     }
 
     pub fn has_glob(&self) -> bool {
-        self.each.iter().any(Pattern::is_glob)
+        self.each.iter().any(|pattern| pattern.is_glob)
     }
 
     /// A text that every match starts with.

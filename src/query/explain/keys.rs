@@ -111,7 +111,11 @@ fn columns_and_tags(context: Context<'_>, plan: &Plan) -> Result<Vec<Choice>> {
     }
     let bound = plan.bind(&Operand::Event)?;
     choices.push(Choice { name: "event".to_owned(), written: Operand::Event, bound });
-    let loaded = index.manifest().snapshots.iter().filter(|it| !it.theme.starts_with("saved:"));
+    let loaded = index
+        .manifest()
+        .snapshots
+        .iter()
+        .filter(|it| !it.theme.starts_with(&crate::tags::saved_theme("")));
     for tag in BTreeSet::from_iter(loaded.flat_map(|snapshot| &snapshot.tags)) {
         let written = Operand::Tag(tag.clone());
         choices.push(Choice { name: format!("tag.{tag}"), bound: written.clone(), written });

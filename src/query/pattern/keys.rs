@@ -53,7 +53,9 @@ fn labelled(plan: &Plan, pattern: &Pattern, value: &Operand) -> Result<Operand> 
         let is_column = |name: &str| {
             plan.bind(&Operand::Column(name.to_owned())).is_ok_and(|it| !it.is_derived())
         };
-        let rest = name.split_once('.').map_or(&**name, |(_, rest)| rest);
+        let own =
+            name.split_once('.').filter(|it| pattern.labels.iter().any(|label| label == it.0));
+        let rest = own.map_or(&**name, |(_, rest)| rest);
         match Operand::parse(name) {
             Ok(inner) if inner.is_arithmetic() && !is_column(name) && !is_column(rest) => {
                 labelled(plan, pattern, &inner).map(Some)

@@ -71,10 +71,9 @@ impl<'a> Checks<'a> {
         }
         if let Some(filter) = filter {
             self.add_values(filter, span);
-            places
-                .iter()
-                .take(MAX_CHECKS)
-                .for_each(|&place| self.add_filtered_names(place, filter));
+            // A pattern may do without some of its parts.
+            let needed = places.iter().filter(|it| !matches!(it, Place::Field("pattern", _)));
+            needed.take(MAX_CHECKS).for_each(|&place| self.add_filtered_names(place, filter));
             for column in self.columns_of(filter) {
                 self.add_column(column, Reader::Where(filter), places, span);
             }
@@ -117,7 +116,14 @@ impl<'a> Checks<'a> {
 
     /// The same for each `case` in a value, and in the values that its names stand for.
     pub(super) fn add_cases(&mut self, value: &Operand, span: Span) {
-        for node in value.nodes() {
+        let nodes = value.nodes();
+        // Any branch of a `case` may see to the missing values.
+        for node in &nodes {
+            if let Operand::Truth(condition) = node {
+                self.note_null_tests(condition);
+            }
+        }
+        for node in nodes {
             match node {
                 Operand::Truth(condition) => self.add_tests(condition, span),
                 Operand::Column(name) if self.names.insert(name.clone()) => {
@@ -139,7 +145,22 @@ impl<'a> Checks<'a> {
         (!is_stored).then(|| Operand::parse(name).ok())?
     }
 
+    fn note_null_tests(&mut self, expr: &Expr) {
+        for leaf in expr.leaves() {
+            if let Expr::Test(operand, Test::Present) = leaf {
+                self.tested_for_null.extend(self.stored(operand));
+            }
+        }
+    }
+
+    /// The column or tag that `operand` is, unless it is computed.
+    pub(super) fn stored(&self, operand: &Operand) -> Option<Operand> {
+        let bound = || self.stored_name(operand).or_else(|| self.plan.bind(operand).ok());
+        (!operand.is_derived()).then(bound)?.filter(|it| !it.is_derived())
+    }
+
     fn add_tests(&mut self, expr: &Expr, span: Span) {
+        self.note_null_tests(expr);
         self.add_slips(expr);
         let mut seen = BTreeSet::new();
         for (leaf, verdict) in signed_leaves(expr, true) {
@@ -157,7 +178,7 @@ impl<'a> Checks<'a> {
             }
             let is_name = bound == Operand::Event;
             if !is_name && !bound.is_derived() && *test != Test::Present {
-                self.add_flag(&bound, (test, verdict), || expr.tests_presence(operand), span);
+                self.add_flag(&bound, (test, verdict), span);
             }
             let is_ordered = matches!(test, Test::Range { .. });
             for literal in test.literals() {

@@ -7,6 +7,7 @@ use super::{Check, Checks, MAX_CHECKS};
 use crate::Result;
 use crate::expr::{Literal, Operand, Test};
 use crate::query::scan::Span;
+use crate::tags::saved_theme;
 
 /// A typed file has the first of each, Python the second and a spreadsheet the third.
 const TRUE: [&str; 6] = ["true", "True", "TRUE", "yes", "Yes", "YES"];
@@ -15,11 +16,14 @@ const FALSE: [&str; 6] = ["false", "False", "FALSE", "no", "No", "NO"];
 /// What databases write for yes and no. These often mean other things, so they count for less.
 const SHORT: [[&str; 2]; 5] = [["1", "0"], ["t", "f"], ["T", "F"], ["Y", "N"], ["y", "n"]];
 
+/// Where this occurs too, 0 and 1 are only numbers.
+const NO_FLAG: &str = "2";
+
 pub(super) struct FlagCheck {
     stored: Operand,
     /// The texts that the query takes, or none if it takes any value of a tag for a yes.
     listed: Vec<String>,
-    /// Whether it looks for a tag's no, and leaves out the users who lack the tag.
+    /// Whether it looks for a no in a saved tag, which has none, and leaves out the users who lack the tag.
     needs_no: bool,
     span: Span,
 }
@@ -33,7 +37,6 @@ impl Checks<'_> {
         &mut self,
         stored: &Operand,
         (test, verdict): (&Test, bool),
-        minds_missing: impl FnOnce() -> bool,
         span: Span,
     ) {
         let is_spelling = |text: &&str| {
@@ -44,8 +47,12 @@ impl Checks<'_> {
         if is_flag && self.flags.len() < MAX_CHECKS {
             let is_no =
                 |literal: &Literal| if verdict { FALSE } else { TRUE }.contains(&literal.text());
-            let needs_no =
-                matches!(stored, Operand::Tag(_)) && test.literals().all(is_no) && !minds_missing();
+            let is_saved = |tag: &str| {
+                self.index.manifest().snapshots.iter().any(|it| it.theme == saved_theme(tag))
+            };
+            let needs_no = stored.sole_tag().is_some_and(is_saved)
+                && test.literals().all(is_no)
+                && !self.tested_for_null.contains(stored);
             let listed = listed.into_iter().map(String::from).collect();
             self.flags.push(FlagCheck { stored: stored.clone(), listed, needs_no, span });
         }
@@ -68,7 +75,7 @@ impl Check for FlagCheck {
     fn gather(&self, survey: &Survey<'_>) -> Result<Evidence> {
         survey.remember_of(&self.stored, ("flag", &self.stored, self.span), || {
             let mut found = BTreeSet::new();
-            for &word in TRUE.iter().chain(&FALSE).chain(SHORT.as_flattened()) {
+            for &word in TRUE.iter().chain(&FALSE).chain(SHORT.as_flattened()).chain([&NO_FLAG]) {
                 let has = |it: &LiveColumn<'_>| it.has_live(word);
                 found.extend(
                     survey.any_column(&self.stored, self.span, has)?.then(|| word.to_owned()),
@@ -80,23 +87,19 @@ impl Check for FlagCheck {
 
     fn warning(&self, found: &Evidence) -> Option<String> {
         let (name, occurs) = (&self.stored, |word: &&str| found.contains(*word));
-        let short = SHORT.into_iter().find(|pair| pair.iter().all(occurs));
+        let short = SHORT.into_iter().find(|pair| pair.iter().all(occurs) && !occurs(&NO_FLAG));
         let (yes, no) = (TRUE.into_iter().find(occurs), FALSE.into_iter().find(occurs));
         let Some(wanted) = self.listed.iter().find(|it| is_boolean(it)) else {
             // Alone, `NO` is Norway.
             let words = no
                 .filter(|it| is_boolean(it) || yes.is_some())
                 .map(|no| [yes.unwrap_or("true"), no]);
-            let (no, fix) = match words.or(short) {
-                _ if words.is_none() && occurs(&"0") => ("0", "> 0, or `is not null`".to_owned()),
-                Some([yes, no]) => (no, format!("= {yes}")),
-                None => return None,
-            };
+            let [yes, no] = words.or(short)?;
             return Some(format!(
-                "`{name}` alone takes every value, even {no:?}; write {name} {fix}"
+                "`{name}` alone takes every value, even {no:?}; write {name} = {yes}"
             ));
         };
-        if self.needs_no && yes.is_some() && no.or(short.map(|it| it[1])).is_none() {
+        if self.needs_no && no.is_none() {
             return Some(format!(
                 "`{name}` is true or missing, and never false; for those who lack it, write not {name}"
             ));
@@ -109,10 +112,12 @@ impl Check for FlagCheck {
             true => others.next().map(|other| {
                 format!("`{name}` also has {other:?}, which is not {wanted:?}; list both with `in`")
             }),
-            // Another check suggests the same word in another case.
+            // Another check suggests the same word in another case, or says that the column has numbers.
             false => others
                 .find(|it| !is_boolean(it))
-                .or(short.filter(|_| yes.or(no).is_none()).map(|pair| pair[usize::from(!is_yes)]))
+                .or(short
+                    .filter(|&pair| yes.or(no).is_none() && pair != SHORT[0])
+                    .map(|pair| pair[usize::from(!is_yes)]))
                 .map(|other| format!("`{name}` is never {wanted:?}; did you mean {other:?}?")),
         }
     }

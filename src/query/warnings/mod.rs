@@ -35,6 +35,7 @@ pub(super) use split_ids::SplitIds;
 
 use super::aggregate::Merge;
 use super::scan::Plan;
+use crate::expr::Operand;
 use crate::tags::TagView;
 use crate::{Control, Index, Result};
 use columns::ColumnCheck;
@@ -75,6 +76,8 @@ pub(super) struct Checks<'a> {
     settled: Vec<String>,
     /// The names whose values have been looked into.
     names: HashSet<String>,
+    /// The values that the conditions so far have tested for being missing.
+    tested_for_null: HashSet<Operand>,
     /// The values and literals that have been copied to say which events a calculation reads.
     copied: usize,
 }
@@ -91,8 +94,22 @@ pub(super) struct Evidence {
 
 impl<'a> Checks<'a> {
     fn new(index: &'a Index, tags: &'a TagView<'a>, plan: &'a Plan) -> Checks<'a> {
-        let (values, numbers, times, flags, columns, settled, names, copied) = Default::default();
-        Checks { index, tags, plan, values, numbers, times, flags, columns, settled, names, copied }
+        let (values, numbers, times, flags, columns, settled) = Default::default();
+        let (names, tested_for_null, copied) = Default::default();
+        Checks {
+            index,
+            tags,
+            plan,
+            values,
+            numbers,
+            times,
+            flags,
+            columns,
+            settled,
+            names,
+            tested_for_null,
+            copied,
+        }
     }
 
     pub fn gather(&self, shards: Range<usize>, control: &Control) -> Result<Evidence> {

@@ -16,13 +16,13 @@ const HOUR: f64 = 3600.0;
 
 impl Checks<'_> {
     pub(super) fn add_slips(&mut self, expr: &Expr) {
-        self.settle(two_values(expr));
+        self.settle(self.two_values(expr));
         for (leaf, verdict) in signed_leaves(expr, true).into_iter().take(MAX_CHECKS) {
             let Expr::Test(operand, test) = leaf else { continue };
             let wants_empty = verdict
                 && matches!(test, Test::In(all) if all.iter().any(|it| it.text().is_empty()));
             self.settle(match test {
-                _ if wants_empty && !operand.is_derived() && !expr.tests_presence(operand) => Some(format!(
+                _ if wants_empty && self.stored(operand).is_some_and(|it| !self.tested_for_null.contains(&it)) => Some(format!(
                     "`{operand}` is never '', since an empty value is missing; write {operand} is null"
                 )),
                 Test::Like(patterns) if patterns.has_glob() => {
@@ -79,6 +79,40 @@ impl Checks<'_> {
         }
     }
 
+    /// A warning if some part of a condition asks one event to have two names, or a column two values.
+    fn two_values(&self, expr: &Expr) -> Option<String> {
+        let (Expr::And(parts) | Expr::Or(parts)) = expr else { return None };
+        let mut firsts = HashMap::default();
+        let clash = |part| {
+            let &Expr::Test(ref operand, ref test @ Test::In(ref values)) = part else {
+                return None;
+            };
+            let [value] = &values[..] else { return None };
+            let (first_test, first) = *firsts.entry(operand).or_insert((test, value.text()));
+            let differ =
+                first_test.judge(value.text()) == Some(false) && test.judge(first) == Some(false);
+            (differ && self.stored(operand).is_some()).then_some((operand, first, value.text()))
+        };
+        let both = parts.iter().filter(|_| matches!(expr, Expr::And(_))).find_map(clash);
+        let warning = |(operand, a, b): (&Operand, _, _)| match operand {
+            Operand::Tag(_) => {
+                format!("`{operand}` is never both {a:?} and {b:?}; for either, write `or`")
+            }
+            _ => {
+                let subject = if *operand == Operand::Event {
+                    "no event is".to_owned()
+                } else {
+                    format!("no event's `{operand}` is")
+                };
+                format!(
+                    "{subject} both {a:?} and {b:?}; for either, write `or`, and for users who did both, \
+                 a did(…) for each"
+                )
+            }
+        };
+        both.map(warning).or_else(|| parts.iter().find_map(|it| self.two_values(it)))
+    }
+
     /// SQL counts the days between two dates.
     fn periods_as_seconds(&self, difference: &Operand, test: &Test) -> Option<String> {
         let is_period = |side: &Operand| {
@@ -96,8 +130,10 @@ impl Checks<'_> {
         {
             return None;
         }
-        let is_small = |text: &&str| text.parse().is_ok_and(|it: f64| it != 0.0 && it.abs() < HOUR);
-        let number = test.literals().map(Literal::text).find(is_small)?;
+        let sizes =
+            test.literals().map(|it| Some((it.text().parse::<f64>().ok()?.abs(), it.text())));
+        let greatest = sizes.flatten().max_by(|a, b| a.0.total_cmp(&b.0));
+        let (_, number) = greatest.filter(|it| it.0 > 0.0 && it.0 < HOUR)?;
         Some(format!(
             "the difference of two dates is in seconds, but is compared with {number}; for days, \
              divide it by 86400"
@@ -129,36 +165,4 @@ fn may_be(expr: &Expr, verdict: bool, name: &str) -> bool {
         (Expr::Test(Operand::Event, test), _) => test.judge(name) == Some(verdict),
         _ => true,
     }
-}
-
-/// A warning if some part of a condition asks one event to have two names, or a column two values.
-fn two_values(expr: &Expr) -> Option<String> {
-    let (Expr::And(parts) | Expr::Or(parts)) = expr else { return None };
-    let mut firsts = HashMap::default();
-    let clash = |part| {
-        let &Expr::Test(ref operand, ref test @ Test::In(ref values)) = part else { return None };
-        let [value] = &values[..] else { return None };
-        let (first_test, first) = *firsts.entry(operand).or_insert((test, value.text()));
-        let differ =
-            first_test.judge(value.text()) == Some(false) && test.judge(first) == Some(false);
-        (differ && !operand.is_derived()).then_some((operand, first, value.text()))
-    };
-    let both = parts.iter().filter(|_| matches!(expr, Expr::And(_))).find_map(clash);
-    let warning = |(operand, a, b): (&Operand, _, _)| match operand {
-        Operand::Tag(_) => {
-            format!("`{operand}` is never both {a:?} and {b:?}; for either, write `or`")
-        }
-        _ => {
-            let subject = if *operand == Operand::Event {
-                "no event is".to_owned()
-            } else {
-                format!("no event's `{operand}` is")
-            };
-            format!(
-                "{subject} both {a:?} and {b:?}; for either, write `or`, and for users who did both, \
-                 a did(…) for each"
-            )
-        }
-    };
-    both.map(warning).or_else(|| parts.iter().find_map(two_values))
 }

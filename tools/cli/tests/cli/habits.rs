@@ -16,7 +16,7 @@ c,2026-01-09 09:00,view,,5
 fn with_tags() -> Sandbox {
     let sandbox = Sandbox::with_log(LOG);
     sandbox.ok("build log.csv -o idx");
-    sandbox.write("tags.csv", "user,churned,vip,sex\na,1,Y,f\nb,0,N,m\n");
+    sandbox.write("tags.csv", "user,churned,vip,sex,children\na,1,Y,f,0\nb,0,N,m,1\nc,,,,2\n");
     sandbox.ok("tags load idx tags.csv --theme crm --date 2026-01-01");
     sandbox.ok("tags derive idx --theme own --date 2026-01-09 --tag 'seen=max(time())'");
     sandbox.ok("audience idx 'did(buy)' --save-tag buyer");
@@ -58,6 +58,17 @@ fn a_condition_that_can_never_hold_gets_a_warning() {
         assert!(count(slip).is_err_and(|it| it.contains(words)), "{slip}: {:?}", count(slip));
         assert_eq!(count(meant).unwrap()["events"], events, "{meant}");
     }
+    sandbox.write("own.toml", "[columns]\nfilled = \"coalesce(plan, '')\"\n");
+    for sound in [
+        "filled = ''",
+        "case when plan = '' then 1 when plan is null then 1 end = 1",
+        "plan like '****____' or plan like 'a\\*' or plan is null",
+        "day - first_touch(day) between 1 and 86400",
+        "day = 2026-01-06 and day = '2026-01-06T00:00:00Z'",
+    ] {
+        let answer = strictly(&sandbox, "count log.csv --definitions own.toml --where", sound);
+        assert_eq!(answer.unwrap()["events"], 1, "{sound}");
+    }
     let quoted = strictly(&sandbox, "count log.csv --measure", "distinct('plan')");
     assert!(quoted.unwrap_err().contains("text and not the column"));
 }
@@ -67,10 +78,10 @@ fn a_tag_that_is_taken_for_a_flag_or_a_time_gets_a_warning() {
     let sandbox = with_tags();
     let audience = |condition| strictly(&sandbox, "audience idx", condition);
     for (slip, words, meant, users) in [
-        ("tag.churned", "write tag.churned > 0", "tag.churned > 0", 1),
+        ("tag.churned", "write tag.churned = 1", "tag.children", 3),
         ("not tag.vip", "write tag.vip = Y", "tag.sex", 2),
         ("tag.vip = true", "did you mean \"Y\"", "tag.vip = Y", 1),
-        ("tag.churned = false", "did you mean \"0\"", "tag.churned = 0", 1),
+        ("tag.churned = false", "holds numbers", "tag.churned = 0", 1),
         ("tag.buyer = false", "write not tag.buyer", "not tag.buyer", 2),
         ("tag.buyer != true", "write not tag.buyer", "tag.buyer != true or tag.buyer is null", 2),
         ("tag.seen < 2026-01-07", "write time(tag.seen)", "time(tag.seen) < 2026-01-07", 1),
@@ -91,6 +102,7 @@ fn a_filter_that_leaves_out_a_name_which_the_query_needs_gets_a_warning() {
     ] {
         sandbox.fails(&format!("{query} --strict"), 1, &format!("the name that {place} needs"));
     }
+    sandbox.ok("match log.csv 'view cart? buy' --where 'not cart' --strict");
     sandbox.ok("funnel log.csv view 'cart or buy' --where 'not cart' --strict");
     sandbox.ok("funnel log.csv view buy --where 'view or price > 10' --strict");
 }
@@ -98,7 +110,7 @@ fn a_filter_that_leaves_out_a_name_which_the_query_needs_gets_a_warning() {
 #[test]
 fn each_name_in_a_key_of_a_match_has_its_own_label() {
     let sandbox = Sandbox::with_log(LOG);
-    for key in ["b.price - a.price", "b.price - price", "(b.price - a.price)"] {
+    for key in ["b.price - a.price", "b.price - price", "(b.price - a.price)", "14 - a.price"] {
         let answer = sandbox.json(&format!("match log.csv 'a:view .* b:buy' --by '{key}'"));
         assert_eq!(answer["groups"][0]["key"], json!(["4"]), "{key}");
     }

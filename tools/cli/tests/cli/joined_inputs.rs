@@ -97,6 +97,9 @@ fn a_second_header_is_ignored_or_named() {
     assert_eq!(quoted.json("count log.csv --strict")["events"], 2);
     let reordered = joined("time,user,event,qty,price");
     reordered.fails("count log.csv --bad-rows skip", 1, "line 3 is another header");
+    joined("user,time,event,7d_spend,price").fails("count log.csv", 1, "line 3 is another header");
+    let padded = "user,time,price,qty,,,\na,2026-01-01,10,1,,,\nuser,time,qty,price,,,\n";
+    Sandbox::with_log(padded).fails("count log.csv --bad-rows skip", 1, "is another header");
     joined("user,time,event,amount,qty").fails("count log.csv", 1, "line 3: the row is a header");
 
     let data = Sandbox::with_log("type,ts,user,action,page\nuser,2026-01-01,7,action,page\n");
@@ -106,7 +109,7 @@ fn a_second_header_is_ignored_or_named() {
     assert!(Sandbox::with_log(first).ok(&format!("{swapped} --format csv")).ends_with(",10\n"));
 
     quoted.ok("build log.csv -o idx");
-    quoted.write("tags.csv", "user,tier,country\na,gold,DE\nuser,country,tier\nb,FR,gold\n");
+    quoted.write("tags.csv", "user,tier,country\na,gold,DE\nuser,country,level\nb,FR,gold\n");
     quoted.fails("tags load idx tags.csv --theme crm --date 2026-01-01", 1, "another header");
     quoted.write("tags.csv", "user,role,admin\nadmin,user,true\n");
     quoted.ok("tags load idx tags.csv --theme crm --date 2026-01-01");

@@ -159,6 +159,13 @@ fn the_hint_for_an_export_with_two_user_columns_names_the_computed_one() {
 }
 
 #[test]
+fn an_export_of_few_properties_keeps_its_users() {
+    let log = "user,properties.time,event,properties.distinct_id\nu,2026-01-01T10:00:00Z,home,A\n";
+    let exported = Sandbox::with_log(log).ok("export log.csv --preset mixpanel");
+    assert!(exported.contains("\nu,2026-01-01T10:00:00Z,home,A"), "{exported}");
+}
+
+#[test]
 fn a_property_that_is_called_user_does_not_make_an_export_ours() {
     let rows = ["u1,1", "u2,2"].map(|it| format!("Ann,1767225600,pay,{it}\n")).concat();
     let sandbox = Sandbox::with_log(&format!("user,time,event,distinct_id,$insert_id\n{rows}"));

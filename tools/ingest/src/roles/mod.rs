@@ -122,28 +122,11 @@ impl Roles {
 
     /// Adds a column to `rows` for each role that is computed.
     pub fn compute(&mut self, rows: &mut Rows, nulls: &[String]) -> Result<()> {
-        let (own, exported) = (rows.columns.len(), self.exported(rows).unwrap_or_default());
+        let (own, exported) = (rows.columns.len(), exported(rows).unwrap_or_default());
         self.roles
             .iter_mut()
             .zip(exported)
             .try_for_each(|(role, at)| role.compute(rows, (own, at), nulls))
-    }
-
-    /// If `rows` are an export of ours, its column for each role that may be computed. Those know owners
-    /// that the other columns may not, and times may no longer be written as they came in.
-    fn exported(&self, rows: &Rows) -> Option<[Option<usize>; 6]> {
-        let at = |name: &str| rows.columns.iter().position(|column| column.name == name);
-        // It starts with the user, unless that is missing in JSON, and then has the time and the event.
-        let event = at("event").filter(|event| (1..=2).contains(event))?;
-        let (user, time) = (at("user"), at("time").filter(|&time| time + 1 == event));
-        let [.., event_id] = &self.roles;
-        let is_export = match event_id.is_computed() && event_id.is_from_preset {
-            true => at(COMPUTED_ID).is_some(),
-            false => {
-                user.is_some_and(|user| user + 2 == event) || time.or(at("raw_event")).is_some()
-            }
-        };
-        is_export.then(|| [user, time, Some(event), None, None, at(COMPUTED_ID)])
     }
 
     pub fn locate(&mut self, rows: &Rows, warnings: &mut Vec<String>) -> Result<Positions> {
@@ -243,4 +226,19 @@ impl Roles {
         [user, time, event].iter().any(|role| role.is_computed() && role.noun == name)
             || event_id.is_computed() && name == COMPUTED_ID
     }
+}
+
+/// If `rows` are an export of ours, its column for each role that may be computed. Those know owners
+/// that the other columns may not, and times may no longer be written as they came in.
+fn exported(rows: &Rows) -> Option<[Option<usize>; 6]> {
+    let at = |name: &str| rows.columns.iter().position(|column| column.name == name);
+    // It starts with the user, unless that is missing in JSON, and then has the time and the event.
+    let event = at("event").filter(|event| (1..=2).contains(event))?;
+    let (user, time) = (at("user"), at("time").filter(|&time| time + 1 == event));
+    let times = &rows.columns[event - 1];
+    let has_written_times = times.text.iter().next().is_none_or(|it| it.1.contains(':'));
+    let has_user = user.is_some_and(|user| user + 2 == event || event == 1);
+    let is_export =
+        has_written_times && (has_user || time.or(at("raw_event")).or(at(COMPUTED_ID)).is_some());
+    is_export.then(|| [user, time, Some(event), None, None, at(COMPUTED_ID)])
 }

@@ -25,28 +25,27 @@ impl Header {
 
     #[cold]
     fn of_likely(fields: &Fields<'_>, names: &[String]) -> Option<Header> {
-        let in_place =
-            fields.iter().zip(names).filter(|(field, name)| is_name(field, name)).count();
-        if in_place == names.len() && in_place == fields.len() {
+        let in_place = || fields.iter().zip(names).filter(|(field, name)| is_name(field, name));
+        if fields.len() == names.len() && in_place().count() == names.len() {
             return Some(Header::Repeated);
         }
         // Values may happen to be names of columns, but a row of data nearly always has a number or a time.
         let is_figure = |field: &str| {
-            field.starts_with(|c: char| c.is_ascii_digit()) && !names.iter().any(|it| it == field)
+            2 * field.bytes().filter(u8::is_ascii_digit).count() > field.len()
+                && !names.iter().any(|it| it == field)
         };
         if fields.iter().any(is_figure) {
             return None;
         }
+        let filled = || fields.iter().map(cleaned).filter(|field| !field.is_empty());
         let mut unmet = HashSet::from_iter(names.iter().map(|name| name.to_ascii_lowercase()));
-        let named = fields
-            .iter()
-            .filter(|field| unmet.remove(&cleaned(field).to_ascii_lowercase()))
-            .count();
-        let is_most = |count: usize| count > 1 && 2 * count > fields.len();
-        match named > in_place {
-            true => (is_most(named) && named >= fields.len().min(3)).then_some(Header::Reordered),
-            false => is_most(in_place).then_some(Header::Changed),
-        }
+        let (len, named) = (
+            filled().count(),
+            filled().filter(|it| unmet.remove(&it.to_ascii_lowercase())).count(),
+        );
+        let in_place = in_place().filter(|(_, name)| !name.is_empty()).count();
+        let is_header = named > 1 && 2 * named > len && (in_place > 0 || named >= len.min(3));
+        is_header.then_some(if named > in_place { Header::Reordered } else { Header::Changed })
     }
 }
 
