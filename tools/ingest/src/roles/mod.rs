@@ -19,6 +19,7 @@ const USER_NAMES: Tiers = &[
     &["client_id", "account_id", "member_id", "person_id", "customer", "visitor", "username"],
     &["anonymous_id", "remote_addr"],
 ];
+const PLAIN_USER_NAMES: Tiers = &[&["user", "user_id", "uid"]];
 const TIME_NAMES: Tiers = &[
     &["time", "timestamp", "ts", "event_time", "event_timestamp", "event_ts", "datetime"],
     &["occurred_at", "created_at", "time_local", "time_iso8601"],
@@ -82,7 +83,7 @@ impl Roles {
             return Err(Error::Query(format!("{flags} are for events, and do not apply to tags")));
         }
         // In a table of devices, a column such as `username` is a tag.
-        let user_names = if device.is_some() { &[] } else { USER_NAMES };
+        let user_names = if device.is_some() { PLAIN_USER_NAMES } else { USER_NAMES };
         let Settings { options, selection, .. } = settings;
         let roles = Roles::with_usual_names(options, selection, [user_names, &[], &[]]);
         roles.announce(selection);
