@@ -54,6 +54,32 @@ fn a_link_table_means_the_same_however_it_is_spelled() {
 }
 
 #[test]
+fn a_links_times_are_in_the_inputs_zone_and_its_days_in_the_indexs() {
+    let sandbox = with_log();
+    for (start, wanted) in [
+        ("2026-01-05 10:00", "2026-01-05T18:00:00+08:00"),
+        ("5 Jan 2026 00:30", "2026-01-05T08:30:00+08:00"),
+        ("2026-01-05T00:00+01:00", "2026-01-05T07:00:00+08:00"),
+        ("2026-01-05 00:00:00", "2026-01-05T00:00:00+08:00"),
+        ("2026/1/5", "2026-01-05T00:00:00+08:00"),
+    ] {
+        sandbox.write("map.csv", &format!("user,device,start\nann,tab,{start}\nbo,tv,20260101\n"));
+        sandbox.ok(&format!("{BUILD} --id-map map.csv --input-tz UTC"));
+        assert_eq!(links(&sandbox, "--user ann")[0]["start"], wanted, "{start}");
+    }
+}
+
+#[test]
+fn a_word_for_none_that_joins_devices_gets_a_warning() {
+    let sandbox = with_log();
+    sandbox.ok(BUILD);
+    sandbox.write("map.csv", "user,device\nNULL,tab\nNULL,tv\n");
+    assert!(sandbox.run("append idx --id-map map.csv").stderr.contains("joins several devices"));
+    sandbox.write("map.csv", "user,device\nnan,tab\nbo,tv\n");
+    sandbox.ok("append idx --id-map map.csv --strict");
+}
+
+#[test]
 fn a_later_table_replaces_the_links_of_its_devices_and_makes_no_batch() {
     let sandbox = with_log();
     sandbox.write("map.csv", "user,device,start,end\nann,tab,20260101,\ncy,tv,20260101,\n");

@@ -38,7 +38,7 @@ const PLACEHOLDERS: [&str; 15] = [
 ];
 
 /// Whether an id is a word for none.
-pub(super) fn is_placeholder(id: &str) -> bool {
+pub(crate) fn is_placeholder(id: &str) -> bool {
     id.trim().is_empty() || PLACEHOLDERS.iter().chain(&NULLS).any(|it| it.eq_ignore_ascii_case(id))
 }
 

@@ -100,6 +100,14 @@ fn is_false_date(text: &str) -> bool {
     is_short_number && text.parse::<jiff::civil::Date>().is_err()
 }
 
+/// Whether `text` has a clock that shows more than zeros.
+pub(super) fn has_time_of_day(text: &str) -> bool {
+    text.split_once(':').is_some_and(|(before, after)| {
+        let hour = before.rsplit(|c: char| !c.is_ascii_digit()).next().unwrap_or_default();
+        hour.chars().chain(after.trim().chars()).any(|c| !matches!(c, '0' | ':' | '.'))
+    })
+}
+
 /// Whether `text` may be a date. Tools with no date type write one as a midnight without an offset.
 fn may_be_date(text: &str) -> bool {
     match text.split_once(':') {

@@ -6,12 +6,13 @@ use foldhash::HashMap;
 use stepdex::{Error, Link, Result, Timestamp, Zone};
 use twox_hash::XxHash3_128;
 
+use crate::events::is_placeholder;
 use crate::message::{listed, quoted};
 use crate::numbers::is_digits;
 use crate::rows::{Rows, fold};
 use crate::table::{RowSink, Table};
 use crate::{Input, InputOptions};
-use dates::{Dates, Edge};
+use dates::{Dates, Edge, has_time_of_day};
 
 const USUAL_NAMES: [&[&str]; 4] = [
     &["user", "user_id", "uid", "account_id", "customer_id", "member_id"],
@@ -30,11 +31,12 @@ pub struct IdMap {
     /// What the log's flags call the user and the device.
     given: [Option<String>; 2],
     day_order: Option<String>,
+    input_zone: Option<Zone>,
 }
 
 impl IdMap {
     /// Of the options that the `log` is read with, it takes the names of the user and device
-    /// columns, the texts for null, the encoding, and the order of day and month.
+    /// columns, the texts for null, the encoding, the order of day and month, and the zone of times.
     pub fn new(inputs: Vec<Input>, log: &InputOptions) -> Result<IdMap> {
         let (null, encoding) = (log.null.clone(), log.encoding.clone());
         let mut table = Table::new(inputs, InputOptions { null, encoding, ..Default::default() })?;
@@ -42,7 +44,7 @@ impl IdMap {
         let names = given.iter().flatten().map(String::as_str);
         table.settings.selection.expect(names.chain(USUAL_NAMES.concat()));
         let day_order = log.time_format.clone().filter(|it| matches!(it.as_str(), "dmy" | "mdy"));
-        Ok(IdMap { table, given, day_order })
+        Ok(IdMap { table, given, day_order, input_zone: log.input_tz.clone() })
     }
 
     /// Gives `consume` every link, with dates read in `zone`, and returns how many there were.
@@ -59,17 +61,20 @@ impl IdMap {
         zone: &Zone,
         mut consume: impl FnMut(&[Link]) -> Result<()>,
     ) -> Result<(u64, Vec<String>)> {
+        let times = self.input_zone.map(|zone| Dates::new(&zone, self.day_order.clone()));
         let dates = Dates::new(zone, self.day_order)?;
         let mut sink = LinkSink {
             given: self.given,
             dates,
+            times: times.transpose()?,
             consume: &mut consume,
             undated: HashMap::default(),
             shared_device: None,
             unread_dates: None,
+            placeholder: None,
         };
         let report = self.table.read(&mut sink, |_| {})?;
-        let own = sink.shared_device.iter().chain(&sink.unread_dates);
+        let own = sink.shared_device.iter().chain(&sink.unread_dates).chain(&sink.placeholder);
         let warnings =
             report.warnings.iter().chain(own).map(|warning| format!("--id-map: {warning}"));
         Ok((report.rows_read, warnings.collect()))
@@ -79,11 +84,14 @@ impl IdMap {
 struct LinkSink<'a> {
     given: [Option<String>; 2],
     dates: Dates,
+    /// For times of day, if the input has a zone of its own. Days are those of the index.
+    times: Option<Dates>,
     consume: &'a mut dyn FnMut(&[Link]) -> Result<()>,
     /// The hashes of the device and the user of each link that has no start.
     undated: HashMap<u64, u64>,
     shared_device: Option<String>,
     unread_dates: Option<String>,
+    placeholder: Option<String>,
 }
 
 impl LinkSink<'_> {
@@ -122,6 +130,36 @@ impl LinkSink<'_> {
         Ok(Some(texts))
     }
 
+    /// The instant at which each row's link starts or ends, if any.
+    fn instants(
+        &mut self,
+        rows: &mut Rows,
+        texts: &[String],
+        edge: Edge,
+    ) -> Result<Vec<Option<Timestamp>>> {
+        let Some(times) = &mut self.times else { return self.dates.read(rows, texts, edge) };
+        let part = |is_timed: bool| -> Vec<String> {
+            let kept = |text: &String| (has_time_of_day(text) == is_timed).then(|| text.clone());
+            texts.iter().map(|text| kept(text).unwrap_or_default()).collect()
+        };
+        let timed = times.read(rows, &part(true), edge)?;
+        let dated = self.dates.read(rows, &part(false), edge)?;
+        Ok(timed.into_iter().zip(dated).map(|(time, day)| time.or(day)).collect())
+    }
+
+    /// A word for none would make one user of all the devices that have no user.
+    fn check_users(&mut self, links: &[Link], rows: &Rows) {
+        let mut doubtful = links.iter().filter(|link| is_placeholder(&link.user));
+        let Some(first) = doubtful.next().filter(|_| self.placeholder.is_none()) else { return };
+        if doubtful.any(|link| link.device != first.device) {
+            self.placeholder = Some(format!(
+                "{}: the user {} joins several devices; if it stands for nobody, delete its rows",
+                rows.file,
+                quoted(&first.user)
+            ));
+        }
+    }
+
     /// Without dates, nothing says which of a device's users an event belongs to.
     fn check_undated(&mut self, links: &[Link], rows: &Rows) {
         let hash = |text: &str| XxHash3_128::oneshot(text.as_bytes()) as u64;
@@ -151,10 +189,10 @@ impl RowSink for LinkSink<'_> {
         let [users, devices, starts, ends] =
             columns.map(|texts| texts.unwrap_or_else(|| vec![String::new(); rows.len()]));
         let start_times = match has_starts {
-            true => self.dates.read(rows, &starts, Edge::Start)?,
+            true => self.instants(rows, &starts, Edge::Start)?,
             false => vec![Some(Timestamp::from_nanos(0)); rows.len()],
         };
-        let end_times = self.dates.read(rows, &ends, Edge::End)?;
+        let end_times = self.instants(rows, &ends, Edge::End)?;
 
         let mut links = Vec::with_capacity(rows.len());
         for (row, (user, device)) in users.into_iter().zip(devices).enumerate() {
@@ -173,6 +211,7 @@ impl RowSink for LinkSink<'_> {
             };
             rows.reject(row as u32, fault);
         }
+        self.check_users(&links, rows);
         if !has_starts {
             self.check_undated(&links, rows);
         }
