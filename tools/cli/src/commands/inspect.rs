@@ -2,7 +2,7 @@ use std::io::Write;
 
 use clap::Args;
 use serde_json::json;
-use stepdex::{Expression, Index, Zone};
+use stepdex::{Control, Export, Expression, Index, Zone};
 
 use crate::failure::Result;
 use crate::flags::Source;
@@ -52,7 +52,7 @@ pub fn run(flags: Flags, messages: Messages) -> Result {
     let mut out = Output::new(flags.output);
     match (&flags.keys, &flags.key) {
         (Some(column), _) => keys(&mut out, &index, column, flags.top)?,
-        (_, Some(key)) => key_users(&mut out, &index, key, &zone()?)?,
+        (_, Some(key)) => key_users(&mut out, &index, key, &zone()?, messages)?,
         _ if flags.layout => layout(&mut out, &index)?,
         _ => overview(&mut out, &index, &zone()?, messages)?,
     }
@@ -127,8 +127,17 @@ fn keys(out: &mut Output, index: &Index, column: &str, top: usize) -> Result {
     Ok(grid.write(out)?)
 }
 
-fn key_users(out: &mut Output, index: &Index, key: &Expression, zone: &Zone) -> Result {
+fn key_users(
+    out: &mut Output,
+    index: &Index,
+    key: &Expression,
+    zone: &Zone,
+    messages: Messages,
+) -> Result {
     let users = index.key_users(key)?;
+    let mut export = Export::default();
+    (export.scope.filter, export.scope.tz) = (Some(key.clone()), Some(zone.clone()));
+    messages.warn(&index.export_warnings(&export, &Control::new())?)?;
     let users = users.iter().map(|it| (&it.user, it.times.iter().map(|&time| zone.format(time))));
     if out.flags.format == Format::Json {
         let users =

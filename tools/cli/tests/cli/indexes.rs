@@ -164,6 +164,7 @@ fn inspect_reads_a_log_as_it_reads_the_index_of_it() {
             ["log.csv", "idx"].map(|source| sandbox.ok(&format!("inspect {source} {view}")));
         assert_eq!(of_log, of_index);
     }
+    assert!(sandbox.run("inspect idx --key pya").stderr.contains(r#""pya""#));
     assert!(sandbox.ok("inspect idx --key pay --tz +08:00").contains("T17:05:00+08:00"));
     assert!(
         sandbox.ok("inspect log.csv --user os --drop price --bad-rows skip").contains("2 users")
