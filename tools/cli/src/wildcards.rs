@@ -37,7 +37,7 @@ fn matches(pattern: &Path) -> Result<Vec<PathBuf>> {
         let path = path.map_err(|it| Error::io(it.path().display().to_string(), it.into()))?;
         // As in a shell, no wildcard matches a leading dot. `glob` has an option for that, but
         // with it a name that is not Unicode causes a panic.
-        let is_hidden = dotted_names(&path) > dotted_names(pattern);
+        let is_hidden = hidden_names(&path) > hidden_names(pattern);
         // `**` goes into the folder too, so its files would be read twice.
         if !(is_hidden || is_recursive && path.is_dir()) {
             paths.push(path);
@@ -52,7 +52,8 @@ fn matches(pattern: &Path) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-fn dotted_names(path: &Path) -> usize {
+/// Hadoop and Spark keep the files of unfinished jobs in `_temporary`.
+fn hidden_names(path: &Path) -> usize {
     let names = path.iter().filter(|&name| name != "." && name != "..");
-    names.filter(|name| name.as_encoded_bytes().starts_with(b".")).count()
+    names.filter(|&name| name.as_encoded_bytes().starts_with(b".") || name == "_temporary").count()
 }

@@ -8,7 +8,7 @@ use crate::sandbox::Sandbox;
 fn with_logs() -> Sandbox {
     let sandbox = Sandbox::new();
     let names = ["a.csv", "b.csv", "old/c.csv", ".draft.csv", ".trash/d.csv", "old/[c].csv"];
-    for (at, name) in names.iter().enumerate() {
+    for (at, name) in names.iter().chain(&["_temporary/0/e.csv"]).enumerate() {
         let path = sandbox.path("logs").join(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         let rows = format!("u{at},2026-01-05T09:00:00Z,home\n").repeat(1 << at);
@@ -29,6 +29,7 @@ fn a_pattern_reads_each_file_that_it_matches_once() {
         ("logs/**/?.csv", 1 + 2 + 4),
         ("logs/.trash/*.csv", 16),
         ("logs/.d*", 8),
+        ("logs/_temporary/*/*.csv", 64),
         ("logs/old/[c].csv", 32),
     ] {
         assert_eq!(sandbox.json(&format!("count {pattern}"))["events"], events, "{pattern}");

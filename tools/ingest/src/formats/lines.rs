@@ -73,10 +73,13 @@ impl<'a, 's> Lines<'a, 's> {
         }
         if lines.first().contains(&0) {
             context.refuse(foreign::tar(&lines.buffer))?;
-            return Err(context.error(
-                "the first line has NUL bytes, so this is not text in a known format; if it is \
-                 UTF-16, pass --encoding utf-16le or utf-16be",
-            ));
+            let remedy = match lines.buffer.starts_with(&[0; 4]) {
+                true => "if it is a log that was cut while in use, remove them with tr -d '\\0'",
+                false => "if it is UTF-16, pass --encoding utf-16le or utf-16be",
+            };
+            return Err(context.error(format!(
+                "the first line has NUL bytes, so this is not text in a known format; {remedy}"
+            )));
         }
         Ok(lines)
     }

@@ -35,6 +35,12 @@ fn the_user_is_the_client_and_never_its_proxy_or_the_site() {
         ("9.9.9.9 example.org - -", "", "User=9.9.9.9 vhost=example.org"),
         ("dsl7.example.net - Ann Lee", "", "User=dsl7.example.net"),
         ("10.0.0.9 - -", "\"9.9.9.9, 10.0.0.1\"", "User=9.9.9.9 proxy=10.0.0.9"),
+        ("web-1  | 9.9.9.9 - -", "", "User=9.9.9.9"),
+        ("web-1 | example.org 9.9.9.9 - -", "", "User=9.9.9.9 vhost=example.org"),
+        ("Mar  1 10:00:01 10.0.0.5 nginx[7]: 9.9.9.9 - -", "", "User=9.9.9.9"),
+        ("2026-03-01T10:00:01.1Z stdout F 9.9.9.9 - -", "", "User=9.9.9.9"),
+        ("9.9.9.9 - a | b - -", "", "User=9.9.9.9"),
+        ("2001:db8:: - -", "", "User=2001:db8::"),
         ("10.0.0.9 - -", "\"-\"", "User=10.0.0.9"),
         ("10.0.0.9 - -", "\"10.0.0.3:8080\"", "User=10.0.0.9"),
     ] {
@@ -43,6 +49,19 @@ fn the_user_is_the_client_and_never_its_proxy_or_the_site() {
         assert_eq!(log.report.warnings, [""; 0], "{before} {after}");
     }
     assert_fails("access.log", line("example.org - - -", ""), json!({}), &["no user"]);
+}
+
+#[test]
+fn a_line_with_an_unknown_prefix_or_a_second_request_is_a_bad_row() {
+    let good = line("9.9.9.9 - -", "");
+    let cut_in_the_agent = good.trim_end().trim_end_matches('"');
+    for bad in [
+        line("INFO web request from 9.9.9.9 - -", ""),
+        format!("{}{good}", good.trim_end()),
+        format!("{cut_in_the_agent}{good}"),
+    ] {
+        assert_fails("access.log", format!("{good}{bad}"), json!({}), &["line 2", "not in the"]);
+    }
 }
 
 #[test]

@@ -19,7 +19,7 @@ pub(super) struct Client<'a> {
 impl<'a> Client<'a> {
     /// With `starts_with_site`, the first of several fields is the site even if it is an address.
     pub fn parse(text: &'a str, starts_with_site: bool) -> Option<Client<'a>> {
-        let (first, mut rest) = split_field(text)?;
+        let (first, mut rest) = split_field(without_prefix(text))?;
         let mut client = Client::default();
         let mut has_several = false;
         while let Some((field, after)) = split_field(rest).filter(|&(it, rest)| is_host(it, rest)) {
@@ -38,7 +38,9 @@ impl<'a> Client<'a> {
             client.address = first_address(first).or((!first.contains(',')).then_some(first))?;
         }
         (client.ident, client.user) = rest.split_once(' ')?;
-        Some(client)
+        // An address where the ident or the user's name should be follows a prefix of another kind.
+        let is_misplaced = |field| first_address(field).is_some() && is_name(client.address);
+        (!rest.rsplit(' ').skip(2).any(is_misplaced)).then_some(client)
     }
 
     /// Takes `origin` for the client, if the address so far is that of a proxy on the site's network.
@@ -70,11 +72,21 @@ impl<'a> Client<'a> {
 /// A site is known by a few names, and most clients by an address. So the first field is the site
 /// if it has names at least as often as it has distinct addresses.
 pub(super) fn start_with_sites<'a>(clients: impl Iterator<Item = &'a str>) -> bool {
-    let (names, others): (Vec<&str>, Vec<&str>) = (clients.filter_map(split_field))
+    let (names, others): (Vec<&str>, Vec<&str>) = (clients.map(without_prefix))
+        .filter_map(split_field)
         .filter(|(_, rest)| split_field(rest).is_some_and(|(field, rest)| is_host(field, rest)))
         .map(|(first, _)| first)
         .partition(|first| is_name(first));
     !names.is_empty() && names.len() >= HashSet::from_iter(others).len()
+}
+
+/// `text` without what Docker Compose, syslog or Kubernetes puts before each line.
+fn without_prefix(text: &str) -> &str {
+    let ends = [" | ", ": ", " stdout F ", " stderr F "].into_iter();
+    let prefixed = ends.filter_map(|end| text.split_once(end)).min_by_key(|it| it.0.len());
+    // A client chooses its user name, which may look like the end of a prefix.
+    let is_prefix = |before: &str| !before.contains(" - ") && !before.ends_with(':');
+    prefixed.filter(|it| is_prefix(it.0)).map_or(text, |it| it.1)
 }
 
 /// The first field and the rest. A list such as `9.9.9.9, 10.0.0.1` is one field.

@@ -72,6 +72,9 @@ fn parse(line: &str, starts_with_site: bool) -> Option<Entry<'_>> {
     let (client, rest) = split_at_time(line)?;
     let mut client = Client::parse(client, starts_with_site)?;
     let (time, rest) = rest.split_once("] ")?;
+    if has_request(rest) {
+        return None;
+    }
     let (request, rest) = split_quoted(rest)?;
     let (status, rest) = rest.split_once(' ')?;
     let (bytes, rest) = rest.split_once(' ').unwrap_or((rest, ""));
@@ -109,6 +112,13 @@ fn parse(line: &str, starts_with_site: bool) -> Option<Entry<'_>> {
         client.proxy,
         origin.unwrap_or_default(),
     ])
+}
+
+/// Whether `text` has the end of a time and the start of a request, as when a line has lost its break.
+fn has_request(text: &str) -> bool {
+    let is_offset =
+        |at: usize| matches!(text.as_bytes()[..at], [.., b' ', b'+' | b'-', _, _, _, _]);
+    text.match_indices(']').any(|(at, _)| text[at..].starts_with("] \"") && is_offset(at))
 }
 
 /// What comes before and after the time's bracket. An IPv6 address in a list may have one too.
