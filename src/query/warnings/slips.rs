@@ -20,9 +20,10 @@ impl Checks<'_> {
         for (leaf, verdict) in signed_leaves(expr, true).into_iter().take(MAX_CHECKS) {
             let Expr::Test(operand, test) = leaf else { continue };
             let wants_empty = verdict
-                && matches!(test, Test::In(all) if all.iter().any(|it| it.text().is_empty()));
+                && matches!(test, Test::In(all) if all.iter().any(|it| it.text().is_empty()))
+                && self.stored(operand).is_some_and(|it| !self.tested_for_null.contains(&it));
             self.settle(match test {
-                _ if wants_empty && self.stored(operand).is_some_and(|it| !self.tested_for_null.contains(&it)) => Some(format!(
+                _ if wants_empty => Some(format!(
                     "`{operand}` is never '', since an empty value is missing; write {operand} is null"
                 )),
                 Test::Like(patterns) if patterns.has_glob() => {
@@ -31,8 +32,8 @@ impl Checks<'_> {
                 Test::Range { low: Included(low), high: Included(high) } if is_after(low, high) => {
                     let (low, high) = (low.text(), high.text());
                     Some(format!(
-                        "nothing is between {low} and {high}, since the first is greater; turn them \
-                         round, or write two tests with `or`"
+                        "nothing is between {low} and {high}, since the first is greater; turn \
+                         them round, or write two tests with `or`"
                     ))
                 }
                 _ => self.periods_as_seconds(operand, test),
@@ -105,8 +106,8 @@ impl Checks<'_> {
                     format!("no event's `{operand}` is")
                 };
                 format!(
-                    "{subject} both {a:?} and {b:?}; for either, write `or`, and for users who did both, \
-                 a did(…) for each"
+                    "{subject} both {a:?} and {b:?}; for either, write `or`, and for users who did \
+                     both, a did(…) for each"
                 )
             }
         };

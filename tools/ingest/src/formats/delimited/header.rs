@@ -43,9 +43,9 @@ impl Header {
             filled().count(),
             filled().filter(|it| unmet.remove(&it.to_ascii_lowercase())).count(),
         );
-        let in_place = in_place().filter(|(_, name)| !name.is_empty()).count();
-        let is_header = named > 1 && 2 * named > len && (in_place > 0 || named >= len.min(3));
-        is_header.then_some(if named > in_place { Header::Reordered } else { Header::Changed })
+        let placed = in_place().filter(|(_, name)| !name.is_empty()).count();
+        let is_header = named > 1 && 2 * named > len && (placed > 0 || named >= len.min(3));
+        is_header.then_some(if named > placed { Header::Reordered } else { Header::Changed })
     }
 }
 
