@@ -209,14 +209,18 @@ fn a_devices_tags_go_to_its_user_of_that_day() {
     sandbox.ok("verify idx");
     assert_eq!(users(&sandbox, "tag.os"), 3);
 
-    sandbox.write("seen.csv", "user_id,cookie,username\nann,tablet,A\nbob,,B\n");
-    let own =
-        [r#"{"user":"ann","tags":{"username":"A"}}"#, r#"{"user":"bob","tags":{"username":"B"}}"#];
-    assert_eq!(exported("2026-01-05", "1GiB"), own.map(str::to_owned).into());
-
     sandbox.write("seen.csv", "cookie,os\ntablet,a\nphone,b\ntablet,c\n");
     let line = "tags load idx seen.csv --device cookie --theme t --date 2026-01-03";
     sandbox.fails(line, 1, r#"line 4: the device "tablet" has "c""#);
+
+    sandbox.write("seen.csv", "User ID,cookie,os\nbob,tablet,a\n");
+    sandbox.ok("tags drop idx --theme t");
+    sandbox.fails(&format!("{line} --strict"), 1, "if that is the user, pass --user");
+    sandbox.ok(&format!("{line} --user 'User ID' --strict"));
+    assert_eq!(
+        sandbox.ok("tags export idx --format jsonl --as-of 2026-01-03").trim(),
+        r#"{"user":"bob","tags":{"os":"a"}}"#
+    );
 }
 
 #[test]

@@ -19,16 +19,15 @@ pub(super) enum Edge {
 }
 
 pub(super) struct Dates {
-    zone: Zone,
-    /// For every spelling but those of ISO 8601.
-    others: TimeReader,
-    input: Option<usize>,
+    of_index: Clock,
+    /// For times of day, if the input has a zone of its own. Days are always those of the index.
+    of_input: Option<Clock>,
 }
 
 impl Dates {
-    pub fn new(zone: &Zone, time_format: Option<String>) -> Result<Dates> {
-        let options = InputOptions { tz: Some(zone.clone()), time_format, ..Default::default() };
-        Ok(Dates { zone: zone.clone(), others: TimeReader::new(&options)?, input: None })
+    pub fn new(zone: &Zone, input_zone: Option<&Zone>, format: Option<String>) -> Result<Dates> {
+        let of_input = input_zone.map(|zone| Clock::new(zone, format.clone())).transpose()?;
+        Ok(Dates { of_index: Clock::new(zone, format)?, of_input })
     }
 
     /// The instant at which each row's link starts or ends, if any. It rejects unreadable rows.
@@ -42,23 +41,45 @@ impl Dates {
         for (row, text) in (0..).zip(&texts).filter(|(_, text)| is_false_date(text)) {
             rows.reject(row, format!("{} is not a date; write one like 20260111", quoted(text)));
         }
-        let mut known = HashMap::new();
-        let plain = |&text| *known.entry(text).or_insert_with(|| self.plain(text));
-        let plain: Vec<Option<Timestamp>> = texts.iter().map(plain).collect();
-        let others =
-            if plain.contains(&None) { self.others(rows, &texts, &plain)? } else { vec![] };
+        let times = self.of_index.read(rows, &texts)?;
+        let of_input = self.of_input.as_mut().map(|it| it.read(rows, &texts)).transpose()?;
+        let tells_days = edge == Edge::End || of_input.is_some();
 
         let mut known = HashMap::new();
         let edge_of = |row: usize| {
-            let time = Some(plain[row].unwrap_or_else(|| others[row])).filter(|&it| it != NEVER)?;
-            let end = || self.end_of_day(time).filter(|_| may_be_date(texts[row])).unwrap_or(time);
-            Some(if edge == Edge::End {
-                *known.entry(texts[row]).or_insert_with(end)
-            } else {
-                time
+            let (text, time) = (texts[row], Some(times[row]).filter(|&it| it != NEVER)?);
+            let end = || self.of_index.end_of_day(time).filter(|_| may_be_date(text));
+            let end_of_day = tells_days.then(|| *known.entry(text).or_insert_with(end));
+            Some(match (end_of_day.flatten(), edge) {
+                (Some(end), Edge::End) => end,
+                (Some(_), Edge::Start) => time,
+                (None, _) => of_input.as_ref().map_or(time, |times| times[row]),
             })
         };
         Ok((0..texts.len()).map(edge_of).collect())
+    }
+}
+
+/// Reads times in one zone.
+struct Clock {
+    zone: Zone,
+    /// For every spelling but those of ISO 8601.
+    others: TimeReader,
+    input: Option<usize>,
+}
+
+impl Clock {
+    fn new(zone: &Zone, time_format: Option<String>) -> Result<Clock> {
+        let options = InputOptions { tz: Some(zone.clone()), time_format, ..Default::default() };
+        Ok(Clock { zone: zone.clone(), others: TimeReader::new(&options)?, input: None })
+    }
+
+    fn read(&mut self, rows: &mut Rows, texts: &[&str]) -> Result<Vec<Timestamp>> {
+        let mut known = HashMap::new();
+        let plain = |&text| *known.entry(text).or_insert_with(|| self.plain(text));
+        let plain: Vec<Option<Timestamp>> = texts.iter().map(plain).collect();
+        let others = if plain.contains(&None) { self.others(rows, texts, &plain)? } else { vec![] };
+        Ok(plain.iter().enumerate().map(|(row, it)| it.unwrap_or_else(|| others[row])).collect())
     }
 
     fn plain(&self, text: &str) -> Option<Timestamp> {
@@ -98,14 +119,6 @@ impl Dates {
 fn is_false_date(text: &str) -> bool {
     let is_short_number = text.parse::<f64>().is_ok_and(|number| number.abs() < 1e8);
     is_short_number && text.parse::<jiff::civil::Date>().is_err()
-}
-
-/// Whether `text` has a clock that shows more than zeros.
-pub(super) fn has_time_of_day(text: &str) -> bool {
-    text.split_once(':').is_some_and(|(before, after)| {
-        let hour = before.rsplit(|c: char| !c.is_ascii_digit()).next().unwrap_or_default();
-        hour.chars().chain(after.trim().chars()).any(|c| !matches!(c, '0' | ':' | '.'))
-    })
 }
 
 /// Whether `text` may be a date. Tools with no date type write one as a midnight without an offset.

@@ -12,7 +12,7 @@ use crate::numbers::is_digits;
 use crate::rows::{Rows, fold};
 use crate::table::{RowSink, Table};
 use crate::{Input, InputOptions};
-use dates::{Dates, Edge, has_time_of_day};
+use dates::{Dates, Edge};
 
 const USUAL_NAMES: [&[&str]; 4] = [
     &["user", "user_id", "uid", "account_id", "customer_id", "member_id"],
@@ -61,12 +61,10 @@ impl IdMap {
         zone: &Zone,
         mut consume: impl FnMut(&[Link]) -> Result<()>,
     ) -> Result<(u64, Vec<String>)> {
-        let times = self.input_zone.map(|zone| Dates::new(&zone, self.day_order.clone()));
-        let dates = Dates::new(zone, self.day_order)?;
+        let dates = Dates::new(zone, self.input_zone.as_ref(), self.day_order)?;
         let mut sink = LinkSink {
             given: self.given,
             dates,
-            times: times.transpose()?,
             consume: &mut consume,
             undated: HashMap::default(),
             shared_device: None,
@@ -84,8 +82,6 @@ impl IdMap {
 struct LinkSink<'a> {
     given: [Option<String>; 2],
     dates: Dates,
-    /// For times of day, if the input has a zone of its own. Days are those of the index.
-    times: Option<Dates>,
     consume: &'a mut dyn FnMut(&[Link]) -> Result<()>,
     /// The hashes of the device and the user of each link that has no start.
     undated: HashMap<u64, u64>,
@@ -130,23 +126,6 @@ impl LinkSink<'_> {
         Ok(Some(texts))
     }
 
-    /// The instant at which each row's link starts or ends, if any.
-    fn instants(
-        &mut self,
-        rows: &mut Rows,
-        texts: &[String],
-        edge: Edge,
-    ) -> Result<Vec<Option<Timestamp>>> {
-        let Some(times) = &mut self.times else { return self.dates.read(rows, texts, edge) };
-        let part = |is_timed: bool| -> Vec<String> {
-            let kept = |text: &String| (has_time_of_day(text) == is_timed).then(|| text.clone());
-            texts.iter().map(|text| kept(text).unwrap_or_default()).collect()
-        };
-        let timed = times.read(rows, &part(true), edge)?;
-        let dated = self.dates.read(rows, &part(false), edge)?;
-        Ok(timed.into_iter().zip(dated).map(|(time, day)| time.or(day)).collect())
-    }
-
     /// A word for none would make one user of all the devices that have no user.
     fn check_users(&mut self, links: &[Link], rows: &Rows) {
         let mut doubtful = links.iter().filter(|link| is_placeholder(&link.user));
@@ -189,10 +168,10 @@ impl RowSink for LinkSink<'_> {
         let [users, devices, starts, ends] =
             columns.map(|texts| texts.unwrap_or_else(|| vec![String::new(); rows.len()]));
         let start_times = match has_starts {
-            true => self.instants(rows, &starts, Edge::Start)?,
+            true => self.dates.read(rows, &starts, Edge::Start)?,
             false => vec![Some(Timestamp::from_nanos(0)); rows.len()],
         };
-        let end_times = self.instants(rows, &ends, Edge::End)?;
+        let end_times = self.dates.read(rows, &ends, Edge::End)?;
 
         let mut links = Vec::with_capacity(rows.len());
         for (row, (user, device)) in users.into_iter().zip(devices).enumerate() {

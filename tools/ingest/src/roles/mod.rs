@@ -9,7 +9,7 @@ use stepdex::{Error, Result};
 
 use crate::message::{argument, quoted};
 use crate::options::COMPUTED_ID;
-use crate::rows::{NamedColumn, Rows, Selection, Settings};
+use crate::rows::{NamedColumn, Rows, Selection, Settings, fold};
 use crate::{InputOptions, Preset};
 use formula::Join;
 use role::{Role, Tiers};
@@ -19,7 +19,6 @@ const USER_NAMES: Tiers = &[
     &["client_id", "account_id", "member_id", "person_id", "customer", "visitor", "username"],
     &["anonymous_id", "remote_addr"],
 ];
-const PLAIN_USER_NAMES: Tiers = &[&["user", "user_id", "uid"]];
 const TIME_NAMES: Tiers = &[
     &["time", "timestamp", "ts", "event_time", "event_timestamp", "event_ts", "datetime"],
     &["occurred_at", "created_at", "time_local", "time_iso8601"],
@@ -83,7 +82,7 @@ impl Roles {
             return Err(Error::Query(format!("{flags} are for events, and do not apply to tags")));
         }
         // In a table of devices, a column such as `username` is a tag.
-        let user_names = if device.is_some() { PLAIN_USER_NAMES } else { USER_NAMES };
+        let user_names = if device.is_some() { &[] } else { USER_NAMES };
         let Settings { options, selection, .. } = settings;
         let roles = Roles::with_usual_names(options, selection, [user_names, &[], &[]]);
         roles.announce(selection);
@@ -198,6 +197,21 @@ impl Roles {
             rows.worth_keeping = first.copied().filter(is_sound);
         }
         ownerless.into_iter().for_each(|row| rows.reject(row, &reason));
+    }
+
+    /// A warning if a table of devices has a column that may be meant for the user.
+    pub fn unread_user(rows: &Rows, Positions { user, device, .. }: Positions) -> Option<String> {
+        let is_usual = |name: &str| USER_NAMES[0].iter().any(|it| fold(it) == fold(name));
+        let (_, column) = (rows.columns.iter().enumerate())
+            .filter(|&(at, it)| user.is_none() && it.is_property && Some(at) != device)
+            .find(|(_, it)| is_usual(&it.name) && it.text.iter().len() > 0)?;
+        Some(format!(
+            "{}: each row goes by its device, and not by {}; if that is the user, pass --user {}, \
+             and otherwise rename or drop it",
+            rows.file,
+            quoted(&column.name),
+            argument(&column.name)
+        ))
     }
 
     /// Fails if a flag names a column that no row had.

@@ -81,15 +81,18 @@ impl TagReader {
         progress: impl FnMut(Progress),
     ) -> Result<TagReport> {
         let TagReader { table, roles, cells, mut notes } = self;
-        let (owners, warnings, row_of_totals) = Default::default();
-        let mut sink = TagSink { roles, cells, consume, owners, warnings, row_of_totals };
+        let (owners, warnings, row_of_totals, unread_user) = Default::default();
+        let mut sink =
+            TagSink { roles, cells, consume, owners, warnings, row_of_totals, unread_user };
         let mut table = table.read(&mut sink, progress)?;
         if table.rows_read > table.rows_rejected {
             sink.roles.check_all_found()?;
             sink.cells.check_all_found()?;
         }
         notes.extend(table.notes.into_iter().chain(sink.cells.note()));
-        table.warnings.extend(sink.warnings.into_iter().chain(sink.row_of_totals));
+        table
+            .warnings
+            .extend(sink.warnings.into_iter().chain(sink.row_of_totals).chain(sink.unread_user));
         let (rows_read, rows_rejected) = (table.rows_read, table.rows_rejected);
         Ok(TagReport { rows_read, rows_rejected, notes, warnings: table.warnings })
     }
@@ -104,6 +107,7 @@ struct TagSink<F> {
     warnings: Vec<String>,
     /// The warning for the first row that looks like one.
     row_of_totals: Option<String>,
+    unread_user: Option<String>,
 }
 
 impl<F: FnMut(TagBatch) -> Result<()>> RowSink for TagSink<F> {
@@ -111,6 +115,7 @@ impl<F: FnMut(TagBatch) -> Result<()>> RowSink for TagSink<F> {
         self.roles.compute(rows, &[])?;
         let positions = self.roles.locate(rows, &mut self.warnings)?;
         self.owners = [positions.user, positions.device];
+        self.unread_user = self.unread_user.take().or_else(|| Roles::unread_user(rows, positions));
         self.roles.reject_rows_without_owner(rows, positions);
         self.cells.check(rows, self.owners)
     }

@@ -84,8 +84,8 @@ pub(super) fn start_with_sites<'a>(clients: impl Iterator<Item = &'a str>) -> bo
 fn without_prefix(text: &str) -> &str {
     let ends = [" | ", ": ", " stdout F ", " stderr F "].into_iter();
     let prefixed = ends.filter_map(|end| text.split_once(end)).min_by_key(|it| it.0.len());
-    // A client chooses its user name, which may look like the end of a prefix.
-    let is_prefix = |before: &str| !before.contains(" - ") && !before.ends_with(':');
+    // A user's name may look like the end of a prefix, and so do the addresses `::` and `unix:`.
+    let is_prefix = |it: &str| !(it.contains(" - ") || it.ends_with(':') || it.ends_with("unix"));
     prefixed.filter(|it| is_prefix(it.0)).map_or(text, |it| it.1)
 }
 
