@@ -2,7 +2,9 @@
 
 #![allow(unsafe_code)]
 
-use super::{BLOCK, Block, Cpu, prefetch};
+#[cfg(any(target_arch = "x86_64", test))]
+use super::BLOCK;
+use super::{Block, Cpu, prefetch};
 
 /// How far ahead of the lines in hand their successors are asked for.
 const PREFETCH_BYTES: usize = 2048;
