@@ -29,8 +29,8 @@ const LIBRARY: Layers = Layers {
 };
 
 const INGEST: Layers = Layers {
-    order: "limits message numbers options panics arrow input rows time formats presets table \
-            roles links events tags export",
+    order: "limits message numbers placeholders options panics arrow input rows time formats \
+            presets table roles links events tags export",
     apart: &[],
 };
 

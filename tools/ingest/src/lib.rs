@@ -37,6 +37,7 @@ mod message;
 mod numbers;
 mod options;
 mod panics;
+mod placeholders;
 mod presets;
 mod roles;
 mod rows;

@@ -80,7 +80,8 @@ def test_tags_links_and_every_reading_command_take_urls(s3, url, tmp_path, cli):
         yield cli("tags", "derive", index, *snapshot, "use", "--tag", "n=count(A)")
         yield stepdex.derive_tags(index, {"m": "count(B)"}, theme="more", **day)
         yield cli("audience", index, "tag.n = 1", "--list", "--save-tag", "kept")["users"]
-        yield stepdex.save_tag(index, "seen", {"kind": "audience", "expr": "tag.m", "list": True})
+        seen = {"kind": "audience", "expr": "tag.m is not null", "list": True}
+        yield stepdex.save_tag(index, "seen", seen)
         yield cli.text("tags", "drop", index, "--theme", "use")
         yield stepdex.drop_tags(index, theme="more")
         yield cli("tags", "list", index)

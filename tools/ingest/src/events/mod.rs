@@ -22,7 +22,6 @@ use crate::{IdMap, Input, InputOptions, Progress};
 use departures::Departures;
 use mapping::Mapping;
 use sink::{EventIds, EventSink};
-pub(crate) use value_checks::is_placeholder;
 
 /// Inputs to be read as events.
 pub struct Reader {

@@ -6,8 +6,8 @@ use foldhash::HashMap;
 use stepdex::{Duration, Timestamp};
 use twox_hash::XxHash3_128;
 
-use super::value_checks::is_placeholder;
 use crate::message::quoted;
+use crate::placeholders::is_placeholder;
 use crate::roles::Positions;
 use crate::rows::Rows;
 

@@ -5,8 +5,8 @@ use std::cell::LazyCell;
 use foldhash::HashMap;
 use stepdex::Timestamp;
 
-use super::value_checks::is_placeholder;
 use crate::message::{argument, quoted};
+use crate::placeholders::is_placeholder;
 use crate::roles::Positions;
 use crate::rows::{NamedColumn, Rows};
 

@@ -8,6 +8,7 @@ use unicode_normalization::UnicodeNormalization;
 use super::shared_ids::SharedIds;
 use crate::message::{argument, quoted};
 use crate::numbers::{from_decimal_comma, from_grouped};
+use crate::placeholders::{NULLS, is_placeholder};
 use crate::roles::Positions;
 use crate::rows::{NamedColumn, Rows};
 
@@ -15,32 +16,6 @@ const SAMPLE_SIZE: usize = 4096;
 
 /// Values of a property that are looked at, when it first has any.
 const PROPERTY_SAMPLE_SIZE: usize = 200;
-
-/// What databases and their clients write for a null.
-const NULLS: [&str; 6] = ["\\N", "NULL", "[NULL]", "(null)", "<null>", "ᴺᵁᴸᴸ"];
-
-const PLACEHOLDERS: [&str; 15] = [
-    "na",
-    "n/a",
-    "#n/a",
-    "<na>",
-    "<nil>",
-    "[object Object]",
-    "nan",
-    "nil",
-    "none",
-    "undefined",
-    "unknown",
-    "anonymous",
-    "(not set)",
-    "-",
-    "00000000-0000-0000-0000-000000000000",
-];
-
-/// Whether an id is a word for none.
-pub(crate) fn is_placeholder(id: &str) -> bool {
-    id.trim().is_empty() || PLACEHOLDERS.iter().chain(&NULLS).any(|it| it.eq_ignore_ascii_case(id))
-}
 
 fn is_invisible(c: char) -> bool {
     c.is_control() || matches!(c, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}')

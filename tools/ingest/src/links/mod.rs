@@ -6,9 +6,9 @@ use foldhash::HashMap;
 use stepdex::{Error, Link, Result, Timestamp, Zone};
 use twox_hash::XxHash3_128;
 
-use crate::events::is_placeholder;
 use crate::message::{listed, quoted};
 use crate::numbers::is_digits;
+use crate::placeholders::is_placeholder;
 use crate::rows::{Rows, fold};
 use crate::table::{RowSink, Table};
 use crate::{Input, InputOptions};
