@@ -32,6 +32,20 @@ def described(owner, node, module):
             yield from described(f"{owner}.{node.name}", member, module)
 
 
+def parameters(signature):
+    """Those that may be passed by position, in order, and the set of the others."""
+    positional, _, named = signature.partition("(")[2].removesuffix(")").partition("*, ")
+    return positional.removesuffix(", "), set(named.split(", ")) - {""}
+
+
 def test_every_name_keeps_its_parameters():
+    """A name that gains a parameter gains a line, and its older lines must still hold."""
     promised = Path(__file__).with_name("surface.txt").read_text().splitlines()
-    assert sorted([*signatures("stepdex"), *signatures("stepdex.spark")]) == promised
+    found = [*signatures("stepdex"), *signatures("stepdex.spark")]
+    assert set(found) <= set(promised)
+    current = {signature.partition("(")[0]: parameters(signature) for signature in found}
+    for signature in promised:
+        positional, named = parameters(signature)
+        now_positional, now_named = current[signature.partition("(")[0]]
+        assert now_positional == positional, signature
+        assert now_named >= named, signature
