@@ -130,10 +130,15 @@ impl Operand {
         matches!(self, Operand::Call(Function::Arithmetic(_) | Function::Bucket(_), _))
     }
 
+    /// If it is a sum or a product, its terms and the operators between them, which apply from the left.
+    pub fn terms(&self) -> Option<(&[Operator], &[Operand])> {
+        let Operand::Call(Function::Arithmetic(operators), terms) = self else { return None };
+        Some((operators, terms))
+    }
+
     /// The two values that it is the difference of, if it is that.
     pub fn subtraction(&self) -> Option<&[Operand]> {
-        let Operand::Call(Function::Arithmetic(operators), sides) = self else { return None };
-        (operators[..] == [Operator::Subtract]).then_some(sides)
+        self.terms().filter(|it| it.0 == [Operator::Subtract]).map(|(_, sides)| sides)
     }
 
     pub fn constant(&self) -> Option<&str> {

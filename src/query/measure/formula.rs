@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 
+use super::estimate::Estimate;
 use super::window::{exact, float};
 use super::{Over, Program, Reading, Sheet, Window};
 use crate::expr::{Aggregate, Expr, Operand, Shortcut, Statistic};
-use crate::kernels::{Bits, map};
 use crate::query::scan::{Plan, Selection};
-use crate::value::ROUGH_ERROR;
+use crate::sum::Amount;
 use crate::{Cell, CellKind, Result, sort};
 
 pub(crate) struct Formula {
@@ -83,6 +83,13 @@ impl Formula {
 
     /// For a condition that tests nothing but this formula, if it is of a usual kind.
     pub fn cell_test(&self, condition: &Expr) -> Result<Option<CellTest>> {
+        let Formula { tree, readings } = self.without_means()?;
+        let shortcut = Shortcut::of(&condition.rewrite(&mut |_| Ok(Some(tree.clone())))?);
+        Ok(shortcut.map(|shortcut| CellTest { shortcut, readings }))
+    }
+
+    /// The same, with each mean as a quotient of totals.
+    pub(super) fn without_means(&self) -> Result<Formula> {
         let mut readings = self.readings.clone();
         let tree = self.tree.rewrite(&mut |part| {
             let &Operand::Input(position) = part else { return Ok(None) };
@@ -92,21 +99,17 @@ impl Formula {
             let sides = [position, readings.len() - 1].map(Operand::Input);
             Ok(Some(Operand::quotient(sides)))
         })?;
-        let shortcut = Shortcut::of(&condition.rewrite(&mut |_| Ok(Some(tree.clone())))?);
-        Ok(shortcut.map(|shortcut| CellTest { shortcut, readings }))
+        Ok(Formula { tree, readings })
     }
 
-    /// Its one aggregate, or the two whose quotient it is.
-    pub(super) fn sides(&self) -> Option<Vec<Reading>> {
-        match self.readings[..] {
-            [only] if self.tree == Operand::Input(0) => {
-                Some(only.sides().map_or(vec![only], Vec::from))
-            }
-            [a, b] if self.tree == Operand::quotient([0, 1].map(Operand::Input)) => {
-                Some(vec![a, b])
-            }
-            _ => None,
-        }
+    pub(super) fn readings(&self) -> &[Reading] {
+        &self.readings
+    }
+
+    /// Its estimate for each of `len` groups, if it is arithmetic and there are estimates `of` each
+    /// of its readings, by position.
+    pub(super) fn estimates(&self, len: usize, of: Leaf<'_>) -> Result<Option<Vec<Estimate>>> {
+        estimates(&self.tree, len, of)
     }
 
     /// Whether its value for several periods at once is the sum of its values for each.
@@ -139,16 +142,24 @@ impl Formula {
     }
 }
 
-/// The groups whose figures may be among the `top` or tie with them, given each one's totals for the
-/// [sides](Formula::sides) of a formula. There must be more groups than `top`.
-pub(super) fn contenders(totals: &[Vec<i128>], top: usize) -> Bits {
-    let estimates = match totals {
-        [dividends, divisors] => map(dividends.iter().zip(divisors), |(&a, &b)| match b {
-            0 => f64::NEG_INFINITY,
-            _ => a as f64 / b as f64,
-        }),
-        _ => map(&totals[0], |&units| units as f64),
-    };
-    let least = *estimates.clone().select_nth_unstable_by(top - 1, |a, b| b.total_cmp(a)).1;
-    Bits::of(&estimates, |estimate| estimate >= least - least.abs() * ROUGH_ERROR)
+type Leaf<'a> = &'a dyn Fn(usize) -> Result<Option<Vec<Estimate>>>;
+
+fn estimates(tree: &Operand, len: usize, of: Leaf<'_>) -> Result<Option<Vec<Estimate>>> {
+    match tree {
+        &Operand::Input(position) => of(position),
+        Operand::Constant(text) => {
+            Ok(Amount::of(text.as_deref()).rough().map(|number| vec![Estimate::near(number); len]))
+        }
+        _ if let Some((operators, sides)) = tree.terms() => {
+            let Some(mut all) = estimates(&sides[0], len, of)? else { return Ok(None) };
+            for (&operator, side) in operators.iter().zip(&sides[1..]) {
+                let Some(others) = estimates(side, len, of)? else { return Ok(None) };
+                all.iter_mut()
+                    .zip(others)
+                    .for_each(|(own, other)| *own = own.apply(operator, other));
+            }
+            Ok(Some(all))
+        }
+        _ => Ok(None),
+    }
 }

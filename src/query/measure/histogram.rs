@@ -128,31 +128,32 @@ impl Histogram {
             (0..).zip(&records).flat_map(|(cell, it)| it.iter().map(move |units| (cell, units)));
         let (cells, units): (Vec<u32>, Vec<i128>) = each.unzip();
         let entries = (0..units.len() as u32).map(|code| (code, 1));
-        self.enter((&cells, entries), Names::Units(units), by)
+        self.enter(Lists::new(&cells, entries, records.len()), Names::Units(units), by)
     }
 
     fn enter_calculated(&mut self, key: KeyId, by: Naming<'_>) -> Result<()> {
         let Calculated { entries, results } = take(&mut self.calculated);
         let outcome = by.plan.outcome(key).filter(|_| !results.is_empty());
         let Some(outcome) = outcome else { return Ok(()) };
-        let names = Names::of_results(outcome, results);
-        self.enter((&entries.owners(), entries.items.into_iter()), names, by)
+        self.enter(entries, Names::Results(outcome, results), by)
     }
 
-    /// Adds an entry to each of `cells`. Their codes are positions among `names`.
-    fn enter(
-        &mut self,
-        (cells, entries): (&[u32], impl Iterator<Item = Entry>),
-        mut names: Names,
-        by: Naming<'_>,
-    ) -> Result<()> {
+    /// Adds more `entries` to its cells. Their codes are positions among `names`.
+    fn enter(&mut self, mut entries: Lists<Entry>, mut names: Names, by: Naming<'_>) -> Result<()> {
         by.memory.grow((names.len() * BYTES_PER_NUMBER) as u64, MANY_VALUES)?;
+        if self.codes > 0 {
+            names = names.in_units();
+        }
         if !self.names.takes(&names) {
             (self.names, names) = (by.written(take(&mut self.names))?, by.written(names)?);
         }
         let (first, len) = (self.codes, self.entries.bounds.len() - 1);
-        let entries = entries.map(|(code, count)| (first + code, count));
-        self.entries = take(&mut self.entries).with(cells, entries, len);
+        if first > 0 {
+            let (cells, items) = (entries.owners(), entries.items.into_iter());
+            let items = items.map(|(code, count)| (first + code, count));
+            entries = take(&mut self.entries).with(&cells, items, len);
+        }
+        self.entries = entries;
         self.codes += names.len() as u32;
         self.names.append(names);
         Ok(())

@@ -1,6 +1,6 @@
 //! Finding the groups that may be among the `top`, with no cell for any group.
 
-use super::formula::contenders;
+use super::estimate::{Estimate, contenders};
 use super::{Formula, Pass, Program, Reading, Term};
 use crate::expr::Statistic;
 use crate::kernels::{Bits, RankedBits, Stretches, greatest, map};
@@ -145,20 +145,17 @@ impl Side {
         Ok(())
     }
 
-    fn totals_of(&self, statistic: Statistic, ordinals: &[u32]) -> Option<Vec<i128>> {
-        let units = |count: u64| i128::from(count) * Sum::UNITS_OF_ONE;
+    fn estimates(&self, statistic: Statistic, ordinals: &[u32]) -> Option<Vec<Estimate>> {
+        fn at<T: Copy + Default>(all: &[T], ordinal: u32) -> T {
+            all.get(ordinal as usize).copied().unwrap_or_default()
+        }
         Some(match self {
-            Side::Totals(all) => map(ordinals, |&it| all.get(it as usize).copied().unwrap_or(0)),
-            Side::Events(all) => {
-                map(ordinals, |&it| units(all.get(it as usize).copied().unwrap_or(0)))
-            }
-            Side::Users(all) => map(ordinals, |&it| units(all.count(it))),
-            Side::Extremes(all) => map(ordinals, |&it| match all.get(it as usize) {
-                Some(Greatest(number)) if number.is_finite() => {
-                    (number * sign_of(statistic) * Sum::UNITS_OF_ONE as f64) as i128
-                }
-                // A group with no number comes last.
-                _ => i128::MIN,
+            Side::Totals(all) => map(ordinals, |&it| Estimate::of_units(at(all, it))),
+            Side::Events(all) => map(ordinals, |&it| Estimate::near(at(all, it) as f64)),
+            Side::Users(all) => map(ordinals, |&it| Estimate::near(all.count(it) as f64)),
+            Side::Extremes(all) => map(ordinals, |&it| match at(all, it) {
+                Greatest(f64::NEG_INFINITY) => Estimate::NULL,
+                Greatest(number) => Estimate::near(number * sign_of(statistic)),
             }),
             Side::Unfit => return None,
         })
@@ -190,17 +187,16 @@ impl Program {
         (contest, formula): (Contest<'_>, &Formula),
     ) -> Result<Option<Leaders>> {
         let read = plan.anchor.unwrap_or(Selection::ALL);
-        // An extreme may be missing, which a quotient of totals cannot say.
-        let is_total = |it: &Reading| !matches!(self.side(*it), None | Some(Side::Extremes(_)));
-        let readings = formula.sides().filter(|all| match all[..] {
-            [only] => self.side(only).is_some(),
-            _ => all.iter().all(is_total),
-        });
+        let formula = formula.without_means()?;
+        let of_no_group =
+            |position| Ok(self.side(formula.readings()[position]).map(|_| Vec::new()));
+        let can_rank =
+            contest.place == Place::Alone && formula.estimates(0, &of_no_group)?.is_some();
         let pays = || contest.pays(executor, (plan, keys), read, VALUES_PER_EVENT);
-        let (values, groups) = match (contest.settled(), readings) {
-            (Some(values), _) if pays()? => (values, None),
-            (None, Some(readings)) if contest.place == Place::Alone && pays()? => {
-                match self.contenders(executor, (plan, keys), (contest, &readings))? {
+        let (values, groups) = match contest.settled() {
+            Some(values) if pays()? => (values, None),
+            None if can_rank && pays()? => {
+                match self.contenders(executor, (plan, keys), (contest, &formula))? {
                     Some((values, groups)) => (values, Some(groups)),
                     None => return Ok(None),
                 }
@@ -212,14 +208,15 @@ impl Program {
         Ok(Some(Leaders { plan, rows, groups }))
     }
 
-    /// Their values, by the totals of some `readings`, and how many groups there are in all.
+    /// Their values, by estimates of a `formula` that has no mean, and how many groups there are in all.
     fn contenders(
         &self,
         executor: &Executor<'_>,
         (plan, keys): (&Plan, &Keys<'_>),
-        (contest, readings): (Contest<'_>, &[Reading]),
+        (contest, formula): (Contest<'_>, &Formula),
     ) -> Result<Option<(Vec<GroupValue>, usize)>> {
-        let sides = || readings.iter().filter_map(|&it| Some((it, self.side(it)?))).collect();
+        let sides =
+            || formula.readings().iter().filter_map(|&it| Some((it, self.side(it)?))).collect();
         let mut rankers = Workers::new(|| Ranker { is_met: Vec::new(), sides: sides() });
         let visit = |ranker: &mut Ranker, chunk: &Chunk<'_>| {
             let batches = chunk.unordered_batches();
@@ -235,12 +232,11 @@ impl Program {
 
         let Ranker { is_met, sides } = rankers.merged();
         let met = Bits::of(&is_met, |it| it).to_vec();
-        let totals = sides
-            .iter()
-            .map(|(it, side)| side.totals_of(it.statistic, &met))
-            .collect::<Option<Vec<_>>>();
-        let Some(totals) = totals.filter(|_| met.len() > contest.top) else { return Ok(None) };
-        let ordinals = contenders(&totals, contest.top).select(&met);
+        let of =
+            |position: usize| Ok(sides[position].1.estimates(sides[position].0.statistic, &met));
+        let estimates = formula.estimates(met.len(), &of)?.filter(|_| met.len() > contest.top);
+        let Some(estimates) = estimates else { return Ok(None) };
+        let ordinals = contenders(&estimates, contest.top).select(&met);
         if ordinals.len() > contest.top + MAX_TIES {
             return Ok(None);
         }

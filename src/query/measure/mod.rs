@@ -9,6 +9,7 @@
 
 mod accumulate;
 mod dense;
+mod estimate;
 mod extremes;
 mod formula;
 mod histogram;
@@ -16,11 +17,13 @@ mod leaders;
 mod lists;
 mod names;
 mod occurrences;
+mod ordered;
 mod per_user;
 mod ranks;
 mod sample;
 mod sheet;
 mod tally;
+mod unordered;
 mod values;
 mod variety;
 mod visits;

@@ -22,8 +22,7 @@ pub(super) enum Names {
     Texts(Vec<String>),
     /// Each number's [units](Sum::units), or [`NOT_NUMBER`].
     Units(Vec<i128>),
-    /// Results of arithmetic that have too many digits for units, as many quotients do. They are
-    /// sent as texts.
+    /// Results of arithmetic, in a unit of their own. They are sent as texts.
     #[serde(rename(serialize = "Texts"), serialize_with = "as_texts", skip_deserializing)]
     Results(Outcome, Vec<i128>),
 }
@@ -39,11 +38,32 @@ impl Default for Names {
 }
 
 impl Names {
-    /// For the results of arithmetic.
-    pub fn of_results(outcome: Outcome, results: Vec<i128>) -> Names {
-        let Outcome::Number { scale } = outcome else { return Names::Results(outcome, results) };
-        let units = results.iter().map(|&it| Amount::of_units(it, scale).units()).collect();
-        Option::map_or(units, Names::Results(outcome, results), Names::Units)
+    /// Results become units if they all fit.
+    pub fn in_units(self) -> Names {
+        let Names::Results(Outcome::Number { .. }, results) = &self else { return self };
+        let units = (0..results.len()).map(|code| self.units(code)).collect();
+        Option::map_or(units, self, Names::Units)
+    }
+
+    /// The [units](Sum::units) of a number, if they are at hand.
+    #[inline]
+    pub fn units(&self, code: usize) -> Option<i128> {
+        match self {
+            Names::Units(units) => Some(units[code]),
+            &Names::Results(Outcome::Number { scale }, ref all) => {
+                Amount::of_units(all[code], scale).units()
+            }
+            _ => None,
+        }
+    }
+
+    /// If all are numbers and none is text, an integer for each that has their order.
+    pub fn numbers(&self) -> Option<&[i128]> {
+        match self {
+            Names::Units(units) if !units.contains(&NOT_NUMBER) => Some(units),
+            Names::Results(_, results) => Some(results),
+            _ => None,
+        }
     }
 
     pub fn len(&self) -> usize {

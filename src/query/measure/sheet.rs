@@ -2,13 +2,20 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::estimate::Estimate;
 use super::histogram::{Histogram, Naming};
+use super::lists::Lists;
+use super::unordered::Unordered;
+use super::variety::Variety;
 use super::visits::{Classes, FRESH};
-use super::{Program, Reading};
-use crate::expr::{Scalar, Statistic};
+use super::{MANY_VALUES, Program, Reading};
+use crate::expr::{Operator, Scalar, Statistic};
 use crate::query::aggregate::first;
 use crate::sum::{Sum, Total};
-use crate::{Result, Timestamp};
+use crate::{Control, Result, Timestamp, parallel};
+
+/// A thread checks the deadline after this many groups.
+const GROUPS_AT_ONCE: usize = 1 << 10;
 
 /// Several cells may stand for the same group and period, if they have different users.
 #[derive(Default, Serialize, Deserialize)]
@@ -88,14 +95,53 @@ impl Sheet {
         Some(i128::from(count) * Sum::UNITS_OF_ONE)
     }
 
-    /// The same for each of `len` groups, given the group that owns each cell.
-    pub(super) fn totals(&self, reading: Reading, owners: &[u32], len: usize) -> Option<Vec<i128>> {
-        let mut totals = vec![0i128; len];
-        for (cell, &owner) in owners.iter().enumerate() {
-            let total = &mut totals[owner as usize];
-            *total = total.checked_add(self.units(reading, cell)?)?;
-        }
-        Some(totals)
+    /// Estimates of a reading for some `groups`, given each group's `cells`, if they are quick to get.
+    pub(super) fn estimates(
+        &self,
+        reading: Reading,
+        (groups, cells): (&[u32], &Lists<u32>),
+        control: &Control,
+    ) -> Result<Option<Vec<Estimate>>> {
+        let each = |of_cells: &mut dyn FnMut(&[u32]) -> Option<Estimate>, groups: &[u32]| {
+            let mut all = Vec::with_capacity(groups.len());
+            for groups in groups.chunks(GROUPS_AT_ONCE) {
+                control.check()?;
+                all.extend(groups.iter().map_while(|&group| of_cells(cells.get(group))));
+            }
+            Ok(all)
+        };
+        let shares = groups.chunks(groups.len().div_ceil(rayon::current_num_threads()));
+        let parts = parallel::try_map(shares, |groups| match &self.columns[reading.term] {
+            Column::Values(histogram) if reading.statistic == Statistic::Distinct => {
+                let memory = control.reservation();
+                memory.grow(u64::from(histogram.codes) * size_of::<u32>() as u64, MANY_VALUES)?;
+                let (mut variety, mut held) = (Variety::new(histogram, control)?, Vec::new());
+                let of_cells = &mut |cells: &[u32]| {
+                    variety.slide(cells, &held, &mut |_| Ok(())).ok()?;
+                    cells.clone_into(&mut held);
+                    Some(Estimate::near(variety.len as f64))
+                };
+                each(of_cells, groups)
+            }
+            Column::Values(histogram) => {
+                let all = Unordered::new(histogram);
+                let units = |code: u32| histogram.names.units(code as usize);
+                let of_cells = &mut |cells: &[u32]| match all?.find(cells, reading.statistic) {
+                    Some([a, b]) => {
+                        let both = Estimate::of_units(units(a)? + units(b)?);
+                        Some(both.apply(Operator::Divide, Estimate::near(2.0)))
+                    }
+                    None => Some(Estimate::NULL),
+                };
+                each(of_cells, groups)
+            }
+            _ => {
+                let add =
+                    |sum: i128, &cell: &u32| sum.checked_add(self.units(reading, cell as usize)?);
+                each(&mut |cells| cells.iter().try_fold(0, add).map(Estimate::of_units), groups)
+            }
+        });
+        Ok(Some(parts?.concat()).filter(|all| all.len() == groups.len()))
     }
 
     /// A reading of one cell, before its values are named. It is unfit if it takes a window.

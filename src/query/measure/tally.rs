@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::accumulate::Accumulator;
-use super::formula::contenders;
+use super::estimate::contenders;
 use super::histogram::Naming;
 use super::lists::Lists;
 use super::ranks::Ranks;
@@ -138,12 +138,13 @@ impl Program {
         let all = leaders.as_ref().and_then(|it| it.groups);
         let passed_over = all.map_or(0, |all| all.saturating_sub(placed.len()));
         if !will_merge && (1..placed.len()).contains(&top) {
-            let totals = |side| Some(pick(&sheet.totals(side, &owners, groups.len())?, &placed));
-            let sides = ranking.formula().and_then(Formula::sides);
-            if let Some(totals) =
-                sides.and_then(|it| it.into_iter().map(totals).collect::<Option<Vec<_>>>())
-            {
-                placed = contenders(&totals, top).select(&placed);
+            if let Some(formula) = ranking.formula().map(Formula::without_means).transpose()? {
+                let of = |it| {
+                    sheet.estimates(formula.readings()[it], (&placed, &cells), executor.control)
+                };
+                if let Some(estimates) = formula.estimates(placed.len(), &of)? {
+                    placed = contenders(&estimates, top).select(&placed);
+                }
             }
             let window = &mut Window::new(self, &sheet, executor.control)?;
             let cells = placed.iter().map(|&group| cells.get(group));

@@ -1,116 +1,121 @@
-//! The numbers of the cells that a window holds, in order.
+//! The order statistics of the cells that a window holds.
+//!
+//! Ranking all the values once makes each statistic cheap, but where most values differ it costs more
+//! than a few passes over them. So a window selects, until it has spent what ranking would cost.
 
+use std::cell::Cell;
+use std::collections::VecDeque;
+
+use super::MANY_VALUES;
 use super::histogram::Histogram;
-use super::names::Names;
-use super::ranks::{Multiset, Ranks};
-use super::window::Spend;
+use super::ordered::Ordered;
+use super::unordered::Unordered;
+use super::window::{BYTES_PER_CODE, Spend, WORK_PER_CHECK};
 use crate::expr::{Operator, Statistic};
 use crate::sum::Sum;
-use crate::{Control, Result};
+use crate::{Control, Reservation, Result};
 
-/// A pass over this many ranks takes about as long as one entry spends on the levels above its own.
-const RANKS_PER_ENTRY: usize = 8;
-
-/// So few entries are quicker to sort than to find among all the ranks.
-const FEW_ENTRIES: usize = 64;
+/// Ranking a code takes about as long as selecting among this many entries.
+const ENTRIES_PER_RANK: usize = 16;
 
 pub(super) struct Values<'s> {
     histogram: &'s Histogram,
-    /// The rank of each code.
-    ranks: Vec<u32>,
-    /// A code with each rank that is a number's. All other values have the next rank.
-    numbers: Vec<u32>,
-    set: Multiset,
-    /// In its place while they are few and all came at once: each rank and its count, in order.
-    few: Vec<(u32, u32)>,
-    /// How many cells it holds.
-    held: usize,
+    control: &'s Control,
+    method: Method<'s>,
+}
+
+enum Method<'s> {
+    /// With the cells that it holds, and how many more cells and entries it may pass over.
+    Selecting {
+        all: Unordered<'s>,
+        cells: VecDeque<u32>,
+        credit: Cell<usize>,
+    },
+    Ranking {
+        ordered: Ordered<'s>,
+        _memory: Reservation,
+    },
+}
+
+impl<'s> Method<'s> {
+    fn ranking(histogram: &'s Histogram, control: &Control) -> Result<Method<'s>> {
+        let memory = control.reservation();
+        memory.grow(u64::from(histogram.codes) * BYTES_PER_CODE, MANY_VALUES)?;
+        Ok(Method::Ranking { ordered: Ordered::new(histogram, control)?, _memory: memory })
+    }
 }
 
 impl<'s> Values<'s> {
-    pub fn new(histogram: &'s Histogram, control: &Control) -> Result<Values<'s>> {
-        let Ranks { of_codes: mut ranks, mut codes } = histogram.names.ranks(control)?;
-        codes.truncate(codes.partition_point(|&code| histogram.names.is_number(code as usize)));
-        ranks.iter_mut().for_each(|rank| *rank = (codes.len() as u32).min(*rank));
-        let set = Multiset::new(codes.len() + 1);
-        Ok(Values { histogram, ranks, numbers: codes, set, few: Vec::new(), held: 0 })
+    pub fn new(histogram: &'s Histogram, control: &'s Control) -> Result<Values<'s>> {
+        let credit = histogram.codes as usize * ENTRIES_PER_RANK;
+        // Each entry is read at least for its group and for the total.
+        let all = (2 * histogram.entries.items.len() < credit).then(|| Unordered::new(histogram));
+        let method = match all.flatten().filter(|all| !all.is_sorted()) {
+            Some(all) => Method::Selecting { all, cells: VecDeque::new(), credit: credit.into() },
+            None => Method::ranking(histogram, control)?,
+        };
+        Ok(Values { histogram, control, method })
     }
 
     /// See [`Window::slide`](super::Window::slide).
     pub fn slide(&mut self, entering: &[u32], leaving: &[u32], spend: Spend<'_>) -> Result<()> {
-        let Values { histogram: Histogram { entries, .. }, ranks, set, few, held, .. } = self;
-        let len = |cells: &[u32]| cells.iter().map(|&cell| entries.get(cell).len()).sum::<usize>();
-        let are_many = |cells: &[u32]| len(cells) * RANKS_PER_ENTRY > ranks.len();
-        let mut ranked = |&cell: &u32| {
-            let entries = entries.get(cell);
-            spend(entries.len()).map(|()| entries.iter().map(|it| (ranks[it.0 as usize], it.1)))
+        let (cells, credit) = match &mut self.method {
+            Method::Selecting { cells, credit, .. } => (cells, credit),
+            Method::Ranking { ordered, .. } => return ordered.slide(entering, leaving, spend),
         };
-        let all_leave = leaving.len() == *held;
-        *held = *held + entering.len() - leaving.len();
-        let is_emptied = all_leave && (set.len == 0 || are_many(leaving));
-        match is_emptied {
-            true if set.len > 0 => set.clear(),
-            true => few.clear(),
-            false => set.change(few.drain(..), 1),
-        }
-        if is_emptied && len(entering) <= FEW_ENTRIES {
-            entering.iter().try_for_each(|it| ranked(it).map(|it| few.extend(it)))?;
-            few.sort_unstable();
+        cells.extend(entering);
+        cells.drain(..leaving.len());
+        if credit.get() > 0 || cells.is_empty() {
             return Ok(());
         }
-        match are_many(entering) {
-            true => set.add_many(entering.iter().map(&mut ranked))?,
-            false => entering.iter().try_for_each(|it| ranked(it).map(|it| set.change(it, 1)))?,
-        }
-        let mut leaving = leaving.iter().filter(|_| !is_emptied);
-        leaving.try_for_each(|it| ranked(it).map(|it| set.change(it, -1)))
+        let held = Vec::from(std::mem::take(cells));
+        self.method = Method::ranking(self.histogram, self.control)?;
+        self.slide(&held, &[], spend)
     }
 
     /// The least, the greatest, the median or a percentile of the numbers, if there are any.
     pub fn read(&self, statistic: Statistic) -> Result<Option<Sum>> {
-        let few = || self.few.iter().take_while(|it| (it.0 as usize) < self.numbers.len());
-        let len = match self.set.len {
-            0 => few().map(|it| u64::from(it.1)).sum(),
-            len => len - self.set.count(self.numbers.len()),
+        let Histogram { entries, names, .. } = self.histogram;
+        let codes = match &self.method {
+            Method::Ranking { ordered, .. } => ordered.find(statistic),
+            Method::Selecting { all, cells, credit } => {
+                let cells = Vec::from_iter(cells.iter().copied());
+                let work: usize = cells.iter().map(|&cell| 1 + entries.get(cell).len()).sum();
+                credit.set(credit.get().saturating_sub(work));
+                if work >= WORK_PER_CHECK {
+                    self.control.check()?;
+                }
+                all.find(&cells, statistic)
+            }
         };
-        let Some(last) = len.checked_sub(1) else { return Ok(None) };
-        let (below, above) = match statistic {
-            Statistic::Median => (last / 2, len / 2),
-            Statistic::Percentile(share) => (share.nearest_rank(len) - 1, 0),
-            Statistic::Min => (0, 0),
-            _ => (last, 0),
+        let Some([below, above]) = codes.map(|it| it.map(|code| code as usize)) else {
+            return Ok(None);
         };
-        let rank = |n: u64| {
-            let mut total = 0;
-            let found = few().find(|it| {
-                total += u64::from(it.1);
-                total > n
-            });
-            found.map_or_else(|| self.set.nth(n), |it| it.0 as usize)
-        };
-        let code = |n: u64| self.numbers[rank(n)] as usize;
-        let (below, above) = (code(below), (above > below).then(|| code(above)));
-        match (&self.histogram.names, above.filter(|&above| above != below)) {
-            (Names::Units(units), None) => Ok(Some(Sum::of_units(units[below]))),
-            (Names::Units(units), Some(above)) => match units[below] + units[above] {
-                both if both % 2 == 0 => Ok(Some(Sum::of_units(both / 2))),
-                both => midpoint(Sum::of_units(both).to_decimal().as_str(), "0"),
-            },
-            (names, None) => Ok(Sum::parse(&names.text(below))),
-            (names, Some(above)) => midpoint(&names.text(below), &names.text(above)),
+        match names.units(below).zip(names.units(above)).map(|(below, above)| below + above) {
+            Some(both) if both % 2 == 0 => Ok(Some(Sum::of_units(both / 2))),
+            _ if below == above => Ok(Sum::parse(&names.text(below))),
+            _ => midpoint(&names.text(below), &names.text(above)),
         }
     }
 
     /// How many values of the whole sheet are left out, because they are not numbers.
     pub fn not_numbers(&self) -> u64 {
-        let last = self.numbers.len() as u32;
-        if !self.ranks.contains(&last) {
-            return 0;
+        match &self.method {
+            Method::Selecting { .. } => 0,
+            Method::Ranking { ordered, .. } => ordered.not_numbers(),
         }
-        let others =
-            self.histogram.entries.items.iter().filter(|it| self.ranks[it.0 as usize] == last);
-        others.map(|&(_, count)| u64::from(count)).sum()
     }
+}
+
+/// The two places among `len` sorted numbers whose mean is a statistic. They differ only for a median.
+pub(super) fn places(statistic: Statistic, len: u64) -> Option<[u64; 2]> {
+    let last = len.checked_sub(1)?;
+    Some(match statistic {
+        Statistic::Median => [last / 2, len / 2],
+        Statistic::Percentile(share) => [share.nearest_rank(len) - 1; 2],
+        Statistic::Min => [0; 2],
+        _ => [last; 2],
+    })
 }
 
 fn midpoint(below: &str, above: &str) -> Result<Option<Sum>> {

@@ -12,10 +12,10 @@ use crate::value::Number;
 use crate::{Cell, Control, Reservation, Result};
 
 /// What a window takes for each of a histogram's codes: its places in the order, and its count.
-const BYTES_PER_CODE: u64 = 48;
+pub(super) const BYTES_PER_CODE: u64 = 48;
 
 /// The deadline is checked after about this many cells and values have entered or left.
-const WORK_PER_CHECK: usize = 1 << 14;
+pub(super) const WORK_PER_CHECK: usize = 1 << 14;
 
 /// Notes so much more work, and fails if the query should stop.
 pub(super) type Spend<'a> = &'a mut dyn FnMut(usize) -> Result<()>;
@@ -62,13 +62,11 @@ impl<'s> Window<'s> {
                 Column::Counts(counts) => Running::Counts(counts, 0),
                 Column::Visits(visits) => Running::Visits(visits, Users::default()),
                 Column::Sums(totals) => Running::Sums(totals, Total::default()),
-                Column::Values(it) => {
+                Column::Values(it) if matches!(term, Term::Values(_)) => {
                     memory.grow(u64::from(it.codes) * BYTES_PER_CODE, MANY_VALUES)?;
-                    match term {
-                        Term::Values(_) => Running::Variety(Variety::new(it, control)?),
-                        _ => Running::Values(Values::new(it, control)?),
-                    }
+                    Running::Variety(Variety::new(it, control)?)
                 }
+                Column::Values(it) => Running::Values(Values::new(it, control)?),
             })
         });
         let running = running.collect::<Result<_>>()?;

@@ -31,12 +31,15 @@ fn exact() -> BoxedStrategy<Measure> {
     ])
 }
 
+pub fn arithmetic() -> impl Strategy<Value = Measure> {
+    (exact(), select(&['+', '-', '*', '/', '/']), exact())
+        .prop_map(|(a, operator, b)| Measure::Arithmetic(a.into(), operator, b.into()))
+}
+
 pub fn measure() -> BoxedStrategy<Measure> {
-    let arithmetic = (exact(), select(&['+', '-', '*', '/', '/']), exact())
-        .prop_map(|(a, operator, b)| Measure::Arithmetic(a.into(), operator, b.into()));
     let mean = aggregate(Just(Statistic::OfValues("mean", Operand::Column("price"))));
     let time = aggregate(Just(Statistic::Elapsed));
-    prop_oneof![8 => exact(), 1 => mean, 1 => time, 2 => arithmetic].boxed()
+    prop_oneof![8 => exact(), 1 => mean, 1 => time, 2 => arithmetic()].boxed()
 }
 
 pub fn of_one_user() -> impl Strategy<Value = Measure> {

@@ -231,6 +231,20 @@ fn the_top_few_of_many_groups_hold_when_they_are_ranked_first() {
     }
 }
 
+#[test]
+fn the_top_few_of_many_groups_hold_when_they_are_ranked_by_arithmetic() {
+    let log = many_cities();
+    let parts = (measures::count(FOUR_DAYS), measures::arithmetic(), keys_with_city(1), 1..=3usize);
+    let ranked = parts.prop_map(|(mut count, measure, by, top)| {
+        (count.measures.0[0], count.sort) = (measure, Some("m0"));
+        (count.grouping.by, count.grouping.top) = (by, top);
+        Case::Count(count)
+    });
+    let reference = Reference::new(&log, FOUR_DAYS.zone);
+    let index = product::append_all(log.chunks(log.len().div_ceil(2)), FOUR_DAYS.zone);
+    run_cases(seeded(60), &ranked, |it| check(&index, &reference, &it));
+}
+
 fn priced(prices: impl IntoIterator<Item = (&'static str, String)>, shards: u32) -> Index {
     let event = |(number, (item, price)): (i64, (&str, String))| Event {
         user: number.to_string(),

@@ -17,6 +17,7 @@ mod options;
 mod pattern_cases;
 mod patterns;
 mod portable;
+mod quantiles;
 mod ranges;
 mod short_logs;
 mod sparse;

@@ -1,11 +1,9 @@
 //! Formulas that are arithmetic, which are worked out on lists of numbers and not through text.
 
 use super::Batch;
-use super::computed::in_blocks;
 use crate::expr::{Calculation, Numbers};
 use crate::kernels::{Bits, RankedBits, Stretches, map, pick};
 use crate::query::aggregate::Results;
-use crate::query::executor::HeapSize;
 use crate::query::scan::KeyId;
 use crate::query::scan::keys::MANY_VALUES;
 use crate::query::scan::recipe::{Formula, Input};
@@ -26,8 +24,8 @@ impl Batch<'_> {
         calculation: &(Calculation, Vec<Input>),
         rows: &[u32],
     ) -> Result<Vec<u32>> {
-        let mut results = Results::default();
-        let (codes, doubtful) = self.coded(calculation, rows, &mut results)?;
+        let (mut results, mut codes) = (Results::default(), Vec::with_capacity(rows.len()));
+        let doubtful = self.calculate(calculation, rows, |it| results.code(it, &mut codes))?;
         let all = std::iter::once(None).chain(results.units.into_iter().map(Some));
         let texts = Vec::from_iter(all.map(|units| calculation.0.outcome.text(units)));
         let mut ordinals = pick(&self.scan.keys.intern(key, &texts)?, &codes);
@@ -35,35 +33,24 @@ impl Batch<'_> {
         Ok(ordinals)
     }
 
-    /// If a key is arithmetic, the code among `results` of the result at each of `rows`.
-    pub fn result_codes(
+    /// Whether a key is arithmetic. If so, it shows `keep` the results for a block of `rows` at a time,
+    /// which returns how many more bytes it then holds.
+    pub fn results(
         &self,
         key: KeyId,
         rows: &[u32],
-        results: &mut Results,
-    ) -> Result<Option<Vec<u32>>> {
-        let Some(calculation) = self.scan.plan.arithmetic(key) else { return Ok(None) };
-        // The caller pays for `results` when the chunk ends, but one user can have millions of rows.
+        mut keep: impl FnMut(&Numbers) -> usize,
+    ) -> Result<bool> {
+        let Some(calculation) = self.scan.plan.arithmetic(key) else { return Ok(false) };
+        // The caller pays for what it keeps when the chunk ends, but one user can have millions of rows.
         let working = self.scan.control.reservation();
-        let codes = in_blocks(rows, |rows| {
+        for rows in rows.chunks(ROWS_AT_ONCE) {
             self.check()?;
-            let before = results.heap_bytes();
-            let (codes, _) = self.coded(calculation, rows, results)?;
-            working.grow((results.heap_bytes() - before) as u64, MANY_VALUES).map(|()| codes)
-        });
-        codes.map(Some)
-    }
-
-    /// Those codes, and the positions in doubt.
-    fn coded(
-        &self,
-        calculation: &(Calculation, Vec<Input>),
-        rows: &[u32],
-        results: &mut Results,
-    ) -> Result<(Vec<u32>, Vec<u32>)> {
-        let mut codes = Vec::with_capacity(rows.len());
-        let doubtful = self.calculate(calculation, rows, |it| results.code(it, &mut codes))?;
-        Ok((codes, doubtful))
+            let mut bytes = 0;
+            self.calculate(calculation, rows, |results| bytes += keep(results))?;
+            working.grow(bytes as u64, MANY_VALUES)?;
+        }
+        Ok(true)
     }
 
     pub(super) fn calculated_amounts(

@@ -157,9 +157,6 @@ impl Batch<'_> {
     }
 }
 
-pub(super) fn in_blocks(
-    rows: &[u32],
-    of: impl FnMut(&[u32]) -> Result<Vec<u32>>,
-) -> Result<Vec<u32>> {
+fn in_blocks(rows: &[u32], of: impl FnMut(&[u32]) -> Result<Vec<u32>>) -> Result<Vec<u32>> {
     Ok(rows.chunks(ROWS_AT_ONCE).map(of).collect::<Result<Vec<_>>>()?.concat())
 }
