@@ -181,6 +181,7 @@ impl Job for EveryShard<'_> {
     }
 }
 
+/// Finds a query's warnings without running it.
 struct Warnings<'a>(&'a Control);
 
 impl Job for Warnings<'_> {

@@ -4,10 +4,7 @@ use super::query_of;
 use crate::definitions::Entry;
 use crate::expr::{Expr, Key, Operand};
 use crate::index::View;
-use crate::query::evaluator::{Context, Evaluator};
-use crate::query::run::{Job, dispatch};
 use crate::query::scan::{Plan, Selection, Span};
-use crate::query::warnings::Checks;
 use crate::time::Calendar;
 use crate::{
     Audience, Control, Count, Definitions, Error, Expression, Index, KeySpec, Query, Result, Scope,
@@ -134,12 +131,12 @@ impl Index {
         warnings.extend(self.hidden_names(definitions, control)?);
         for column in &entries.columns {
             let query = Count { by: vec![column.value.clone()], ..Count::default() }.into();
-            let found = dispatch(self, &query, Warning(control));
+            let found = self.warnings_of(&query, control);
             let found = found.map_err(|error| definitions.blame(column, error))?;
             warnings.extend(found.iter().map(|warning| definitions.about(column, warning)));
         }
         for report in &entries.reports {
-            let found = dispatch(self, &query_of(definitions, report)?, Warning(control));
+            let found = self.warnings_of(&query_of(definitions, report)?, control);
             let found = found.map_err(|error| definitions.blame(report, error))?;
             warnings.extend(found.iter().map(|warning| definitions.about(report, warning)));
         }
@@ -162,19 +159,6 @@ impl Index {
                 warnings.push(definitions.about(entry, warning));
             }
         }
-        Ok(warnings)
-    }
-}
-
-/// Finds a query's warnings without running it.
-struct Warning<'a>(&'a Control);
-
-impl Job for Warning<'_> {
-    type Output = Vec<String>;
-
-    fn run(self, context: Context<'_>, kind: &impl Evaluator) -> Result<Vec<String>> {
-        let mut warnings = context.tag_warnings(kind.plan())?;
-        warnings.extend(Checks::of_query(context, kind.plan())?.run(self.0)?);
         Ok(warnings)
     }
 }

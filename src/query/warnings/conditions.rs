@@ -155,18 +155,21 @@ impl<'a> Checks<'a> {
 
     /// The column or tag that `operand` is, unless it is computed.
     pub(super) fn stored(&self, operand: &Operand) -> Option<Operand> {
-        let bound = || self.stored_name(operand).or_else(|| self.plan.bind(operand).ok());
-        (!operand.is_derived()).then(bound)?.filter(|it| !it.is_derived())
+        (!operand.is_derived()).then(|| self.bound(operand))?.filter(|it| !it.is_derived())
+    }
+
+    /// An event's name is looked up among the stored ones, unless it is defined.
+    fn bound(&self, operand: &Operand) -> Option<Operand> {
+        self.stored_name(operand).or_else(|| self.plan.bind(operand).ok())
     }
 
     fn add_tests(&mut self, expr: &Expr, span: Span) {
         self.note_null_tests(expr);
-        self.add_slips(expr);
-        let mut seen = BTreeSet::new();
-        for (leaf, verdict) in signed_leaves(expr, true) {
+        let (leaves, mut seen) = (signed_leaves(expr, true), BTreeSet::new());
+        self.add_slips(expr, &leaves);
+        for (leaf, verdict) in leaves {
             let Expr::Test(operand, test) = leaf else { continue };
-            // An event's name is looked up among the stored ones, unless it is defined.
-            let bound = self.stored_name(operand).or_else(|| self.plan.bind(operand).ok());
+            let bound = self.bound(operand);
             // A measure or a value of another event cannot be bound here.
             if self.add_computed(bound.as_ref().unwrap_or(operand), (test, expr), span) {
                 continue;

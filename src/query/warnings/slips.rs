@@ -5,7 +5,6 @@ use std::ops::Bound::{self, Excluded, Included};
 use foldhash::HashMap;
 
 use super::conditions::Place;
-use super::rewrite::signed_leaves;
 use super::times::is_day;
 use super::{Checks, MAX_CHECKS};
 use crate::expr::{Expr, Literal, Operand, Test};
@@ -15,9 +14,9 @@ use crate::value::Number;
 const HOUR: f64 = 3600.0;
 
 impl Checks<'_> {
-    pub(super) fn add_slips(&mut self, expr: &Expr) {
+    pub(super) fn add_slips(&mut self, expr: &Expr, leaves: &[(&Expr, bool)]) {
         self.settle(self.two_values(expr));
-        for (leaf, verdict) in signed_leaves(expr, true).into_iter().take(MAX_CHECKS) {
+        for &(leaf, verdict) in leaves.iter().take(MAX_CHECKS) {
             let Expr::Test(operand, test) = leaf else { continue };
             let wants_empty = verdict
                 && matches!(test, Test::In(all) if all.iter().any(|it| it.text().is_empty()))
@@ -26,6 +25,11 @@ impl Checks<'_> {
                 _ if wants_empty => Some(format!(
                     "`{operand}` is never '', since an empty value is missing; write {operand} is null"
                 )),
+                Test::Present if self.is_user(operand) && (!verdict || self.has_links()) => Some(
+                    "every event has a user, since an anonymous one goes by its device; to tell \
+                     devices from users, list them with `anonymous`"
+                        .to_owned(),
+                ),
                 Test::Like(patterns) if patterns.has_glob() => {
                     Some("in a `like`, * is only itself; for any text, write %".to_owned())
                 }
@@ -39,6 +43,14 @@ impl Checks<'_> {
                 _ => self.periods_as_seconds(operand, test),
             });
         }
+    }
+
+    fn is_user(&self, operand: &Operand) -> bool {
+        self.plan.bind(operand).is_ok_and(|bound| bound == Operand::User)
+    }
+
+    fn has_links(&self) -> bool {
+        self.index.manifest().link_runs().next().is_some()
     }
 
     /// Checks one part of a value.
