@@ -15,8 +15,20 @@ impl Index {
         &self,
         scope: &Scope,
         control: &Control,
-        mut sink: impl FnMut(TagBatch) -> Result<()>,
+        sink: impl FnMut(TagBatch) -> Result<()>,
     ) -> Result<Vec<String>> {
+        self.stream_tags(scope, control, sink)?;
+        self.tag_export_warnings(scope, control)
+    }
+
+    /// The rows of [`Index::export_tags`].
+    #[doc(hidden)]
+    pub fn stream_tags(
+        &self,
+        scope: &Scope,
+        control: &Control,
+        mut sink: impl FnMut(TagBatch) -> Result<()>,
+    ) -> Result<()> {
         let index = &self.under(control);
         let view = TagView::new(index, scope, &index.range_of(scope)?);
         let seen = index.seen_by(scope, View::Defined);
@@ -35,7 +47,14 @@ impl Index {
                 sink(batch)
             })?;
         }
-        let mut warnings = view.late_snapshots();
+        Ok(())
+    }
+
+    /// Its warnings, for a caller who must have them before the first row.
+    #[doc(hidden)]
+    pub fn tag_export_warnings(&self, scope: &Scope, control: &Control) -> Result<Vec<String>> {
+        let index = &self.under(control);
+        let mut warnings = TagView::new(index, scope, &index.range_of(scope)?).late_snapshots();
         let scope = Scope { filter: None, ..scope.clone() };
         let mut of_audience =
             self.export_warnings(&Export { scope, ..Export::default() }, control)?;

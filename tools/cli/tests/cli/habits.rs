@@ -33,11 +33,23 @@ fn strictly(sandbox: &Sandbox, command: &str, last: &str) -> Result<serde_json::
     serde_json::from_slice(&output.stdout).map_err(|_| String::from_utf8(output.stderr).unwrap())
 }
 
+/// Each slip must get a warning with some words, and what was meant must give a `figure` without one.
+fn assert_slips(
+    sandbox: &Sandbox,
+    (command, figure): (&str, &str),
+    slips: &[(&str, &str, &str, u64)],
+) {
+    for &(slip, words, meant, wanted) in slips {
+        let warned = strictly(sandbox, command, slip);
+        assert!(warned.as_ref().is_err_and(|it| it.contains(words)), "{slip}: {warned:?}");
+        assert_eq!(strictly(sandbox, command, meant).unwrap()[figure], wanted, "{meant}");
+    }
+}
+
 #[test]
 fn a_condition_that_can_never_hold_gets_a_warning() {
     let sandbox = Sandbox::with_log(LOG);
-    let count = |condition| strictly(&sandbox, "count log.csv --where", condition);
-    for (slip, words, meant, events) in [
+    let slips = [
         ("plan = ''", "write plan is null", "plan = '' or plan is null", 1),
         ("plan in ('', pro)", "write plan is null", "plan != ''", 4),
         ("event like 'vi*'", "write %", "event like 'vi%' or plan like '%*'", 3),
@@ -54,10 +66,8 @@ fn a_condition_that_can_never_hold_gets_a_warning() {
         ("day >= '2026-01-09' - 7", "time('2026-01-09')", "day >= time('2026-01-09') - 7", 1),
         ("day - first_touch(day) <= 7", "in seconds", "(day - first_touch(day)) / 86400 <= 1", 4),
         ("day - first_touch(day) = 1", "in seconds", "day - first_touch(day) >= 1", 2),
-    ] {
-        assert!(count(slip).is_err_and(|it| it.contains(words)), "{slip}: {:?}", count(slip));
-        assert_eq!(count(meant).unwrap()["events"], events, "{meant}");
-    }
+    ];
+    assert_slips(&sandbox, ("count log.csv --where", "events"), &slips);
     sandbox.write("own.toml", "[columns]\nfilled = \"coalesce(plan, '')\"\n");
     for sound in [
         "filled = ''",
@@ -76,8 +86,7 @@ fn a_condition_that_can_never_hold_gets_a_warning() {
 #[test]
 fn a_tag_that_is_taken_for_a_flag_or_a_time_gets_a_warning() {
     let sandbox = with_tags();
-    let audience = |condition| strictly(&sandbox, "audience idx", condition);
-    for (slip, words, meant, users) in [
+    let slips = [
         ("tag.churned", "write tag.churned = 1", "tag.children", 3),
         ("not tag.vip", "write tag.vip = Y", "tag.sex", 2),
         ("tag.vip = true", "did you mean \"Y\"", "tag.vip = Y", 1),
@@ -86,10 +95,13 @@ fn a_tag_that_is_taken_for_a_flag_or_a_time_gets_a_warning() {
         ("tag.buyer != true", "write not tag.buyer", "tag.buyer != true or tag.buyer is null", 2),
         ("tag.seen < 2026-01-07", "write time(tag.seen)", "time(tag.seen) < 2026-01-07", 1),
         ("max(day) - min(day) >= 7", "in seconds", "max(day) - min(day) >= 86400", 1),
-    ] {
-        assert!(audience(slip).is_err_and(|it| it.contains(words)), "{slip}: {:?}", audience(slip));
-        assert_eq!(audience(meant).unwrap()["users"], users, "{meant}");
-    }
+    ];
+    assert_slips(&sandbox, ("audience idx", "users"), &slips);
+}
+
+#[test]
+fn a_strict_export_of_tags_fails_before_its_first_row() {
+    with_tags().fails("tags export idx --as-of 2026-01-02 --strict", 1, "no snapshot as early");
 }
 
 #[test]

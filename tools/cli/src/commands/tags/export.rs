@@ -61,10 +61,12 @@ pub fn run(flags: Flags, messages: Messages) -> Result {
     let mut scope = Scope::default();
     flags.whom.apply(&mut scope);
 
-    let warnings = write_file(&flags.output, |out| {
+    let control = flags.memory.control(None);
+    messages.warn(&index.tag_export_warnings(&scope, &control)?)?;
+    write_file(&flags.output, |out| {
         let mut out = BufWriter::new(out);
         let mut header = if format == Format::Csv { "user,tags\n" } else { "" };
-        let warnings = index.export_tags(&scope, &flags.memory.control(None), |batch| {
+        index.stream_tags(&scope, &control, |batch| {
             let text = encode(&batch, format, flags.guard_formulas);
             let written = text.and_then(|text| {
                 out.write_all(std::mem::take(&mut header).as_bytes())?;
@@ -73,11 +75,8 @@ pub fn run(flags: Flags, messages: Messages) -> Result {
             written.map_err(|error| Error::io(flags.output.display(), error))
         })?;
         out.write_all(header.as_bytes())?;
-        out.flush()?;
-        messages.refuse_if_strict(&warnings)?;
-        Ok(warnings)
-    })?;
-    messages.warn(&warnings)
+        Ok(out.flush()?)
+    })
 }
 
 fn encode(batch: &TagBatch, format: Format, guard_formulas: bool) -> io::Result<Vec<u8>> {
