@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use glob::{MatchOptions, glob_with};
 use stepdex::{Error, Result};
+use stepdex_ingest::Input;
 
 /// The paths, with each pattern replaced by its matches in name order.
 pub fn expand(paths: &[impl AsRef<Path>]) -> Result<Vec<PathBuf>> {
@@ -52,8 +53,9 @@ fn matches(pattern: &Path) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-/// Hadoop and Spark keep the files of unfinished jobs in `_temporary`.
 fn hidden_names(path: &Path) -> usize {
     let names = path.iter().filter(|&name| name != "." && name != "..");
-    names.filter(|&name| name.as_encoded_bytes().starts_with(b".") || name == "_temporary").count()
+    names
+        .filter(|&name| name.as_encoded_bytes().starts_with(b".") || name == Input::UNFINISHED)
+        .count()
 }

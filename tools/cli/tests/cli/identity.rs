@@ -71,6 +71,27 @@ fn a_links_times_are_in_the_inputs_zone_and_its_days_in_the_indexs() {
 }
 
 #[test]
+fn a_midnight_with_any_zone_ends_a_link_at_that_instant() {
+    let sandbox = with_log();
+    for zone in ["Z", " UTC", " GMT", "+00:00", " Europe/London"] {
+        sandbox.write("map.csv", &format!("user,device,end\nann,tab,2026-01-11 00:00:00{zone}\n"));
+        sandbox.ok("build log.csv -o idx --overwrite --device cookie --id-map map.csv");
+        assert_eq!(links(&sandbox, "--user ann")[0]["end"], "2026-01-11T00:00:00Z", "{zone}");
+    }
+}
+
+#[test]
+fn a_test_for_a_missing_user_gets_a_warning() {
+    let sandbox = with_log();
+    sandbox.write("map.csv", "user,device,start\nann,tv,2026-01-01\n");
+    sandbox.ok(&format!("{BUILD} --id-map map.csv"));
+    for test in ["uid is null", "user() is not null"] {
+        sandbox.fails(&format!("count idx --strict --where '{test}'"), 1, "goes by its device");
+    }
+    sandbox.ok("count log.csv --user cookie --drop uid --strict --where 'user() is not null'");
+}
+
+#[test]
 fn a_word_for_none_that_joins_devices_gets_a_warning() {
     let sandbox = with_log();
     sandbox.ok(BUILD);

@@ -202,7 +202,7 @@ fn an_append_can_take_back_the_builds_way_of_reading() {
 #[test]
 fn a_databases_nulls_wrappers_and_day_numbers_get_a_warning() {
     let sandbox = Sandbox::with_log(
-        "user,ts,coupon\na,2026-01-11,\\N\nb,2026-01-11 09:00:00.1 +0800 CST m=+0.001,x\n",
+        "user,ts,coupon\na,2026-01-11T00:00Z,\\N\nb,2026-01-11 09:00:00.1 +0800 CST m=+0.001,x\n",
     );
     sandbox.fails("count log.csv --strict", 1, "if it stands for a missing value");
     assert_eq!(

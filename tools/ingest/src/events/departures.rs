@@ -8,7 +8,7 @@ use crate::InputOptions;
 use crate::message::{argument, quoted};
 use crate::options::COMPUTED_ID;
 use crate::roles::advice;
-use crate::rows::{Rows, Selection, fold};
+use crate::rows::{Rows, Selection, fold, is_among};
 
 #[derive(Default)]
 pub(super) struct Departures {
@@ -42,7 +42,7 @@ impl Departures {
 
     pub fn add(&mut self, rows: &Rows, known: &[String]) {
         if self.event_name.is_some() && self.event_column.is_none() {
-            let is_new = |name: &&str| !known.iter().any(|it| fold(it) == fold(name));
+            let is_new = |name: &&str| !is_among(name, known);
             self.event_column = advice::event_column(rows).filter(is_new).map(String::from);
         }
         let Some((_, built)) = &self.dropped else { return };

@@ -1,6 +1,5 @@
 //! Notices a column that has another name in some of the inputs, and so would be stored as two.
 
-use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -77,7 +76,7 @@ impl Renames {
         });
         profile.times.add(&rows.times);
         let Positions { user, time, event, .. } = positions;
-        let names = LazyCell::new(|| event.map(|at| rows.columns[at].by_row(rows.len())));
+        let names = rows.lookup(event, name);
         let short = |text: &str| String::from_iter(text.chars().take(MAX_SAMPLED_CHARS));
         for (at, column) in rows.columns.iter().enumerate() {
             let is_full =
@@ -87,8 +86,7 @@ impl Renames {
             }
             let Sample(sample) = profile.columns.entry(column.name.clone()).or_default();
             for (row, text) in column.text.iter().take(SAMPLE_SIZE - sample.len()) {
-                let name = names.as_ref().map_or(name, |names| names[row as usize]);
-                sample.push((short(text), name.map(short)));
+                sample.push((short(text), names(row).map(short)));
             }
         }
     }

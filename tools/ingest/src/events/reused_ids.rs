@@ -1,15 +1,12 @@
 //! Notices event ids that are used again for other events, as each table's own serial numbers are.
 
-use std::cell::LazyCell;
-
 use foldhash::HashMap;
 use stepdex::{Duration, Timestamp};
-use twox_hash::XxHash3_128;
 
 use crate::message::quoted;
 use crate::placeholders::is_placeholder;
 use crate::roles::Positions;
-use crate::rows::Rows;
+use crate::rows::{Rows, hash};
 
 /// When so many ids are in the sample, half of them leave it.
 const SAMPLE_SIZE: usize = 1 << 13;
@@ -41,21 +38,15 @@ impl ReusedIds {
     /// `name` is that of all the events, if they have no column for it.
     pub fn add(&mut self, rows: &Rows, positions: Positions, name: Option<&str>, window: Duration) {
         let Some(ids) = positions.event_id else { return };
-        let by_row = |at: Option<usize>| {
-            LazyCell::new(move || at.map(|at| rows.columns[at].by_row(rows.len())))
-        };
-        let (names, users) = (by_row(positions.event), by_row(positions.user));
-        let hash = |text: &str| XxHash3_128::oneshot(text.as_bytes()) as u64;
-        for (row, id) in rows.columns[ids].text.iter().map(|(row, id)| (row as usize, id)) {
+        let (names, users) =
+            (rows.lookup(positions.event, name), rows.lookup(positions.user, None));
+        for (row, id) in rows.columns[ids].text.iter() {
             let key = hash(id);
             if key.leading_zeros() < self.halvings || is_placeholder(id) {
                 continue;
             }
-            let own = Event {
-                time: rows.times[row],
-                name: names.as_ref().map_or(name, |names| names[row]).map(hash),
-                user: users.as_ref().and_then(|users| users[row]).map(hash),
-            };
+            let time = rows.times[row as usize];
+            let own = Event { time, name: names(row).map(hash), user: users(row).map(hash) };
             let kept = self.latest.entry(key).or_insert(own);
             if kept.time.as_nanos().abs_diff(own.time.as_nanos()) > window.as_nanos() {
                 *kept = own;

@@ -1,6 +1,5 @@
-//! Notices event ids that different events share, of which all but one would be dropped.
-
-use std::cell::LazyCell;
+//! Notices event ids whose spelling suggests that different events share them. One collision is
+//! enough here, so unlike [`super::reused_ids`] it sees every such id and no sample.
 
 use foldhash::HashMap;
 use stepdex::Timestamp;
@@ -8,35 +7,30 @@ use stepdex::Timestamp;
 use crate::message::{argument, quoted};
 use crate::placeholders::is_placeholder;
 use crate::roles::Positions;
-use crate::rows::{NamedColumn, Rows};
+use crate::rows::{NamedColumn, Rows, hash};
 
-/// The doubtful ids that are remembered at a time, and the longest of them.
+/// The doubtful ids that are remembered at a time.
 const MAX_IDS: usize = 1 << 12;
-const MAX_ID_BYTES: usize = 256;
 
 #[derive(Default)]
 pub(super) struct SharedIds {
-    /// Each doubtful id, with the time and the user of its first row.
-    firsts: HashMap<String, (Timestamp, Option<String>)>,
+    /// Each doubtful id, with the time and the user of its first row. Texts are hashed.
+    firsts: HashMap<u64, (Timestamp, Option<u64>)>,
     pub warning: Option<String>,
 }
 
 impl SharedIds {
     pub fn add(&mut self, rows: &Rows, Positions { user, event_id, .. }: Positions) {
         let Some(ids) = event_id.filter(|_| self.warning.is_none()) else { return };
-        let users = LazyCell::new(|| user.map(|at| rows.columns[at].by_row(rows.len())));
+        let users = rows.lookup(user, None);
         let ids = &rows.columns[ids];
         for (row, id) in ids.text.iter() {
-            let Some(doubt) = Doubt::about(id, ids).filter(|_| id.len() <= MAX_ID_BYTES) else {
-                continue;
-            };
+            let Some(doubt) = Doubt::about(id, ids) else { continue };
             if self.firsts.len() == MAX_IDS {
                 self.firsts.clear();
             }
-            let user = users.as_ref().and_then(|users| users[row as usize]);
-            let user = user.map(|it| String::from_iter(it.chars().take(MAX_ID_BYTES)));
-            let own = (rows.times[row as usize], user);
-            let first = self.firsts.entry(id.to_owned()).or_insert_with(|| own.clone());
+            let own = (rows.times[row as usize], users(row).map(hash));
+            let first = self.firsts.entry(hash(id)).or_insert(own);
             let is_shared = match doubt {
                 // The next such row may come in another batch.
                 Doubt::Placeholder => true,

@@ -106,6 +106,7 @@ impl<F> EventSink<F> {
         let mut warnings = std::mem::take(&mut self.warnings);
         warnings.append(&mut self.mapping.times.warnings);
         warnings.extend(self.mapping.times.doubtful_order());
+        warnings.extend(self.mapping.times.doubtful_zone());
         let [_, _, event, _, _, event_id] = self.mapping.roles.names();
         // A few late lines of JSON may lack ids. A header that lacks them has had its warning.
         let lacks_ids = event_id.is_none() && !self.has_header && self.events >= MANY_EVENTS;

@@ -43,6 +43,10 @@ pub(crate) enum Source {
 }
 
 impl Input {
+    /// The folder in which a job that is still running, or has failed, keeps its files.
+    #[doc(hidden)]
+    pub const UNFINISHED: &str = hive::UNFINISHED;
+
     /// The inputs that `paths` name: files, all the files under directories, and `-` for standard
     /// input. Directories are read in name order, without bookkeeping such as `_SUCCESS`.
     pub fn find(paths: &[impl AsRef<Path>]) -> Result<Vec<Input>> {
@@ -138,6 +142,19 @@ impl Input {
         let name = printable(&path.to_string_lossy());
         Input { name, partitions: hive::partitions(path), size, source, location: None }
     }
+}
+
+/// A warning if the files of an unfinished job are among others, as a shell's wildcard may put them.
+pub(crate) fn unfinished(inputs: &[Input]) -> Option<String> {
+    let is_unfinished = |it: &&Input| Path::new(&it.name).iter().any(|it| it == Input::UNFINISHED);
+    let first = inputs.iter().find(is_unfinished)?;
+    inputs.iter().any(|it| !is_unfinished(&it)).then(|| {
+        format!(
+            "{}: it belongs to an unfinished job, so its rows may be in another file too; name the \
+             directory, or put the pattern in quotes",
+            first.name
+        )
+    })
 }
 
 /// The name of the file at `path` without its extension, and that extension. Those of compression

@@ -121,10 +121,12 @@ fn is_false_date(text: &str) -> bool {
     is_short_number && text.parse::<jiff::civil::Date>().is_err()
 }
 
-/// Whether `text` may be a date. Tools with no date type write one as a midnight without an offset.
+/// Whether `text` may be a date. Tools with no date type write one as a midnight without a zone.
 fn may_be_date(text: &str) -> bool {
     match text.split_once(':') {
-        Some((_, clock)) => !clock.contains(['Z', 'z', '+', '-']),
+        Some((_, clock)) => {
+            clock.chars().all(|c| "0123456789:.,aApPmM".contains(c) || c.is_whitespace())
+        }
         None => text.len() == "20260111".len() || text.parse::<f64>().is_err(),
     }
 }

@@ -4,12 +4,11 @@ mod dates;
 
 use foldhash::HashMap;
 use stepdex::{Error, Link, Result, Timestamp, Zone};
-use twox_hash::XxHash3_128;
 
 use crate::message::{listed, quoted};
 use crate::numbers::is_digits;
 use crate::placeholders::is_placeholder;
-use crate::rows::{Rows, fold};
+use crate::rows::{Rows, hash, is_among};
 use crate::table::{RowSink, Table};
 use crate::{Input, InputOptions};
 use dates::{Dates, Edge};
@@ -95,10 +94,9 @@ impl LinkSink<'_> {
     /// column of dates.
     fn texts(&self, rows: &Rows, role: usize) -> Result<Option<Vec<String>>> {
         let (given, usual) = (self.given.get(role).and_then(Option::as_deref), USUAL_NAMES[role]);
-        let is_usual = |name: &str| usual.iter().any(|usual| fold(usual) == fold(name));
         let found: Vec<_> = match given.and_then(|name| rows.column(name)) {
             Some(column) => vec![column],
-            None => rows.columns().filter(|(name, _)| is_usual(name)).collect(),
+            None => rows.columns().filter(|(name, _)| is_among(name, usual)).collect(),
         };
         let (file, noun) = (rows.file(), usual[0]);
         let mut texts = vec![String::new(); rows.len()];
@@ -141,7 +139,6 @@ impl LinkSink<'_> {
 
     /// Without dates, nothing says which of a device's users an event belongs to.
     fn check_undated(&mut self, links: &[Link], rows: &Rows) {
-        let hash = |text: &str| XxHash3_128::oneshot(text.as_bytes()) as u64;
         for Link { device, user, .. } in links {
             let first = *self.undated.entry(hash(device)).or_insert(hash(user));
             if first != hash(user) && self.shared_device.is_none() {
@@ -207,7 +204,7 @@ impl RowSink for LinkSink<'_> {
 
 /// A warning if a column has dates under a name that is not a usual one.
 fn unread_dates(rows: &Rows) -> Option<String> {
-    let is_usual = |name: &str| USUAL_NAMES.concat().iter().any(|usual| fold(usual) == fold(name));
+    let is_usual = |name: &str| USUAL_NAMES.iter().any(|usual| is_among(name, usual));
     // An id may be a number that could be a time.
     let is_date = |text: &str| crate::time::is_time(text) && (!is_digits(text) || text.len() == 8);
     let (name, _) = rows.columns().find(|(name, column)| {

@@ -9,7 +9,7 @@ use stepdex::{Error, Result};
 
 use crate::message::{argument, quoted};
 use crate::options::COMPUTED_ID;
-use crate::rows::{NamedColumn, Rows, Selection, Settings, fold};
+use crate::rows::{NamedColumn, Rows, Selection, Settings, is_among};
 use crate::{InputOptions, Preset};
 use formula::Join;
 use role::{Role, Tiers};
@@ -201,10 +201,9 @@ impl Roles {
 
     /// A warning if a table of devices has a column that may be meant for the user.
     pub fn unread_user(rows: &Rows, Positions { user, device, .. }: Positions) -> Option<String> {
-        let is_usual = |name: &str| USER_NAMES[0].iter().any(|it| fold(it) == fold(name));
         let (_, column) = (rows.columns.iter().enumerate())
             .filter(|&(at, it)| user.is_none() && it.is_property && Some(at) != device)
-            .find(|(_, it)| is_usual(&it.name) && it.text.iter().len() > 0)?;
+            .find(|(_, it)| it.text.iter().len() > 0 && is_among(&it.name, USER_NAMES[0]))?;
         Some(format!(
             "{}: each row goes by its device, and not by {}; if that is the user, pass --user {}, \
              and otherwise rename or drop it",

@@ -5,6 +5,7 @@ mod context;
 pub(crate) mod pipeline;
 mod selection;
 
+use std::cell::LazyCell;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
@@ -12,11 +13,12 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, RecordBatch};
 use jiff::tz::TimeZone;
 use stepdex::{Column, Error, Result, Timestamp};
+use twox_hash::XxHash3_128;
 
 pub(crate) use builder::{RowsBuilder, too_many_columns, value_too_long};
 pub(crate) use context::{Context, FileWarnings, Settings};
 pub(crate) use pipeline::Feed;
-pub(crate) use selection::{Selection, fold};
+pub(crate) use selection::{Selection, fold, is_among};
 
 use crate::arrow::{row_as_json, to_text};
 use crate::numbers::is_rounded_id;
@@ -153,6 +155,16 @@ impl Rows {
         self.faults.push((row, reason.into()));
     }
 
+    /// Looks up a row's text in the column `at`, or gives `otherwise` if there is no such column.
+    pub fn lookup<'r>(
+        &'r self,
+        at: Option<usize>,
+        otherwise: Option<&'r str>,
+    ) -> impl Fn(u32) -> Option<&'r str> {
+        let texts = LazyCell::new(move || at.map(|at| self.columns[at].by_row(self.len())));
+        move |row| texts.as_ref().map_or(otherwise, |texts| texts[row as usize])
+    }
+
     pub fn position(&self, name: &str) -> Option<usize> {
         self.columns.iter().position(|column| column.name == name).or_else(|| {
             let folded = fold(name);
@@ -207,6 +219,11 @@ impl Rows {
             retain(spans, &new_rows);
         }
     }
+}
+
+/// A number that stands for `text`, and is the same in every run.
+pub(crate) fn hash(text: &str) -> u64 {
+    XxHash3_128::oneshot(text.as_bytes()) as u64
 }
 
 fn retain<T>(items: &mut Vec<T>, new_rows: &[Option<u32>]) {

@@ -162,8 +162,17 @@ pub(crate) struct Selected {
 
 /// `name` without what people vary when they type one: `User ID`, `userId` and `user_id` are alike.
 pub(crate) fn fold(name: &str) -> String {
+    folded(name).collect()
+}
+
+/// Whether `name` [folds](fold) as one of the `others` does.
+pub(crate) fn is_among(name: &str, others: &[impl AsRef<str>]) -> bool {
+    others.iter().any(|other| folded(other.as_ref()).eq(folded(name)))
+}
+
+fn folded(name: &str) -> impl Iterator<Item = char> {
     let is_filler = |c: char| c.is_whitespace() || matches!(c, '_' | '-' | '#' | '@' | '$');
-    name.chars().filter(|&c| !is_filler(c)).flat_map(char::to_lowercase).collect()
+    name.chars().filter(move |&c| !is_filler(c)).flat_map(char::to_lowercase)
 }
 
 /// A column's name as a flag gives it.

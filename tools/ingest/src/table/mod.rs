@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use stepdex::{Error, Result};
 
-use crate::input::table_formats;
+use crate::input::{table_formats, unfinished};
 use crate::rows::{FileWarnings, Rows, Settings, pipeline, too_many_columns};
 use crate::{Input, InputOptions, formats};
 use digests::Digests;
@@ -91,7 +91,8 @@ impl Table {
         mut progress: impl FnMut(Progress),
     ) -> Result<TableReport> {
         let Table { mut inputs, settings, is_part, threads } = self;
-        let warnings = table_formats::check(&mut inputs)?;
+        let mut warnings = table_formats::check(&mut inputs)?;
+        warnings.extend(unfinished(&inputs));
         let total_bytes: Option<u64> = inputs.iter().map(|input| input.size).sum();
         let mut rejects = Rejects::new(&settings.options, &inputs)?;
         let bytes_read = AtomicU64::new(0);

@@ -30,6 +30,7 @@ const SAMPLED_NUMBERS: usize = 1000;
 
 pub(crate) struct TimeReader {
     zone: Zone,
+    is_zone_given: bool,
     has_local_epoch: bool,
     given: Given,
     numbers: Option<NumberForm>,
@@ -76,6 +77,7 @@ impl TimeReader {
         }
         Ok(TimeReader {
             zone: Zone::given(options.wall_clock())?,
+            is_zone_given: options.wall_clock().is_some(),
             has_local_epoch: options.local_epoch,
             given,
             numbers: None,
@@ -183,6 +185,15 @@ impl TimeReader {
                 "{file}: its days and months could be either way round, and other files have both \
                  orders; load it by itself, with --time-format dmy or mdy"
             )
+        })
+    }
+
+    /// A warning if times without an offset were taken for UTC, though others show a local clock.
+    pub fn doubtful_zone(&self) -> Option<String> {
+        (self.zone.was_needed && self.zone.met_offset && !self.is_zone_given).then(|| {
+            "some times have an offset from UTC, and others have none and were read as UTC; name \
+             their zone with --input-tz"
+                .to_owned()
         })
     }
 

@@ -36,6 +36,7 @@ pub(super) fn parse(text: &str, zone: &mut Zone) -> Option<Result<i64, Fault>> {
         }
         _ => return None,
     };
+    zone.met_offset |= minutes != 0;
     wall.checked_sub(minutes * 60 * SECOND).map(Ok)
 }
 

@@ -13,6 +13,9 @@ pub(super) struct Zone {
     /// The latest wall-clock second that was asked for, and its offset in nanoseconds.
     latest: Option<(i64, i64)>,
     fixed: Option<i64>,
+    /// Whether some time has been read in this zone, and whether some had an offset other than 0.
+    pub was_needed: bool,
+    pub met_offset: bool,
 }
 
 impl Zone {
@@ -24,7 +27,8 @@ impl Zone {
     }
 
     pub fn new(zone: TimeZone) -> Zone {
-        Zone { fixed: zone.to_fixed_offset().ok().map(nanos), zone, latest: None }
+        let fixed = zone.to_fixed_offset().ok().map(nanos);
+        Zone { fixed, zone, latest: None, was_needed: false, met_offset: false }
     }
 
     pub fn is_utc(&self) -> bool {
@@ -37,6 +41,7 @@ impl Zone {
     #[inline]
     pub fn instant(&mut self, wall: Option<i64>) -> Result<i64, Fault> {
         let wall = wall.ok_or(Fault::OutOfRange)?;
+        self.was_needed = true;
         let offset = match self.fixed {
             Some(offset) => offset,
             None => self.offset_at(wall.div_euclid(SECOND)).ok_or(Fault::OutOfRange)?,
@@ -47,6 +52,7 @@ impl Zone {
     /// The instant of `time` at `offset`, or without one in this zone.
     #[inline]
     pub fn resolve(&mut self, time: DateTime, offset: Option<Offset>) -> Result<i64, Fault> {
+        self.met_offset |= offset.is_some_and(|offset| !offset.is_zero());
         let instant = offset.unwrap_or(Offset::UTC).to_timestamp(time).ok();
         let nanos = instant.and_then(|instant| i64::try_from(instant.as_nanosecond()).ok());
         if offset.is_some() { nanos.ok_or(Fault::OutOfRange) } else { self.instant(nanos) }

@@ -39,6 +39,15 @@ fn directories_are_read_in_name_order_with_their_partitions() {
 }
 
 #[test]
+fn a_file_of_an_unfinished_job_is_pointed_out_only_among_others() {
+    let unfinished = || input("out/_temporary/0/1.csv", "user,time\nbob,2026-01-01\n");
+    read_all(vec![input("out/1.csv", LOG), unfinished()], json!({}))
+        .unwrap()
+        .assert_warns("unfinished");
+    assert!(read_all(vec![unfinished()], json!({})).unwrap().report.warnings.is_empty());
+}
+
+#[test]
 fn a_missing_path_or_an_empty_directory_is_an_error() {
     let folder = tempfile::tempdir().unwrap();
     assert!(Input::find(&[folder.path()]).unwrap_err().to_string().contains("no files"));

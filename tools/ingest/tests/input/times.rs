@@ -176,3 +176,18 @@ fn an_abbreviated_zone_is_named_as_the_cause() {
         assert_fails("a.csv", text, json!({}), &["mean several zones", "--input-tz"]);
     }
 }
+
+#[test]
+fn times_without_a_zone_are_pointed_out_among_those_of_a_local_clock() {
+    let warnings = |other, flags| {
+        read("a.csv", log_of(&["2026-03-01 10:00:00", other]), flags).report.warnings.concat()
+    };
+    for local in ["2026-03-01T11:00:00+08:00", "1 Mar 2026 11:00 -0500"] {
+        assert!(warnings(local, json!({})).contains("--input-tz"), "{local}");
+        assert_eq!(warnings(local, json!({"input_tz": "UTC"})), "");
+        assert_eq!(warnings(local, json!({"tz": "Asia/Shanghai"})), "");
+    }
+    for utc in ["2026-03-01T11:00:00Z", "2026-03-01T11:00:00+00:00", "1772362800"] {
+        assert_eq!(warnings(utc, json!({})), "", "{utc}");
+    }
+}
