@@ -6,6 +6,7 @@
 use std::net::{IpAddr, SocketAddr};
 
 use foldhash::HashSet;
+use memchr::memchr2_iter;
 
 #[derive(Default)]
 pub(super) struct Client<'a> {
@@ -82,8 +83,11 @@ pub(super) fn start_with_sites<'a>(clients: impl Iterator<Item = &'a str>) -> bo
 
 /// `text` without what Docker Compose, syslog or Kubernetes puts before each line.
 fn without_prefix(text: &str) -> &str {
-    let ends = [" | ", ": ", " stdout F ", " stderr F "].into_iter();
-    let prefixed = ends.filter_map(|end| text.split_once(end)).min_by_key(|it| it.0.len());
+    let prefixed = memchr2_iter(b' ', b':', text.as_bytes()).find_map(|at| {
+        let (prefix, rest) = text.split_at(at);
+        let ends = [" | ", ": ", " stdout F ", " stderr F "];
+        ends.iter().find_map(|end| rest.strip_prefix(end)).map(|rest| (prefix, rest))
+    });
     // A user's name may look like the end of a prefix, and so do the addresses `::` and `unix:`.
     let is_prefix = |it: &str| !(it.contains(" - ") || it.ends_with(':') || it.ends_with("unix"));
     prefixed.filter(|it| is_prefix(it.0)).map_or(text, |it| it.1)

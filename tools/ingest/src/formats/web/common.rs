@@ -3,6 +3,7 @@
 
 use std::net::SocketAddr;
 
+use memchr::memchr_iter;
 use stepdex::Result;
 
 use super::client::{self, Client, first_address};
@@ -71,7 +72,8 @@ type Entry<'a> = [&'a str; COLUMNS.len() + RARE_COLUMNS.len()];
 fn parse(line: &str, starts_with_site: bool) -> Option<Entry<'_>> {
     let (client, rest) = split_at_time(line)?;
     let mut client = Client::parse(client, starts_with_site)?;
-    let (time, rest) = rest.split_once("] ")?;
+    let end = memchr_iter(b']', rest.as_bytes()).find(|&at| rest[at..].starts_with("] "))?;
+    let (time, rest) = (&rest[..end], &rest[end + 2..]);
     if has_request(rest) {
         return None;
     }
@@ -118,12 +120,14 @@ fn parse(line: &str, starts_with_site: bool) -> Option<Entry<'_>> {
 fn has_request(text: &str) -> bool {
     let is_offset =
         |at: usize| matches!(text.as_bytes()[..at], [.., b' ', b'+' | b'-', _, _, _, _]);
-    text.match_indices(']').any(|(at, _)| text[at..].starts_with("] \"") && is_offset(at))
+    memchr_iter(b']', text.as_bytes()).any(|at| text[at..].starts_with("] \"") && is_offset(at))
 }
 
 /// What comes before and after the time's bracket. An IPv6 address in a list may have one too.
 fn split_at_time(line: &str) -> Option<(&str, &str)> {
     let line = line.trim();
-    let (at, _) = line.match_indices(" [").find(|&(at, _)| !line[..at].ends_with(','))?;
-    Some((&line[..at], &line[at + 2..]))
+    memchr_iter(b'[', line.as_bytes()).find_map(|at| {
+        let client = line[..at].strip_suffix(' ').filter(|it| !it.ends_with(','))?;
+        Some((client, &line[at + 1..]))
+    })
 }

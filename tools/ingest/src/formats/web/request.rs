@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use memchr::{memchr, memchr2};
+
 /// The method, the URL and the protocol.
 pub(super) fn split_request(request: &str) -> Option<(&str, &str, &str)> {
     let (method, rest) = request.split_once(' ')?;
@@ -15,7 +17,7 @@ pub(super) fn split_request(request: &str) -> Option<(&str, &str, &str)> {
 
 pub(super) fn path(url: &str) -> &str {
     let url = url.split(['?', '#']).next().unwrap_or(url);
-    match url.split_once("://").filter(|_| !url.starts_with('/')) {
+    match (!url.starts_with('/')).then(|| url.split_once("://")).flatten() {
         Some((_, rest)) => rest.find('/').map_or("/", |at| &rest[at..]),
         None => url,
     }
@@ -26,7 +28,7 @@ pub(super) fn split_quoted(text: &str) -> Option<(&str, &str)> {
     let text = text.strip_prefix('"')?;
     let mut at = 0;
     loop {
-        at += memchr::memchr2(b'"', b'\\', text.as_bytes().get(at..)?)?;
+        at += memchr2(b'"', b'\\', text.as_bytes().get(at..)?)?;
         if text.as_bytes()[at] == b'"' {
             return Some((&text[..at], text[at + 1..].trim_start()));
         }
@@ -36,7 +38,7 @@ pub(super) fn split_quoted(text: &str) -> Option<(&str, &str)> {
 
 /// Undoes `\"`, `\\` and `\xHH`, unless the result would not be UTF-8.
 pub(super) fn unescape(text: &str) -> Cow<'_, str> {
-    if !text.contains('\\') {
+    if memchr(b'\\', text.as_bytes()).is_none() {
         return text.into();
     }
     let hex = |digit: u8| char::from(digit).to_digit(16);
