@@ -30,7 +30,7 @@ const LIBRARY: Layers = Layers {
 
 const INGEST: Layers = Layers {
     order: "limits message numbers placeholders options panics arrow input rows time formats \
-            presets table roles links events tags export",
+            presets table roles value_checks links events tags export",
     apart: &[],
 };
 

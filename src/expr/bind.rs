@@ -112,6 +112,9 @@ impl<'a> Binder<'a> {
                 let time = time.filter(Operand::is_time);
                 times::test_of_measure((measure, time), test, self.names.calendar)?
             }
+            Expr::Test(value, test) if value.is_measure() && value.is_time() => {
+                times::test(value.clone(), test, self.names.calendar)?
+            }
             _ => expr.clone(),
         })
     }
@@ -261,6 +264,14 @@ impl<'a> Binder<'a> {
                         Reading::HourOfDay => Period::Hour,
                         _ => Period::Day,
                     });
+                }
+                // A touched time would be written out for each user, and a period only once.
+                if let (Reading::Start(period), Operand::Touch(touch)) = (reading, &arguments[0])
+                    && touch.value == Operand::Time
+                {
+                    return Ok(Operand::Touch(
+                        Touch { value: Operand::Period(period), ..**touch }.into(),
+                    ));
                 }
                 Function::Clock(reading, calendar.clone())
             }

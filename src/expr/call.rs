@@ -10,15 +10,15 @@ use super::pattern::recall;
 use super::regex::{Regex, Replacement};
 use super::token::{Failure, Parsed, expect, is_ahead, name, quoted, refuse, symbol, word};
 use super::value::{is_computed, value};
-use super::{Operand, Touch};
+use super::{Operand, Operator, Touch};
 use crate::limits::MAX_REGEX_BYTES;
 use crate::time::Calendar;
 use crate::value::Number;
 use crate::{Duration, Period, text};
 
-const FUNCTIONS: &str = "bucket, coalesce, column, concat, day, first_touch, hour, hour_of_day, \
-    last_touch, lower, month, quarter, regexp_extract, regexp_replace, split_part, time, trim, \
-    upper, url_host, url_param, url_path, user, week, weekday, year";
+const FUNCTIONS: &str = "bucket, coalesce, column, concat, day, days_between, first_touch, hour, \
+    hour_of_day, last_touch, lower, month, quarter, regexp_extract, regexp_replace, split_part, \
+    time, trim, upper, url_host, url_param, url_path, user, week, weekday, year";
 
 /// Whether `input` starts with a word that touches a bracket, or a function's name and a bracket.
 pub(super) fn starts_call(mut input: &str) -> bool {
@@ -64,6 +64,9 @@ pub(super) fn call(input: &mut &str, depth: usize) -> Parsed<Operand> {
         "regexp_extract" => of(argument(input)?, regexp_extract(input)?),
         "regexp_replace" => of(argument(input)?, regexp_replace(input)?),
         "bucket" => of(argument(input)?, bucket(input)?),
+        "days_between" => {
+            days_between(argument(input)?, next("the later time", argument).parse_next(input)?)
+        }
         "hour_of_day" => clock(input, Reading::HourOfDay)?,
         "weekday" => clock(input, Reading::Weekday)?,
         "first_touch" | "last_touch" => {
@@ -80,6 +83,16 @@ pub(super) fn call(input: &mut &str, depth: usize) -> Parsed<Operand> {
     close(input).map(|()| called)
 }
 
+/// The seconds between two midnights, rounded to days, since a day may have 23 or 25 hours.
+fn days_between(from: Operand, to: Operand) -> Operand {
+    let midnight = Function::Clock(Reading::Start(Period::Day), Calendar::default());
+    let [from, to] = [from, to].map(|time| Operand::Call(midnight.clone(), vec![time]));
+    let to_noon = Function::Arithmetic(vec![Operator::Subtract, Operator::Add]);
+    let seconds = Operand::Call(to_noon, vec![to, from, Operand::text("43200")]);
+    let days = Operand::quotient([seconds, Operand::text("86400")]);
+    Operand::Call(Function::Bucket("1".to_owned()), vec![days])
+}
+
 fn unknown(name: &str) -> String {
     let hint = match text::nearest(name, FUNCTIONS.split(", ").chain(Statistic::names())) {
         _ if matches!(name, "prev" | "lag") => "in a pattern, write previous(…).".to_owned(),
@@ -89,6 +102,9 @@ fn unknown(name: &str) -> String {
             "did(…) is a condition on users; for a value, write count(…).".to_owned()
         }
         _ if matches!(name, "avg" | "average") => "did you mean mean?".to_owned(),
+        _ if matches!(name, "datediff" | "date_diff") => {
+            "for days, write days_between(…).".to_owned()
+        }
         Some(near) => format!("did you mean {near}?"),
         None => "put quotes around a name with brackets.".to_owned(),
     };

@@ -141,6 +141,12 @@ impl Operand {
         self.terms().filter(|it| it.0 == [Operator::Subtract]).map(|(_, sides)| sides)
     }
 
+    /// Its regular expression, if it is a function that has one.
+    pub fn regex_source(&self) -> Option<&str> {
+        let Operand::Call(function, _) = self else { return None };
+        function.regex().map(|regex| &*regex.source)
+    }
+
     pub fn constant(&self) -> Option<&str> {
         if let Operand::Constant(text) = self { text.as_deref() } else { None }
     }

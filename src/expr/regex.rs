@@ -12,7 +12,7 @@ use crate::{Error, Result};
 /// Clones share the compiled form.
 #[derive(Clone, Debug)]
 pub(crate) struct Regex {
-    source: Arc<str>,
+    pub(super) source: Arc<str>,
     compiled: Arc<OnceLock<Result<regex::Regex, regex::Error>>>,
 }
 

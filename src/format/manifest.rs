@@ -237,21 +237,26 @@ impl Manifest {
         self.segments().map(|it| it.first).min().is_some_and(|it| !it.is_near_epoch() && it.0 > 0)
     }
 
-    /// What to say of a written time that must have been meant as a year or a month, though it
-    /// counts seconds.
-    pub fn year_as_seconds(&self, time: Timestamp) -> Option<String> {
+    /// What to say of a written time that must have been meant as a year, a month or an hour of a
+    /// day, though it counts seconds.
+    pub fn date_as_seconds(&self, time: Timestamp) -> Option<String> {
         let number = Some(time.0 / 1_000_000_000).filter(|it| it * 1_000_000_000 == time.0)?;
-        let (noun, year, month) = match (number / 100, number % 100) {
-            (19..22, _) => ("year", number, 1),
-            (year @ 1900..2200, month @ 1..=12) => ("month", year, month),
+        let (day, hour) = (number / 100, number % 100);
+        let is_later = || self.segments().map(|it| it.last).max().is_some_and(|last| last < time);
+        let (noun, meant) = match (day, hour) {
+            (19..22, _) if self.is_long_after_epoch() => ("year", format!("{number}-01-01")),
+            (year @ 1900..2200, month @ 1..=12) if self.is_long_after_epoch() => {
+                ("month", format!("{year}-{month:02}-01"))
+            }
+            (2000_0101..2100_0000, 0..24) if is_later() => {
+                let day: jiff::civil::Date = day.to_string().parse().ok()?;
+                ("hour", format!("{day}T{hour:02}:00"))
+            }
             _ => return None,
         };
-        self.is_long_after_epoch().then(|| {
-            format!(
-                "{number} is read as epoch seconds, which is {time}; for the {noun}, write \
-                 {year}-{month:02}-01"
-            )
-        })
+        Some(format!(
+            "{number} is read as epoch seconds, which is {time}; for the {noun}, write {meant}"
+        ))
     }
 
     pub fn bytes(&self) -> u64 {

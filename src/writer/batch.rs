@@ -8,7 +8,7 @@ use crate::draft::options::Source;
 use crate::draft::rows::Rows;
 use crate::format::manifest::{BatchEntry, ColumnCounts, to_json};
 use crate::limits::{MAX_COLUMNS, MAX_NAME_BYTES};
-use crate::{Error, EventBatch, Field, Result};
+use crate::{Error, EventBatch, Field, Result, Timestamp};
 
 pub(super) struct OpenBatch {
     /// A batch that replaces another takes its number.
@@ -18,6 +18,10 @@ pub(super) struct OpenBatch {
     pub columns: ColumnCounts,
     /// The live events of the batch that this one replaces.
     replaced_events: u64,
+    /// The first and last time of the segments that have them.
+    replaced_times: Option<(Timestamp, Timestamp)>,
+    /// The same for its own events, as far as they were accepted here.
+    times: Option<(Timestamp, Timestamp)>,
     /// The batches that have live events, including any that this one replaces.
     earlier: Vec<BatchEntry>,
     properties: HashSet<String>,
@@ -38,7 +42,10 @@ impl OpenBatch {
         let (live, batches) = (manifest.events_by_batch(), manifest.batches.iter());
         let replaced = batches.clone().find(|batch| name.is_some() && batch.name == *name);
         let number = replaced.map_or(manifest.next_batch, |batch| batch.number);
+        let holders = manifest.segments().filter(|it| it.batches.contains_key(&number));
         Ok(OpenBatch {
+            replaced_times: holders.map(|it| (it.first, it.last)).reduce(hull),
+            times: None,
             number,
             columns: ColumnCounts::default(),
             replaced_events: live.get(&number).copied().unwrap_or(0),
@@ -60,6 +67,9 @@ impl OpenBatch {
         let new = self.unknown(names)?;
         draft.erased_ids()?;
         let mut rows = Rows::new(events, self.number, self.events)?;
+        if self.replaced_times.is_some() {
+            self.times = rows.times.iter().map(|&it| (it, it)).chain(self.times).reduce(hull);
+        }
         self.events += u64::from(rows.len());
         self.columns.count(&rows);
         self.declare(draft, &new)?;
@@ -130,6 +140,7 @@ impl OpenBatch {
             draft.summary.warnings.extend(missing.into_iter().chain(displaced));
             draft.summary.warnings.extend(columns::hidden(&draft.manifest, self.known));
             draft.summary.warnings.extend_from_slice(&source.warnings);
+            draft.summary.warnings.extend(self.left_gap(draft, &batch));
             if !draft.options.allow_duplicates && draft.manifest.event_ids.is_none() {
                 let others = earlier.iter().filter(|it| it.number != number);
                 draft.summary.warnings.extend(files::repeated(source, others));
@@ -153,6 +164,23 @@ impl OpenBatch {
         Ok(None)
     }
 
+    /// A warning if no event is left in the times of the batch that this one replaces. Other settings
+    /// may be meant to move it.
+    fn left_gap(&self, draft: &Draft, batch: &BatchEntry) -> Option<String> {
+        let ((first, last), own) = self.replaced_times.zip(self.times)?;
+        self.earlier
+            .iter()
+            .find(|it| it.number == batch.number && it.settings == batch.settings)?;
+        let mut others = draft.manifest.segments().map(|it| (it.first, it.last)).chain([own]);
+        others.all(|other| other.1 < first || last < other.0).then(|| {
+            format!(
+                "the input replaces the batch {:?}, whose events are from {first} to {last}, with \
+                 those of another time; if it is no rerun, give it a name of its own",
+                batch.label()
+            )
+        })
+    }
+
     /// Warns if the batch is far smaller than the one that it replaces. Duplicates must be gone by now.
     pub fn check_size(&self, draft: &mut Draft) {
         let (added, replaced) = (draft.summary.events_added, self.replaced_events);
@@ -163,6 +191,10 @@ impl OpenBatch {
             ));
         }
     }
+}
+
+fn hull(a: (Timestamp, Timestamp), b: (Timestamp, Timestamp)) -> (Timestamp, Timestamp) {
+    (a.0.min(b.0), a.1.max(b.1))
 }
 
 impl Draft {

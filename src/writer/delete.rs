@@ -1,5 +1,6 @@
 //! Deletes users, devices, a batch or a range of time. Their bytes stay until a compaction.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -14,9 +15,10 @@ use crate::identity::write::Linker;
 use crate::text::nearest;
 use crate::{Error, Result, Storage, Timestamp};
 
-/// What may part the fields of a table that is given as a list of ids.
-const SEPARATORS: [char; 3] = [',', ';', '\t'];
-const SAMPLED_ROWS: usize = 1 << 10;
+/// What may part the ids of a table or of JSON that is given as a list.
+const SEPARATORS: [char; 10] = [',', ';', '\t', ' ', '"', '\'', '[', ']', '{', '}'];
+const SAMPLED_FIELDS: usize = 1 << 14;
+const MAX_QUOTED_CHARS: usize = 80;
 
 /// So many unknown ids are looked up again in their other spellings.
 const MAX_RESPELT_IDS: usize = 1 << 16;
@@ -50,12 +52,16 @@ pub fn delete(
             }
             Deletion::Batch(label) => draft.forget_batch(label)?,
             Deletion::Range { from, before } => {
-                // It would delete every event.
-                if let Some(slip) = from.and_then(|it| draft.manifest.year_as_seconds(it)) {
-                    return Err(Error::Query(slip));
+                for (time, is_start) in [(from, true), (before, false)] {
+                    let Some(time) = *time else { continue };
+                    match draft.manifest.date_as_seconds(time) {
+                        // It would delete every event.
+                        Some(slip) if is_start == time.is_near_epoch() => {
+                            return Err(Error::Query(slip));
+                        }
+                        slip => draft.summary.warnings.extend(slip),
+                    }
                 }
-                let slip = before.and_then(|it| draft.manifest.year_as_seconds(it));
-                draft.summary.warnings.extend(slip);
                 range(*from, *before)?
             }
         };
@@ -152,9 +158,12 @@ impl Draft {
                 "{id:?} is not the index's {twin:?}, which stays; write the ids as the index has them"
             ));
         }
-        if ids.iter().all(|id| id.contains(SEPARATORS)) {
-            self.summary.warnings.extend(self.table_row(kind, &unknown)?);
-        }
+        self.summary.warnings.extend(self.table_row(kind, ids, &unknown)?);
+        let is_rounded =
+            |id: &&&str| id.contains(['e', 'E']) && id.contains('+') && id.parse::<f64>().is_ok();
+        self.summary.warnings.extend(unknown.iter().find(is_rounded).map(|id| {
+            format!("{id:?} looks rounded, so the {} stays; export the ids as text", kind.noun())
+        }));
         if let Some(id) = unknown.first().filter(|_| !self.options.missing_ok) {
             let noun = kind.noun();
             self.summary.warnings.push(match unknown.len() {
@@ -165,17 +174,27 @@ impl Draft {
         Ok(Target::Users(users))
     }
 
-    /// Warns if one of some `unknown` ids is a whole row of a table, with a known id in a field.
-    fn table_row(&self, kind: IdKind, unknown: &BTreeSet<&str>) -> Result<Option<String>> {
-        let rows = unknown.iter().take(SAMPLED_ROWS);
-        let mut fields = rows.flat_map(|row| {
-            row.split(SEPARATORS).map(move |it| (row, it.trim_matches([' ', '"'])))
-        });
+    /// Warns if one of some `unknown` ids is a whole row of a table, with a known id in a field that
+    /// is not `listed` too.
+    fn table_row(
+        &self,
+        kind: IdKind,
+        listed: &[String],
+        unknown: &BTreeSet<&str>,
+    ) -> Result<Option<String>> {
+        let rows = unknown.iter().filter(|row| row.contains(SEPARATORS));
+        let fields = rows
+            .flat_map(|row| row.split(SEPARATORS).map(move |it| (row, it.trim_start_matches(':'))));
+        let listed = LazyCell::new(|| BTreeSet::from_iter(listed.iter().map(String::as_str)));
+        let mut fields = fields
+            .filter(|(_, field)| !field.is_empty() && !listed.contains(field))
+            .take(SAMPLED_FIELDS);
         let (_, neither) = self.look_up(kind, fields.clone().map(|(_, field)| field))?;
         Ok(fields.find(|(_, field)| !neither.contains(field)).map(|(row, id)| {
+            let row = String::from_iter(row.chars().take(MAX_QUOTED_CHARS));
             format!(
-                "{row:?} is taken as one id, so {id:?} stays; if the list is a table, cut it down \
-                 to the ids"
+                "{row:?} is taken as one id, so {id:?} stays; if the list is a table or JSON, cut \
+                 it down to an id on each line"
             )
         }))
     }

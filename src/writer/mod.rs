@@ -209,7 +209,11 @@ impl Writer {
     ) -> Result<Summary, E> {
         let Writer { threads, mut draft, stages, batch, spellings, .. } = self;
         let mut stages = stages.ok_or_else(poisoned)?;
-        let misspelt = threads.run(|| spellings.warnings(&draft))?;
+        let mut misspelt = threads.run(|| spellings.warnings(&draft))?;
+        if batch.has_links && batch.events > 0 && misspelt.is_empty() {
+            let twin = || stages.linker.preview(&mut draft, |draft| spellings.unlinked_twin(draft));
+            misspelt.extend(threads.run(twin)?);
+        }
         draft.summary.warnings.extend(misspelt);
         if let duplicate_of @ Some(_) = batch.close(&mut draft, &source)? {
             return Ok(draft.abandon(Summary { duplicate_of, ..Summary::default() })?);

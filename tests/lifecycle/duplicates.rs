@@ -178,7 +178,9 @@ fn replacing_a_batch_warns_only_if_an_event_is_really_lost() {
         let (store, monday, _) = two_days();
         let replace = |events: &[Event]| {
             if !is_staged {
-                return load(&store, "monday", events, Source::default()).warnings;
+                let mut warnings = load(&store, "monday", events, Source::default()).warnings;
+                warnings.retain(|it| !it.contains("of another time"));
+                return warnings;
             }
             let planned = Coordinator::append(store.clone(), named("monday"), Events::default());
             run_staged(&store, planned.unwrap(), vec![vec![batch(events)]]).1

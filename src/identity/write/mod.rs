@@ -99,6 +99,20 @@ impl Linker {
         if self.sign_ins.cost() > allowance(draft) / 3 { self.store(draft) } else { Ok(()) }
     }
 
+    /// What `read` finds in the draft while that has the links so far.
+    pub fn preview<T>(
+        &mut self,
+        draft: &mut Draft,
+        read: impl FnOnce(&Draft) -> Result<T>,
+    ) -> Result<T> {
+        self.store(draft)?;
+        let shards = draft.manifest.shards.clone();
+        self.changes.gather(draft);
+        let found = read(draft);
+        draft.manifest.shards = shards;
+        found
+    }
+
     fn store(&mut self, draft: &mut Draft) -> Result<()> {
         self.sign_ins.drain(draft.manifest.shards.len(), |shard, run, imported| {
             self.changes.add_link_run(draft, shard, run, imported)

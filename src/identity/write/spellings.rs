@@ -135,6 +135,11 @@ impl Spellings {
         })
     }
 
+    /// A warning if links spell a device otherwise than events do. The draft must have the links.
+    pub fn unlinked_twin(&self, draft: &Draft) -> Result<Option<String>> {
+        draft.new_twin(IdKind::Device, self.devices.ids.iter().map(String::as_str))
+    }
+
     /// The draft must not have the input's ids yet.
     pub fn warnings(&self, draft: &Draft) -> Result<Vec<String>> {
         let latest = self.first_times.flatten().filter(|it| it.is_near_epoch());
@@ -148,8 +153,13 @@ impl Spellings {
             let split = draft.new_twin(kind, sample.ids.iter().map(String::as_str))?;
             Ok(split.or_else(|| sample.warning(&format!("{}s", kind.noun()))))
         };
-        let event_ids = self.event_ids.usual.as_deref().map(|it| draft.unlike_event_id(it));
-        let event_ids = event_ids.transpose()?.flatten().or(self.event_ids.warning("event ids"));
+        let event_ids = draft.unlike_event_id(&self.event_ids)?.map(|id| {
+            format!(
+                "the event ids are written like {id:?}, and the index's in another way, so no \
+                 earlier event is found as a duplicate; write them as the index has them"
+            )
+        });
+        let event_ids = event_ids.or(self.event_ids.warning("event ids"));
         let owners =
             [of_owners(&self.users, IdKind::User)?, of_owners(&self.devices, IdKind::Device)?];
         Ok([times, event_ids].into_iter().chain(owners).flatten().collect())
@@ -191,26 +201,31 @@ impl Draft {
         Ok(pairs.iter().find(is_split).cloned())
     }
 
-    /// A warning if the ids at both ends of the latest segment's dictionary are unlike `id`.
-    fn unlike_event_id(&self, id: &str) -> Result<Option<String>> {
+    /// An id of the `sample` that the latest segment has only in another case, or that is unlike those
+    /// at both ends of its dictionary.
+    fn unlike_event_id<'s>(&self, sample: &'s Sample) -> Result<Option<&'s String>> {
         let latest = self.manifest.segments().max_by_key(|entry| entry.last);
-        let Some((entry, ids)) = latest.zip(self.manifest.event_ids.as_ref()) else {
+        let Some((entry, ids)) =
+            latest.zip(self.manifest.event_ids.as_ref()).filter(|_| !sample.ids.is_empty())
+        else {
             return Ok(None);
         };
         let live = self.files().live(entry)?;
         let Some(column) = live.segment.column(ColumnName::Property(&ids.property))? else {
             return Ok(None);
         };
+        for id in sample.ids.iter().filter(|id| Form::of(id).is_none()) {
+            for twin in twins(id) {
+                if column.find(&twin)?.is_some() && column.find(id)?.is_none() {
+                    return Ok(Some(id));
+                }
+            }
+        }
+        let Some((id, last)) = sample.usual.as_ref().zip(column.keys.len().checked_sub(1)) else {
+            return Ok(None);
+        };
         let is_unlike = |key| column.keys.text(key).map(|stored| are_unlike(&stored, id));
-        let last = column.keys.len().checked_sub(1);
-        let differs =
-            last.map_or(Ok(false), |last| Result::Ok(is_unlike(0)? && is_unlike(last)?))?;
-        Ok(differs.then(|| {
-            format!(
-                "the event ids are written like {id:?}, and the index's in another way, so no \
-                 earlier event is found as a duplicate; write them as the index has them"
-            )
-        }))
+        Ok((is_unlike(0)? && is_unlike(last)?).then_some(id))
     }
 }
 
@@ -229,10 +244,19 @@ fn twins(id: &str) -> Vec<String> {
         twins.extend([number.to_string(), format!("{number}.0")]);
         twins.extend(widths.skip(1).map(|width| format!("{number:0width$}")));
     } else if id.len() >= MIN_CASELESS_BYTES {
-        twins.extend([id.trim().to_lowercase(), id.trim().to_uppercase()]);
+        let spellings = [id.trim().to_owned()].into_iter().chain(other_uuid(id.trim()));
+        twins.extend(spellings.flat_map(|it| [it.to_lowercase(), it.to_uppercase()]));
     }
     twins.retain(|twin| twin != id && !twin.is_empty());
     twins
+}
+
+/// A UUID without its dashes, or with them.
+fn other_uuid(id: &str) -> Option<String> {
+    let digits = id.replace('-', "");
+    let is_uuid = digits.len() == 32 && digits.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let dashed = || [0..8, 8..12, 12..16, 16..20, 20..32].map(|part| &digits[part]).join("-");
+    is_uuid.then(|| if digits == id { dashed() } else { digits.clone() })
 }
 
 /// How a value that has several spellings is written.

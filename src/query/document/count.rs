@@ -67,6 +67,9 @@ impl Count {
     /// The position among its figures of the one that `sort` names. A measure may be named `users`.
     pub(crate) fn sort_position(&self) -> Option<usize> {
         let sort = self.sort.as_ref()?.trim();
-        self.figures().iter().rposition(|name| name == sort)
+        let figures = self.figures();
+        let bare = |name: &str| name.replace(' ', "");
+        let spaced_otherwise = || figures.iter().rposition(|name| bare(name) == bare(sort));
+        figures.iter().rposition(|name| name == sort).or_else(spaced_otherwise)
     }
 }

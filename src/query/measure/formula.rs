@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::estimate::Estimate;
 use super::window::{exact, float};
-use super::{Over, Program, Reading, Sheet, Window};
+use super::{Layout, Over, Program, Reading, Sheet, Window};
 use crate::expr::{Aggregate, Expr, Operand, Shortcut, Statistic};
 use crate::query::scan::{Plan, Selection};
 use crate::sum::Amount;
@@ -46,7 +46,12 @@ impl Program {
             readings.push(self.add(plan, aggregate, place(aggregate))?);
             Ok(Some(Operand::Input(readings.len() - 1)))
         })?;
-        Ok(Formula { tree, readings })
+        // A figure is a number, but a user's value may be a date.
+        let is_date = tree.is_time() && self.layout != Layout::Users;
+        Ok(Formula {
+            tree: plan.bind(&if is_date { tree.in_arithmetic() } else { tree })?,
+            readings,
+        })
     }
 }
 

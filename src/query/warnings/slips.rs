@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::conditions::Place;
 use super::times::is_day;
 use super::{Checks, MAX_CHECKS};
-use crate::expr::{Expr, Literal, Operand, Test};
+use crate::expr::{Expr, Literal, Operand, Operator, Test};
 use crate::value::Number;
 
 /// No period is shorter, in seconds.
@@ -57,7 +57,11 @@ impl Checks<'_> {
     pub(super) fn add_constants(&mut self, value: &Operand) {
         let parts = value.parts();
         let mut texts = parts.iter().filter_map(|it| it.constant());
-        let warning = if value.is_arithmetic() {
+        let warning = if value.regex_source().is_some_and(|it| it.contains('\u{8}')) {
+            Some(r"a regular expression has a backspace, which is what \b means in JSON and between TOML's double quotes; write \\b".to_owned())
+        } else if self.assumes_even_days(value) {
+            Some("a day on which the clocks change does not have 86400 seconds; write days_between(first, second)".to_owned())
+        } else if value.is_arithmetic() {
             texts.find(|it| Number::parse(it.as_bytes()).is_none()).map(|text| {
                 let fix = if is_day(text) {
                     format!("; write time('{text}'), which counts seconds")
@@ -128,12 +132,7 @@ impl Checks<'_> {
 
     /// SQL counts the days between two dates.
     fn periods_as_seconds(&self, difference: &Operand, test: &Test) -> Option<String> {
-        let is_period = |side: &Operand| {
-            let value =
-                if let Operand::Measure(it) = side { it.typical_value() } else { Some(side) };
-            value.and_then(|it| self.plan.bind(it).ok()).is_some_and(|it| it.is_period())
-        };
-        difference.subtraction().filter(|sides| sides.iter().all(is_period))?;
+        self.is_between_periods(difference).then_some(())?;
         // `>= 1` and `< 1` ask whether they differ, in any unit.
         let is_one =
             |end: Bound<&Literal>| matches!(end, Included(it) | Excluded(it) if it.text() == "1");
@@ -149,8 +148,27 @@ impl Checks<'_> {
         let (_, number) = greatest.filter(|it| it.0 > 0.0 && it.0 < HOUR)?;
         Some(format!(
             "the difference of two dates is in seconds, but is compared with {number}; for days, \
-             divide it by 86400"
+             write days_between(first, second)"
         ))
+    }
+
+    fn is_between_periods(&self, difference: &Operand) -> bool {
+        let is_period = |side: &Operand| {
+            let value =
+                if let Operand::Measure(it) = side { it.typical_value() } else { Some(side) };
+            value.and_then(|it| self.plan.bind(it).ok()).is_some_and(|it| it.is_period())
+        };
+        difference.subtraction().is_some_and(|sides| sides.iter().all(is_period))
+    }
+
+    /// Whether `value` takes every day for 24 hours, though the clocks change within the data.
+    fn assumes_even_days(&self, value: &Operand) -> bool {
+        let Some(([Operator::Divide], [difference, divisor])) = value.terms() else { return false };
+        let segments = || self.index.manifest().segments();
+        let change = || self.plan.calendar.next_change(segments().map(|it| it.first).min()?);
+        divisor.constant() == Some("86400")
+            && self.is_between_periods(difference)
+            && change().is_some_and(|change| segments().any(|it| change <= it.last))
     }
 }
 

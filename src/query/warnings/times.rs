@@ -10,8 +10,26 @@ use crate::{Duration, Moment, Period, Scope, Timestamp, Zone};
 impl Checks<'_> {
     pub(super) fn add_range(&mut self, scope: &Scope) {
         for moment in [scope.from, scope.before].into_iter().flatten() {
-            self.settled.extend(self.year_as_seconds(moment));
+            self.settled.extend(self.date_as_seconds(moment));
         }
+        if scope.last.is_some() && scope.before.is_none() {
+            self.settled.extend(self.ends_in_future());
+        }
+    }
+
+    /// One device with a wrong clock moves the last days to where nobody else is.
+    fn ends_in_future(&self) -> Option<String> {
+        const TWO_DAYS: i128 = 2 * 86_400_000_000_000;
+        let segments = || self.index.manifest().segments();
+        let (oldest, newest) =
+            (segments().map(|it| it.first).min()?, segments().map(|it| it.last).max()?);
+        let now = jiff::Timestamp::now().as_nanosecond();
+        (i128::from(oldest.0) < now && now + TWO_DAYS < newest.0.into()).then(|| {
+            format!(
+                "`last` counts back from the newest event, which is in the future, at {newest}; set \
+                 `before`, or delete such events"
+            )
+        })
     }
 
     /// Checks a test of a bound operand, if that is a time or is read from one.
@@ -33,7 +51,7 @@ impl Checks<'_> {
                 self.day_as_instant(test, literal)
             }
             _ if operand.is_time() && !operand.is_period() => {
-                self.year_as_seconds(literal.text().parse().ok()?)
+                self.date_as_seconds(literal.text().parse().ok()?)
             }
             _ => None,
         });
@@ -78,8 +96,8 @@ impl Checks<'_> {
         })
     }
 
-    fn year_as_seconds(&self, moment: Moment) -> Option<String> {
-        self.index.manifest().year_as_seconds(moment.resolve(self.plan.calendar.zone()))
+    fn date_as_seconds(&self, moment: Moment) -> Option<String> {
+        self.index.manifest().date_as_seconds(moment.resolve(self.plan.calendar.zone()))
     }
 }
 

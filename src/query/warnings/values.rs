@@ -55,6 +55,9 @@ pub(super) struct Evidence {
     uneven: bool,
     /// A time of each segment that is written in another form than the text, if that is one too.
     unlike_times: BTreeSet<String>,
+    /// Whether the text is a list, such as `a|b`, of which some item occurs.
+    #[serde(default)]
+    item_occurs: bool,
 }
 
 impl Merge for Evidence {
@@ -64,6 +67,7 @@ impl Merge for Evidence {
         self.near.extend(other.near);
         self.filled += other.filled;
         self.numbers += other.numbers;
+        self.item_occurs |= other.item_occurs;
         self.uneven |= other.uneven;
         self.unlike_times.extend(other.unlike_times);
     }
@@ -116,6 +120,7 @@ impl Check for ValueCheck<'_> {
         };
         Some(if let Some(time) = evidence.unlike_times.first() {
             let fix = match (time.parse::<Moment>(), self.is_ordered && !self.is_last) {
+                _ if is_duration(time) => "load the column as seconds".to_owned(),
                 _ if let Some(fix) = times::fix_for_word(text) => fix,
                 (Err(_), _) => "write both in one form that starts with the year".to_owned(),
                 (Ok(_), false) if times::is_day(text) => {
@@ -126,6 +131,12 @@ impl Check for ValueCheck<'_> {
             format!(
                 "`{column}` is compared with {text:?} as text, but holds times such as {time:?}; {fix}"
             )
+        } else if evidence.item_occurs {
+            let items = Vec::from_iter(self.items().map(quoted)).join(", ");
+            format!("`{column}` is never {text:?}; for any of those, write {column} in ({items})")
+        } else if !self.is_ordered && is_pattern(text) {
+            let pattern = quoted(&text.replace('*', "%"));
+            format!("`{column}` is never {text:?}; for a pattern, write {column} like {pattern}")
         } else if let Some(near) = near {
             format!("`{column}` is never {text:?}; did you mean {near:?}?")
         } else if self.names_column {
@@ -183,6 +194,22 @@ pub(super) fn other_form(operand: &Operand, text: &str, condition: &Expr) -> Opt
     forms.into_iter().find(|form| form != text && !listed.contains(&form.as_str()))
 }
 
+/// Whether `text` is like `io%` or `*shop*`, and not like `50%`.
+fn is_pattern(text: &str) -> bool {
+    let stem = text.trim_matches(['%', '*']);
+    stem.len() < text.len()
+        && text.len() <= MAX_QUOTED_BYTES
+        && !stem.ends_with(|c: char| c.is_ascii_digit() || c == ' ')
+        && !stem.is_empty()
+}
+
+/// Whether `text` is like `PT5S`, as a typed duration is stored.
+fn is_duration(text: &str) -> bool {
+    text == "P0D"
+        || text.trim_start_matches('-').starts_with("PT")
+            && text.parse::<jiff::SignedDuration>().is_ok()
+}
+
 impl ValueCheck<'_> {
     fn search(&self, survey: &Survey<'_>) -> Result<Evidence> {
         let mut evidence = Evidence::default();
@@ -201,6 +228,10 @@ impl ValueCheck<'_> {
             for shard in survey.each_shard() {
                 evidence.near.extend(near::search(&shard, &self.operand, &self.text)?);
             }
+            for item in self.items().filter(|_| !self.operand.is_derived()) {
+                let has_it = |column: &LiveColumn<'_>| column.has_live(item);
+                evidence.item_occurs |= survey.any_column(&self.operand, self.span, has_it)?;
+            }
         }
         if matches!(self.operand, Operand::Column(_) | Operand::Tag(_)) {
             let span = if must_occur { Span::ALL } else { self.span };
@@ -216,6 +247,14 @@ impl ValueCheck<'_> {
             })?;
         }
         Ok(evidence)
+    }
+
+    /// The items of the text, if it may be meant as a list. In a number, a comma is no separator.
+    fn items(&self) -> impl Iterator<Item = &str> {
+        let is_list = self.text.contains([',', '|'])
+            && self.text.len() <= MAX_QUOTED_BYTES
+            && !is_formatted_number(&self.text);
+        self.text.split([',', '|']).map(str::trim).filter(move |it| is_list && !it.is_empty())
     }
 
     fn occurs_in(&self, column: &LiveColumn<'_>) -> Result<bool> {
@@ -244,18 +283,21 @@ impl ValueCheck<'_> {
     /// The column's least live text, if it and the query's are times that do not compare so as text.
     fn unlike_time(&self, column: &LiveColumn<'_>, zone: &Zone) -> Result<Option<String>> {
         let is_word = times::fix_for_word(&self.text).is_some();
-        if !is_word && !times::is_date(&self.text) && !times::is_month(&self.text) {
+        let is_time = is_word || times::is_date(&self.text) || times::is_month(&self.text);
+        if !is_time && !self.is_ordered {
             return Ok(None);
         }
         let StoredColumn { keys, numbers, .. } = &column.stored;
         let mut texts = keys.entries(*numbers..keys.len());
         while let Some((key, text)) = texts.next_text()? {
             if column.is_live(key)? {
-                let is_unlike = times::is_date(text)
-                    && (is_word
-                        || !times::sort_alike((text, &self.text), zone)
-                        || self.is_last && self.text.len() < text.len()
-                        || !self.is_ordered && text.len() != self.text.len());
+                let is_unlike = self.is_ordered && is_duration(text)
+                    || is_time
+                        && times::is_date(text)
+                        && (is_word
+                            || !times::sort_alike((text, &self.text), zone)
+                            || self.is_last && self.text.len() < text.len()
+                            || !self.is_ordered && text.len() != self.text.len());
                 return Ok((is_unlike && text.len() <= MAX_QUOTED_BYTES).then(|| text.to_owned()));
             }
         }

@@ -44,6 +44,7 @@ mod rows;
 mod table;
 mod tags;
 mod time;
+mod value_checks;
 
 pub use events::{Reader, Report};
 #[doc(hidden)]

@@ -134,7 +134,13 @@ fn report(summary: &Summary, is_dry_run: bool, output: OutputFlags, messages: Me
 fn all_ids(given: Vec<String>, path: Option<&Path>, messages: Messages) -> Result<Vec<String>> {
     let Some(path) = path else { return Ok(given) };
     let text = if path == "-" { io::read_to_string(io::stdin()) } else { fs::read_to_string(path) };
-    let text = text.map_err(|error| Error::io(path.display(), error))?;
+    let text = text.map_err(|error| match error.kind() {
+        io::ErrorKind::InvalidData => Error::Input(format!(
+            "{} is not UTF-8 text; a list is a plain file with an id on each line",
+            path.display()
+        )),
+        _ => Error::io(path.display(), error),
+    })?;
     if text.contains('\0') {
         let fault = format!("{} has NUL bytes, as UTF-16 does; save it as UTF-8", path.display());
         return Err(Error::Input(fault).into());

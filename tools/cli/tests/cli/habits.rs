@@ -52,6 +52,11 @@ fn a_condition_that_can_never_hold_gets_a_warning() {
     let slips = [
         ("plan = ''", "write plan is null", "plan = '' or plan is null", 1),
         ("plan in ('', pro)", "write plan is null", "plan != ''", 4),
+        ("plan = 'pro,free'", "write plan in (", "plan in (pro, free)", 4),
+        ("plan in ('gold|pro')", "write plan in (", "plan != '1,000'", 4),
+        ("plan = 'fr%'", "write plan like", "plan != '50%'", 4),
+        ("plan ~ '\u{8}pro'", "backspace", r"plan ~ '\bpro'", 1),
+        ("time() < 2026010600", "write 2026-01-06T00:00", "time() < 2000000000", 5),
         ("event like 'vi*'", "write %", "event like 'vi%' or plan like '%*'", 3),
         ("hour_of_day() between 22 and 10", "the first is greater", "price between 9 and 10", 2),
         (
@@ -97,6 +102,23 @@ fn a_tag_that_is_taken_for_a_flag_or_a_time_gets_a_warning() {
         ("max(day) - min(day) >= 7", "in seconds", "max(day) - min(day) >= 86400", 1),
     ];
     assert_slips(&sandbox, ("audience idx", "users"), &slips);
+}
+
+#[test]
+fn an_order_of_typed_durations_gets_a_warning() {
+    let log = "user,time,watched,state\na,2026-01-05,PT5S,PT\nb,2026-01-05,PT600S,PTO\n";
+    let slips = [
+        ("watched > 1m", "as seconds", "watched = PT5S", 1),
+        ("watched > PT60S", "as seconds", "state > PT", 1),
+    ];
+    assert_slips(&Sandbox::with_log(log), ("count log.csv --where", "events"), &slips);
+}
+
+#[test]
+fn sort_finds_its_measure_however_it_is_spaced() {
+    let command = "count log.csv --by plan --top 1 --measure 'max(price, buy)' --sort";
+    let answer = strictly(&Sandbox::with_log(LOG), command, "max(price,buy)").unwrap();
+    assert_eq!(answer["groups"][0]["key"], json!(["pro"]));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Runs the real binary, as a user or a script would.
 
+mod calendar_days;
 mod definitions;
 mod docs;
 mod explain;
@@ -22,6 +23,7 @@ mod query_slips;
 mod ranges;
 mod sandbox;
 mod saved_files;
+mod side_tables;
 mod spec;
 mod surface;
 mod tags;

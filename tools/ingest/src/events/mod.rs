@@ -8,7 +8,6 @@ mod reused_ids;
 mod shared_ids;
 mod sink;
 mod spellings;
-mod value_checks;
 
 use std::path::Path;
 

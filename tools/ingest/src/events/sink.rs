@@ -10,12 +10,13 @@ use super::mapping::Mapping;
 use super::outliers::TimeOutliers;
 use super::renames::Renames;
 use super::reused_ids::ReusedIds;
+use super::shared_ids::SharedIds;
 use super::spellings::Spellings;
-use super::value_checks::ValueChecks;
 use crate::message::quoted;
 use crate::roles::{Positions, advice};
 use crate::rows::{NamedColumn, Rows, Settings, fold};
 use crate::table::RowSink;
+use crate::value_checks::ValueChecks;
 
 /// The property that event ids are stored as, if there are any, and the window for duplicates.
 pub(super) type EventIds = Option<(String, Option<Duration>)>;
@@ -41,6 +42,7 @@ pub(super) struct EventSink<F> {
     outliers: TimeOutliers,
     value_checks: ValueChecks,
     renames: Renames,
+    shared_ids: SharedIds,
     reused_ids: ReusedIds,
     warnings: Vec<String>,
     /// Whether `advise` has looked at the input at hand.
@@ -78,6 +80,7 @@ impl<F> EventSink<F> {
             outliers: TimeOutliers::default(),
             value_checks: ValueChecks::default(),
             renames: Renames::default(),
+            shared_ids: SharedIds::default(),
             reused_ids: ReusedIds::default(),
             warnings: Vec::new(),
             is_advised: false,
@@ -129,6 +132,7 @@ impl<F> EventSink<F> {
         warnings.extend(self.wrong_zone.take());
         warnings.extend(self.outliers.warning());
         warnings.extend(self.value_checks.warnings());
+        warnings.extend(self.shared_ids.warning.take());
         warnings.extend(self.renames.warning());
         warnings.extend(self.reused_ids.warning());
         Ok(warnings)
@@ -237,6 +241,7 @@ impl<F: FnMut(&EventIds, EventBatch) -> Result<()>> RowSink for EventSink<F> {
         }
         self.outliers.add(&rows);
         self.value_checks.add(&rows, self.positions);
+        self.shared_ids.add(&rows, self.positions);
         self.spellings.respell(&mut rows.columns);
 
         let (name, window) = (self.mapping.event_name(&rows), self.mapping.options.dedupe_window);

@@ -11,20 +11,28 @@ use parquet::arrow::arrow_reader::{
 use parquet::basic::{ConvertedType, Encoding, Type};
 use parquet::column::reader::ColumnReaderImpl;
 use parquet::data_type::{DataType as PhysicalType, FixedLenByteArrayType, Int96Type};
-use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
+use parquet::file::metadata::{ColumnChunkMetaData, FileMetaData, RowGroupMetaData};
 use parquet::file::serialized_reader::SerializedPageReader;
 use stepdex::Result;
 
 use super::arrow;
 use crate::arrow::map_schema;
 use crate::message::quoted;
-use crate::rows::{Context, Feed};
+use crate::options::USUAL_USER_NAMES;
+use crate::rows::{Context, Feed, is_among};
 
 pub(super) fn read<'a>(file: File, context: &Arc<Context<'a>>, feed: &Feed<'a>) -> Result<()> {
     arrow::read_file(file, "Parquet", context, feed, |file, sender| {
         let whole = ArrowReaderMetadata::load(&file, ArrowReaderOptions::new())
             .map_err(|error| sender.damaged(error))?;
         sender.expect_rows(whole.metadata().file_metadata().num_rows() as u64);
+        if let Some(name) = users_in_metadata(whole.metadata().file_metadata()) {
+            context.warn(&format!(
+                "pandas has left out the index {}, since it counts up evenly; write the file with \
+                 index=True",
+                quoted(&name)
+            ));
+        }
         sender.send(RecordBatch::new_empty(whole.schema().clone()))?;
 
         for (index, group) in whole.metadata().row_groups().iter().enumerate() {
@@ -59,6 +67,15 @@ pub(super) fn read<'a>(file: File, context: &Arc<Context<'a>>, feed: &Feed<'a>) 
         }
         Ok(())
     })
+}
+
+/// The name of a pandas `RangeIndex` that seems to be of users. Such an index gets no column.
+fn users_in_metadata(file: &FileMetaData) -> Option<String> {
+    let pandas = file.key_value_metadata()?.iter().find(|it| it.key == "pandas")?;
+    let pandas: serde_json::Value = serde_json::from_str(pandas.value.as_ref()?).ok()?;
+    let name = pandas["index_columns"][0]["name"].as_str()?;
+    let has_column = file.schema_descr().columns().iter().any(|it| it.name() == name);
+    (is_among(name, USUAL_USER_NAMES) && !has_column).then(|| name.to_owned())
 }
 
 /// A null takes at least this share of the memory that a value does on its way to the writer.

@@ -6,6 +6,8 @@ use stepdex::{Moment, Result, Timestamp, Zone};
 
 use crate::InputOptions;
 use crate::message::quoted;
+use crate::numbers::is_digits;
+use crate::placeholders::NULLS;
 use crate::rows::{NamedColumn, Rows};
 use crate::time::TimeReader;
 
@@ -83,9 +85,8 @@ impl Clock {
     }
 
     fn plain(&self, text: &str) -> Option<Timestamp> {
-        let is_open = || text.is_empty() || text.split(['/', '.', '-', ' ']).any(|it| it == "9999");
         let time = text.parse().ok().map(|moment: Moment| moment.resolve(&self.zone));
-        time.or_else(|| is_open().then_some(NEVER))
+        time.or_else(|| is_open(text).then_some(NEVER))
     }
 
     /// Reads the texts that have no `plain` time, as a log's times would be read.
@@ -113,6 +114,17 @@ impl Clock {
         let start_of = |day: jiff::civil::Date| self.plain(&day.to_string());
         (start_of(day)? == time).then(|| start_of(day.tomorrow().ok()?))?
     }
+}
+
+/// Whether `text` is no time, or one that is never reached.
+fn is_open(text: &str) -> bool {
+    // The last day of 9999, in seconds since 1970 or a finer unit.
+    let is_last_day = text.starts_with("253402") && is_digits(text) && text.len() >= 12;
+    text.is_empty()
+        || NULLS.contains(&text)
+        || text == "infinity"
+        || is_last_day
+        || text.split(['/', '.', '-', ' ']).any(|it| it == "9999")
 }
 
 /// A spreadsheet's day number or a mistyped date would otherwise pass for seconds since 1970.

@@ -8,8 +8,9 @@ use stepdex::{Error, Link, Result, Timestamp, Zone};
 use crate::message::{listed, quoted};
 use crate::numbers::is_digits;
 use crate::placeholders::is_placeholder;
-use crate::rows::{Rows, hash, is_among};
+use crate::rows::{Rows, fold, hash, is_among};
 use crate::table::{RowSink, Table};
+use crate::value_checks::rounded_id;
 use crate::{Input, InputOptions};
 use dates::{Dates, Edge};
 
@@ -19,6 +20,10 @@ const USUAL_NAMES: [&[&str]; 4] = [
     &["start", "start_date", "start_dt", "start_time", "begin_date", "valid_from", "from"],
     &["end", "end_date", "end_dt", "end_time", "valid_to", "to"],
 ];
+
+/// In a column's name, these say that its dates are of the row and not of the link.
+const AUDIT_WORDS: [&str; 8] =
+    ["updated", "modified", "synced", "loaded", "inserted", "ingested", "extracted", "etl"];
 
 /// A link table, with the columns user and device, and perhaps start and end.
 ///
@@ -69,11 +74,15 @@ impl IdMap {
             shared_device: None,
             unread_dates: None,
             placeholder: None,
+            rounded: None,
         };
         let report = self.table.read(&mut sink, |_| {})?;
-        let own = sink.shared_device.iter().chain(&sink.unread_dates).chain(&sink.placeholder);
-        let warnings =
-            report.warnings.iter().chain(own).map(|warning| format!("--id-map: {warning}"));
+        let own = [sink.shared_device, sink.unread_dates, sink.placeholder, sink.rounded];
+        let warnings = report
+            .warnings
+            .iter()
+            .chain(own.iter().flatten())
+            .map(|warning| format!("--id-map: {warning}"));
         Ok((report.rows_read, warnings.collect()))
     }
 }
@@ -87,12 +96,13 @@ struct LinkSink<'a> {
     shared_device: Option<String>,
     unread_dates: Option<String>,
     placeholder: Option<String>,
+    rounded: Option<String>,
 }
 
 impl LinkSink<'_> {
     /// Each row's text in the column for one of [`USUAL_NAMES`], or `""`. `None` if there is no such
     /// column of dates.
-    fn texts(&self, rows: &Rows, role: usize) -> Result<Option<Vec<String>>> {
+    fn texts(&mut self, rows: &Rows, role: usize) -> Result<Option<Vec<String>>> {
         let (given, usual) = (self.given.get(role).and_then(Option::as_deref), USUAL_NAMES[role]);
         let found: Vec<_> = match given.and_then(|name| rows.column(name)) {
             Some(column) => vec![column],
@@ -101,8 +111,13 @@ impl LinkSink<'_> {
         let (file, noun) = (rows.file(), usual[0]);
         let mut texts = vec![String::new(); rows.len()];
         match found[..] {
-            [(_, column)] => {
-                column.iter().for_each(|(row, text)| texts[row as usize] = text.into())
+            [(name, column)] => {
+                column.iter().for_each(|(row, text)| texts[row as usize] = text.into());
+                if role < self.given.len() && self.rounded.is_none() {
+                    let typed = rows.position(name).map(|at| &rows.columns[at]);
+                    let id = texts.iter().find(|id| typed.is_some_and(|it| it.has_rounded(id)));
+                    self.rounded = id.map(|id| rounded_id(&format!("{noun} id"), &quoted(id)));
+                }
             }
             [] if role >= self.given.len() => return Ok(None),
             // JSON may leave a field out, and rows that could not be parsed have none.
@@ -160,7 +175,7 @@ impl RowSink for LinkSink<'_> {
         let columns = [users?, devices?, starts?, ends?];
         let [_, _, has_starts, has_ends] = columns.each_ref().map(Option::is_some);
         if !(has_starts && has_ends) && self.unread_dates.is_none() {
-            self.unread_dates = unread_dates(rows);
+            self.unread_dates = unread_dates(rows, has_starts);
         }
         let [users, devices, starts, ends] =
             columns.map(|texts| texts.unwrap_or_else(|| vec![String::new(); rows.len()]));
@@ -203,12 +218,18 @@ impl RowSink for LinkSink<'_> {
 }
 
 /// A warning if a column has dates under a name that is not a usual one.
-fn unread_dates(rows: &Rows) -> Option<String> {
+fn unread_dates(rows: &Rows, has_starts: bool) -> Option<String> {
+    let is_audit = |name: &str| {
+        let name = fold(name);
+        AUDIT_WORDS.iter().any(|it| name.contains(it)) || has_starts && name.starts_with("created")
+    };
     let is_usual = |name: &str| USUAL_NAMES.iter().any(|usual| is_among(name, usual));
     // An id may be a number that could be a time.
     let is_date = |text: &str| crate::time::is_time(text) && (!is_digits(text) || text.len() == 8);
     let (name, _) = rows.columns().find(|(name, column)| {
-        !is_usual(name) && column.iter().next().is_some_and(|(_, text)| is_date(text))
+        !is_usual(name)
+            && !is_audit(name)
+            && column.iter().next().is_some_and(|(_, text)| is_date(text))
     })?;
     Some(format!(
         "{}: the dates in {} were not read; if they are when links start or end, rename the \

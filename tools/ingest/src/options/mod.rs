@@ -14,6 +14,10 @@ pub use choices::{BadRows, Delimiter, InputFormat, Preset, Quotes};
 /// The property that an event's id is stored as, if the id is computed and so has no column.
 pub(crate) const COMPUTED_ID: &str = "computed_event_id";
 
+/// The names that a column of users most often has.
+pub(crate) const USUAL_USER_NAMES: &[&str] =
+    &["user", "user_id", "uid", "user_pseudo_id", "distinct_id", "customer_id", "visitor_id"];
+
 /// How to read input. Every field is optional, and is the flag of the same name.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "clap", derive(clap::Args), command(about = None, long_about = None))]

@@ -8,14 +8,14 @@ mod role;
 use stepdex::{Error, Result};
 
 use crate::message::{argument, quoted};
-use crate::options::COMPUTED_ID;
+use crate::options::{COMPUTED_ID, USUAL_USER_NAMES};
 use crate::rows::{NamedColumn, Rows, Selection, Settings, is_among};
 use crate::{InputOptions, Preset};
 use formula::Join;
 use role::{Role, Tiers};
 
 const USER_NAMES: Tiers = &[
-    &["user", "user_id", "uid", "user_pseudo_id", "distinct_id", "customer_id", "visitor_id"],
+    USUAL_USER_NAMES,
     &["client_id", "account_id", "member_id", "person_id", "customer", "visitor", "username"],
     &["anonymous_id", "remote_addr"],
 ];
@@ -203,7 +203,7 @@ impl Roles {
     pub fn unread_user(rows: &Rows, Positions { user, device, .. }: Positions) -> Option<String> {
         let (_, column) = (rows.columns.iter().enumerate())
             .filter(|&(at, it)| user.is_none() && it.is_property && Some(at) != device)
-            .find(|(_, it)| it.text.iter().len() > 0 && is_among(&it.name, USER_NAMES[0]))?;
+            .find(|(_, it)| it.text.iter().len() > 0 && is_among(&it.name, USUAL_USER_NAMES))?;
         Some(format!(
             "{}: each row goes by its device, and not by {}; if that is the user, pass --user {}, \
              and otherwise rename or drop it",

@@ -5,11 +5,13 @@ use serde::{Deserialize, Serialize};
 use stepdex::{Column, Error, Result};
 
 use crate::formats::{for_each_member, scalar};
-use crate::message::{listed, quoted};
-use crate::rows::{NamedColumn, Origin, Rows, Selection};
+use crate::message::{argument, listed, quoted};
+use crate::rows::{NamedColumn, Origin, Rows, Selection, is_among};
 
 /// The value of a tag that a long table only names.
 const HAS_TAG: &str = "true";
+
+const VALUE_NAMES: [&str; 3] = ["value", "tag_value", "val"];
 
 /// Where a table has its tags. By default each column is a tag. If the only column besides the ids
 /// is a map, its keys are the tags.
@@ -41,6 +43,8 @@ pub(super) struct Cells {
     is_map_inferred: bool,
     /// The flags whose columns no batch has had yet, with the names that they give.
     unseen: Vec<(&'static str, String)>,
+    /// The warning for a long table whose values no flag names.
+    pub unread_values: Option<String>,
 }
 
 impl Cells {
@@ -60,7 +64,8 @@ impl Cells {
                 unseen.push((flag, name.clone()));
             }
         }
-        Ok(Cells { layout, may_be_map: unseen.is_empty(), is_map_inferred: false, unseen })
+        let may_be_map = unseen.is_empty();
+        Ok(Cells { layout, may_be_map, is_map_inferred: false, unseen, unread_values: None })
     }
 
     /// Rejects the rows whose tags cannot be read.
@@ -82,6 +87,7 @@ impl Cells {
 
         let mut faults = Vec::new();
         if is_long {
+            self.look_for_values(rows);
             let mut is_named = vec![false; rows.len()];
             cells(rows, &self.layout.name_column)
                 .for_each(|(row, _)| is_named[row as usize] = true);
@@ -98,6 +104,24 @@ impl Cells {
         }
         rows.faults.append(&mut faults);
         Ok(())
+    }
+
+    /// Without its values, a tag that is `false` would be `true`.
+    fn look_for_values(&mut self, rows: &Rows) {
+        let TagLayout { name_column: Some(names), value_column: None, .. } = &self.layout else {
+            return;
+        };
+        let is_it =
+            |it: &&NamedColumn| is_among(&it.name, &VALUE_NAMES) && !is_among(&it.name, &[names]);
+        if let Some(column) = rows.columns.iter().find(is_it) {
+            self.unread_values.get_or_insert_with(|| {
+                let name = argument(&column.name);
+                format!(
+                    "{}: every tag gets the value true; pass --value-column {name}, or else --drop {name}",
+                    rows.file
+                )
+            });
+        }
     }
 
     /// A table is a map if its only column besides the ids has members, or holds JSON objects.

@@ -9,9 +9,10 @@ use stepdex::{Column, Moment, Result, TagBatch};
 pub use layout::TagLayout;
 
 use crate::message::quoted;
-use crate::roles::Roles;
+use crate::roles::{Positions, Roles};
 use crate::rows::Rows;
 use crate::table::{RowSink, Table};
+use crate::value_checks::ValueChecks;
 use crate::{Input, InputOptions, Progress};
 use layout::Cells;
 
@@ -81,9 +82,17 @@ impl TagReader {
         progress: impl FnMut(Progress),
     ) -> Result<TagReport> {
         let TagReader { table, roles, cells, mut notes } = self;
-        let (owners, warnings, row_of_totals, unread_user) = Default::default();
-        let mut sink =
-            TagSink { roles, cells, consume, owners, warnings, row_of_totals, unread_user };
+        let (positions, warnings, values, row_of_totals, unread_user) = Default::default();
+        let mut sink = TagSink {
+            roles,
+            cells,
+            consume,
+            positions,
+            warnings,
+            values,
+            row_of_totals,
+            unread_user,
+        };
         let mut table = table.read(&mut sink, progress)?;
         if table.rows_read > table.rows_rejected {
             sink.roles.check_all_found()?;
@@ -93,6 +102,7 @@ impl TagReader {
         table
             .warnings
             .extend(sink.warnings.into_iter().chain(sink.row_of_totals).chain(sink.unread_user));
+        table.warnings.extend(sink.values.warnings().chain(sink.cells.unread_values));
         let (rows_read, rows_rejected) = (table.rows_read, table.rows_rejected);
         Ok(TagReport { rows_read, rows_rejected, notes, warnings: table.warnings })
     }
@@ -102,9 +112,10 @@ struct TagSink<F> {
     roles: Roles,
     cells: Cells,
     consume: F,
-    /// The user's and the device's columns in the batch at hand.
-    owners: [Option<usize>; 2],
+    /// The roles' columns in the batch at hand.
+    positions: Positions,
     warnings: Vec<String>,
+    values: ValueChecks,
     /// The warning for the first row that looks like one.
     row_of_totals: Option<String>,
     unread_user: Option<String>,
@@ -114,16 +125,18 @@ impl<F: FnMut(TagBatch) -> Result<()>> RowSink for TagSink<F> {
     fn check(&mut self, rows: &mut Rows) -> Result<()> {
         self.roles.compute(rows, &[])?;
         let positions = self.roles.locate(rows, &mut self.warnings)?;
-        self.owners = [positions.user, positions.device];
+        self.positions = positions;
         self.unread_user = self.unread_user.take().or_else(|| Roles::unread_user(rows, positions));
         self.roles.reject_rows_without_owner(rows, positions);
-        self.cells.check(rows, self.owners)
+        self.cells.check(rows, [positions.user, positions.device])
     }
 
     fn accept(&mut self, mut rows: Rows) -> Result<()> {
-        let tags = self.cells.take(&mut rows, self.owners);
+        self.values.add(&rows, self.positions);
+        let owners = [self.positions.user, self.positions.device];
+        let tags = self.cells.take(&mut rows, owners);
         let [users, devices] =
-            self.owners.map(|at| at.map_or_else(Column::new, |at| rows.columns[at].text.clone()));
+            owners.map(|at| at.map_or_else(Column::new, |at| rows.columns[at].text.clone()));
         let found = || [&users, &devices].into_iter().find_map(|ids| row_of_totals(&rows, ids));
         self.row_of_totals = self.row_of_totals.take().or_else(found);
         let batch = TagBatch::new(rows.len() as u32)

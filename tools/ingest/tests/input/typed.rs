@@ -34,6 +34,22 @@ fn parquet(batch: &RecordBatch, properties: WriterProperties) -> Vec<u8> {
     writer.into_inner().unwrap()
 }
 
+#[test]
+fn users_that_pandas_keeps_only_in_its_metadata_are_pointed_out() {
+    let column = |text| Arc::new(StringArray::from(vec![text])) as ArrayRef;
+    let columns = [("anonymous_id", column("d")), ("time", column("2026-01-05"))];
+    let batch = RecordBatch::try_from_iter(columns).unwrap();
+    for (name, warnings) in [("user", 1), ("row", 0)] {
+        let pandas = json!({"index_columns": [{"kind": "range", "name": name}]}).to_string();
+        let metadata = vec![parquet::file::metadata::KeyValue::new("pandas".into(), pandas)];
+        let properties = WriterProperties::builder().set_key_value_metadata(Some(metadata)).build();
+        assert_eq!(
+            read("-", parquet(&batch, properties), json!({})).report.warnings.len(),
+            warnings
+        );
+    }
+}
+
 /// Reads `batch` as an Arrow stream and as Parquet, which must agree.
 #[track_caller]
 fn read_both(batch: RecordBatch, flags: Value) -> Log {

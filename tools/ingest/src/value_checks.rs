@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use stepdex::Column;
 use unicode_normalization::UnicodeNormalization;
 
-use super::shared_ids::SharedIds;
 use crate::message::{argument, quoted};
 use crate::numbers::{from_decimal_comma, from_grouped};
 use crate::placeholders::{NULLS, is_placeholder};
@@ -22,8 +21,7 @@ fn is_invisible(c: char) -> bool {
 }
 
 #[derive(Default)]
-pub(super) struct ValueChecks {
-    event_ids: SharedIds,
+pub(crate) struct ValueChecks {
     users: Sample,
     devices: Sample,
     events: Sample,
@@ -36,7 +34,6 @@ pub(super) struct ValueChecks {
 impl ValueChecks {
     pub fn add(&mut self, rows: &Rows, positions: Positions) {
         let Positions { user, time, event, device, .. } = positions;
-        self.event_ids.add(rows, positions);
         self.roles
             .extend([user, device].into_iter().flatten().map(|at| rows.columns[at].name.clone()));
         for (sample, at) in
@@ -61,7 +58,6 @@ impl ValueChecks {
             [ids.dominant_id(noun), ids.rounded_id(noun), ids.stray_space(noun)]
         });
         ids.chain([self.events.stray_space("event name"), self.events.lookalike_names()])
-            .chain([self.event_ids.warning.clone()])
             .chain(self.properties.values().cloned())
             .chain([self.partly_wrapped()])
             .flatten()
@@ -81,6 +77,14 @@ impl ValueChecks {
             })
         })
     }
+}
+
+/// The warning for an `id`, in quotes, that [has been rounded](NamedColumn::has_rounded).
+pub(crate) fn rounded_id(noun: &str, id: &str) -> String {
+    format!(
+        "the {noun} {id} looks rounded by a spreadsheet or as a float, which merges different ids; \
+         export the column as text"
+    )
 }
 
 /// Such text is not a number to a query, so `price > 10` would quietly miss it.
@@ -169,10 +173,7 @@ impl Sample {
     }
 
     fn rounded_id(&self, noun: &str) -> Option<String> {
-        let id = self.rounded.as_ref()?;
-        Some(format!(
-            "the {noun} {id} looks rounded by a spreadsheet or as a float, which merges different ids; export the column as text"
-        ))
+        self.rounded.as_ref().map(|id| rounded_id(noun, id))
     }
 
     /// Two event names that a reader would take for one. A URL's path is left alone, as its case

@@ -1,0 +1,78 @@
+//! Days and hours are those of the query's clock, wherever a query reads them.
+
+use serde_json::{Value, json};
+
+use crate::sandbox::Sandbox;
+
+/// In New York, 8 March has 23 hours and 1 November has 25.
+fn with_changes_of_the_clock() -> Sandbox {
+    let sandbox = Sandbox::with_log(
+        "user,time,signup\na,2026-03-07 23:30,2026-03-07\na,2026-03-08 00:30,2026-03-07\n\
+         a,2026-03-09 22:00,2026-03-07\nb,2026-10-31 00:00,2026-11-03\nb,2026-11-02 00:00,2026-11-03\n",
+    );
+    sandbox.ok("build log.csv -o idx --tz America/New_York");
+    sandbox
+}
+
+fn keys(sandbox: &Sandbox, query: &str) -> Value {
+    let answer = sandbox.json(&format!("{query} --strict"));
+    answer["groups"].as_array().unwrap().iter().map(|group| group["key"][0].clone()).collect()
+}
+
+#[test]
+fn days_between_counts_midnights() {
+    let sandbox = with_changes_of_the_clock();
+    for (query, wanted) in [
+        ("count idx --by 'days_between(first_touch(time()), time())'", json!(["0", "1", "2"])),
+        ("count idx --by 'days_between(signup, day)'", json!(["-3", "-1", "0", "1", "2"])),
+        ("audience idx true --by 'days_between(min(time()), max(time()))'", json!(["2"])),
+    ] {
+        assert_eq!(keys(&sandbox, query), wanted, "{query}");
+    }
+    let divided = "count idx --where '(day - first_touch(day)) / 86400 = 2' --strict";
+    sandbox.fails(divided, 1, "write days_between");
+    sandbox.ok(&format!("{divided} --tz Asia/Tokyo"));
+}
+
+#[test]
+fn a_function_of_a_measure_follows_the_zone() {
+    let sandbox = with_changes_of_the_clock();
+    let last_days = keys(&sandbox, "audience idx true --by 'day(max(time()))'");
+    assert_eq!(last_days, json!(["2026-03-09", "2026-11-02"]));
+    for test in [
+        "day(max(time())) = 2026-03-09",
+        "month(min(time())) = 2026-10",
+        "weekday(min(time())) = 6 and count() = 3",
+    ] {
+        assert_eq!(sandbox.json(&format!("audience idx '{test}' --strict"))["users"], 1, "{test}");
+    }
+    let count =
+        "count idx --measure 'hour=hour_of_day(min(time()))' --measure 'day=day(min(time()))'";
+    assert_eq!(sandbox.json(count)["measures"], json!({"hour": 23, "day": 1_772_859_600}));
+}
+
+#[test]
+fn last_days_that_a_wrong_clock_has_moved_get_a_warning() {
+    let sandbox = Sandbox::with_log("user,time\na,2026-01-05\n");
+    sandbox.ok("build log.csv -o idx");
+    sandbox.write("late.csv", "user,time\nb,2200-01-05\n");
+    sandbox.ok("append idx late.csv");
+    sandbox.fails("count idx --last 7d --strict", 1, "in the future");
+    sandbox.ok("count idx --last 7d --before 2026-01-06 --strict");
+}
+
+#[test]
+fn a_large_group_that_the_last_days_lack_gets_a_warning() {
+    let yesterday =
+        "a,2026-03-01,pay,ios\n".repeat(9) + "b,2026-03-01,pay,web\nc,2026-03-01,pay,tv\n";
+    let log = |rest| format!("user,time,event,os\n{yesterday}{rest}");
+    let outage = Sandbox::with_log(&log("b,2026-03-02,pay,web\n"));
+    let flags = "--by os --last 1d --compare previous --strict";
+    for query in
+        ["count log.csv", "trend log.csv 'count()'", "funnel log.csv pay pay", "sessions log.csv"]
+    {
+        outage.fails(&format!("{query} {flags}"), 1, "is not shown");
+    }
+    outage.fails(&format!("count log.csv {flags}"), 1, "\"ios\" had 82%");
+    Sandbox::with_log(&log("a,2026-03-02,pay,ios\n")).ok(&format!("count log.csv {flags}"));
+}
