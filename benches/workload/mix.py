@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from answers import Json
-from vocabulary import AGE, INTERRUPTIONS, JOURNEY, SIDE_EVENTS, WITH_ITEM, Vocabulary
+from vocabulary import AGE, AGE_IN_DAYS, INTERRUPTIONS, JOURNEY, SIDE_EVENTS, WITH_ITEM, Vocabulary
 
 T = TypeVar("T")
 
@@ -258,6 +258,7 @@ def many_values(words: Vocabulary, turn: int) -> Json:
     """Measures of a common event: with a group for each item, over all items, and for each user."""
     best = {"by": ["item"], "top": words.pick([5, 10, 20])}
     viewed = {"kind": "count", "where": "item"}
+    unsold = "unsold=count(cart) - count(pay)"
     spread = ["middle=median(price)", "items=distinct(item)"]
     variant: Json = in_turn(
         turn,
@@ -270,6 +271,7 @@ def many_values(words: Vocabulary, turn: int) -> Json:
         lambda: {"kind": "audience", "expr": f"mean(price, item) > {words.pick([20, 80])}"},
         lambda: {"kind": "audience", "expr": f"distinct(item, item) > {words.pick([3, 20])}"},
         lambda: {**viewed, **best, "measures": ["most=max(price)"], "sort": "most"},
+        lambda: {"kind": "count", **best, "measures": [unsold], "sort": "unsold"},
     )
     return variant
 
@@ -299,6 +301,7 @@ def ages(words: Vocabulary, turn: int) -> Json:
         lambda: {"where": sale, "sum": ["price"], "by": [f"bucket(({AGE}) / {unit}, 1)"]},
         lambda: {"where": f"{words.event()} and {AGE} < {unit}", "by": ["os"]},
         lambda: {"where": words.event(), "measures": [f"age=median({AGE})"], "by": ["os"]},
+        lambda: {"where": sale, "sum": ["price"], "by": [AGE_IN_DAYS]},
     )
     return {"kind": "count", **variant}
 
@@ -329,9 +332,9 @@ KINDS = {
     measured: 9,
     causes: 5,
     match: 12,
-    many_values: 9,
+    many_values: 10,
     many_groups: 5,
-    ages: 4,
+    ages: 5,
     several_columns: 4,
 }
 SIZE = sum(KINDS.values())

@@ -26,7 +26,9 @@ LARGE_KEYS = {"keyword", "item", "p9", "p14"}
 # Computed keys of any event.
 CLEANED = ["upper(os)", "case when os in (android, ios) then 'mobile' else os end"]
 # The seconds since the user's first event.
-AGE = "time() - first_touch(time())"
+FIRST_TIME = "first_touch(time())"
+AGE = f"time() - {FIRST_TIME}"
+AGE_IN_DAYS = f"days_between({FIRST_TIME}, time())"
 CLOCK = ["hour_of_day()", "weekday()"]
 
 

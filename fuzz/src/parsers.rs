@@ -14,13 +14,14 @@ use crate::mutate::Mutator;
 use crate::questions::{DOCUMENTS, ONE_OF_EACH, answer};
 use crate::sample::{self, VARIED};
 
-const EXPRESSIONS: [&str; 17] = [
+const EXPRESSIONS: [&str; 18] = [
     "pay or 'Add to ''cart''' and not (os = ios or \"url\" is not null) or true",
     "price >= 9.99 and price <> -1e3 or price not between .5 and '20' or price < 007",
     "os in (os1, '中餐', 42) and url not like '%.o_g\\%' or url ilike 'HTTP%Σ_'",
     "url_host(url) = h0.org and url_path(\"url\") != '/a' and event <= item",
     "tag.age > 5 and tag.\"tier\" and not did(pay and price > 3, 30d) or did(item, ever) in (1, 2)",
     "exit(url_host(url))",
+    "days_between(first_touch(time()), time()) < 7",
     "(price + 1) * 2 >= column(price) / 3 - 1e2 or price not between 0 and bucket(price, 2.5)",
     "lower(os) ~ '^(?i)o[s-z]+\\d$' and upper(trim(url)) !~ 'x' or os in (a, concat(os, '', 1))",
     "time() > 2026-01-05T00:03 and hour_of_day() < 9 or month = 2026-01 or user() like 'u%'",

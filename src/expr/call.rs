@@ -85,8 +85,16 @@ pub(super) fn call(input: &mut &str, depth: usize) -> Parsed<Operand> {
 
 /// The seconds between two midnights, rounded to days, since a day may have 23 or 25 hours.
 fn days_between(from: Operand, to: Operand) -> Operand {
-    let midnight = Function::Clock(Reading::Start(Period::Day), Calendar::default());
-    let [from, to] = [from, to].map(|time| Operand::Call(midnight.clone(), vec![time]));
+    let start = Function::Clock(Reading::Start(Period::Day), Calendar::default());
+    let midnight = |time| Operand::Call(start.clone(), vec![time]);
+    let [from, to] = [from, to].map(|time| match time {
+        // Events have few days, and users many first times.
+        Operand::Measure(mut it) if matches!(it.statistic, Statistic::Min | Statistic::Max) => {
+            it.value = it.value.map(midnight);
+            Operand::Measure(it)
+        }
+        time => midnight(time),
+    });
     let to_noon = Function::Arithmetic(vec![Operator::Subtract, Operator::Add]);
     let seconds = Operand::Call(to_noon, vec![to, from, Operand::text("43200")]);
     let days = Operand::quotient([seconds, Operand::text("86400")]);
@@ -104,6 +112,9 @@ fn unknown(name: &str) -> String {
         _ if matches!(name, "avg" | "average") => "did you mean mean?".to_owned(),
         _ if matches!(name, "datediff" | "date_diff") => {
             "for days, write days_between(…).".to_owned()
+        }
+        _ if matches!(name, "floor" | "round") => {
+            "bucket(v, 1) rounds down, and bucket(v + 0.5, 1) to the nearest.".to_owned()
         }
         Some(near) => format!("did you mean {near}?"),
         None => "put quotes around a name with brackets.".to_owned(),

@@ -8,7 +8,7 @@ from answers import Json
 from sql import count, funnel, measures, paths, pattern, retention, sessions, touches
 from sql.schema import Inexpressible, Tables
 from sql.scope import Scope, ranges
-from vocabulary import AGE
+from vocabulary import FIRST_TIME
 
 __all__ = ["Inexpressible", "Tables", "forms", "plainer"]
 
@@ -37,7 +37,7 @@ def forms(document: Json, tables: Tables) -> list[str]:
 def of_range(document: Json, tables: Tables) -> list[str]:
     translate = KINDS[document["kind"]]
     sources = tables.events
-    if AGE in str(document):
+    if FIRST_TIME in str(document):
         sources = [aged for it in sources for aged in touches.with_ages(it, tables)]
     by_table = [translate(document, Scope(document, tables, it)) for it in sources]
     return list(dict.fromkeys(form for same in zip(*by_table, strict=True) for form in same))

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from answers import Json
 from sql.expression import AudienceParser, condition, operand
 from sql.schema import Inexpressible, Tables
-from vocabulary import AGE, DAYS, day
+from vocabulary import AGE, AGE_IN_DAYS, DAYS, day
 
 EPOCH = date(1970, 1, 1)
 HOUR = 3_600_000
@@ -129,6 +129,9 @@ class Scope:
             return Key(f"toUInt32(intDiv(ts, {seconds * UNITS['s']}) * {seconds})", source="time")
         if bucket := re.fullmatch(rf"bucket\(\({re.escape(AGE)}\) / (\d+), 1\)", name):
             return Key(f"toUInt16(intDiv(age, {int(bucket[1]) * UNITS['s']}))")
+        if name == AGE_IN_DAYS:
+            first = self.period("day", "toUInt64(ts - age)")
+            return Key(f"toUInt16({self.period('day').value} - {first.value})")
         # A touch is named like its column, and only a count knows how to find it.
         call = re.fullmatch(r"(exit|last_touch)\((.*)\)", name)
         if call and (call[1] == "exit" or self.document["kind"] == "count"):

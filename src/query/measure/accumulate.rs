@@ -147,7 +147,7 @@ impl<'p> Accumulator<'p> {
         chunk: &Chunk<'_>,
         batches: &[Batch<'_>],
     ) -> Result<()> {
-        let Program { layout, passes, terms, own_time } = self.program;
+        let Program { layout, passes, terms, own_time, own_periods } = self.program;
         let pass = passes[number];
         let own = || terms.iter().enumerate().filter(|(_, term)| term.0 == number);
         let visited = own().find(|(_, term)| term.1 == Term::Visits).map(|(position, _)| position);
@@ -181,13 +181,22 @@ impl<'p> Accumulator<'p> {
                     extremes.add_times((batch, rows, &runs), self.cells)?;
                     continue;
                 }
-                // Where a value stays the same, one row shows it.
-                if term == Term::Values(key) && rows.count() > batch.users.len() {
-                    let joined = &batch.unchanged(&[key], rows)?.rows.difference(&runs.starts);
-                    let firsts = &Stretches { joined }.firsts(rows);
+                let telling = match term {
+                    // Where a value stays the same, one row shows it.
+                    Term::Values(_) if rows.count() > batch.users.len() => {
+                        let joined = &batch.unchanged(&[key], rows)?.rows.difference(&runs.starts);
+                        Some(Stretches { joined }.firsts(rows))
+                    }
+                    Term::Extremes(_) if own_periods.contains(&key) => {
+                        let own = Stretches { joined: &batch.same_user().difference(&runs.starts) };
+                        Some(own.firsts(rows).union(&own.lasts(rows)))
+                    }
+                    _ => None,
+                };
+                if let Some(rows) = &telling {
                     state.add_values(
                         batch,
-                        &Valued::new(key, (batch, firsts, &runs))?,
+                        &Valued::new(key, (batch, rows, &runs))?,
                         self.cells,
                     )?;
                     continue;

@@ -50,6 +50,8 @@ pub(crate) struct Program {
     terms: Vec<(usize, Term)>,
     /// The key of the event's own time in seconds, if some term reads that.
     own_time: Option<KeyId>,
+    /// The same for its periods, which never fall as a user's rows go on.
+    own_periods: Vec<KeyId>,
 }
 
 /// What the cells are.
@@ -123,7 +125,13 @@ pub(crate) struct Reading {
 
 impl Program {
     pub fn new(layout: Layout) -> Program {
-        Program { layout, passes: Vec::new(), terms: Vec::new(), own_time: None }
+        Program {
+            layout,
+            passes: Vec::new(),
+            terms: Vec::new(),
+            own_time: None,
+            own_periods: Vec::new(),
+        }
     }
 
     /// Adds an aggregate of those rows `among` some that match its condition.
@@ -144,8 +152,10 @@ impl Program {
                 };
             };
             let key = plan.key(&Key::Value(value.clone().in_arithmetic()))?;
-            if time == Operand::Time {
-                self.own_time = Some(key);
+            match time {
+                Operand::Time => self.own_time = Some(key),
+                Operand::Period(_) => _ = position_or_push(&mut self.own_periods, key),
+                _ => {}
             }
             Ok(key)
         };

@@ -38,8 +38,8 @@ pub fn arithmetic() -> impl Strategy<Value = Measure> {
 
 pub fn measure() -> BoxedStrategy<Measure> {
     let mean = aggregate(Just(Statistic::OfValues("mean", Operand::Column("price"))));
-    let time = aggregate(Just(Statistic::Elapsed));
-    prop_oneof![8 => exact(), 1 => mean, 1 => time, 2 => arithmetic()].boxed()
+    let time = aggregate(select(&[Statistic::Elapsed, Statistic::Days]));
+    prop_oneof![8 => exact(), 1 => mean, 2 => time, 2 => arithmetic()].boxed()
 }
 
 pub fn of_one_user() -> impl Strategy<Value = Measure> {

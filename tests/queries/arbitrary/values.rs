@@ -110,8 +110,10 @@ fn time(clock: Clock) -> Values {
 
 pub fn elapsed(clock: Clock) -> Values {
     let ends = [prop_oneof![Just(Computed::Time), time(clock)].boxed(), time(clock)];
-    (ends, maybe(0.6, (select(&[1, 7, 600, 86_400]), prop::bool::weighted(0.7))))
+    // The unit 0 stands for calendar days.
+    (ends, maybe(0.6, (select(&[0, 1, 7, 600, 86_400]), prop::bool::weighted(0.7))))
         .prop_map(|(ends, unit)| match unit {
+            Some((0, _)) => Computed::Days(ends.into()),
             Some((unit, is_whole)) => Computed::Age(ends.into(), unit, is_whole),
             None => Computed::Elapsed(ends.into()),
         })

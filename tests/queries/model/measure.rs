@@ -22,6 +22,8 @@ pub enum Statistic {
     Percentile(Operand, usize),
     /// From the first event to the last. A float could not hold either time alone.
     Elapsed,
+    /// The same in calendar days.
+    Days,
 }
 
 impl Statistic {
@@ -50,6 +52,9 @@ impl Display for Measure {
             Statistic::OfValues(name, value) => (*name, vec![value.to_string()]),
             Statistic::Elapsed => {
                 return write!(f, "(max(time(), {events}) - min(time(), {events}))");
+            }
+            Statistic::Days => {
+                return write!(f, "days_between(min(time(), {events}), max(time(), {events}))");
             }
             Statistic::Percentile(value, rank) => ("percentile", vec![format!("{value}, {rank}")]),
         };

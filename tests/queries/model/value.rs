@@ -16,6 +16,8 @@ pub enum Computed {
     Elapsed(Box<[Computed; 2]>),
     /// The same in units of so many seconds, and whether it is rounded down to whole ones.
     Age(Box<[Computed; 2]>, i64, bool),
+    /// The calendar days from the second time to the first.
+    Days(Box<[Computed; 2]>),
     /// Reads the text of a time, for that time or for its period.
     Read(Option<Period>, Box<Computed>),
     Period(Period),
@@ -73,6 +75,7 @@ impl Display for Computed {
             Computed::Age(ends, unit, true) => {
                 write!(f, "bucket(({} - {}) / {unit}, 1)", ends[0], ends[1])
             }
+            Computed::Days(ends) => write!(f, "days_between({}, {})", ends[1], ends[0]),
             Computed::Read(None, time) => write!(f, "time(concat({time}))"),
             Computed::Read(Some(period), time) => write!(f, "{period}(concat({time}))"),
             Computed::Period(period) => period.fmt(f),

@@ -226,6 +226,10 @@ impl View<'_> {
                 let times = || events.iter().map(|event| event.time);
                 return Some(seconds(times().max()? - times().min()?));
             }
+            Statistic::Days => {
+                let dates = || events.iter().map(|event| self.calendar.clock(event.time).date());
+                return Some((dates().max()? - dates().min()?).get_days().into());
+            }
             Statistic::Percentile(value, percent) => {
                 let numbers = numbers(value);
                 let is_enough = |&rank: &usize| rank * 100 >= percent * numbers.len();

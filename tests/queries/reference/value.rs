@@ -64,6 +64,10 @@ impl<'a> Moment<'a> {
                 let quotient = size.copysign(nanos as f64);
                 written(if *is_whole { quotient.floor() } else { quotient })
             }
+            Computed::Days(ends) => {
+                let date = |end| Some(calendar.clock(self.instant(end)?).date());
+                Some((date(&ends[0])? - date(&ends[1])?).get_days().to_string())
+            }
             Computed::Read(None, time) => Some(calendar.format(self.instant(time)?)),
             Computed::Read(Some(period), time) => {
                 Some(calendar.label(*period, self.instant(time)?))

@@ -92,7 +92,9 @@ fn as_key(value: &Computed) -> String {
         Computed::Constant(_) | Computed::HourOfDay | Computed::Weekday => {
             format!("coalesce({value})")
         }
-        _ if value.to_string().starts_with("bucket") => format!("coalesce({value})"),
+        _ if matches!(value, Computed::Days(_)) || value.to_string().starts_with("bucket") => {
+            format!("coalesce({value})")
+        }
         _ => value.to_string(),
     }
 }
