@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use super::Index;
 use crate::definitions::Entry;
 use crate::format::definitions::DefinitionsEntry;
-use crate::{Definitions, Error, Expression, Result};
+use crate::{Definitions, Error, Expression, Result, Zone};
 
 /// How an [`Index`] shows its events.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -85,6 +85,19 @@ impl Index {
     /// The same snapshot in another view, unless it is raw already.
     pub(crate) fn viewed(&self, view: View) -> Index {
         Index { view: if self.view == View::Raw { View::Raw } else { view }, ..self.clone() }
+    }
+
+    /// The snapshot with another zone for its own, for the calls that take none. Its definitions then
+    /// read that clock.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn in_zone(&self, zone: &Zone) -> Index {
+        let mut index = self.clone();
+        if zone.name() != self.manifest.schema.tz {
+            zone.name().clone_into(&mut Arc::make_mut(&mut index.manifest).schema.tz);
+            index.memo = Arc::default();
+        }
+        index
     }
 
     /// The snapshot as it would be with other definitions, which are taken on trust.

@@ -8,6 +8,7 @@ use super::aggregate::{MANY_GROUPS, Wanted};
 use super::evaluator::{Context, Evaluator};
 use super::explain::{Sample, conclude};
 use super::run::{Job, dispatch};
+use crate::index::View;
 use crate::time::Periods;
 use crate::{
     Answer, Cell, Control, Duration, Figures, Group, Index, Period, Previous, Query, Result,
@@ -23,9 +24,10 @@ impl Index {
         if query.compare().is_none() {
             return Ok(None);
         }
-        let range = self.range_of(query.scope())?;
+        let (range, seen) =
+            (self.range_of(query.scope())?, self.seen_by(query.scope(), View::Defined));
         let from = range.from.unwrap_or(Timestamp(i64::MIN));
-        let before = range.before.map_or_else(|| self.coverage(&range).map(|it| it.before), Ok)?;
+        let before = range.before.map_or_else(|| seen.coverage(&range).map(|it| it.before), Ok)?;
         let mut previous = query.uncompared();
         let scope = previous.scope_mut();
         scope.from = Some(range.zone.as_long_before(from, before).into());
@@ -200,7 +202,7 @@ fn uncovered(previous: Context<'_>) -> Result<Option<String>> {
 fn unfinished(index: &Index, current: &TimeRange) -> Result<Option<String>> {
     let Some(before) = current.before else { return Ok(None) };
     let data = index.coverage(&TimeRange { from: None, ..current.clone() })?.before;
-    Ok((data < before && index.newest_time()?.is_some()).then(|| {
+    Ok((data < before && index.newest_time(&current.calendar())?.is_some()).then(|| {
         let [end, data] = [before, data].map(|time| current.zone.format(time));
         format!(
             "the range ends at {end} and the data already at {data}, so its figures are too low \

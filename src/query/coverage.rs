@@ -7,7 +7,8 @@ use foldhash::HashMap;
 
 use super::Context;
 use crate::expr::{Key, Operand};
-use crate::time::{Calendar, Day};
+use crate::index::View;
+use crate::time::Day;
 use crate::{Duration, Group, Index, Moment, Period, Result, Scope, TimeRange, Timestamp};
 
 /// The part of a range that has data, which covers whole days. With none, both ends are equal.
@@ -31,7 +32,11 @@ impl Index {
         if let Some(days) = scope.last_days()? {
             let latest = match range.before {
                 Some(end) => end.saturating_sub(Duration(1)),
-                None => self.newest_time()?.unwrap_or(Timestamp(0)),
+                None => {
+                    // An export has the filtered events too, but the same days as a query.
+                    let seen = self.seen_by(scope, View::Defined);
+                    seen.newest_time(&range.calendar())?.unwrap_or(Timestamp(0))
+                }
             };
             let day = Day::holding(latest, &range.zone);
             range.from = day.start_of_last(days);
@@ -41,10 +46,12 @@ impl Index {
     }
 
     pub(super) fn coverage(&self, range: &TimeRange) -> Result<Coverage> {
-        let calendar = Calendar::new(range.zone.clone());
-        let days = self.oldest_time()?.zip(self.newest_time()?).map(|(oldest, newest)| {
-            (calendar.period_start(Period::Day, oldest), calendar.next(Period::Day, newest))
-        });
+        let calendar = range.calendar();
+        let days = self.oldest_time(&calendar)?.zip(self.newest_time(&calendar)?).map(
+            |(oldest, newest)| {
+                (calendar.period_start(Period::Day, oldest), calendar.next(Period::Day, newest))
+            },
+        );
         let (start, end) = days.unwrap_or((Timestamp(i64::MIN), Timestamp(i64::MIN)));
         let from = range.from.map_or(start, |from| from.max(start));
         Ok(Coverage { from, before: range.before.map_or(end, |before| before.min(end)).max(from) })

@@ -39,29 +39,32 @@ impl End {
 }
 
 impl Index {
-    /// The time of the oldest event that queries see.
-    pub(crate) fn oldest_time(&self) -> Result<Option<Timestamp>> {
-        self.time_at(End::Oldest)
+    /// The time of the oldest event that queries see. The filter may read their `calendar`.
+    pub(crate) fn oldest_time(&self, calendar: &Calendar) -> Result<Option<Timestamp>> {
+        self.time_at(End::Oldest, calendar)
     }
 
     /// The time of the newest one.
-    pub(crate) fn newest_time(&self) -> Result<Option<Timestamp>> {
-        self.time_at(End::Newest)
+    pub(crate) fn newest_time(&self, calendar: &Calendar) -> Result<Option<Timestamp>> {
+        self.time_at(End::Newest, calendar)
     }
 
-    fn time_at(&self, end: End) -> Result<Option<Timestamp>> {
+    fn time_at(&self, end: End, calendar: &Calendar) -> Result<Option<Timestamp>> {
         let shards = self.manifest().shards.iter().enumerate();
         let edges = shards.filter_map(|(shard, entry)| {
             Some((shard, end.of(entry.segments.iter().flat_map(|it| [it.first, it.last]))?))
         });
         let Some(filter) = self.standing_filter()? else { return Ok(end.of(edges.map(|it| it.1))) };
-        self.remember(("end", end), || {
+        self.remember(("end", end, calendar), || {
             let (mut edges, mut best) = (Vec::from_iter(edges), None);
             sort::by_key(&mut edges, |&(_, edge)| -end.rank(edge));
             for (shard, edge) in edges {
                 if best.is_none_or(|best| end.rank(best) < end.rank(edge)) {
-                    best =
-                        end.of(best.into_iter().chain(self.search(filter, shard, (end, edge))?));
+                    best = end.of(best.into_iter().chain(self.search(
+                        (filter, calendar),
+                        shard,
+                        (end, edge),
+                    )?));
                 }
             }
             Ok(best)
@@ -70,12 +73,12 @@ impl Index {
 
     fn search(
         &self,
-        filter: &Expression,
+        (filter, calendar): (&Expression, &Calendar),
         shard: usize,
         (end, edge): (End, Timestamp),
     ) -> Result<Option<Timestamp>> {
-        let (control, calendar) = (Control::new(), Calendar::new(self.zone()?));
-        let blank = Plan::of(&self.viewed(View::Renamed), calendar, Span::ALL)?;
+        let control = Control::new();
+        let blank = Plan::of(&self.viewed(View::Renamed), calendar.clone(), Span::ALL)?;
         let (mut width, mut found) = (FIRST_SPAN, None);
         loop {
             let span = end.span(edge, width);

@@ -33,7 +33,7 @@ pub(in crate::query) struct Outcomes {
 impl Arrivals {
     /// Adds what they read to `plan`, which must have no other funnel.
     pub fn new(context: Context<'_>, plan: &mut Plan, query: &Funnel) -> Result<Arrivals> {
-        let (range, newest) = (plan.span, context.index.newest_time()?);
+        let (range, newest) = (plan.span, context.index.newest_time(&plan.calendar)?);
         let query = &Funnel { by: Vec::new(), by_step: None, ..query.clone() };
         let Patterns { required, .. } = Patterns::new(plan, query, newest)?;
         let steps = required.slots.iter().copied().take_while(|&it| it < query.at.unwrap_or(1));

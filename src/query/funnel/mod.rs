@@ -51,7 +51,8 @@ pub(super) struct FunnelEvaluator<'a> {
 impl<'a> FunnelEvaluator<'a> {
     pub fn new(context: Context<'a>, query: &'a Funnel) -> Result<FunnelEvaluator<'a>> {
         let mut plan = context.plan();
-        let patterns = Patterns::new(&mut plan, query, context.index.newest_time()?)?;
+        let newest = context.index.newest_time(&plan.calendar)?;
+        let patterns = Patterns::new(&mut plan, query, newest)?;
         let summed = Summed::new(&mut plan, &query.sum)?;
         let segment = query.segment.as_ref().map(|it| Segment::new(context, query, it));
         Ok(FunnelEvaluator {

@@ -23,7 +23,8 @@ impl<'a> Schedule<'a> {
         calendar: &'a Calendar,
         elapsed: Option<Duration>,
     ) -> Result<Schedule<'a>> {
-        let (oldest, newest) = (context.index.oldest_time()?, context.index.newest_time()?);
+        let (oldest, newest) =
+            (context.index.oldest_time(calendar)?, context.index.newest_time(calendar)?);
         let last_in_range = context.range.before.map(|end| end.saturating_sub(Duration(1)));
         let last = newest.into_iter().chain(last_in_range).min().unwrap_or(Timestamp(0));
         let horizon = [last, last.saturating_add(Duration(1))];

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Plan, Span};
-use crate::expr::{Aliases, Expr, Operand};
+use crate::expr::{Aliases, Expr, Operand, Touch};
 use crate::index::View;
 use crate::time::Calendar;
 use crate::{Index, Result};
@@ -12,9 +12,14 @@ impl Plan {
     /// An empty plan, in which names mean what the index's definitions say and
     /// [`Selection::ALL`](super::Selection::ALL) has only the rows that pass their filter.
     pub fn of(index: &Index, calendar: Calendar, span: Span) -> Result<Plan> {
-        let columns =
-            index.definitions()?.columns().map(|(name, it)| (name.to_owned(), it.value()));
         let is_event_in_columns_only = index.view() == View::Exported;
+        let unapplied = index.definitions()?.filter().filter(|_| is_event_in_columns_only);
+        let columns = index.definitions()?.columns().map(|(name, it)| {
+            let value = unapplied
+                .map_or(Ok(it.value()), |filter| touching_only(&it.value(), filter.tree()));
+            Ok((name.to_owned(), value?))
+        });
+        let columns = columns.collect::<Result<_>>()?;
         let names = match is_event_in_columns_only {
             true => index.definitions()?.0.events.iter(),
             false => index.event_names()?.iter(),
@@ -23,8 +28,7 @@ impl Plan {
         let event = (branches.len() > 0).then(|| Operand::case(branches, Operand::Event));
 
         let mut plan = Plan::new(&index.manifest().schema, calendar, span);
-        plan.aliases =
-            Arc::new(Aliases { columns: columns.collect(), event, is_event_in_columns_only });
+        plan.aliases = Arc::new(Aliases { columns, event, is_event_in_columns_only });
         if let Some(filter) = index.standing_filter()? {
             plan.conditions[0].expr = plan.condition(filter.tree())?;
             plan.standing_keys = plan.keys.len();
@@ -61,4 +65,14 @@ impl Plan {
         plan.aliases = Arc::default();
         plan
     }
+}
+
+/// `value`, with touches that pass over the events which fail `filter`.
+fn touching_only(value: &Operand, filter: &Expr) -> Result<Operand> {
+    value.rewrite(&mut |part| {
+        let Operand::Touch(touch) = part else { return Ok(None) };
+        let branch = (filter.clone(), touching_only(&touch.value, filter)?);
+        let value = Operand::case([branch], Operand::Constant(None));
+        Ok(Some(Operand::Touch(Touch { value, ..**touch }.into())))
+    })
 }

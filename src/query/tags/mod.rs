@@ -28,7 +28,7 @@ impl Index {
         let range = self.range_of(scope)?;
         let time = match as_of(scope, &range) {
             Some(time) => time,
-            None => self.newest_time()?.unwrap_or(Timestamp(0)),
+            None => self.newest_time(&range.calendar())?.unwrap_or(Timestamp(0)),
         };
         Ok(Day::holding(time, &range.zone))
     }

@@ -92,7 +92,9 @@ impl<'a> TrendEvaluator<'a> {
                 range.zone.format(first)
             )));
         }
-        let data = index.oldest_time()?.map(|it| self.plan.calendar.period_start(Period::Day, it));
+        let data = index
+            .oldest_time(&self.plan.calendar)?
+            .map(|it| self.plan.calendar.period_start(Period::Day, it));
         let is_short = |&data: &Timestamp| self.timeline.lead > 0 && self.timeline.starts[0] < data;
         Ok(self.query.rolling.zip(data.filter(is_short)).map(|(length, data)| {
             format!(

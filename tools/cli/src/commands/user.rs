@@ -44,6 +44,7 @@ pub fn run(flags: Flags, messages: Messages) -> Result {
         return Err(Failure::Usage("CSV holds one user's events; for several, use JSON".into()));
     }
     let (index, mut out) = (flags.source.open(messages)?, Output::new(flags.output));
+    let index = flags.source.in_zone(&index);
     let control = flags.memory.control(None);
     for (position, id) in flags.ids.iter().enumerate() {
         let found = if flags.anonymous {
@@ -52,13 +53,12 @@ pub fn run(flags: Flags, messages: Messages) -> Result {
         } else {
             index.user_with(id, flags.gap, &control)?
         };
-        let mut profile = found.ok_or_else(|| {
+        let profile = found.ok_or_else(|| {
             let is_filtered = index.definitions().is_ok_and(|it| it.filter().is_some());
             let remedy =
                 if is_filtered { " that the standing filter keeps; try --raw" } else { "" };
             Failure::Other(format!("{} has no user {id:?}{remedy}", flags.source.path.display()))
         })?;
-        profile.zone = flags.source.zone().unwrap_or(profile.zone);
         match flags.output.format {
             Format::Table => {
                 out.write_all(if position > 0 { b"\n" } else { b"" })?;

@@ -89,6 +89,11 @@ impl Source {
         self.input.tz.clone()
     }
 
+    /// `index` in the zone of `--tz`, for the calls that take no zone.
+    pub fn in_zone(&self, index: &Index) -> Index {
+        self.input.tz.as_ref().map_or_else(|| index.clone(), |zone| index.in_zone(zone))
+    }
+
     /// The arguments with which another command would read the same events.
     pub fn words(&self) -> Vec<String> {
         [self.path.to_string_lossy().into_owned()].into_iter().chain(self.given.0.clone()).collect()

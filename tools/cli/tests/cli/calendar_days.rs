@@ -76,3 +76,37 @@ fn a_large_group_that_the_last_days_lack_gets_a_warning() {
     outage.fails(&format!("count log.csv {flags}"), 1, "\"ios\" had 82%");
     Sandbox::with_log(&log("a,2026-03-02,pay,ios\n")).ok(&format!("count log.csv {flags}"));
 }
+
+#[test]
+fn definitions_read_the_clock_of_the_query() {
+    // In Tokyo, the second is on a Monday and the third on a Saturday.
+    let sandbox = Sandbox::with_log(
+        "user,time\na,2026-03-05 03:00\nb,2026-03-08 20:00\nc,2026-03-13 20:00\n",
+    );
+    sandbox.ok("build log.csv -o idx");
+    sandbox.write("own.toml", "where = 'weekday() <= 5'\n[columns]\nh = 'hour_of_day()'\n");
+    sandbox.ok("define idx own.toml");
+    let ask = |query: &str| sandbox.json(&format!("{query} --tz Asia/Tokyo"));
+    assert_eq!(ask("trend idx 'count()'")["series"][0]["values"], json!([1, 0, 0, 0, 1]));
+    assert_eq!(ask("count idx --last 1d")["events"], 1);
+    assert_eq!(ask("audience idx 'did(true, 1d)'")["users"], 1);
+    assert_eq!(ask("inspect idx --key 'h = 5'")["users"][0]["user"], "b");
+    assert_eq!(ask("user idx b")["events"][0]["time"], "2026-03-09T05:00:00+09:00");
+    assert_eq!(sandbox.json("count idx --last 1d")["from"], "2026-03-13T00:00:00Z");
+}
+
+#[test]
+fn a_filtered_event_moves_neither_the_days_nor_the_touches_of_an_export() {
+    let sandbox = Sandbox::with_log(
+        "user,time,event,agent,site\na,2026-03-01 10:00,home,ok,web\na,2026-03-01 10:05,home,bot,spam\n\
+         a,2026-03-01 10:10,pay,ok,\nb,2026-03-05 10:00,home,bot,\n",
+    );
+    sandbox.ok("build log.csv -o idx");
+    sandbox.write("own.toml", "where = 'agent != bot'\n[columns]\nsource = 'last_touch(site)'\n");
+    sandbox.ok("define idx own.toml");
+    let rows = |flags: &str| sandbox.ok(&format!("export idx {flags}")).lines().count() - 1;
+    assert_eq!(rows("--where 'pay and source = web'"), 1);
+    assert_eq!(rows("--last 1d --audience 'did(pay)'"), 3);
+    let raw = sandbox.json("count idx --raw --last 4d --compare previous");
+    assert_eq!([&raw["events"], &raw["previous"]["events"]], [1, 3]);
+}

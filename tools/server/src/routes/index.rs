@@ -89,13 +89,14 @@ pub async fn user(State(service): State<Arc<Service>>, who: Parameters<Who>) -> 
     let (gap, tz): (Option<Duration>, Option<Zone>) = (parsed("gap", gap)?, parsed("tz", tz)?);
     let reply = service.reply(format, move |service, index, control, reply| {
         let index = if raw { &index.with_definitions(&Definitions::default())? } else { index };
+        let index = index.in_zone(&tz.clone().map_or_else(|| service.zone(index), Ok)?);
         let unknown = || Failure::not_found(format!("there is no user {id:?}"));
         let of_kind = |kind| {
             let id = UserId { kind, text: id.clone() };
             index.profile_where(&id, filter.as_ref(), gap, MAX_PROFILE_EVENTS + 1, control)
         };
         let user = if anonymous { None } else { of_kind(IdKind::User)? };
-        let mut profile = match user {
+        let profile = match user {
             Some(user) => user,
             None => of_kind(IdKind::Device)?.ok_or_else(unknown)?,
         };
@@ -104,7 +105,6 @@ pub async fn user(State(service): State<Arc<Service>>, who: Parameters<Who>) -> 
                 "this user is over the limit of {MAX_PROFILE_EVENTS} events; use `stepdex user`"
             )));
         }
-        profile.zone = tz.clone().map_or_else(|| service.zone(index), Ok)?;
         match format {
             Format::Json => reply.json(&profile),
             Format::Csv => reply.csv(&profile.table()),
