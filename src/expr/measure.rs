@@ -60,6 +60,7 @@ impl Measure {
                 Operand::Call(Function::Arithmetic(all), _) if all.contains(&Operator::Divide) => {
                     true
                 }
+                Operand::Call(Function::Bucket(_), _) => false,
                 Operand::Call(_, arguments) => arguments.iter().any(divides),
                 _ => false,
             }

@@ -8,14 +8,13 @@ use super::aggregate::{MANY_GROUPS, Wanted};
 use super::evaluator::{Context, Evaluator};
 use super::explain::{Sample, conclude};
 use super::run::{Job, dispatch};
+use crate::expr::Operand;
 use crate::index::View;
 use crate::time::Periods;
 use crate::{
-    Answer, Cell, Control, Duration, Figures, Group, Index, Period, Previous, Query, Result,
-    TimeRange, Timestamp, Zone,
+    Answer, Control, Duration, Figures, Group, Index, KeySpec, Period, Previous, Query, Result,
+    TimeRange, Timestamp,
 };
-
-const MAX_QUOTED_CHARS: usize = 100;
 
 impl Index {
     /// The query that `query` is compared with, if any. It keeps every group, since those that are
@@ -46,7 +45,7 @@ impl Index {
         let (sample, mut earlier) = (current.sample.take(), None);
         if let Some(previous) = self.previous_query(query)? {
             let keys = sample.as_deref().map(Sample::keys_that_were_read);
-            let wanted = keys.or_else(|| (current.left_off > 0).then(|| key_texts(&current)));
+            let wanted = keys.or_else(|| (query.top() > 0).then(|| key_texts(&current)));
             let mut answer = ask(&previous, wanted.as_ref())?;
             earlier = answer.sample.take();
             dispatch(self, &previous, Joining { current: &mut current, answer, control })?;
@@ -78,9 +77,6 @@ impl Job for Joining<'_> {
         let Joining { current, answer, control } = self;
         let Answer { total, groups, range, warnings, stats, absent_group, .. } = answer;
         let periods = &kind.period_keys(context);
-        let shows_all = periods.is_empty() && current.left_off == 0;
-        let gone = shows_all
-            .then(|| vanished(sizes(&current.total, &current.groups), sizes(&total, &groups)));
         let mut previous = Previous { total, groups: None, range };
         if let (Figures::Trend(found), Figures::Trend(wanted)) =
             (&mut previous.total, &current.total)
@@ -106,7 +102,7 @@ impl Job for Joining<'_> {
         let new = warnings.into_iter().filter(|warning| !current.warnings.contains(warning));
         let new = Vec::from_iter(new.map(|warning| format!("in the previous range, {warning}")));
         current.warnings.extend(new.into_iter().chain(uncovered(context)?));
-        current.warnings.extend(gone.flatten());
+        current.warnings.extend(vanished(context, current, &previous));
         current.warnings.extend(unfinished(context.index, &current.range)?);
         current.warnings.extend(misaligned(context, periods, &current.range)?);
         current.stats.elapsed_ms += stats.elapsed_ms;
@@ -150,39 +146,34 @@ fn fill(groups: &mut [Group], found: Vec<Group>, control: &Control) -> Result<()
     Ok(())
 }
 
-type Weighed<'a> = (&'a [Option<String>], f64);
-
-/// The key of each group or series, and the size of its first figure.
-fn sizes<'a>(total: &'a Figures, groups: &'a Option<Vec<Group>>) -> Vec<Weighed<'a>> {
-    if let Figures::Trend(trend) = total {
-        let size = |cell: &Cell| cell.to_text(&Zone::default()).parse().map_or(0.0, f64::abs);
-        let firsts = trend.series.iter().step_by(trend.over_nothing.len().max(1));
-        return firsts.map(|it| (&it.key[..], it.values.iter().map(size).sum())).collect();
-    }
+/// The groups are those of the current range, so an outage would leave no row.
+fn vanished(context: Context<'_>, current: &Answer, previous: &Previous) -> Option<String> {
+    // Small groups come and go all the time, and so do the values of a key that has many.
+    const MIN_SIZE: u64 = 20;
+    const MAX_GROUPS: usize = 30;
     let size = |figures: &Figures| match figures {
         Figures::Count(count) => count.events,
         Figures::Sessions(sessions) => sessions.sessions,
         Figures::Funnel { steps, .. } => steps.first().map_or(0, |step| step.count),
         _ => 0,
     };
-    groups.iter().flatten().map(|it| (&it.key[..], size(&it.figures) as f64)).collect()
-}
-
-/// The groups are those of the current range, so an outage would leave no row. Small groups come and
-/// go all the time.
-fn vanished(current: Vec<Weighed<'_>>, mut previous: Vec<Weighed<'_>>) -> Option<String> {
-    const MIN_SHARE: f64 = 0.1;
-    let (shown, all) = (HashMap::from_iter(current), previous.iter().map(|it| it.1).sum::<f64>());
-    previous
-        .retain(|(key, size)| *size > 0.0 && *size >= all * MIN_SHARE && !shown.contains_key(key));
-    let (key, size) = previous.into_iter().min_by(|a, b| b.1.total_cmp(&a.1))?;
-    let name = Vec::from_iter(key.iter().map(|it| it.as_deref().unwrap_or("(none)"))).join(", ");
-    Some(format!(
-        "the group {:?} had {:.0}% of the previous range, and is not shown because it has nothing in \
-         this one",
-        String::from_iter(name.chars().take(MAX_QUOTED_CHARS)),
-        100.0 * size / all
-    ))
+    let groups = previous.groups.as_ref().filter(|it| it.len() <= MAX_GROUPS)?;
+    let all = size(&previous.total);
+    let hidden = all.saturating_sub(groups.iter().map(|group| size(&group.figures)).sum());
+    let reads_clock = |key: &KeySpec| {
+        let is_clock = |it: &&Operand| matches!(it, Operand::Time | Operand::Period(_));
+        context.blank.bind(&key.value()).is_ok_and(|it| it.nodes().iter().any(is_clock))
+    };
+    let is_outage = current.left_off == 0
+        && hidden >= MIN_SIZE.max(all / 10)
+        && !context.query.by().iter().any(reads_clock);
+    is_outage.then(|| {
+        format!(
+            "{}% of the previous range is in groups that have nothing in this one, and so are not \
+             shown; to see them, ask for the previous range alone",
+            100 * hidden / all
+        )
+    })
 }
 
 /// Without this warning, days that the log lacks would pass for growth.

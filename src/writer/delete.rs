@@ -15,8 +15,6 @@ use crate::identity::write::Linker;
 use crate::text::nearest;
 use crate::{Error, Result, Storage, Timestamp};
 
-/// What may part the ids of a table or of JSON that is given as a list.
-const SEPARATORS: [char; 10] = [',', ';', '\t', ' ', '"', '\'', '[', ']', '{', '}'];
 const SAMPLED_FIELDS: usize = 1 << 14;
 const MAX_QUOTED_CHARS: usize = 80;
 
@@ -182,12 +180,10 @@ impl Draft {
         listed: &[String],
         unknown: &BTreeSet<&str>,
     ) -> Result<Option<String>> {
-        let rows = unknown.iter().filter(|row| row.contains(SEPARATORS));
-        let fields = rows
-            .flat_map(|row| row.split(SEPARATORS).map(move |it| (row, it.trim_start_matches(':'))));
+        let fields = unknown.iter().flat_map(|row| fields(row).map(move |field| (row, field)));
         let listed = LazyCell::new(|| BTreeSet::from_iter(listed.iter().map(String::as_str)));
         let mut fields = fields
-            .filter(|(_, field)| !field.is_empty() && !listed.contains(field))
+            .filter(|(row, field)| field != *row && !field.is_empty() && !listed.contains(field))
             .take(SAMPLED_FIELDS);
         let (_, neither) = self.look_up(kind, fields.clone().map(|(_, field)| field))?;
         Ok(fields.find(|(_, field)| !neither.contains(field)).map(|(row, id)| {
@@ -212,6 +208,14 @@ impl Draft {
             None => format!("there is no batch {label:?}; inspect the index to see its batches"),
         }))
     }
+}
+
+/// What a line would hold if it were a row of a table, JSON, or several ids.
+fn fields(line: &str) -> impl Iterator<Item = &str> + Clone {
+    // An id may be a name, which has spaces of its own.
+    let has_name = line.split(' ').any(|word| !word.contains(|c: char| c.is_ascii_digit()));
+    let fields = line.split(move |c| ",;\t\"[]{}".contains(c) || c == ' ' && !has_name);
+    fields.map(|field| field.trim_start_matches(':').trim_matches([' ', '\'']))
 }
 
 fn of_kind(kind: IdKind, ids: &[String]) -> impl Iterator<Item = (IdKind, &str)> {

@@ -40,6 +40,13 @@ impl Program {
         tree: &Operand,
         place: impl Fn(&Aggregate) -> (Selection, Over),
     ) -> Result<Formula> {
+        // A `case` compares measures with written times as an audience does.
+        let tree = tree.rewrite(&mut |part| match part {
+            Operand::Truth(condition) => {
+                Ok(Some(Operand::Truth(plan.bind_audience(condition)?.into())))
+            }
+            _ => Ok(None),
+        })?;
         let mut readings = Vec::new();
         let tree = tree.rewrite(&mut |part| {
             let Operand::Measure(aggregate) = part else { return Ok(None) };

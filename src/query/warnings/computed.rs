@@ -3,7 +3,7 @@
 use super::values::{ValueCheck, other_form};
 use super::{Checks, MAX_CHECKS};
 use crate::Duration;
-use crate::expr::{Expr, Literal, Operand, Test};
+use crate::expr::{Expr, Literal, Operand, Operator, Test};
 use crate::query::scan::Span;
 use crate::value::Number;
 
@@ -28,7 +28,7 @@ impl Checks<'_> {
             return true;
         }
         if value.is_number() {
-            let warning = texts.find_map(|text| number_warning(text, is_ordered));
+            let warning = texts.find_map(|text| number_warning(value, text, is_ordered));
             self.settle(warning);
             return true;
         }
@@ -84,12 +84,15 @@ fn telling_sources<'o>(
     only.into_iter().flatten().filter(|it| it.sole_column().is_some()).collect()
 }
 
-fn number_warning(text: &str, is_ordered: bool) -> Option<String> {
+fn number_warning(value: &Operand, text: &str, is_ordered: bool) -> Option<String> {
+    let divides = |it: &&Operand| it.terms().is_some_and(|it| it.0.contains(&Operator::Divide));
     let fix = match text.parse::<Duration>() {
         // In quotes, a number is still equal to itself.
         _ if Number::parse(text.as_bytes()).is_some() => {
             is_ordered.then(|| "as text 9 comes after 10, so leave out the quotes".to_owned())?
         }
+        // A quotient of seconds has some other unit.
+        Ok(_) if value.nodes().iter().any(divides) => "write the number without a unit".to_owned(),
         Ok(duration) => format!("write it in seconds, as {}", duration.as_secs_f64()),
         Err(_) => "write a plain number, which for a time is its epoch seconds".to_owned(),
     };

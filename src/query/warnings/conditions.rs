@@ -117,6 +117,7 @@ impl<'a> Checks<'a> {
     /// The same for each `case` in a value, and in the values that its names stand for.
     pub(super) fn add_cases(&mut self, value: &Operand, span: Span) {
         let nodes = value.nodes();
+        self.add_even_days(&nodes);
         // Any branch of a `case` may see to the missing values.
         for node in &nodes {
             if let Operand::Truth(condition) = node {

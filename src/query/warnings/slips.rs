@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use super::conditions::Place;
 use super::times::is_day;
 use super::{Checks, MAX_CHECKS};
+use crate::Period;
 use crate::expr::{Expr, Literal, Operand, Operator, Test};
 use crate::value::Number;
 
@@ -59,8 +60,6 @@ impl Checks<'_> {
         let mut texts = parts.iter().filter_map(|it| it.constant());
         let warning = if value.regex_source().is_some_and(|it| it.contains('\u{8}')) {
             Some(r"a regular expression has a backspace, which is what \b means in JSON and between TOML's double quotes; write \\b".to_owned())
-        } else if self.assumes_even_days(value) {
-            Some("a day on which the clocks change does not have 86400 seconds; write days_between(first, second)".to_owned())
         } else if value.is_arithmetic() {
             texts.find(|it| Number::parse(it.as_bytes()).is_none()).map(|text| {
                 let fix = if is_day(text) {
@@ -156,19 +155,33 @@ impl Checks<'_> {
         let is_period = |side: &Operand| {
             let value =
                 if let Operand::Measure(it) = side { it.typical_value() } else { Some(side) };
-            value.and_then(|it| self.plan.bind(it).ok()).is_some_and(|it| it.is_period())
+            side.is_period()
+                || value.and_then(|it| self.plan.bind(it).ok()).is_some_and(|it| it.is_period())
         };
         difference.subtraction().is_some_and(|sides| sides.iter().all(is_period))
     }
 
-    /// Whether `value` takes every day for 24 hours, though the clocks change within the data.
-    fn assumes_even_days(&self, value: &Operand) -> bool {
-        let Some(([Operator::Divide], [difference, divisor])) = value.terms() else { return false };
+    /// Warns if some of a value's `nodes` take every day for 24 hours, though the clocks change.
+    pub(super) fn add_even_days(&mut self, nodes: &[&Operand]) {
+        let divides = |value: &&Operand| {
+            matches!(value.terms(), Some(([Operator::Divide], [difference, divisor]))
+                if divisor.constant() == Some("86400") && self.is_between_periods(difference))
+        };
+        // It rounds the quotient, or measures elapsed hours.
+        let is_sound = |it: &&Operand| {
+            it.constant() == Some("0.5")
+                || self.plan.bind(it).is_ok_and(|it| it == Operand::Period(Period::Hour))
+        };
         let segments = || self.index.manifest().segments();
         let change = || self.plan.calendar.next_change(segments().map(|it| it.first).min()?);
-        divisor.constant() == Some("86400")
-            && self.is_between_periods(difference)
+        let is_slip = nodes.iter().any(divides)
             && change().is_some_and(|change| segments().any(|it| change <= it.last))
+            && !nodes.iter().any(is_sound);
+        self.settle(is_slip.then(|| {
+            "a day on which the clocks change does not have 86400 seconds; write \
+             days_between(first, second)"
+                .to_owned()
+        }));
     }
 }
 

@@ -133,10 +133,13 @@ impl Check for ValueCheck<'_> {
             )
         } else if evidence.item_occurs {
             let items = Vec::from_iter(self.items().map(quoted)).join(", ");
-            format!("`{column}` is never {text:?}; for any of those, write {column} in ({items})")
+            format!(
+                "`{column}` is never {text:?}; a list needs `in` or `not in`, and is written ({items})"
+            )
         } else if !self.is_ordered && is_pattern(text) {
-            let pattern = quoted(&text.replace('*', "%"));
-            format!("`{column}` is never {text:?}; for a pattern, write {column} like {pattern}")
+            format!(
+                "`{column}` is never {text:?}; a pattern needs `like` or `not like`, and % for any text"
+            )
         } else if let Some(near) = near {
             format!("`{column}` is never {text:?}; did you mean {near:?}?")
         } else if self.names_column {

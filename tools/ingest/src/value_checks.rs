@@ -22,6 +22,8 @@ fn is_invisible(c: char) -> bool {
 
 #[derive(Default)]
 pub(crate) struct ValueChecks {
+    /// Whether a value such as `101,205` is likelier to be a list than a number.
+    has_lists: bool,
     users: Sample,
     devices: Sample,
     events: Sample,
@@ -32,6 +34,10 @@ pub(crate) struct ValueChecks {
 }
 
 impl ValueChecks {
+    pub fn of_tags() -> ValueChecks {
+        ValueChecks { has_lists: true, ..ValueChecks::default() }
+    }
+
     pub fn add(&mut self, rows: &Rows, positions: Positions) {
         let Positions { user, time, event, device, .. } = positions;
         self.roles
@@ -46,6 +52,7 @@ impl ValueChecks {
                 column.text.iter().len() > 0 && !self.properties.contains_key(&column.name);
             if is_new && column.is_property && ![user, time, event, device].contains(&Some(at)) {
                 let warning = numbers_with_commas(&column.name, &column.text)
+                    .filter(|_| !self.has_lists)
                     .or_else(|| written_nulls(&column.name, &column.text));
                 self.properties.insert(column.name.clone(), warning);
             }

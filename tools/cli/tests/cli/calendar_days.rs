@@ -32,6 +32,22 @@ fn days_between_counts_midnights() {
     let divided = "count idx --where '(day - first_touch(day)) / 86400 = 2' --strict";
     sandbox.fails(divided, 1, "write days_between");
     sandbox.ok(&format!("{divided} --tz Asia/Tokyo"));
+    sandbox.fails(
+        "audience idx '(day(max(time())) - day(min(time()))) / 86400 = 2' --strict",
+        1,
+        "write days_between",
+    );
+    sandbox.fails(
+        "count idx --where 'days_between(signup, day) <= 7d' --strict",
+        1,
+        "without a unit",
+    );
+    for sound in [
+        "bucket((day - first_touch(day)) / 86400 + 0.5, 1) = 2",
+        "(hour - first_touch(hour)) / 86400 < 1",
+    ] {
+        sandbox.ok(&format!("count idx --where '{sound}' --strict"));
+    }
 }
 
 #[test]
@@ -46,6 +62,8 @@ fn a_function_of_a_measure_follows_the_zone() {
     ] {
         assert_eq!(sandbox.json(&format!("audience idx '{test}' --strict"))["users"], 1, "{test}");
     }
+    sandbox.write("own.toml", "[reports.late]\nkind = 'count'\nmeasures = 'm=case when max(time()) > 2026-11-01 then 1 else 0 end'\n");
+    assert_eq!(sandbox.json("report idx late --definitions own.toml")["measures"]["m"], 1);
     let count =
         "count idx --measure 'hour=hour_of_day(min(time()))' --measure 'day=day(min(time()))'";
     assert_eq!(sandbox.json(count)["measures"], json!({"hour": 23, "day": 1_772_859_600}));
@@ -63,18 +81,17 @@ fn last_days_that_a_wrong_clock_has_moved_get_a_warning() {
 
 #[test]
 fn a_large_group_that_the_last_days_lack_gets_a_warning() {
-    let yesterday =
-        "a,2026-03-01,pay,ios\n".repeat(9) + "b,2026-03-01,pay,web\nc,2026-03-01,pay,tv\n";
-    let log = |rest| format!("user,time,event,os\n{yesterday}{rest}");
-    let outage = Sandbox::with_log(&log("b,2026-03-02,pay,web\n"));
-    let flags = "--by os --last 1d --compare previous --strict";
-    for query in
-        ["count log.csv", "trend log.csv 'count()'", "funnel log.csv pay pay", "sessions log.csv"]
-    {
-        outage.fails(&format!("{query} {flags}"), 1, "is not shown");
+    let log = |users: u32| {
+        let yesterday =
+            String::from_iter((0..users).map(|it| format!("{it},2026-03-01,pay,ios\n")));
+        Sandbox::with_log(&format!("user,time,event,os\n{yesterday}b,2026-03-02,pay,web\n"))
+    };
+    let (outage, flags) = (log(20), "--last 1d --compare previous --strict");
+    for query in ["count log.csv", "funnel log.csv pay pay", "sessions log.csv"] {
+        outage.fails(&format!("{query} --by os {flags}"), 1, "100% of the previous range");
     }
-    outage.fails(&format!("count log.csv {flags}"), 1, "\"ios\" had 82%");
-    Sandbox::with_log(&log("a,2026-03-02,pay,ios\n")).ok(&format!("count log.csv {flags}"));
+    outage.ok(&format!("count log.csv --by 'weekday()' {flags}"));
+    log(19).ok(&format!("count log.csv --by os {flags}"));
 }
 
 #[test]

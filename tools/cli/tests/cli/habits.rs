@@ -52,9 +52,9 @@ fn a_condition_that_can_never_hold_gets_a_warning() {
     let slips = [
         ("plan = ''", "write plan is null", "plan = '' or plan is null", 1),
         ("plan in ('', pro)", "write plan is null", "plan != ''", 4),
-        ("plan = 'pro,free'", "write plan in (", "plan in (pro, free)", 4),
-        ("plan in ('gold|pro')", "write plan in (", "plan != '1,000'", 4),
-        ("plan = 'fr%'", "write plan like", "plan != '50%'", 4),
+        ("plan = 'pro,free'", "is written ('pro', 'free')", "plan in (pro, free)", 4),
+        ("plan in ('gold|pro')", "needs `in`", "plan != '1,000'", 4),
+        ("plan = 'fr%'", "needs `like`", "plan != '50%'", 4),
         ("plan ~ '\u{8}pro'", "backspace", r"plan ~ '\bpro'", 1),
         ("time() < 2026010600", "write 2026-01-06T00:00", "time() < 2000000000", 5),
         ("event like 'vi*'", "write %", "event like 'vi%' or plan like '%*'", 3),
@@ -69,7 +69,12 @@ fn a_condition_that_can_never_hold_gets_a_warning() {
         ("lower('plan') = pro", "text and not the column", "lower(plan) = pro", 1),
         ("first_touch('plan') = free", "not the column", "concat('plan', plan) = planpro", 1),
         ("day >= '2026-01-09' - 7", "time('2026-01-09')", "day >= time('2026-01-09') - 7", 1),
-        ("day - first_touch(day) <= 7", "in seconds", "(day - first_touch(day)) / 86400 <= 1", 4),
+        (
+            "day - first_touch(day) <= 7",
+            "in seconds",
+            "days_between(first_touch(day), day) <= 1",
+            4,
+        ),
         ("day - first_touch(day) = 1", "in seconds", "day - first_touch(day) >= 1", 2),
     ];
     assert_slips(&sandbox, ("count log.csv --where", "events"), &slips);

@@ -25,7 +25,7 @@ fn an_erasure_that_would_leave_a_listed_user_gets_a_warning() {
         sandbox.write("list.txt", list);
         sandbox.fails(delete, 1, " stays; ");
     }
-    sandbox.write("list.txt", "Ann Lee\n7e5\n101\n");
+    sandbox.write("list.txt", "guest 102\n7e5\n101\n");
     assert_eq!(sandbox.json(delete)["events_deleted"], 1);
 }
 
@@ -66,6 +66,8 @@ fn slips_in_a_table_of_tags_get_a_warning_until_a_flag_mends_them() {
         assert_eq!(sandbox.json("audience idx tag.vip=true")["users"], 1, "{table}");
     }
     sandbox.ok(&format!("{load} --name-column tag --drop value"));
+    sandbox.write("tags.csv", "user,tag,value,until\n101,segments,\"101,205\",NULL\n");
+    sandbox.ok(&format!("{} --name-column tag --value-column value", load.replace("crm", "lists")));
     sandbox.write("tags.csv", "user,vip\n1.23457E+18,true\n");
     sandbox.fails(load, 1, "looks rounded");
 }
@@ -96,8 +98,10 @@ fn a_warehouses_audit_columns_and_open_ends_are_understood() {
         sandbox.write("map.csv", &table(audit));
         sandbox.ok(append);
     }
-    sandbox.write("map.csv", &table("expires_at"));
-    sandbox.fails(append, 1, "were not read");
+    for end in ["expires_at", "reset_link_date"] {
+        sandbox.write("map.csv", &table(end));
+        sandbox.fails(append, 1, "were not read");
+    }
 }
 
 #[test]

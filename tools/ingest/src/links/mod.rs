@@ -8,7 +8,7 @@ use stepdex::{Error, Link, Result, Timestamp, Zone};
 use crate::message::{listed, quoted};
 use crate::numbers::is_digits;
 use crate::placeholders::is_placeholder;
-use crate::rows::{Rows, fold, hash, is_among};
+use crate::rows::{Rows, hash, is_among};
 use crate::table::{RowSink, Table};
 use crate::value_checks::rounded_id;
 use crate::{Input, InputOptions};
@@ -23,7 +23,7 @@ const USUAL_NAMES: [&[&str]; 4] = [
 
 /// In a column's name, these say that its dates are of the row and not of the link.
 const AUDIT_WORDS: [&str; 8] =
-    ["updated", "modified", "synced", "loaded", "inserted", "ingested", "extracted", "etl"];
+    ["updated", "modified", "synced", "_loaded", "inserted", "ingested", "extracted", "_etl_"];
 
 /// A link table, with the columns user and device, and perhaps start and end.
 ///
@@ -220,8 +220,8 @@ impl RowSink for LinkSink<'_> {
 /// A warning if a column has dates under a name that is not a usual one.
 fn unread_dates(rows: &Rows, has_starts: bool) -> Option<String> {
     let is_audit = |name: &str| {
-        let name = fold(name);
-        AUDIT_WORDS.iter().any(|it| name.contains(it)) || has_starts && name.starts_with("created")
+        let name = format!("_{}", name.to_lowercase());
+        AUDIT_WORDS.iter().any(|it| name.contains(it)) || has_starts && name.starts_with("_created")
     };
     let is_usual = |name: &str| USUAL_NAMES.iter().any(|usual| is_among(name, usual));
     // An id may be a number that could be a time.

@@ -144,6 +144,14 @@ impl Cells {
         self.layout.map_column = map.map(str::to_owned);
     }
 
+    /// In a long table, only the column of values is stored.
+    pub fn pass_over_others(&self, rows: &mut Rows) {
+        if self.layout.name_column.is_some() {
+            let values = self.layout.value_column.as_ref().and_then(|name| rows.position(name));
+            (0..).zip(&mut rows.columns).for_each(|(at, it)| it.is_property &= Some(at) == values);
+        }
+    }
+
     /// Takes the tags out of rows that have been checked.
     pub fn take(&self, rows: &mut Rows, owners: Owners) -> Vec<(String, Column)> {
         let mut tags = Tags::default();

@@ -82,7 +82,8 @@ impl TagReader {
         progress: impl FnMut(Progress),
     ) -> Result<TagReport> {
         let TagReader { table, roles, cells, mut notes } = self;
-        let (positions, warnings, values, row_of_totals, unread_user) = Default::default();
+        let (positions, warnings, row_of_totals, unread_user) = Default::default();
+        let values = ValueChecks::of_tags();
         let mut sink = TagSink {
             roles,
             cells,
@@ -132,6 +133,7 @@ impl<F: FnMut(TagBatch) -> Result<()>> RowSink for TagSink<F> {
     }
 
     fn accept(&mut self, mut rows: Rows) -> Result<()> {
+        self.cells.pass_over_others(&mut rows);
         self.values.add(&rows, self.positions);
         let owners = [self.positions.user, self.positions.device];
         let tags = self.cells.take(&mut rows, owners);
