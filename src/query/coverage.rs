@@ -47,11 +47,10 @@ impl Index {
 
     pub(super) fn coverage(&self, range: &TimeRange) -> Result<Coverage> {
         let calendar = range.calendar();
-        let days = self.oldest_time(&calendar)?.zip(self.newest_time(&calendar)?).map(
-            |(oldest, newest)| {
-                (calendar.period_start(Period::Day, oldest), calendar.next(Period::Day, newest))
-            },
-        );
+        let ends = self.oldest_time(&calendar)?.zip(self.newest_time(&calendar)?);
+        let days = ends.map(|(oldest, newest)| {
+            (calendar.period_start(Period::Day, oldest), calendar.next(Period::Day, newest))
+        });
         let (start, end) = days.unwrap_or((Timestamp(i64::MIN), Timestamp(i64::MIN)));
         let from = range.from.map_or(start, |from| from.max(start));
         Ok(Coverage { from, before: range.before.map_or(end, |before| before.min(end)).max(from) })

@@ -18,6 +18,7 @@ mod reassign;
 mod runs;
 mod sign_ins;
 mod spellings;
+mod twins;
 
 pub(crate) use spellings::Spellings;
 

@@ -6,9 +6,10 @@
 use std::collections::BTreeSet;
 use std::iter::zip;
 
+use super::twins::{Form, are_unlike, twins};
 use crate::draft::Draft;
 use crate::format::{ColumnName, IdKind};
-use crate::{Column, EventBatch, Field, Link, Moment, Result, Timestamp};
+use crate::{Column, EventBatch, Field, Link, Result, Timestamp};
 
 /// The ids that are looked at in each part of the input, and that are kept of all the parts.
 const IDS_PER_PART: usize = 64;
@@ -16,12 +17,6 @@ const MAX_KEPT_IDS: usize = 1 << 12;
 
 /// If the index has none of so many ids, they are likely to be of another kind than its own.
 const MANY_IDS: usize = 20;
-
-/// A number's zeros are put back to make it up to this long.
-const MAX_PADDED_DIGITS: usize = 12;
-
-/// Shorter ids that differ only in case may well be two.
-const MIN_CASELESS_BYTES: usize = 8;
 
 /// No id that is longer is quoted.
 const MAX_ID_BYTES: usize = 256;
@@ -233,53 +228,4 @@ impl Draft {
 fn spread(column: &Column, count: usize) -> Vec<&str> {
     let len = column.iter().len();
     (0..len).step_by(len.div_ceil(count).max(1)).filter_map(|it| column.value(it)).collect()
-}
-
-/// The other ways in which an id may have been written.
-fn twins(id: &str) -> Vec<String> {
-    let whole = id.trim().strip_suffix(".0").unwrap_or(id.trim());
-    let mut twins = vec![id.trim().to_owned()];
-    if let Ok(number) = whole.parse::<i64>() {
-        let widths = number.to_string().len()..=MAX_PADDED_DIGITS;
-        twins.extend([number.to_string(), format!("{number}.0")]);
-        twins.extend(widths.skip(1).map(|width| format!("{number:0width$}")));
-    } else if id.len() >= MIN_CASELESS_BYTES {
-        let spellings = [id.trim().to_owned()].into_iter().chain(other_uuid(id.trim()));
-        twins.extend(spellings.flat_map(|it| [it.to_lowercase(), it.to_uppercase()]));
-    }
-    twins.retain(|twin| twin != id && !twin.is_empty());
-    twins
-}
-
-/// A UUID without its dashes, or with them.
-fn other_uuid(id: &str) -> Option<String> {
-    let digits = id.replace('-', "");
-    let is_uuid = digits.len() == 32 && digits.bytes().all(|byte| byte.is_ascii_hexdigit());
-    let dashed = || [0..8, 8..12, 12..16, 16..20, 20..32].map(|part| &digits[part]).join("-");
-    is_uuid.then(|| if digits == id { dashed() } else { digits.clone() })
-}
-
-/// How a value that has several spellings is written.
-#[derive(Clone, Copy, PartialEq)]
-enum Form {
-    Whole { has_point: bool },
-    Time { has_space: bool, is_local: bool },
-}
-
-impl Form {
-    fn of(text: &str) -> Option<Form> {
-        if text.strip_suffix(".0").unwrap_or(text).parse::<i64>().is_ok() {
-            return Some(Form::Whole { has_point: text.contains('.') });
-        }
-        let time = text.contains(':').then(|| text.parse::<Moment>().ok())??;
-        Some(Form::Time { has_space: text.contains(' '), is_local: time.is_local() })
-    }
-}
-
-/// Whether two ids spell one kind of value in two ways. An id may have parts, joined by `|`.
-fn are_unlike(a: &str, b: &str) -> bool {
-    a.split('|').zip(b.split('|')).any(|(a, b)| match Form::of(a).zip(Form::of(b)) {
-        Some((a, b)) => std::mem::discriminant(&a) == std::mem::discriminant(&b) && a != b,
-        None => false,
-    })
 }

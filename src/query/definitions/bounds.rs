@@ -60,11 +60,8 @@ impl Index {
             sort::by_key(&mut edges, |&(_, edge)| -end.rank(edge));
             for (shard, edge) in edges {
                 if best.is_none_or(|best| end.rank(best) < end.rank(edge)) {
-                    best = end.of(best.into_iter().chain(self.search(
-                        (filter, calendar),
-                        shard,
-                        (end, edge),
-                    )?));
+                    let found = self.search((filter, calendar), shard, (end, edge))?;
+                    best = end.of(best.into_iter().chain(found));
                 }
             }
             Ok(best)

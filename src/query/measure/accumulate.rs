@@ -44,7 +44,7 @@ enum State {
     Visits(VisitCounter),
     Sums(Vec<Total>),
     Values(Occurrences),
-    Numbers(Sample),
+    Numbers(Box<Sample>),
     Extremes(Extremes),
 }
 
@@ -95,7 +95,7 @@ impl<'p> Accumulator<'p> {
             Term::Events | Term::SessionNanos => State::Counts(Vec::new()),
             Term::Visits => State::Visits(VisitCounter::default()),
             Term::Sum(_) => State::Sums(Vec::new()),
-            Term::Numbers(_) => State::Numbers(Sample::default()),
+            Term::Numbers(_) => State::Numbers(Box::default()),
             Term::Values(_) => State::Values(Occurrences::new(Detail::Presence)),
             Term::Extremes(_) => State::Extremes(Extremes::default()),
         });

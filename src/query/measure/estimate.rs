@@ -78,6 +78,7 @@ mod tests {
     use super::*;
     use Operator::*;
 
+    const OPERATORS: &[Operator] = &[Add, Subtract, Multiply, Divide];
     const NUMBERS: &[&str] = &[
         "0",
         "1",
@@ -98,7 +99,7 @@ mod tests {
         #[test]
         fn an_estimate_holds_the_exact_result(
             first in select(NUMBERS),
-            steps in vec((select(&[Add, Subtract, Multiply, Divide][..]), select(NUMBERS), any::<bool>()), 1..5),
+            steps in vec((select(OPERATORS), select(NUMBERS), any::<bool>()), 1..5),
         ) {
             let near = |text: &str| Estimate::near(text.parse().unwrap());
             let (mut exact, mut estimate) = (Some(first.to_owned()), near(first));
@@ -113,7 +114,10 @@ mod tests {
                 };
             }
             match exact.map(|text| text.parse::<f64>().unwrap()) {
-                Some(exact) => prop_assert!(estimate != Estimate::NULL && (estimate.low..=estimate.high).contains(&exact)),
+                Some(exact) => {
+                    prop_assert_ne!(estimate, Estimate::NULL);
+                    prop_assert!((estimate.low..=estimate.high).contains(&exact));
+                }
                 None => prop_assert!([Estimate::NULL, Estimate::UNKNOWN].contains(&estimate)),
             }
         }

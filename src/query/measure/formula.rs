@@ -55,10 +55,9 @@ impl Program {
         })?;
         // A figure is a number, but a user's value may be a date.
         let is_date = tree.is_time() && self.layout != Layout::Users;
-        Ok(Formula {
-            tree: plan.bind(&if is_date { tree.in_arithmetic() } else { tree })?,
-            readings,
-        })
+        let tree = if is_date { tree.in_arithmetic() } else { tree };
+        // Its functions of times get the query's calendar.
+        Ok(Formula { tree: plan.bind(&tree)?, readings })
     }
 }
 

@@ -59,7 +59,8 @@ impl Checks<'_> {
         let parts = value.parts();
         let mut texts = parts.iter().filter_map(|it| it.constant());
         let warning = if value.regex_source().is_some_and(|it| it.contains('\u{8}')) {
-            Some(r"a regular expression has a backspace, which is what \b means in JSON and between TOML's double quotes; write \\b".to_owned())
+            let fact = "a regular expression has a backspace";
+            Some(format!(r"{fact}, which is what \b means in JSON and TOML; write \\b"))
         } else if value.is_arithmetic() {
             texts.find(|it| Number::parse(it.as_bytes()).is_none()).map(|text| {
                 let fix = if is_day(text) {

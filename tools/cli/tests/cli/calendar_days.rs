@@ -62,8 +62,8 @@ fn a_function_of_a_measure_follows_the_zone() {
     ] {
         assert_eq!(sandbox.json(&format!("audience idx '{test}' --strict"))["users"], 1, "{test}");
     }
-    sandbox.write("own.toml", "[reports.late]\nkind = 'count'\nmeasures = 'm=case when max(time()) > 2026-11-01 then 1 else 0 end'\n");
-    assert_eq!(sandbox.json("report idx late --definitions own.toml")["measures"]["m"], 1);
+    let late = "count idx --measure 'm=case when max(time()) > 2026-11-01 then 1 else 0 end'";
+    assert_eq!(sandbox.json(late)["measures"]["m"], 1);
     let count =
         "count idx --measure 'hour=hour_of_day(min(time()))' --measure 'day=day(min(time()))'";
     assert_eq!(sandbox.json(count)["measures"], json!({"hour": 23, "day": 1_772_859_600}));

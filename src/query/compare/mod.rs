@@ -2,19 +2,18 @@
 //!
 //! No evaluator knows of it. Whoever answers a query, whole or from partials, answers a second one.
 
+mod warnings;
+
 use foldhash::HashMap;
 
 use super::aggregate::{MANY_GROUPS, Wanted};
 use super::evaluator::{Context, Evaluator};
 use super::explain::{Sample, conclude};
 use super::run::{Job, dispatch};
-use crate::expr::Operand;
 use crate::index::View;
 use crate::time::Periods;
-use crate::{
-    Answer, Control, Duration, Figures, Group, Index, KeySpec, Period, Previous, Query, Result,
-    TimeRange, Timestamp,
-};
+use crate::{Answer, Control, Figures, Group, Index, Period, Previous, Query, Result, Timestamp};
+use warnings::{misaligned, uncovered, unfinished, vanished};
 
 impl Index {
     /// The query that `query` is compared with, if any. It keeps every group, since those that are
@@ -144,97 +143,4 @@ fn fill(groups: &mut [Group], found: Vec<Group>, control: &Control) -> Result<()
         }
     }
     Ok(())
-}
-
-/// The groups are those of the current range, so an outage would leave no row.
-fn vanished(context: Context<'_>, current: &Answer, previous: &Previous) -> Option<String> {
-    // Small groups come and go all the time, and so do the values of a key that has many.
-    const MIN_SIZE: u64 = 20;
-    const MAX_GROUPS: usize = 30;
-    let size = |figures: &Figures| match figures {
-        Figures::Count(count) => count.events,
-        Figures::Sessions(sessions) => sessions.sessions,
-        Figures::Funnel { steps, .. } => steps.first().map_or(0, |step| step.count),
-        _ => 0,
-    };
-    let groups = previous.groups.as_ref().filter(|it| it.len() <= MAX_GROUPS)?;
-    let all = size(&previous.total);
-    let hidden = all.saturating_sub(groups.iter().map(|group| size(&group.figures)).sum());
-    let reads_clock = |key: &KeySpec| {
-        let is_clock = |it: &&Operand| matches!(it, Operand::Time | Operand::Period(_));
-        context.blank.bind(&key.value()).is_ok_and(|it| it.nodes().iter().any(is_clock))
-    };
-    let is_outage = current.left_off == 0
-        && hidden >= MIN_SIZE.max(all / 10)
-        && !context.query.by().iter().any(reads_clock);
-    is_outage.then(|| {
-        format!(
-            "{}% of the previous range is in groups that have nothing in this one, and so are not \
-             shown; to see them, ask for the previous range alone",
-            100 * hidden / all
-        )
-    })
-}
-
-/// Without this warning, days that the log lacks would pass for growth.
-fn uncovered(previous: Context<'_>) -> Result<Option<String>> {
-    let Some(from) = previous.range.from else { return Ok(None) };
-    let covered = previous.coverage()?.from;
-    let [start, data] = [from, covered].map(|time| previous.range.zone.format(time));
-    Ok((from < covered).then(|| {
-        format!(
-            "the previous range starts at {start} and the data only at {data}, so its figures are \
-             too low; compare a shorter or later range"
-        )
-    }))
-}
-
-/// And days that are yet to come would pass for a fall.
-fn unfinished(index: &Index, current: &TimeRange) -> Result<Option<String>> {
-    let Some(before) = current.before else { return Ok(None) };
-    let data = index.coverage(&TimeRange { from: None, ..current.clone() })?.before;
-    Ok((data < before && index.newest_time(&current.calendar())?.is_some()).then(|| {
-        let [end, data] = [before, data].map(|time| current.zone.format(time));
-        format!(
-            "the range ends at {end} and the data already at {data}, so its figures are too low \
-             beside the previous range's; compare a shorter or earlier range"
-        )
-    }))
-}
-
-/// Periods are paired by their places, so a whole month may be set against three days of another.
-fn misaligned(
-    previous: Context<'_>,
-    keys: &[(usize, Period)],
-    current: &TimeRange,
-) -> Result<Option<String>> {
-    let Some((earlier, later)) = previous.range.from.zip(previous.range.before) else {
-        return Ok(None);
-    };
-    let calendar = previous.range.calendar();
-    let own = if let Query::Trend(trend) = previous.query { Some(trend.period) } else { None };
-    let periods = || own.into_iter().chain(keys.iter().map(|&(_, period)| period));
-    let is_misaligned = |&period: &Period| {
-        let [a, b] = [earlier, later].map(|time| time.since(calendar.period_start(period, time)).0);
-        // A change of the clocks moves one of them by up to an hour within a longer period.
-        a.abs_diff(b) > Duration::from_secs(if period == Period::Hour { 0 } else { 3600 }).0
-    };
-    if let Some(period) = periods().find(is_misaligned) {
-        return Ok(Some(format!(
-            "the two ranges start at different points of their {period}s, so each {period} is set \
-             against a longer or shorter part of another; compare their totals, or give the range \
-             a length of whole hours, days or weeks, to suit the period"
-        )));
-    }
-    if periods().all(|period| period != Period::Hour) {
-        return Ok(None);
-    }
-    let end = previous.index.coverage(current)?.before;
-    Ok(calendar.next_change(earlier).filter(|&change| change < end).map(|change| {
-        format!(
-            "the clocks change at {}, so later hours of that range are set against other hours of \
-             the day; compare their totals or their days",
-            current.zone.format(change)
-        )
-    }))
 }
