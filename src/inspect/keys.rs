@@ -98,7 +98,10 @@ impl Index {
         })?;
         report.greatest = report.least.as_ref().map(|_| greatest);
         sort::keep_least(&mut report.top, top, |it| (!it.events).into(), most_events_first);
-        let places = report.top.iter().map(|key| key.value.as_str()).zip(0..).collect();
+        let places = HashMap::from_iter(report.top.iter().map(|key| key.value.as_str()).zip(0..));
+        if places.len() < report.top.len() {
+            return Err(self.damaged("a column has a key twice".to_owned()));
+        }
         let users = self.count_key_users(name, &places)?;
         report.top.iter_mut().zip(users).for_each(|(key, users)| key.users = users);
         Ok(report)

@@ -15,6 +15,7 @@ const USERS: (u32, u32) = (NO_COLUMN, 0x101);
 const GAP_OFFSETS: (u32, u32) = (NO_COLUMN, 0x202);
 const BUCKETS: (u32, u32) = (NO_COLUMN, 0x204);
 const DEAD_ROWS: (u32, u32) = (NO_COLUMN, 0x105);
+const KEYS: u32 = 0x411;
 
 /// The sample, with a change to one section of a file.
 fn forged(name: &str, place: (u32, u32), change: impl FnOnce(&mut Vec<u8>)) -> Sample {
@@ -65,6 +66,16 @@ fn verify_checks_the_offsets_and_counts_of_a_bitmap_which_the_roaring_crate_igno
         assert!(RoaringBitmap::deserialize_from(&bytes[..]).is_ok());
         assert!(!check(&bytes));
     }
+}
+
+#[test]
+fn inspect_refuses_a_dictionary_that_has_a_key_twice() {
+    let mut segment = Container::decode(&VARIED.files[VARIED.names(".seg")[0]]).unwrap();
+    let mut dictionaries = segment.sections.iter_mut().filter(|(place, _)| place.1 == KEYS);
+    let (_, keys) = dictionaries.find(|it| it.1.windows(3).any(|it| it == b"os0")).unwrap();
+    // Each later key stores only its digit.
+    *keys.iter_mut().rfind(|byte| **byte == b'2').unwrap() = b'0';
+    assert_fails(Index::from_bytes(segment.encode()).unwrap().inspect(), "damaged", "a key twice");
 }
 
 #[test]
