@@ -54,7 +54,8 @@ def figures(document: Json, result: Json) -> Figures:
 def rows(document: Json, result: Json) -> Iterator[Json]:
     if "list" in document:
         for row in result["rows"]:
-            yield {"name": [row["user"]], "listed": row.get("depth") or row.get("events") or 1}
+            listed = row.get("depth") or row.get("events") or row.get("sum(price, pay)") or 1
+            yield {"name": [row["user"]], "listed": listed}
     elif document["kind"] == "trend":
         for series in result["series"]:
             for period, value in zip(result["periods"], series["values"], strict=True):

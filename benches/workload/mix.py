@@ -8,7 +8,16 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from answers import Json
-from vocabulary import AGE, AGE_IN_DAYS, INTERRUPTIONS, JOURNEY, SIDE_EVENTS, WITH_ITEM, Vocabulary
+from vocabulary import (
+    AGE,
+    AGE_IN_DAYS,
+    INTERRUPTIONS,
+    JOURNEY,
+    SIDE_EVENTS,
+    SPEND,
+    WITH_ITEM,
+    Vocabulary,
+)
 
 T = TypeVar("T")
 
@@ -160,6 +169,7 @@ def audience(words: Vocabulary, turn: int) -> Json:
         words.dates,
         lambda: {"by": [words.pick(["tag.days", "tag.orders"])]},
         lambda: {"expr": f"did(pay) and ({words.audience()})", "list": True},
+        lambda: {"expr": f"did(pay) and ({words.audience()})", "list": True, "with": [SPEND]},
     )
     return {"kind": "audience", "expr": words.audience(), **variant}
 
@@ -315,6 +325,8 @@ def several_columns(words: Vocabulary, turn: int) -> Json:
         lambda: {**by, "measures": ["revenue=sum(case when pay then price else 0 end)"]},
         lambda: {**by, "where": f"{words.pick(WITH_ITEM)} and item < column(price)"},
         lambda: {**by, "where": f"{words.pick(WITH_ITEM)} and price / item > 0.5"},
+        lambda: {**by, "where": f"{words.pick(WITH_ITEM)} and abs(price - item) < 50"},
+        lambda: {"where": words.pick(WITH_ITEM), "by": ["round(price, -1)"]},
     )
     return {"kind": "count", **variant}
 
@@ -335,7 +347,7 @@ KINDS = {
     many_values: 10,
     many_groups: 5,
     ages: 5,
-    several_columns: 4,
+    several_columns: 6,
 }
 SIZE = sum(KINDS.values())
 

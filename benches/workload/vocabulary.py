@@ -29,6 +29,7 @@ CLEANED = ["upper(os)", "case when os in (android, ios) then 'mobile' else os en
 FIRST_TIME = "first_touch(time())"
 AGE = f"time() - {FIRST_TIME}"
 AGE_IN_DAYS = f"days_between({FIRST_TIME}, time())"
+SPEND = "sum(price, pay)"
 CLOCK = ["hour_of_day()", "weekday()"]
 
 

@@ -1,5 +1,7 @@
 //! Exact arithmetic on decimal numbers that are written as text.
 
+use std::cmp::Ordering;
+
 use num_bigint::{BigInt, Sign};
 
 use crate::limits::MAX_NUMBER_DIGITS;
@@ -55,24 +57,48 @@ impl Operator {
     }
 }
 
-/// The greatest multiple of `width`, a positive number, that is at most `value`.
-pub(super) fn bucket(value: &str, width: &str) -> Result<Option<String>> {
-    match aligned_small(value, width) {
-        Some((value, width, scale)) => {
-            Ok(Some(written_units(value - value.rem_euclid(width), scale)))
-        }
-        None => bucket_of_any(value, width),
+/// Which multiple a number is rounded to.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Toward {
+    /// The greatest that is at most the number.
+    Below,
+    /// Of two that are as near, the one further from zero.
+    Nearest,
+}
+
+impl Toward {
+    /// Whether it is the multiple above, given how the way to the one below compares with the way there.
+    #[inline(always)]
+    pub fn is_above(self, ways: Ordering, is_negative: bool) -> bool {
+        matches!(self, Toward::Nearest) && (ways.is_gt() || ways.is_eq() && !is_negative)
     }
 }
 
-fn bucket_of_any(value: &str, width: &str) -> Result<Option<String>> {
+/// Rounds `value` to a multiple of `width`, a positive number.
+pub(super) fn to_multiple(value: &str, width: &str, toward: Toward) -> Result<Option<String>> {
+    let small = aligned_small(value, width).and_then(|(value, width, scale)| {
+        let rest = value.rem_euclid(width);
+        let step = if toward.is_above(rest.cmp(&(width - rest)), value < 0) { width } else { 0 };
+        Some(written_units(value.checked_add(step - rest)?, scale))
+    });
+    small.map_or_else(|| any_to_multiple(value, width, toward), |text| Ok(Some(text)))
+}
+
+fn any_to_multiple(value: &str, width: &str, toward: Toward) -> Result<Option<String>> {
     let Some((value, width)) = Exact::parse(value)?.zip(Exact::parse(width)?) else {
         return Ok(None);
     };
     let (value, width, scale) = aligned(value, width);
     let remainder = &value % &width;
-    let excess = if remainder.sign() == Sign::Minus { remainder + width } else { remainder };
-    Exact { units: value - excess, scale }.written().map(Some)
+    let rest = if remainder.sign() == Sign::Minus { remainder + &width } else { remainder };
+    let is_above = toward.is_above(rest.cmp(&(&width - &rest)), value.sign() == Sign::Minus);
+    let below = value - rest;
+    Exact { units: if is_above { below + width } else { below }, scale }.written().map(Some)
+}
+
+pub(super) fn abs(value: &str) -> Result<Option<String>> {
+    let is_negative = Number::parse(value.as_bytes()).is_some_and(|it| it.negative);
+    if is_negative { Operator::Subtract } else { Operator::Add }.apply("0", value)
 }
 
 /// `units` divided by ten to the power of `scale`.
@@ -161,7 +187,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::Operator::*;
-    use super::{bucket, bucket_of_any};
+    use super::{Toward, any_to_multiple, to_multiple};
 
     const NUMBER: &str =
         "-?(0|9{15,20}|[0-9]{1,3}|[0-9]{1,20})(\\.0{0,18}[0-9]{0,4})?(e-?1?[0-9])?";
@@ -175,7 +201,9 @@ mod tests {
                 prop_assert_eq!(operator.apply(&left, &right)?, operator.apply_to_any(&left, &right)?);
             }
             if right.parse::<f64>()? > 0.0 {
-                prop_assert_eq!(bucket(&left, &right)?, bucket_of_any(&left, &right)?);
+                for it in [Toward::Below, Toward::Nearest] {
+                    prop_assert_eq!(to_multiple(&left, &right, it)?, any_to_multiple(&left, &right, it)?);
+                }
             }
         }
     }

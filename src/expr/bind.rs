@@ -279,7 +279,7 @@ impl<'a> Binder<'a> {
                 arguments = arguments.into_iter().map(|it| it.in_seconds(calendar)).collect();
                 function.clone()
             }
-            Function::Arithmetic(_) | Function::Bucket(_) => {
+            _ if function.is_arithmetic() => {
                 let number = |it: Operand| if it.is_time() { it.in_seconds(calendar) } else { it };
                 arguments = arguments.into_iter().map(number).collect();
                 function.clone()

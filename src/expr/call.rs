@@ -16,9 +16,12 @@ use crate::time::Calendar;
 use crate::value::Number;
 use crate::{Duration, Period, text};
 
-const FUNCTIONS: &str = "bucket, coalesce, column, concat, day, days_between, first_touch, hour, \
-    hour_of_day, last_touch, lower, month, quarter, regexp_extract, regexp_replace, split_part, \
-    time, trim, upper, url_host, url_param, url_path, user, week, weekday, year";
+const FUNCTIONS: &str = "abs, bucket, coalesce, column, concat, day, days_between, first_touch, \
+    hour, hour_of_day, last_touch, lower, month, quarter, regexp_extract, regexp_replace, round, \
+    split_part, time, trim, upper, url_host, url_param, url_path, user, week, weekday, year";
+
+/// Any 64-bit number has this many places on either side of its point.
+const MAX_PLACES: i8 = 18;
 
 /// Whether `input` starts with a word that touches a bracket, or a function's name and a bracket.
 pub(super) fn starts_call(mut input: &str) -> bool {
@@ -64,6 +67,8 @@ pub(super) fn call(input: &mut &str, depth: usize) -> Parsed<Operand> {
         "regexp_extract" => of(argument(input)?, regexp_extract(input)?),
         "regexp_replace" => of(argument(input)?, regexp_replace(input)?),
         "bucket" => of(argument(input)?, bucket(input)?),
+        "round" => of(argument(input)?, round(input)?),
+        "abs" => of(argument(input)?, Function::Abs),
         "days_between" => {
             days_between(argument(input)?, next("the later time", argument).parse_next(input)?)
         }
@@ -95,10 +100,8 @@ fn days_between(from: Operand, to: Operand) -> Operand {
         }
         time => midnight(time),
     });
-    let to_noon = Function::Arithmetic(vec![Operator::Subtract, Operator::Add]);
-    let seconds = Operand::Call(to_noon, vec![to, from, Operand::text("43200")]);
-    let days = Operand::quotient([seconds, Operand::text("86400")]);
-    Operand::Call(Function::Bucket("1".to_owned()), vec![days])
+    let seconds = Operand::Call(Function::Arithmetic(vec![Operator::Subtract]), vec![to, from]);
+    Operand::Call(Function::Round(0), vec![Operand::quotient([seconds, Operand::text("86400")])])
 }
 
 fn unknown(name: &str) -> String {
@@ -113,9 +116,8 @@ fn unknown(name: &str) -> String {
         _ if matches!(name, "datediff" | "date_diff") => {
             "for days, write days_between(…).".to_owned()
         }
-        _ if matches!(name, "floor" | "round") => {
-            "bucket(v, 1) rounds down, and bucket(v + 0.5, 1) to the nearest.".to_owned()
-        }
+        _ if name == "floor" => "bucket(v, 1) rounds down.".to_owned(),
+        _ if matches!(name, "ceil" | "ceiling") => "0 - bucket(0 - v, 1) rounds up.".to_owned(),
         Some(near) => format!("did you mean {near}?"),
         None => "put quotes around a name with brackets.".to_owned(),
     };
@@ -177,6 +179,13 @@ fn bucket(input: &mut &str) -> Parsed<Function> {
     let is_positive = |word: &str| Number::parse(word.as_bytes()) > Number::parse(b"0");
     let width = next("the buckets' width, a positive number", word.verify(is_positive));
     width.map(|width: &str| Function::Bucket(width.to_owned())).parse_next(input)
+}
+
+fn round(input: &mut &str) -> Parsed<Function> {
+    let places = word.verify_map(|word: &str| word.parse::<i8>().ok());
+    let places = places.verify(|places| (-MAX_PLACES..=MAX_PLACES).contains(places));
+    let places = opt(preceded(symbol(","), expect("the decimal places, from -18 to 18", places)));
+    places.map(|places| Function::Round(-places.unwrap_or(0))).parse_next(input)
 }
 
 pub(super) fn window(input: &mut &str) -> Parsed<Duration> {

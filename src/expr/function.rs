@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::arithmetic::{self, Operator};
+use super::arithmetic::{self, Operator, Toward, to_multiple};
 use super::regex::{Regex, Regexes, Replacement};
 use super::relation::Relation;
 use super::url;
@@ -29,6 +29,9 @@ pub(crate) enum Function {
     Extract(Regex, usize),
     Replace(Regex, Replacement),
     Bucket(String),
+    /// To the nearest multiple of ten to this power.
+    Round(i8),
+    Abs,
     /// Reads a written time. The calendar is the query's once the value is bound.
     Clock(Reading, Calendar),
     Concat,
@@ -68,6 +71,8 @@ impl Function {
             Function::Extract(..) => "regexp_extract",
             Function::Replace(..) => "regexp_replace",
             Function::Bucket(_) => "bucket",
+            Function::Round(_) => "round",
+            Function::Abs => "abs",
             Function::Clock(Reading::HourOfDay, _) => "hour_of_day",
             Function::Clock(Reading::Weekday, _) => "weekday",
             Function::Clock(Reading::Time, _) => "time",
@@ -79,8 +84,18 @@ impl Function {
     }
 
     pub(super) fn has_literals(&self) -> bool {
-        matches!(self, Function::SplitPart(..) | Function::UrlParam(_) | Function::Bucket(_))
+        matches!(self, Function::SplitPart(..) | Function::UrlParam(_))
+            || self.rounds()
             || self.regex().is_some()
+    }
+
+    /// Whether it takes numbers and gives one.
+    pub(super) fn is_arithmetic(&self) -> bool {
+        matches!(self, Function::Arithmetic(_) | Function::Abs) || self.rounds()
+    }
+
+    pub(super) fn rounds(&self) -> bool {
+        matches!(self, Function::Bucket(_) | Function::Round(_))
     }
 
     pub(super) fn regex(&self) -> Option<&Regex> {
@@ -109,7 +124,7 @@ impl Function {
     pub fn is_scale(&self) -> bool {
         match self {
             Function::Clock(reading, _) => *reading != Reading::Time,
-            other => matches!(other, Function::Bucket(_)),
+            other => other.rounds(),
         }
     }
 
@@ -135,7 +150,11 @@ impl Function {
             }
             Function::Extract(regex, group) => regex.extract(text, *group)?.map(Cow::from),
             Function::Replace(regex, with) => Some(regex.replace(text, with)?.into()),
-            Function::Bucket(width) => arithmetic::bucket(text, width)?.map(Cow::from),
+            Function::Bucket(width) => to_multiple(text, width, Toward::Below)?.map(Cow::from),
+            Function::Round(power) => {
+                to_multiple(text, &format!("1e{power}"), Toward::Nearest)?.map(Cow::from)
+            }
+            Function::Abs => arithmetic::abs(text)?.map(Cow::from),
             Function::Clock(reading, calendar) => reading.of(text, calendar).map(Cow::from),
             _ => unreachable!("it has several arguments"),
         };

@@ -6,11 +6,11 @@ use std::str::FromStr;
 use winnow::Parser;
 use winnow::combinator::{alt, delimited};
 
-use super::Operand;
 use super::function::Function;
 use super::parse::{close, named};
 use super::token::{Parsed, expect, keyword, parse_all, symbol, word};
 use super::value::{is_computed, subject};
+use super::{Measure, Operand};
 use crate::text::serde_as_text;
 use crate::{Error, Period, Result};
 
@@ -62,6 +62,12 @@ impl KeySpec {
     /// Its tree, if it is a measure of each user.
     pub(crate) fn measure(&self) -> Option<&Operand> {
         if let Key::Value(tree) = &self.key { tree.is_measure().then_some(tree) } else { None }
+    }
+
+    /// The same as a figure, if its values are numbers.
+    pub(crate) fn figure(&self) -> Option<Measure> {
+        let tree = self.measure().filter(|tree| tree.is_number())?;
+        Some(Measure::unnamed(&self.source, tree))
     }
 
     pub(crate) fn value(&self) -> Operand {

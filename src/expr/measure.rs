@@ -38,6 +38,10 @@ impl Measure {
         self.name.as_deref().unwrap_or(&self.source)
     }
 
+    pub(super) fn unnamed(source: &str, tree: &Operand) -> Measure {
+        Measure { source: source.to_owned(), name: None, tree: tree.clone() }
+    }
+
     pub(crate) fn tree(&self) -> &Operand {
         &self.tree
     }
@@ -60,7 +64,7 @@ impl Measure {
                 Operand::Call(Function::Arithmetic(all), _) if all.contains(&Operator::Divide) => {
                     true
                 }
-                Operand::Call(Function::Bucket(_), _) => false,
+                Operand::Call(function, _) if function.rounds() => false,
                 Operand::Call(_, arguments) => arguments.iter().any(divides),
                 _ => false,
             }

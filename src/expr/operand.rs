@@ -127,13 +127,29 @@ impl Operand {
     }
 
     pub fn is_arithmetic(&self) -> bool {
-        matches!(self, Operand::Call(Function::Arithmetic(_) | Function::Bucket(_), _))
+        matches!(self, Operand::Call(function, _) if function.is_arithmetic())
     }
 
     /// If it is a sum or a product, its terms and the operators between them, which apply from the left.
     pub fn terms(&self) -> Option<(&[Operator], &[Operand])> {
         let Operand::Call(Function::Arithmetic(operators), terms) = self else { return None };
         Some((operators, terms))
+    }
+
+    /// The value that it rounds to the nearest whole number, if that is what it does.
+    pub fn rounded_to_whole(&self) -> Option<&Operand> {
+        match self {
+            Operand::Call(Function::Round(0), of) => of.first(),
+            Operand::Call(Function::Bucket(_), of) => match of[0].terms()? {
+                ([Operator::Add], [value, half] | [half, value])
+                    if half.constant() == Some("0.5") =>
+                {
+                    Some(value)
+                }
+                _ => None,
+            },
+            _ => None,
+        }
     }
 
     /// The two values that it is the difference of, if it is that.

@@ -7,13 +7,14 @@ use serde::de::DeserializeOwned;
 
 use super::aggregate::{Merge, Wanted};
 use super::audience::Members;
+use super::audience::UserMeasure;
 use super::executor::{Executor, HeapSize};
 use super::scan::{Chunk, Plan};
+use super::with::kind_of;
 use crate::format::UserNumber;
 use crate::tags::TagView;
 use crate::{
-    Answer, Cell, CellKind, Control, IdKind, Index, KeySpec, Period, Query, Result, Stats, Table,
-    TimeRange, UserId,
+    Answer, Cell, Control, Index, KeySpec, Period, Query, Result, Stats, Table, TimeRange, UserId,
 };
 
 /// One kind of query.
@@ -121,9 +122,7 @@ impl Context<'_> {
     /// The columns of the list, those of `with` included.
     pub(super) fn list(&self, evaluator: &impl Evaluator) -> Option<Table> {
         let own = evaluator.list()?.columns.into_iter().map(|it| (it.name, it.kind));
-        let added = self.about_users().map(|key| {
-            (key.to_string(), if key.is_anonymous() { CellKind::Flag } else { CellKind::Text })
-        });
+        let added = self.about_users().map(|key| (key.to_string(), kind_of(key)));
         Some(Table::new(own.chain(added), self.range.zone.clone()))
     }
 
@@ -137,15 +136,8 @@ impl Context<'_> {
         let (users, mut rows): (Vec<u32>, Vec<Vec<Cell>>) =
             rows.0.into_iter().map(|(user, cells)| (user.0, cells)).unzip();
         for key in self.about_users() {
-            if key.is_anonymous() {
-                let ids = self.index.ids_of(shard, users.iter().copied().map(UserNumber))?;
-                for (row, id) in rows.iter_mut().zip(ids) {
-                    row.push((id.kind == IdKind::Device).into());
-                }
-                continue;
-            }
-            let texts = self.of_users(key.key(), (shard, &users), control)?;
-            rows.iter_mut().zip(texts).for_each(|(row, text)| row.push(text.into()));
+            let cells = self.of_users(key, (shard, &users), control)?;
+            rows.iter_mut().zip(cells).for_each(|(row, cell)| row.push(cell));
         }
         Ok(rows)
     }
@@ -153,7 +145,13 @@ impl Context<'_> {
     /// Checks that the query's tags exist, and returns the warnings about them.
     pub(super) fn tag_warnings(&self, plan: &Plan) -> Result<Vec<String>> {
         let mut with = self.plan();
-        with.keys(self.about_users().filter(|key| !key.is_anonymous()))?;
+        for key in self.about_users().filter(|key| !key.is_anonymous()) {
+            match key.measure() {
+                // A fault in it must show even if the list is empty.
+                Some(tree) => _ = UserMeasure::new(self.plan(), tree)?,
+                None => _ = with.key(key.key())?,
+            }
+        }
         let audience = self.members.iter().flat_map(|members| members.tags());
         self.tags.warnings(plan.tags().chain(with.tags()).chain(audience))
     }

@@ -6,22 +6,54 @@ use foldhash::HashMap;
 use roaring::RoaringBitmap;
 
 use super::Context;
+use super::audience::UserMeasure;
 use super::executor::{Executor, Workers};
 use super::scan::{Chunk, Selection};
-use crate::expr::Key;
-use crate::{Control, Result};
+use crate::expr::{Key, Operand};
+use crate::format::UserNumber;
+use crate::kernels::map;
+use crate::{Cell, CellKind, Control, Heading, IdKind, KeySpec, Result};
+
+/// The kind of the cells that a key adds.
+pub(super) fn kind_of(key: &KeySpec) -> CellKind {
+    match key.figure() {
+        Some(measure) => Heading::of(&measure).kind,
+        None if key.is_anonymous() => CellKind::Flag,
+        None => CellKind::Text,
+    }
+}
 
 impl Context<'_> {
-    /// The text of a key for each of some users of a shard.
+    /// The cell that a key adds for each of some users of a shard.
     pub(super) fn of_users(
         &self,
-        key: &Key,
+        key: &KeySpec,
         (shard, users): (usize, &[u32]),
         control: &Control,
-    ) -> Result<Vec<Option<String>>> {
-        let Some((value, tag)) = key.of_one_tag() else {
-            return self.on_last_events(key, (shard, users), control);
+    ) -> Result<Vec<Cell>> {
+        if key.is_anonymous() {
+            let ids = self.index.ids_of(shard, users.iter().copied().map(UserNumber))?;
+            return Ok(map(ids, |id| (id.kind == IdKind::Device).into()));
+        }
+        let admit = |_| Ok(Some(RoaringBitmap::from_iter(users)));
+        let mut executor = Executor::new(self.index, shard..shard + 1, control).admitting(&admit);
+        executor.tags = Some(self.tags);
+        if let Some(tree) = key.measure() {
+            return UserMeasure::new(self.plan(), tree)?.cells(&executor, users, kind_of(key));
+        }
+        let texts = match key.key().of_one_tag() {
+            Some(value) => self.of_tag(value, shard, users)?,
+            None => self.on_last_events(&executor, key.key(), users)?,
         };
+        Ok(map(texts, Cell::from))
+    }
+
+    fn of_tag(
+        &self,
+        (value, tag): (&Operand, &str),
+        shard: usize,
+        users: &[u32],
+    ) -> Result<Vec<Option<String>>> {
         let (value, table) = (self.plan().bind(value)?, self.tags.table(shard, tag)?);
         let Some(column) = table.as_ref().map_or(Ok(None), |table| table.column(tag))? else {
             return Ok(vec![value.apply(None)?.map(Cow::into_owned); users.len()]);
@@ -36,17 +68,13 @@ impl Context<'_> {
     /// Reads the key on each user's last event before the end of the range.
     fn on_last_events(
         &self,
+        executor: &Executor<'_>,
         key: &Key,
-        (shard, users): (usize, &[u32]),
-        control: &Control,
+        users: &[u32],
     ) -> Result<Vec<Option<String>>> {
         let mut plan = self.plan();
         plan.span.from = None;
         let (events, key) = (plan.select_span(Selection::ALL, plan.span), plan.key(key)?);
-        let admit = |_| Ok(Some(RoaringBitmap::from_iter(users)));
-        let mut executor = Executor::new(self.index, shard..shard + 1, control).admitting(&admit);
-        executor.tags = Some(self.tags);
-
         let visit = |(): &mut (), chunk: &Chunk<'_>| {
             let batch = chunk.batch_of(&chunk.users_with(events)?)?;
             let lasts = batch.each_user().lasts(batch.selection(events)?).to_vec();

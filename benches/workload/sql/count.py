@@ -5,6 +5,7 @@ from sql import pattern, touches
 from sql.expression import AudienceParser
 from sql.measures import Measure, names, row_name
 from sql.scope import Scope, all_of, largest
+from vocabulary import SPEND
 
 
 def forms(document: Json, scope: Scope) -> list[str]:
@@ -62,6 +63,12 @@ def audience_forms(document: Json, scope: Scope) -> list[str]:
         return pattern.audience_forms(term[1], scope)
     matches = AudienceParser(document["expr"], scope.span).parse().holds
     members = f"FROM {scope.tables.users} WHERE {all_of(matches, scope.audience)}"
+    if document.get("with") == [SPEND]:
+        return [
+            f"""SELECT [toString(user_id)] AS name, toFloat64(sum(price)) AS listed
+            FROM {scope.table} WHERE event = 'pay' AND user_id IN (SELECT user_id {members})
+            GROUP BY user_id"""
+        ]
     if document.get("list"):
         return [f"SELECT [toString(user_id)] AS name, 1 AS listed {members}"]
     if scope.measure:

@@ -68,6 +68,9 @@ COMPUTED = {
     "bucket(price, 50)": Computed(
         "if(price = 0, -1, intDiv(toInt32(price), 50) * 50)", "price", Column("Int32", "-1")
     ),
+    "round(price, -1)": Computed(
+        "if(price = 0, -1, toInt32(round(price, -1)))", "price", Column("Int32", "-1")
+    ),
     "price * 2": Computed("price * 2", "price", Column("Decimal(9, 2)", "0")),
     # Whole seconds will do for `<`. `touches.with_ages` adds the column.
     AGE: Computed("intDiv(age, 1000)", "event", Column("UInt32")),
@@ -76,6 +79,7 @@ COMPUTED = {
 # The mix's tests of two columns: what each asks, and where that is known.
 RELATIONS = {
     "item < column(price)": ("item < price", "item >= 0 AND price > 0"),
+    "abs(price - item) < 50": ("abs(price - item) < 50", "item >= 0 AND price > 0"),
     "price / item > 0.5": ("price * 2 > item", "item > 0 AND price > 0"),
 }
 

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use crate::expr::arithmetic::small_quotient;
+use crate::expr::arithmetic::{Toward, small_quotient};
 use crate::kernels::Bits;
 
 /// So many roundings to a double move a number by less than itself shifted this far.
@@ -13,8 +13,9 @@ pub(super) enum Action {
     Add,
     Subtract,
     Multiply,
-    /// Divides by a positive number, and rounds down.
-    Floor {
+    /// Divides by a positive number, and rounds to a whole one.
+    Whole {
+        toward: Toward,
         is_rounded: bool,
     },
     Compare {
@@ -52,14 +53,19 @@ impl Action {
                 Some((a, b)) => Some(i128::from(a) * i128::from(b)),
                 None => a.checked_mul(b),
             }),
-            Action::Floor { is_rounded } => each(sides, doubtful, |a, b| {
+            Action::Whole { toward, is_rounded } => each(sides, doubtful, |a, b| {
                 let (floor, rest) = match narrow(a, b) {
                     // It is missing or in doubt already.
                     _ if b <= 0 => return None,
                     Some((a, b)) => (a.div_euclid(b).into(), a.rem_euclid(b).into()),
                     None => (a.div_euclid(b), a.rem_euclid(b)),
                 };
-                (!(is_rounded && is_near(a, rest.min(b - rest) as u128))).then_some(floor)
+                let to_edge = match toward {
+                    Toward::Below => rest.min(b - rest) as u128,
+                    Toward::Nearest => rest.abs_diff(b - rest),
+                };
+                let whole = floor + i128::from(toward.is_above(rest.cmp(&(b - rest)), a < 0));
+                (!(is_rounded && is_near(a, to_edge))).then_some(whole)
             }),
             Action::Compare { order, is_rounded } => each(sides, doubtful, |a, b| {
                 (!(is_rounded && is_near(a, a.abs_diff(b)))).then_some((a.cmp(&b) == order).into())

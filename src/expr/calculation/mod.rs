@@ -47,6 +47,7 @@ enum Step {
     Constant(i128),
     Combine(Action),
     Not,
+    Abs,
 }
 
 impl Calculation {
@@ -73,11 +74,12 @@ impl Calculation {
         let count = |test: fn(&Step) -> bool| self.steps.iter().filter(|step| test(step)).count();
         let times =
             count(|it| matches!(it, Step::Read(it) if it.seconds_of() == Some(&Operand::Time)));
-        let equalities =
-            count(|it| matches!(it, Step::Combine(Action::Compare { order: Ordering::Equal, .. })));
+        let turns = count(|it| {
+            matches!(it, Step::Abs | Step::Combine(Action::Compare { order: Ordering::Equal, .. }))
+        });
         let edges =
-            count(|it| matches!(it, Step::Combine(Action::Floor { .. } | Action::Compare { .. })));
-        times == 1 && equalities == 0 && edges > 0 && !matches!(self.outcome, Outcome::Quotient)
+            count(|it| matches!(it, Step::Combine(Action::Whole { .. } | Action::Compare { .. })));
+        times == 1 && turns == 0 && edges > 0 && !matches!(self.outcome, Outcome::Quotient)
     }
 
     /// If so, it may be missing though its inputs are numbers. Such positions are left in doubt.
@@ -106,6 +108,11 @@ impl Calculation {
                     left
                 }
                 Step::Not => map(stack.pop().expect("it has a side"), |it| it ^ 1),
+                Step::Abs => {
+                    let list = stack.pop().expect("it has a side");
+                    doubtful |= &Bits::of(&list, |it| it == i128::MIN);
+                    map(list, i128::wrapping_abs)
+                }
             };
             stack.push(list);
         }
@@ -172,12 +179,14 @@ mod tests {
 
     const VALUES: &str = "x + y; x - y - 0.25; x * y; x * y * x - y; (x - y) * 1e3; \
         bucket(x - y, 7); bucket(x * y, 0.5); bucket((x - y) / 3, 1); bucket((x + y) / 60 / 0.7, 0.1); \
-        x / y; (x - y) / 7; bucket(x / y, 0.1); bucket(x / y * 100 / (x + y), 5)";
+        x / y; (x - y) / 7; bucket(x / y, 0.1); bucket(x / y * 100 / (x + y), 5); abs(x - y); \
+        round(x - y); round(x * y, -1); round(x / y, 1); round(abs(x / y) * 100, 2); abs(x - y) / 7";
     const CONDITIONS: &str = "x - y < 60; x - y >= 0; x * y between -1 and 7.5; x + y not in (0, 3); \
         (x - y) / 3 <= 0.3333333333333333; (x + y) / 10 = 0.3; (x - y) / 7 > 0 and (x - y) / 7 < 1; \
         x + 1 > column(y); x <= y * 2; x + 0 = column(y); x + 0 != y + 0; (x + y) / 3 < (y + x) / 6; \
         x * 1 between column(y) and 7; not (x - y > 1 or x - y < -1); x / y > 0.5; \
-        (x - y) / y * -100 between 0 and 50; x / y >= x / 2; 1 / (x * y) <= column(x)";
+        (x - y) / y * -100 between 0 and 50; x / y >= x / 2; 1 / (x * y) <= column(x); \
+        abs(x - y) < 2; abs((x - y) / y) <= 0.5; round((x + y) / 2) = 1";
     const NUMBER: &str =
         "-?([0-3]|60|[0-9]{1,3}|[0-9]{1,10}|[0-9]{15,20})(\\.(0|[0-9]|[0-9]{1,10}))?|tea";
 

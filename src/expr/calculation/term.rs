@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::ops::Bound;
 
 use super::{Action, Calculation, Outcome, Step};
-use crate::expr::arithmetic::Operator;
+use crate::expr::arithmetic::{Operator, Toward};
 use crate::expr::function::{FALSE, Function};
 use crate::expr::relation::Relation;
 use crate::expr::{Expr, Literal, Operand, Test};
@@ -73,13 +73,25 @@ impl Term {
         match value {
             Operand::Call(Function::Arithmetic(operators), terms) => Term::chain(operators, terms),
             Operand::Call(Function::Bucket(width), of) => {
-                let (of, width) = (Term::of(&of[0])?, Term::constant(width)?);
-                let floor = Action::Floor { is_rounded: of.divisor.is_some() };
-                let buckets = Term { scale: 0, ..of.aligned_with(width.clone(), floor)? };
-                buckets.operate(Operator::Multiply, width)
+                Term::of(&of[0])?.rounded(Term::constant(width)?, Toward::Below)
+            }
+            Operand::Call(Function::Round(power), of) => {
+                Term::of(&of[0])?.rounded(Term::constant(&format!("1e{power}"))?, Toward::Nearest)
+            }
+            Operand::Call(Function::Abs, of) => {
+                let mut term = Term::of(&of[0])?;
+                term.steps.push(Step::Abs);
+                Some(term)
             }
             _ => None,
         }
+    }
+
+    /// To a multiple of `width`.
+    fn rounded(self, width: Term, toward: Toward) -> Option<Term> {
+        let whole = Action::Whole { toward, is_rounded: self.divisor.is_some() };
+        let multiples = Term { scale: 0, ..self.aligned_with(width.clone(), whole)? };
+        multiples.operate(Operator::Multiply, width)
     }
 
     /// The first of some `terms`, and one more for each operator.

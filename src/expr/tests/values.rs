@@ -93,7 +93,7 @@ fn a_mistake_in_a_value_is_named() {
     let long = "a".repeat(MAX_VALUE_BYTES / 2 + 1);
     let many = Vec::from_iter((0..=MAX_REGEXES).map(|it| format!("regexp_extract(v, '{it}')")));
     for (value, text, part) in [
-        ("substr(v, 1)", "", "The functions are bucket, coalesce,"),
+        ("substr(v, 1)", "", "The functions are abs, bucket, coalesce,"),
         ("split_part(v, /, 2)", "", "at character 15: expected a separator in single quotes"),
         ("split_part(v, '/', 0)", "", "expected the part's number"),
         ("bucket(v, 0)", "", "a positive number"),

@@ -1,4 +1,6 @@
-//! A measure of each user's own events, as an audience's term or key.
+//! A measure of each user's own events, as an audience's term or key, or a column of a list.
+
+use foldhash::HashMap;
 
 use crate::expr::{Expr, Operand};
 use crate::interner::Interner;
@@ -7,7 +9,7 @@ use crate::query::aggregate::MANY_GROUPS;
 use crate::query::executor::{Executor, HeapSize};
 use crate::query::measure::{Formula, UserMeasures, UserSheet, Window};
 use crate::query::scan::{Chunk, Plan};
-use crate::{Cell, Control, Index, Reservation, Result};
+use crate::{Cell, CellKind, Control, Index, Reservation, Result};
 
 /// Users who have the same count below this share its text. Few have a greater one.
 const USUAL_COUNTS: usize = 256;
@@ -15,7 +17,7 @@ const USUAL_COUNTS: usize = 256;
 /// About what a distinct value takes, with its text.
 const BYTES_PER_VALUE: usize = 64;
 
-pub(super) struct UserMeasure(UserMeasures);
+pub(in crate::query) struct UserMeasure(UserMeasures);
 
 /// The values of a chunk's users who have an event that the measure reads.
 #[derive(Default)]
@@ -78,7 +80,7 @@ impl UserMeasure {
     }
 
     /// Numbers the values of a shard's users by their codes in `names`, which `held` pays for.
-    pub fn ordinals(
+    pub(super) fn ordinals(
         &self,
         (index, shard, control): (&Index, usize, &Control),
         (names, held): (&mut Interner, &Reservation),
@@ -105,6 +107,26 @@ impl UserMeasure {
             Ok(())
         })?;
         Ok(all)
+    }
+
+    /// A cell of some `kind` for each of some `users`, who are all that the executor admits.
+    pub fn cells(
+        &self,
+        executor: &Executor<'_>,
+        users: &[u32],
+        kind: CellKind,
+    ) -> Result<Vec<Cell>> {
+        let cell = |value: &Option<String>| Formula::cell_of(value.as_deref(), kind);
+        let visit = |chunk: &Chunk<'_>, found: UserSheet<'_>| {
+            found.read(|users, window| self.values(chunk, users, window))
+        };
+        let mut found = HashMap::default();
+        self.0.scan(executor, visit, |Values { numbers, codes, texts }| {
+            found.extend(numbers.into_iter().zip(map(codes, |it| cell(&texts[it as usize]))));
+            Ok(())
+        })?;
+        let others = cell(&Formula::text(&self.0.of_nobody(executor.control)?).map(Into::into));
+        Ok(map(users, |user| found.get(user).unwrap_or(&others).clone()))
     }
 
     fn values(&self, chunk: &Chunk<'_>, users: &[u32], window: &mut Window<'_>) -> Result<Values> {

@@ -11,7 +11,8 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use measured::{UserMeasure, UserOrdinals};
+pub(super) use measured::UserMeasure;
+use measured::UserOrdinals;
 pub(crate) use members::Members;
 use members::ShardMembers;
 

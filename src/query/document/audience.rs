@@ -22,8 +22,8 @@ options! {
         /// List the users, with a row for each.
         #[serde(skip_serializing_if = "is_default")]
         pub list: bool,
-        /// Add a column to the list: a tag, as in tag.email, or `anonymous`, which says whether the
-        /// id is a device's.
+        /// Add a column to the list: a tag, as in tag.email; a measure of the user, as in
+        /// "sum(price, pay)"; or `anonymous`, which says whether the id is a device's.
         #[serde(skip_serializing_if = "is_default")]
         #[schemars(extend("x-placeholder" = "TAG"))]
         pub with: Vec<KeySpec>,

@@ -43,8 +43,8 @@ funnel_options! {
         #[serde(skip_serializing_if = "is_default")]
         #[schemars(extend("x-placeholder" = "WHICH"))]
         pub list: Option<Listed>,
-        /// Add to the list: a tag, as in tag.email; `times`, which are those of the steps; or
-        /// `anonymous`, which says whether the id is a device's.
+        /// Add to the list: a tag, as in tag.email; a measure of the user, as in "sum(price, pay)";
+        /// `times`, which are those of the steps; or `anonymous`, which says whether the id is a device's.
         #[serde(skip_serializing_if = "is_default")]
         #[schemars(extend("x-placeholder" = "TAG"))]
         pub with: Vec<KeySpec>,

@@ -48,8 +48,8 @@ options! {
         #[serde(skip_serializing_if = "is_default")]
         #[schemars(extend("x-placeholder" = "WHICH"))]
         pub list: Option<Retained>,
-        /// Add a column to the list: a tag, as in tag.email, or `anonymous`, which says whether the
-        /// id is a device's.
+        /// Add a column to the list: a tag, as in tag.email; a measure of the user, as in
+        /// "sum(price, pay)"; or `anonymous`, which says whether the id is a device's.
         #[serde(skip_serializing_if = "is_default")]
         #[schemars(extend("x-placeholder" = "TAG"))]
         pub with: Vec<KeySpec>,

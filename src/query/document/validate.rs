@@ -139,10 +139,11 @@ pub(super) fn with(columns: &[KeySpec], is_list: bool) -> Result<()> {
     for key in columns {
         require!(!key.is_times(), "`with = times` gives the times of steps, so it needs a funnel");
         require!(
-            describes_user(key) || key.is_anonymous(),
-            "`with` describes users, so it takes tag.NAME, a touch or anonymous, not {key}"
+            describes_user(key) || key.measure().is_some() || key.is_anonymous(),
+            "`with` describes users, so it takes tag.NAME, a touch, a measure or anonymous, not {key}"
         );
     }
+    measures_of_users("with", columns.iter().filter_map(KeySpec::measure))?;
     keys("with", columns)
 }
 

@@ -139,6 +139,16 @@ impl Formula {
         })
     }
 
+    /// The cell of some `kind` that has a [`text`](Formula::text).
+    pub fn cell_of(text: Option<&str>, kind: CellKind) -> Cell {
+        match kind {
+            CellKind::Count => text.and_then(|it| it.parse().ok()).map_or(Cell::Null, Cell::Count),
+            CellKind::Float => float(text),
+            CellKind::Decimal => exact(text),
+            _ => text.map(str::to_owned).into(),
+        }
+    }
+
     /// A value as text, unless it is null.
     pub fn text(value: &Cell) -> Option<Cow<'_, str>> {
         (*value != Cell::Null).then(|| value.to_text(&Default::default()))

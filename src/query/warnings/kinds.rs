@@ -26,7 +26,7 @@ impl<'a> Checks<'a> {
         let (scope, span) = (context.query.scope(), Span::from(context.range));
         let field = |name, given: &'a Option<Expression>| Some(Place::Field(name, given.as_ref()?));
         let keyed = LazyCell::new(|| keyed_events(context.query));
-        checks.add_range(scope);
+        checks.add_range(scope)?;
         match context.query {
             Query::Funnel(query) => checks.add_funnel(query, span),
             Query::Explain(query) => {
@@ -64,12 +64,14 @@ impl<'a> Checks<'a> {
             }
             Query::Audience(query) => {
                 checks.add_audience(&query.expr, scope, span)?;
-                for key in &query.by {
-                    key.measure().inspect(|it| checks.add_user_measures(key.as_str(), it, span));
-                }
             }
         }
         for key in context.query.by().iter().chain(context.query.with()) {
+            // A pattern's `count(a)` is of its labels.
+            if let Some(tree) = key.measure().filter(|_| !matches!(context.query, Query::Match(_)))
+            {
+                checks.add_user_measures(key.as_str(), tree, span);
+            }
             checks.add_key(key, &keyed, span);
         }
         scope
@@ -325,7 +327,7 @@ impl Index {
 
         let mut warnings = tags.warnings(members.iter().flat_map(Members::tags))?;
         let mut checks = Checks::new(index, &tags, &plan);
-        checks.add_range(scope);
+        checks.add_range(scope)?;
         checks.add_filter(scope, None, span);
         scope
             .audience

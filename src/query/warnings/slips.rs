@@ -168,21 +168,26 @@ impl Checks<'_> {
             matches!(value.terms(), Some(([Operator::Divide], [difference, divisor]))
                 if divisor.constant() == Some("86400") && self.is_between_periods(difference))
         };
-        // It rounds the quotient, or measures elapsed hours.
-        let is_sound = |it: &&Operand| {
-            it.constant() == Some("0.5")
-                || self.plan.bind(it).is_ok_and(|it| it == Operand::Period(Period::Hour))
-        };
-        let segments = || self.index.manifest().segments();
-        let change = || self.plan.calendar.next_change(segments().map(|it| it.first).min()?);
-        let is_slip = nodes.iter().any(divides)
-            && change().is_some_and(|change| segments().any(|it| change <= it.last))
-            && !nodes.iter().any(is_sound);
+        let is_hour =
+            |it: &&Operand| self.plan.bind(it).is_ok_and(|it| it == Operand::Period(Period::Hour));
+        // A quotient is sound if it is rounded to the nearest day, or is of elapsed hours.
+        let rounded = Vec::from_iter(nodes.iter().filter_map(|it| it.rounded_to_whole()));
+        let is_unsound =
+            |it: &&Operand| divides(it) && !rounded.contains(it) && !it.nodes().iter().any(is_hour);
+        let is_slip = nodes.iter().any(is_unsound) && self.spans_clock_change();
         self.settle(is_slip.then(|| {
             "a day on which the clocks change does not have 86400 seconds; write \
              days_between(first, second)"
                 .to_owned()
         }));
+    }
+
+    /// It leaves any fault in the standing filter to the query.
+    fn spans_clock_change(&self) -> bool {
+        let (index, calendar) = (self.index, &self.plan.calendar);
+        let ends = (index.oldest_time(calendar), index.newest_time(calendar));
+        let (Ok(Some(oldest)), Ok(Some(newest))) = ends else { return false };
+        calendar.next_change(oldest).is_some_and(|change| change <= newest)
     }
 }
 

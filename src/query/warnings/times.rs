@@ -5,31 +5,32 @@ use std::ops::Bound;
 use super::Checks;
 use crate::expr::{ClockReading, Literal, Operand, Test};
 use crate::value::Number;
-use crate::{Duration, Moment, Period, Scope, Timestamp, Zone};
+use crate::{Duration, Moment, Period, Result, Scope, Timestamp, Zone};
 
 impl Checks<'_> {
-    pub(super) fn add_range(&mut self, scope: &Scope) {
+    pub(super) fn add_range(&mut self, scope: &Scope) -> Result<()> {
         for moment in [scope.from, scope.before].into_iter().flatten() {
             self.settled.extend(self.date_as_seconds(moment));
         }
         if scope.last.is_some() && scope.before.is_none() {
-            self.settled.extend(self.ends_in_future());
+            self.settled.extend(self.ends_in_future()?);
         }
+        Ok(())
     }
 
     /// One device with a wrong clock moves the last days to where nobody else is.
-    fn ends_in_future(&self) -> Option<String> {
+    fn ends_in_future(&self) -> Result<Option<String>> {
         const TWO_DAYS: i128 = 2 * 86_400_000_000_000;
-        let segments = || self.index.manifest().segments();
-        let (oldest, newest) =
-            (segments().map(|it| it.first).min()?, segments().map(|it| it.last).max()?);
-        let now = jiff::Timestamp::now().as_nanosecond();
-        (i128::from(oldest.0) < now && now + TWO_DAYS < newest.0.into()).then(|| {
+        let (calendar, now) = (&self.plan.calendar, jiff::Timestamp::now().as_nanosecond());
+        let newest = self.index.newest_time(calendar)?.filter(|it| now + TWO_DAYS < it.0.into());
+        let Some(newest) = newest else { return Ok(None) };
+        let oldest = self.index.oldest_time(calendar)?;
+        Ok(oldest.is_some_and(|it| i128::from(it.0) < now).then(|| {
             format!(
                 "`last` counts back from the newest event, which is in the future, at {newest}; set \
                  `before`, or delete such events"
             )
-        })
+        }))
     }
 
     /// Checks a test of a bound operand, if that is a time or is read from one.

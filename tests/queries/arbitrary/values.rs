@@ -65,6 +65,7 @@ pub fn number(clock: Clock, depth: u32) -> Values {
         3 => arithmetic(inner.clone(), &['+', '-', '*'], inner.clone()),
         1 => arithmetic(inner.clone(), &['/'], divisor.boxed()),
         1 => unary(&[Unary::Bucket(2.0), Unary::Bucket(0.5)], inner.clone()),
+        1 => unary(&[Unary::Round(0), Unary::Round(-1), Unary::Abs], inner.clone()),
         4 => choice(clock, inner, when(clock, depth)),
     ]
     .boxed()

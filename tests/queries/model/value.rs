@@ -45,6 +45,8 @@ pub enum Unary {
     HideDigits,
     Param(&'static str),
     Bucket(f64),
+    Round(i32),
+    Abs,
 }
 
 #[derive(Clone, Debug)]
@@ -89,6 +91,8 @@ impl Display for Computed {
                 Unary::HideDigits => write!(f, "regexp_replace({it}, '[0-9]', 'p')"),
                 Unary::Param(name) => write!(f, "url_param({it}, '{name}')"),
                 Unary::Bucket(width) => write!(f, "bucket({it}, {width})"),
+                Unary::Round(places) => write!(f, "round({it}, {places})"),
+                Unary::Abs => write!(f, "abs({it})"),
             },
             Computed::Concat(parts) => write!(f, "concat({})", list(parts)),
             Computed::Coalesce(parts) => write!(f, "coalesce({})", list(parts)),

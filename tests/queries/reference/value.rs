@@ -165,6 +165,13 @@ impl Unary {
             // The URLs in test logs have at most one parameter.
             Unary::Param(name) => Some(text.split_once(&format!("?{name}="))?.1.to_owned()),
             Unary::Bucket(width) => written((number(text)? / width).floor() * width),
+            Unary::Round(places @ 0..) => {
+                written((number(text)? * 10f64.powi(places)).round() / 10f64.powi(places))
+            }
+            Unary::Round(places) => {
+                written((number(text)? / 10f64.powi(-places)).round() * 10f64.powi(-places))
+            }
+            Unary::Abs => written(number(text)?.abs()),
         }
     }
 }

@@ -15,7 +15,7 @@ use crate::arbitrary::histories::history;
 use crate::arbitrary::logs::Crowd;
 use crate::arbitrary::queries::scope;
 use crate::arbitrary::{Clock, clock, logs, measures};
-use crate::check::{agree_on, run_cases, seeded};
+use crate::check::{agree_on, compare, run_cases, seeded};
 use crate::model::*;
 use crate::product;
 use crate::reference::Reference;
@@ -148,7 +148,7 @@ proptest! {
     }
 
     #[test]
-    fn derived_tags_are_the_measures_of_each_user(
+    fn derived_tags_and_lists_have_the_measures_of_each_user(
         (crowd, measures) in (crowd(), vec(measures::of_one_user(), 1..=4))
     ) {
         let log = crowd.log(FOUR_DAYS);
@@ -165,9 +165,15 @@ proptest! {
         let (index, reference) = (Index::open_storage(storage)?, Reference::new(&log, "UTC"));
         for (name, measure) in measures.named() {
             let tag = format!("tag.{name}");
-            let document = json!({"kind": "audience", "list": true, "with": tag});
+            let own = measure.to_string();
+            let document = json!({"kind": "audience", "list": true, "with": [tag, own]});
             let rows = product::ask(&index, &document.to_string())?["rows"].take();
             let found = rows.as_array().unwrap().iter();
+            let number = |it: &Value| it.as_f64().or_else(|| it.as_str()?.parse().ok());
+            for row in found.clone() {
+                let [listed, derived] = [&own, &tag].map(|it| json!(number(&row[it])));
+                prop_assert_eq!(compare(&listed, &derived, &own), Ok(()));
+            }
             let found = found.map(|row| (row["user"].as_str().unwrap(), row[&tag].as_str().map(Into::into)));
             let wanted = reference.of_users(&Scope::default(), measure).into_iter();
             let wanted = BTreeMap::from_iter(wanted.map(|(user, value)| (user, text(value))));

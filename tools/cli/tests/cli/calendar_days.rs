@@ -42,8 +42,11 @@ fn days_between_counts_midnights() {
         1,
         "without a unit",
     );
+    let halved = "count idx --where '(day - first_touch(day)) / 86400 < 0.5 * 4' --strict";
+    sandbox.fails(halved, 1, "write days_between");
     for sound in [
         "bucket((day - first_touch(day)) / 86400 + 0.5, 1) = 2",
+        "round((day - first_touch(day)) / 86400) = 2",
         "(hour - first_touch(hour)) / 86400 < 1",
     ] {
         sandbox.ok(&format!("count idx --where '{sound}' --strict"));
@@ -77,6 +80,8 @@ fn last_days_that_a_wrong_clock_has_moved_get_a_warning() {
     sandbox.ok("append idx late.csv");
     sandbox.fails("count idx --last 7d --strict", 1, "in the future");
     sandbox.ok("count idx --last 7d --before 2026-01-06 --strict");
+    sandbox.write("past.toml", "where = 'time() < 2030-01-01'");
+    assert_eq!(sandbox.json("count idx --last 7d --definitions past.toml --strict")["events"], 1);
 }
 
 #[test]

@@ -101,8 +101,9 @@ class FunnelKeywords(Scope, Limits, total=False):
         starts.
     list: List the users or attempts that reach step K (reached:K), or that get no
         further (dropped:K).
-    with_: Add to the list: a tag, as in tag.email; `times`, which are those of the
-        steps; or `anonymous`, which says whether the id is a device's.
+    with_: Add to the list: a tag, as in tag.email; a measure of the user, as in
+        "sum(price, pay)"; `times`, which are those of the steps; or `anonymous`, which
+        says whether the id is a device's.
     control: Test each group's conversion against that of the group which has this value
         of the first key of `by`.
     split: The shares of users that the groups were meant to have, as in A=90,B=10.
@@ -155,8 +156,8 @@ class SessionsKeywords(Scope, Limits, total=False):
     top: Keep this many groups, the largest. 0 keeps all.
     sum: Add up this column or computed value over all the events of the sessions.
     list: List the sessions, with a row for each.
-    with_: Add a column to the list: a tag, as in tag.email, or `anonymous`, which says
-        whether the id is a device's.
+    with_: Add a column to the list: a tag, as in tag.email; a measure of the user, as
+        in "sum(price, pay)"; or `anonymous`, which says whether the id is a device's.
     compare: Also give the figures of the range of as many days that ends where this one
         starts.
     """
@@ -192,8 +193,8 @@ class RetentionKeywords(Scope, Limits, total=False):
     sum: Add up this column or computed value over the return events up to each period:
         lifetime value.
     list: List the users who return in period N (returned:N), or who do not (lost:N).
-    with_: Add a column to the list: a tag, as in tag.email, or `anonymous`, which says
-        whether the id is a device's.
+    with_: Add a column to the list: a tag, as in tag.email; a measure of the user, as
+        in "sum(price, pay)"; or `anonymous`, which says whether the id is a device's.
     """
 
     period: Literal["hour", "day", "week", "month", "quarter", "year"] | None
@@ -261,8 +262,8 @@ class AudienceKeywords(Scope, Limits, total=False):
         active_days().
     top: Keep this many groups, the largest. 0 keeps all.
     list: List the users, with a row for each.
-    with_: Add a column to the list: a tag, as in tag.email, or `anonymous`, which says
-        whether the id is a device's.
+    with_: Add a column to the list: a tag, as in tag.email; a measure of the user, as
+        in "sum(price, pay)"; or `anonymous`, which says whether the id is a device's.
     """
 
     by: str | Sequence[str] | None

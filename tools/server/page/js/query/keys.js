@@ -4,7 +4,7 @@ import { state } from '../state.js';
 
 export const PERIODS = ['hour', 'day', 'week', 'month', 'quarter', 'year'];
 
-const ORDERED = /^\s*(hour_of_day|weekday|bucket|count|active_days|distinct)\(/i;
+const ORDERED = /^\s*(hour_of_day|weekday|bucket|round|count|active_days|distinct)\(/i;
 
 /**
  * The period that a key names, if any. A column named `quarter` or `year` wins over that period.
