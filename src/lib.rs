@@ -76,6 +76,7 @@ mod computed_tags;
 mod control;
 mod define;
 mod definitions;
+mod digits;
 mod draft;
 mod error;
 mod expr;
@@ -107,6 +108,8 @@ pub use computed_tags::{derive_tags, save_tag};
 pub use control::{Control, MemoryBudget, Reservation};
 pub use define::define;
 pub use definitions::Definitions;
+#[doc(hidden)]
+pub use digits::{is_digits, is_rounded_by_spreadsheet, is_rounded_id};
 pub use draft::options::{Deletion, Source, Summary, WriteOptions, WriteProgress, WriteStage};
 pub use error::{Error, Result};
 #[doc(hidden)]

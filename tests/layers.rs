@@ -16,7 +16,7 @@ struct Layers {
 }
 
 const LIBRARY: Layers = Layers {
-    order: "limits error value text sort parallel kernels time batch interner sum user_bitmap control host expr \
+    order: "limits error digits value text sort parallel kernels time batch interner sum user_bitmap control host expr \
             definitions storage format sealed index draft identity tags query writer inspect \
             computed_tags define",
     apart: &[
@@ -30,7 +30,7 @@ const LIBRARY: Layers = Layers {
 
 const INGEST: Layers = Layers {
     order: "limits message numbers placeholders options panics arrow input rows time formats \
-            presets table roles value_checks links events tags export",
+            presets table roles survey value_checks links events tags export",
     apart: &[],
 };
 

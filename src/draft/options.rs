@@ -125,6 +125,9 @@ pub struct Source {
     /// The options that the input was read with, so that an append can use the same. The library
     /// only stores them.
     pub settings: serde_json::Value,
+    /// The settings by which batches are compared, if some of the others change no event.
+    #[doc(hidden)]
+    pub compared_settings: Option<serde_json::Value>,
     /// A digest of the input's content. An append that repeats an earlier one is skipped.
     pub fingerprint: Option<String>,
     /// The name of each file that has rows, and the fingerprint that it would have alone.

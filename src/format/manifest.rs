@@ -137,12 +137,18 @@ pub(crate) struct BatchEntry {
     /// Only the newest batches have these.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub columns: Option<ColumnCounts>,
+    /// A first and a last time between which most of its events lay.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub times: Option<[Timestamp; 2]>,
 }
 
 /// How many of a batch's events had a value in each column of its input.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct ColumnCounts {
     pub event: Option<u64>,
+    /// The events that were not anonymous.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub users: Option<u64>,
     pub properties: BTreeMap<String, u64>,
 }
 

@@ -92,6 +92,7 @@ fn manifest_of(segment: &Segment) -> Result<Manifest> {
         name: None,
         fingerprint: None,
         files: Vec::new(),
+        times: None,
         settings: 0,
         events: events.into(),
     };

@@ -2,13 +2,14 @@
 
 use foldhash::HashSet;
 
+use super::times::{Times, live_batches};
 use super::{columns, files};
 use crate::draft::Draft;
 use crate::draft::options::Source;
 use crate::draft::rows::Rows;
 use crate::format::manifest::{BatchEntry, ColumnCounts, to_json};
 use crate::limits::{MAX_COLUMNS, MAX_NAME_BYTES};
-use crate::{Error, EventBatch, Field, Result, Timestamp};
+use crate::{Error, EventBatch, Field, Result};
 
 pub(super) struct OpenBatch {
     /// A batch that replaces another takes its number.
@@ -18,10 +19,7 @@ pub(super) struct OpenBatch {
     pub columns: ColumnCounts,
     /// The live events of the batch that this one replaces.
     replaced_events: u64,
-    /// The first and last time of the segments that have them.
-    replaced_times: Option<(Timestamp, Timestamp)>,
-    /// The same for its own events, as far as they were accepted here.
-    times: Option<(Timestamp, Timestamp)>,
+    pub times: Times,
     /// The batches that have live events, including any that this one replaces.
     earlier: Vec<BatchEntry>,
     properties: HashSet<String>,
@@ -39,19 +37,17 @@ impl OpenBatch {
             )));
         }
         let manifest = &draft.manifest;
-        let (live, batches) = (manifest.events_by_batch(), manifest.batches.iter());
-        let replaced = batches.clone().find(|batch| name.is_some() && batch.name == *name);
+        let live = manifest.events_by_batch();
+        let replaced = manifest.batches.iter().find(|batch| name.is_some() && batch.name == *name);
         let number = replaced.map_or(manifest.next_batch, |batch| batch.number);
-        let holders = manifest.segments().filter(|it| it.batches.contains_key(&number));
         Ok(OpenBatch {
-            replaced_times: holders.map(|it| (it.first, it.last)).reduce(hull),
-            times: None,
+            times: Times::default(),
             number,
             columns: ColumnCounts::default(),
             replaced_events: live.get(&number).copied().unwrap_or(0),
             events: 0,
             has_links: false,
-            earlier: batches.filter(|batch| live.contains_key(&batch.number)).cloned().collect(),
+            earlier: live_batches(manifest),
             properties: manifest.schema.properties.iter().cloned().collect(),
             known: manifest.schema.properties.len(),
         })
@@ -67,9 +63,7 @@ impl OpenBatch {
         let new = self.unknown(names)?;
         draft.erased_ids()?;
         let mut rows = Rows::new(events, self.number, self.events)?;
-        if self.replaced_times.is_some() {
-            self.times = rows.times.iter().map(|&it| (it, it)).chain(self.times).reduce(hull);
-        }
+        self.times.add(&rows.times);
         self.events += u64::from(rows.len());
         self.columns.count(&rows);
         self.declare(draft, &new)?;
@@ -111,9 +105,12 @@ impl OpenBatch {
             name: draft.options.batch.clone(),
             fingerprint: source.fingerprint.clone(),
             files: files::marks(source),
-            settings: crc32fast::hash(&to_json(&source.settings)),
+            settings: crc32fast::hash(&to_json(
+                source.compared_settings.as_ref().unwrap_or(&source.settings),
+            )),
             events,
             columns: (events > 0).then(|| columns.clone()),
+            times: self.times.of_most(),
         };
         // An export that failed often leaves an empty file.
         if let Some(replaced) = earlier.iter().find(|it| it.number == number && events == 0) {
@@ -134,15 +131,21 @@ impl OpenBatch {
         }
 
         if events > 0 {
-            let missing = columns::missing(&batch, &draft.manifest.batches, source);
+            let missing = columns::missing(&batch, (&draft.manifest, self.known), source);
             let displaced =
                 columns::displaced((&draft.manifest.schema, self.known), events, source);
-            draft.summary.warnings.extend(missing.into_iter().chain(displaced));
+            let blank = columns::blank_users(&batch, &draft.manifest.batches, source)
+                .filter(|_| displaced.is_empty());
+            draft.summary.warnings.extend(missing.into_iter().chain(displaced).chain(blank));
             draft.summary.warnings.extend(columns::hidden(&draft.manifest, self.known));
             draft.summary.warnings.extend_from_slice(&source.warnings);
-            draft.summary.warnings.extend(self.left_gap(draft, &batch));
+            let others = earlier.iter().filter(|it| it.number != number);
+            // Other settings may be meant to move the batch.
+            let replaced =
+                earlier.iter().find(|it| it.number == number && it.settings == batch.settings);
+            let gap = replaced.and_then(|replaced| self.times.left_gap(replaced, others.clone()));
+            draft.summary.warnings.extend(gap);
             if !draft.options.allow_duplicates && draft.manifest.event_ids.is_none() {
-                let others = earlier.iter().filter(|it| it.number != number);
                 draft.summary.warnings.extend(files::repeated(source, others));
             }
         }
@@ -164,23 +167,6 @@ impl OpenBatch {
         Ok(None)
     }
 
-    /// A warning if no event is left in the times of the batch that this one replaces. Other settings
-    /// may be meant to move it.
-    fn left_gap(&self, draft: &Draft, batch: &BatchEntry) -> Option<String> {
-        let ((first, last), own) = self.replaced_times.zip(self.times)?;
-        self.earlier
-            .iter()
-            .find(|it| it.number == batch.number && it.settings == batch.settings)?;
-        let mut others = draft.manifest.segments().map(|it| (it.first, it.last)).chain([own]);
-        others.all(|other| other.1 < first || last < other.0).then(|| {
-            format!(
-                "the input replaces the batch {:?}, whose events are from {first} to {last}, with \
-                 those of another time; if it is no rerun, give it a name of its own",
-                batch.label()
-            )
-        })
-    }
-
     /// Warns if the batch is far smaller than the one that it replaces. Duplicates must be gone by now.
     pub fn check_size(&self, draft: &mut Draft) {
         let (added, replaced) = (draft.summary.events_added, self.replaced_events);
@@ -191,10 +177,6 @@ impl OpenBatch {
             ));
         }
     }
-}
-
-fn hull(a: (Timestamp, Timestamp), b: (Timestamp, Timestamp)) -> (Timestamp, Timestamp) {
-    (a.0.min(b.0), a.1.max(b.1))
 }
 
 impl Draft {

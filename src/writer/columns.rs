@@ -2,8 +2,10 @@
 //! that takes another's role, and a new one that a definition hides.
 
 use crate::draft::options::Source;
-use crate::draft::rows::{Name, Rows};
+use crate::draft::rows::{Name, Rows, decode_id};
+use crate::format::IdKind;
 use crate::format::manifest::{BatchEntry, ColumnCounts, Manifest, Schema};
+use crate::kernels::map;
 use crate::sort;
 use crate::text::nearest;
 
@@ -33,14 +35,27 @@ impl ColumnCounts {
                 _ => {}
             }
         }
+        *self.users.get_or_insert(0) += with_users(rows);
     }
 
     pub(super) fn merge(&mut self, other: &ColumnCounts) {
         self.event = self.event.into_iter().chain(other.event).reduce(|a, b| a + b);
+        self.users = self.users.into_iter().chain(other.users).reduce(|a, b| a + b);
         for (name, values) in &other.properties {
             *self.properties.entry(name.clone()).or_default() += values;
         }
     }
+}
+
+/// How many of the rows are not anonymous.
+fn with_users(rows: &Rows) -> u64 {
+    if !rows.columns.contains_key(&Name::Device) {
+        return rows.len().into();
+    }
+    let owners = &rows.columns[&Name::User];
+    let is_user =
+        map(0..owners.text_count() as u32, |it| decode_id(owners.text(it)).0 == IdKind::User);
+    owners.codes.iter().filter(|&&code| is_user[code as usize]).count() as u64
 }
 
 impl BatchEntry {
@@ -63,14 +78,21 @@ pub(super) fn forget_old_counts(batches: &mut [BatchEntry]) {
     counted.skip(BATCHES_COUNTED).for_each(|batch| batch.columns = None);
 }
 
-/// A warning for each usual column that `new` lacks. `batches` are those of the index.
-pub(super) fn missing(new: &BatchEntry, batches: &[BatchEntry], source: &Source) -> Vec<String> {
-    let recent = Recent::before(new, batches, source);
+/// A warning for each usual column that `new` lacks. The properties after the first `known` are new.
+pub(super) fn missing(
+    new: &BatchEntry,
+    (manifest, known): (&Manifest, usize),
+    source: &Source,
+) -> Vec<String> {
+    let recent = Recent::of(new, &manifest.batches, source);
     let mut keys: Vec<_> = recent.batches.iter().flat_map(|batch| batch.column_keys()).collect();
     sort::by(&mut keys, Ord::cmp);
     keys.dedup();
     let is_new = |&name: &&str| {
-        new.share(Some(name)) > Some(0.0) && recent.usual_share(Some(name)).is_none()
+        let is_unknown = || manifest.schema.properties[known..].iter().any(|it| it == name);
+        new.share(Some(name)) > Some(0.0)
+            && recent.usual_share(|it| it.share(Some(name))).is_none()
+            && (!recent.are_later || is_unknown())
     };
     let new_names: Vec<&str> = new.column_keys().flatten().filter(is_new).collect();
 
@@ -81,6 +103,8 @@ pub(super) fn missing(new: &BatchEntry, batches: &[BatchEntry], source: &Source)
         let expected = share * new.events as f64;
         match new.share(key) {
             _ if source.left_out.iter().any(|name| key == Some(name)) => false,
+            // The column may have come after this batch's time, unless another has taken its place.
+            _ if recent.are_later && !new_names.iter().any(|it| is_as_full(it, share)) => false,
             Some(share) => share == 0.0 && expected >= MIN_EXPECTED,
             None if source.has_header || expected >= MIN_EXPECTED => true,
             // Rare keys come and go in JSON.
@@ -90,7 +114,8 @@ pub(super) fn missing(new: &BatchEntry, batches: &[BatchEntry], source: &Source)
             }
         }
     };
-    let usual = keys.into_iter().filter_map(|key| Some((key, recent.usual_share(key)?)));
+    let usual =
+        keys.into_iter().filter_map(|key| Some((key, recent.usual_share(|it| it.share(key))?)));
     let gone: Vec<_> = usual.filter(is_gone).collect();
 
     let warning = |&(key, share): &(ColumnKey, f64)| {
@@ -107,6 +132,23 @@ pub(super) fn missing(new: &BatchEntry, batches: &[BatchEntry], source: &Source)
         warnings.push(format!("the input lacks {} usual columns in all", gone.len()));
     }
     warnings
+}
+
+/// A warning if every event is anonymous, though many were not to be.
+pub(super) fn blank_users(
+    new: &BatchEntry,
+    batches: &[BatchEntry],
+    source: &Source,
+) -> Option<String> {
+    let share =
+        |it: &BatchEntry| Some(it.columns.as_ref()?.users? as f64 / it.events.max(1) as f64);
+    let recent = Some(Recent::of(new, batches, source)).filter(|it| !it.are_later)?;
+    let expected = recent.usual_share(share)? * new.events as f64;
+    (share(new)? == 0.0 && expected >= MIN_EXPECTED).then(|| {
+        "no event of the input has a user, though recent batches had them; if the ids are in another \
+         column now, pass that to --user"
+            .to_owned()
+    })
 }
 
 /// A warning for each of the user, the time and the event that another column's usual name has
@@ -185,13 +227,18 @@ pub(super) fn hidden(manifest: &Manifest, known: usize) -> Vec<String> {
 struct Recent<'a> {
     batches: Vec<&'a BatchEntry>,
     new_events: u64,
+    /// Whether it replaces one so old that only later batches still have their counts.
+    are_later: bool,
 }
 
 impl<'a> Recent<'a> {
-    fn before(new: &BatchEntry, batches: &'a [BatchEntry], source: &Source) -> Recent<'a> {
+    fn of(new: &BatchEntry, batches: &'a [BatchEntry], source: &Source) -> Recent<'a> {
         // A batch that replaces an old one is not expected to have the columns that came later.
-        let is_earlier = |it: &&BatchEntry| it.number <= new.number && it.columns.is_some();
-        let mut batches: Vec<_> = batches.iter().rev().filter(is_earlier).collect();
+        let counted = batches.iter().filter(|it| it.columns.is_some());
+        let (mut earlier, later): (Vec<_>, _) = counted.partition(|it| it.number <= new.number);
+        earlier.reverse();
+        let are_later = earlier.is_empty();
+        let mut batches = if are_later { later } else { earlier };
         // Logs that are read with other flags are likely to be of another kind, above all if a flag
         // gives their events a name.
         let is_named_by_flag = source.event_column.is_none() && new.share(None).is_some();
@@ -199,16 +246,17 @@ impl<'a> Recent<'a> {
             batches.retain(|batch| batch.settings == new.settings);
         }
         batches.truncate(BATCHES_COMPARED);
-        Recent { batches, new_events: new.events }
+        Recent { batches, new_events: new.events, are_later }
     }
 
-    /// If over two thirds of the batches had the column, the least share of events that it filled.
-    fn usual_share(&self, key: ColumnKey<'_>) -> Option<f64> {
-        let shares = || self.batches.iter().filter_map(|batch| batch.share(key));
+    /// If a column had values in over two thirds of the batches, its least `share` of their events.
+    fn usual_share(&self, share: impl Fn(&BatchEntry) -> Option<f64>) -> Option<f64> {
+        let share = |batch: &&BatchEntry| share(batch).filter(|&share| share > 0.0);
+        let shares = || self.batches.iter().filter_map(share);
         // A much smaller batch, such as one of late events, may lack a column by chance.
-        let lacks = |it: &&&BatchEntry| it.share(key).is_none() && it.events > self.new_events / 10;
+        let lacks = |it: &&&BatchEntry| share(it).is_none() && it.events > self.new_events / 10;
         let is_usual = shares().count() > 2 * self.batches.iter().filter(lacks).count();
-        shares().filter(|&share| is_usual && share > 0.0).min_by(f64::total_cmp)
+        shares().filter(|_| is_usual).min_by(f64::total_cmp)
     }
 }
 

@@ -18,6 +18,7 @@ mod pipeline;
 mod run;
 mod slices;
 pub mod staged;
+mod times;
 mod workers;
 
 use std::sync::Arc;

@@ -305,6 +305,17 @@ def joined(history):
     history.build_from(files, events)
 
 
+def nightly(history):
+    """Two days' batches in one segment, so that only the manifest knows the times of each."""
+    days = [
+        [Logged(id, MONDAY + day * DAY + minute * MINUTE, name) for id, (minute, name) in VISITS]
+        for day in range(2)
+    ]
+    history.build("monday", days[0])
+    history.append("tuesday", days[1])
+    history.compact()
+
+
 RECIPES = {
     "shop": shop,
     "ages": ages,
@@ -319,4 +330,5 @@ RECIPES = {
     "exported": exported,
     "served": served,
     "joined": joined,
+    "nightly": nightly,
 }

@@ -40,7 +40,8 @@ FORMS = {
     " | spared_from | erased | event_ids | definitions",
     "definitions": "standing | not standing",
     "batch": "with a fingerprint | without a fingerprint | with columns | without columns"
-    " | with files | without files",
+    " | with files | without files | with times | without times"
+    " | with a count of users | without a count of users",
     "shards": "one | several",
     "segment": "base | patch | lone",
     "base segments": "0 | 1 | several",

@@ -178,15 +178,15 @@ fn replacing_a_batch_warns_only_if_an_event_is_really_lost() {
         let (store, monday, _) = two_days();
         let replace = |events: &[Event]| {
             if !is_staged {
-                let mut warnings = load(&store, "monday", events, Source::default()).warnings;
-                warnings.retain(|it| !it.contains("of another time"));
-                return warnings;
+                return load(&store, "monday", events, Source::default()).warnings;
             }
             let planned = Coordinator::append(store.clone(), named("monday"), Events::default());
             run_staged(&store, planned.unwrap(), vec![vec![batch(events)]]).1
         };
         assert_eq!(replace(&[delivery("bo", 7, "k2"), delivery("di", 1, "k4")]), [""; 0]);
-        assert_eq!(replace(&monday[..1]), [LOST]);
+        let [moved, lost] = &replace(&monday[..1])[..] else { panic!("there are two warnings") };
+        assert!(moved.contains("of another time"), "{moved}");
+        assert_eq!(lost, LOST);
         assert_eq!(replace(&monday[..1]), [""; 0]);
     }
 }

@@ -166,3 +166,29 @@ def test_a_preset_joins_visitors_across_partitions(spark, tmp_path):
     assert stepdex.spark.build(log, path, shards=2, preset="posthog")["duplicates"] == 1
     answer = stepdex.open(path).funnel(["$pageview", "properties.plan = pro"])
     assert [step["count"] for step in answer["steps"]] == [1, 1]
+
+
+def test_checks_see_the_whole_input_however_it_is_split(spark, tmp_path):
+    def log(day, **columns):
+        time = f"timestamp({1767225600 + day * 86400} + id)"
+        columns = {"user": "string(id % 200)", "time": time, "event": "'pay'", **columns}
+        return spark.range(0, 1000, 1, 2).selectExpr(*(f"{v} {k}" for k, v in columns.items()))
+
+    # One partition has no key, and in another a user has most of the rows.
+    keyed = "if(id < 500, map('x', '1'), map('k', string(id)))"
+    first = log(0, user="if(id % 25 = 0, 'big', string(id % 200))", props=keyed)
+    path, shares = tmp_path / "index", "case when user = 'big' then 0 else int(props.x) end"
+    first = first.selectExpr("*", f"{shares} share").repartition(8, "share").drop("share")
+    stepdex.spark.build(first, path, shards=1, batch="day", event_id="props.k", strict=True)
+
+    for columns, fault in [
+        ({}, "of another time"),
+        ({"user": "concat(id % 200, '.0')"}, "is not the index's"),
+        ({"user": "if(id < 500, 'bot', string(id))"}, "owns 50% of the rows"),
+        ({"event": "if(id < 500, 'pay', 'Pay')"}, "nearly the same"),
+        ({"event": "if(id = 777, 'E1', concat('e', id % 120))"}, "nearly the same"),
+        ({"props": "map('x', '1')"}, "no row has an event id"),
+    ]:
+        later = log(1, **{"props": keyed.replace("(id)", "(-id)"), **columns})
+        with pytest.raises(stepdex.InputError, match=fault):
+            stepdex.spark.append(later, path, batch=None if columns else "day", strict=True)

@@ -6,13 +6,17 @@
 use std::collections::BTreeSet;
 use std::iter::zip;
 
+use serde::{Deserialize, Serialize};
+
 use super::twins::{Form, are_unlike, twins};
 use crate::draft::Draft;
 use crate::format::{ColumnName, IdKind};
 use crate::{Column, EventBatch, Field, Link, Result, Timestamp};
 
-/// The ids that are looked at in each part of the input, and that are kept of all the parts.
+/// The ids that are looked at in each part of the input, that a task sends, and that are kept
+/// of all.
 const IDS_PER_PART: usize = 64;
+const IDS_PER_TASK: usize = 1 << 7;
 const MAX_KEPT_IDS: usize = 1 << 12;
 
 /// If the index has none of so many ids, they are likely to be of another kind than its own.
@@ -22,18 +26,18 @@ const MANY_IDS: usize = 20;
 const MAX_ID_BYTES: usize = 256;
 
 /// What the parts of a batch's input have shown.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Spellings {
     users: Sample,
     devices: Sample,
     event_ids: Sample,
     /// The rows of a table of tags that have a user.
     tagged: usize,
-    /// The latest time in the first part.
-    first_times: Option<Option<Timestamp>>,
+    /// The latest time in the first part that has events.
+    first_times: Option<Timestamp>,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 struct Sample {
     ids: Vec<String>,
     /// The first id that has several spellings, and one that is unlike it.
@@ -43,10 +47,7 @@ struct Sample {
 
 impl Sample {
     fn add(&mut self, ids: &[&str]) {
-        if self.ids.len() >= MAX_KEPT_IDS {
-            self.ids = self.ids.drain(..).step_by(2).collect();
-        }
-        self.ids.extend(ids.iter().filter(|id| id.len() <= MAX_ID_BYTES).map(|&id| id.to_owned()));
+        self.keep(ids.iter().copied());
         let has_form =
             |id: &&str| id.len() <= MAX_ID_BYTES && id.split('|').any(|it| Form::of(it).is_some());
         let Some(first) = ids.iter().copied().find(has_form) else { return };
@@ -55,10 +56,30 @@ impl Sample {
         let has_twin = |id: &&str| twins(id).iter().any(|twin| ids.contains(&twin.as_str()));
         let is_divided = others.len().min(ids.len() - others.len()) >= MANY_IDS / 2;
         if others.is_empty() || is_divided || others.iter().take(MANY_IDS).any(has_twin) {
-            for id in [first].into_iter().chain(others.into_iter().find(has_form)) {
-                if are_unlike(self.usual.get_or_insert_with(|| id.to_owned()), id) {
-                    self.unlike.get_or_insert_with(|| id.to_owned());
-                }
+            self.compare([first].into_iter().chain(others.into_iter().find(has_form)));
+        }
+    }
+
+    fn merge(&mut self, other: &Sample) {
+        self.keep(other.ids.iter().map(String::as_str));
+        self.compare(other.usual.iter().chain(&other.unlike).map(String::as_str));
+    }
+
+    fn keep<'a>(&mut self, ids: impl Iterator<Item = &'a str>) {
+        if self.ids.len() >= MAX_KEPT_IDS {
+            self.thin(2);
+        }
+        self.ids.extend(ids.filter(|id| id.len() <= MAX_ID_BYTES).map(str::to_owned));
+    }
+
+    fn thin(&mut self, step: usize) {
+        self.ids = self.ids.drain(..).step_by(step).collect();
+    }
+
+    fn compare<'a>(&mut self, ids: impl Iterator<Item = &'a str>) {
+        for id in ids {
+            if are_unlike(self.usual.get_or_insert_with(|| id.to_owned()), id) {
+                self.unlike.get_or_insert_with(|| id.to_owned());
             }
         }
     }
@@ -80,7 +101,7 @@ impl Spellings {
         events: EventBatch,
         accept: impl FnOnce(&mut Draft, EventBatch) -> Result<T>,
     ) -> Result<T> {
-        let latest = self.first_times.unwrap_or_else(|| events.times.iter().copied().max());
+        let latest = self.first_times.or_else(|| events.times.iter().copied().max());
         let ids_in = |wanted: Option<Field>| -> Column {
             let columns = events.columns.iter().filter(|(field, _)| Some(field) == wanted.as_ref());
             columns.flat_map(|(_, column)| spread(column, IDS_PER_PART)).collect()
@@ -90,11 +111,28 @@ impl Spellings {
             [Some(Field::User), Some(Field::Device), event_id.map(Field::Property)].map(ids_in);
 
         let accepted = accept(draft, events)?;
-        self.first_times = Some(latest);
+        self.first_times = latest;
         for (sample, ids) in zip([&mut self.users, &mut self.devices, &mut self.event_ids], ids) {
             sample.add(&spread(&ids, IDS_PER_PART));
         }
         Ok(accepted)
+    }
+
+    /// The same with few ids, since there may be thousands of tasks that each send theirs.
+    pub fn thinned(mut self) -> Spellings {
+        for sample in [&mut self.users, &mut self.devices, &mut self.event_ids] {
+            sample.thin(sample.ids.len().div_ceil(IDS_PER_TASK).max(1));
+        }
+        self
+    }
+
+    /// Takes in what a later task has seen.
+    pub fn merge(&mut self, other: &Spellings) {
+        self.users.merge(&other.users);
+        self.devices.merge(&other.devices);
+        self.event_ids.merge(&other.event_ids);
+        self.tagged += other.tagged;
+        self.first_times = self.first_times.max(other.first_times);
     }
 
     pub fn add_links(&mut self, links: &[Link]) {
@@ -137,7 +175,7 @@ impl Spellings {
 
     /// The draft must not have the input's ids yet.
     pub fn warnings(&self, draft: &Draft) -> Result<Vec<String>> {
-        let latest = self.first_times.flatten().filter(|it| it.is_near_epoch());
+        let latest = self.first_times.filter(|it| it.is_near_epoch());
         let times = latest.filter(|_| draft.manifest.is_long_after_epoch()).map(|time| {
             format!(
                 "the input has times such as {time}, long before those of the index; if they count \

@@ -4,6 +4,7 @@ use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 use crate::Result;
+use crate::digits::is_rounded_id;
 use crate::draft::Draft;
 use crate::draft::tombstones::Target;
 use crate::format::IdKind;
@@ -45,9 +46,7 @@ impl Draft {
             ));
         }
         self.summary.warnings.extend(self.table_row(kind, ids, &unknown)?);
-        let is_rounded =
-            |id: &&&str| id.contains(['e', 'E']) && id.contains('+') && id.parse::<f64>().is_ok();
-        self.summary.warnings.extend(unknown.iter().find(is_rounded).map(|id| {
+        self.summary.warnings.extend(unknown.iter().find(|id| is_rounded_id(id)).map(|id| {
             format!("{id:?} looks rounded, so the {} stays; export the ids as text", kind.noun())
         }));
         if let Some(id) = unknown.first().filter(|_| !self.options.missing_ok) {

@@ -14,6 +14,7 @@ use super::tags::{commit_tags, date_of};
 use crate::draft::{Draft, empty_shards};
 use crate::format::manifest::{Manifest, ShardEntry};
 use crate::format::snapshot::TableEntry;
+use crate::identity::write::Spellings;
 use crate::sealed::seal;
 use crate::writer::batch::OpenBatch;
 use crate::writer::dedupe::resolve::Resolution;
@@ -142,11 +143,13 @@ impl Coordinator {
         let before = self.draft.manifest.shards.clone();
         let (mut readings, mut tables) = (Vec::new(), Vec::<Vec<TableEntry>>::new());
         let mut resolutions = Vec::new();
-        for ((_, shard), Receipt { summary, outcome, .. }) in self.check(messages)? {
+        let receipts = self.check(messages)?;
+        self.compare_spellings(receipts.values())?;
+        for ((_, shard), Receipt { summary, outcome, .. }) in receipts {
             add(&mut self.draft.summary, &summary);
             let shards = &mut self.draft.manifest.shards;
             match outcome {
-                Outcome::Read(reading) => readings.push(reading),
+                Outcome::Read(reading) => readings.push(*reading),
                 Outcome::Resolved(resolution) => resolutions.push(resolution),
                 Outcome::Links(runs) => shards[shard].link_runs = runs,
                 Outcome::Rows(entry) => {
@@ -221,6 +224,23 @@ impl Coordinator {
         }
     }
 
+    /// Warns of ids and times that are written in two ways. The draft must not have the new ids yet.
+    fn compare_spellings<'r>(&mut self, receipts: impl Iterator<Item = &'r Receipt>) -> Result<()> {
+        let mut spellings = Spellings::default();
+        for receipt in receipts {
+            if let Outcome::Read(reading) = &receipt.outcome {
+                spellings.merge(&reading.spellings);
+            }
+        }
+        let warnings = match self.job {
+            Job::Events { .. } => spellings.warnings(&self.draft)?,
+            Job::Tags { .. } => spellings.warnings_for_tags(&self.draft)?,
+            Job::Compact | Job::Reshard { .. } => Vec::new(),
+        };
+        self.draft.summary.warnings.extend(warnings);
+        Ok(())
+    }
+
     /// As [`OpenBatch::close`], if the job adds events.
     fn close_batch(
         &mut self,
@@ -232,6 +252,7 @@ impl Coordinator {
             batch.events += reading.events;
             batch.has_links |= reading.has_links;
             batch.columns.merge(&reading.columns);
+            batch.times.merge(&reading.times);
             batch.declare(&mut self.draft, &reading.names)?;
         }
         let fingerprint =

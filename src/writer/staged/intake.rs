@@ -6,8 +6,10 @@ use super::plan::Job;
 use super::receipt::{Outcome, Reading};
 use super::tags::TagRouter;
 use super::task::Task;
+use crate::draft::Draft;
 use crate::draft::rows::Name;
 use crate::format::manifest::shard_of;
+use crate::identity::write::Spellings;
 use crate::writer::batch::OpenBatch;
 use crate::writer::dedupe::InputKeys;
 use crate::{Error, EventBatch, IdKind, Link, Result, TagBatch, Zone, sort};
@@ -20,6 +22,7 @@ pub struct Intake<'a> {
     outbox: Outbox<'a>,
     kind: InputKind,
     keys: Option<InputKeys>,
+    spellings: Spellings,
 }
 
 enum InputKind {
@@ -43,7 +46,8 @@ impl Task {
             Job::Compact | Job::Reshard { .. } => return Err(unplanned("input")),
         };
         let keys = InputKeys::new(&self.draft, part);
-        Ok(Intake { outbox: Outbox::new(&self.draft, part, send), task: self, kind, keys })
+        let (outbox, spellings) = (Outbox::new(&self.draft, part, send), Spellings::default());
+        Ok(Intake { task: self, outbox, kind, keys, spellings })
     }
 }
 
@@ -58,7 +62,8 @@ impl Intake<'_> {
         let InputKind::Events { batch, links, .. } = &mut self.kind else {
             return Err(unplanned("events"));
         };
-        let rows = batch.accept(&mut self.task.draft, events)?;
+        let accept = |draft: &mut Draft, events| batch.accept(draft, events);
+        let rows = self.spellings.add_accepted(&mut self.task.draft, events, accept)?;
         if !*links && rows.columns.get(&Name::Device).is_some_and(|it| !it.rows.is_empty()) {
             return Err(unplanned("devices"));
         }
@@ -74,6 +79,7 @@ impl Intake<'_> {
         };
         links.iter().try_for_each(Link::check)?;
         batch.has_links |= !links.is_empty();
+        self.spellings.add_links(links);
         let links = self.task.draft.drop_erased_links(links)?;
         let shards = self.outbox.shards;
         let target = |link: &Link| shard_of(IdKind::Device, &link.device, shards);
@@ -88,13 +94,15 @@ impl Intake<'_> {
     /// As [`TagWriter::push`](crate::TagWriter::push).
     pub fn push_tags(&mut self, tags: TagBatch) -> Result<()> {
         let InputKind::Tags(router) = &mut self.kind else { return Err(unplanned("tags")) };
+        self.spellings.add_tagged(&tags.users);
         router.route(&self.task.draft, tags, &mut self.outbox)
     }
 
     /// Sends the rest. The coordinator's caller reviews the `note`, and the sum of the parts'
     /// fingerprints is the batch's [`Source::fingerprint`](crate::Source::fingerprint).
     pub fn finish(self, fingerprint: Option<u128>, note: serde_json::Value) -> Result<()> {
-        let Intake { task: Task { plan, job, mut draft }, mut outbox, kind, keys } = self;
+        let Intake { task: Task { plan, job, mut draft }, mut outbox, kind, keys, spellings } =
+            self;
         if let (Job::Events { has_stored: true, .. }, Some(keys)) = (job, keys) {
             let hours = Vec::from_iter(keys.hours.0);
             (0..outbox.shards).try_for_each(|shard| outbox.items(Topic::Hours, shard, &hours))?;
@@ -104,15 +112,17 @@ impl Intake<'_> {
                 events: batch.events,
                 has_links: batch.has_links,
                 columns: batch.columns,
+                times: batch.times,
                 names: draft.manifest.schema.properties.split_off(known_properties),
                 fingerprint,
-                note,
+                ..Reading::default()
             },
             InputKind::Tags(router) => {
-                Reading { names: Vec::from_iter(router.tags), note, ..Reading::default() }
+                Reading { names: Vec::from_iter(router.tags), ..Reading::default() }
             }
         };
-        outbox.finish(draft, (plan, 0), 0, Outcome::Read(reading))
+        let reading = Reading { spellings: spellings.thinned(), note, ..reading };
+        outbox.finish(draft, (plan, 0), 0, Outcome::Read(reading.into()))
     }
 }
 

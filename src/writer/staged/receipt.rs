@@ -10,8 +10,10 @@ use super::outbox::Outbox;
 use crate::draft::Draft;
 use crate::format::manifest::{ColumnCounts, LinkRunEntry, ShardEntry};
 use crate::format::snapshot::TableEntry;
+use crate::identity::write::Spellings;
 use crate::sealed::seal;
 use crate::writer::dedupe::resolve::Resolution;
+use crate::writer::times::Times;
 use crate::{Result, Summary};
 
 #[derive(Serialize, Deserialize)]
@@ -26,7 +28,7 @@ pub(super) struct Receipt {
 
 #[derive(Serialize, Deserialize)]
 pub(in crate::writer) enum Outcome {
-    Read(Reading),
+    Read(Box<Reading>),
     Resolved(Resolution),
     Links(Vec<LinkRunEntry>),
     /// A shard's entry, without its links.
@@ -42,6 +44,8 @@ pub(in crate::writer) struct Reading {
     pub events: u64,
     pub has_links: bool,
     pub columns: ColumnCounts,
+    pub times: Times,
+    pub spellings: Spellings,
     /// The tags, or the properties that are new to the index.
     pub names: Vec<String>,
     pub fingerprint: Option<u128>,

@@ -41,6 +41,7 @@ mod placeholders;
 mod presets;
 mod roles;
 mod rows;
+mod survey;
 mod table;
 mod tags;
 mod time;
@@ -61,5 +62,7 @@ pub use panics::hide_caught_panics;
 pub use presets::PresetFlags;
 #[doc(hidden)]
 pub use stepdex::may_be_formula;
+#[doc(hidden)]
+pub use survey::Survey;
 pub use table::Progress;
 pub use tags::{TagLayout, TagReader, TagReport};

@@ -1,5 +1,7 @@
 //! Numbers as text: the shortest text of typed ones, and the spellings of spreadsheets.
 
+use stepdex::is_digits;
+
 /// The shortest text that reads back as `value`: `5`, not `5.0`.
 pub(crate) fn shortest(buffer: &mut zmij::Buffer, value: impl zmij::Float) -> &str {
     let text = buffer.format(value);
@@ -29,28 +31,4 @@ fn ungroup(text: &str, separators: &[char], point: char) -> Option<String> {
         && groups.all(|group| first.len() <= 3 && group.len() == 3 && is_digits(group));
     let plain = text.chars().filter(|c| !separators.contains(c));
     is_number.then(|| plain.map(|c| if c == point { '.' } else { c }).collect())
-}
-
-/// Whether `text` is like `1.23457E+18`, which is all that a spreadsheet keeps of a long number.
-pub(crate) fn is_rounded_by_spreadsheet(text: &str) -> bool {
-    text.split_once("E+").is_some_and(|(mantissa, exponent)| {
-        let digits = mantissa.replacen(['.', ','], "", 1);
-        is_digits(&digits) && digits.len() <= 6 && is_digits(exponent) && exponent.len() == 2
-    })
-}
-
-/// Whether `text` is that, or a float too large to tell whole numbers apart, like
-/// `1.2345678901234568e+18`.
-pub(crate) fn is_rounded_id(text: &str) -> bool {
-    let is_float = |(mantissa, exponent): (&str, &str)| {
-        mantissa.contains('.')
-            && is_digits(&mantissa.replacen('.', "", 1))
-            && exponent.parse::<u8>().is_ok_and(|it| it > 15)
-    };
-    text.contains('+')
-        && (is_rounded_by_spreadsheet(text) || text.split_once("e+").is_some_and(is_float))
-}
-
-pub(crate) fn is_digits(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }

@@ -3,22 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use stepdex::Column;
-use unicode_normalization::UnicodeNormalization;
 
 use crate::message::{argument, quoted};
 use crate::numbers::{from_decimal_comma, from_grouped};
-use crate::placeholders::{NULLS, is_placeholder};
+use crate::placeholders::NULLS;
 use crate::roles::Positions;
 use crate::rows::{NamedColumn, Rows};
+use crate::survey::{Shares, Survey};
 
 const SAMPLE_SIZE: usize = 4096;
 
 /// Values of a property that are looked at, when it first has any.
 const PROPERTY_SAMPLE_SIZE: usize = 200;
-
-fn is_invisible(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}')
-}
 
 #[derive(Default)]
 pub(crate) struct ValueChecks {
@@ -51,23 +47,26 @@ impl ValueChecks {
             let is_new =
                 column.text.iter().len() > 0 && !self.properties.contains_key(&column.name);
             if is_new && column.is_property && ![user, time, event, device].contains(&Some(at)) {
-                let warning = numbers_with_commas(&column.name, &column.text)
-                    .filter(|_| !self.has_lists)
-                    .or_else(|| written_nulls(&column.name, &column.text));
+                let checks = [numbers_with_commas, written_nulls];
+                let mut checks = checks[usize::from(self.has_lists)..].iter();
+                let warning = checks.find_map(|check| check(&column.name, &column.text));
                 self.properties.insert(column.name.clone(), warning);
             }
         }
     }
 
-    pub fn warnings(&self) -> impl Iterator<Item = String> {
+    /// Returns its warnings, and leaves those that need the whole input to the `survey`.
+    pub fn finish(self, survey: &mut Survey) -> Vec<String> {
         let ids = [(&self.users, "user id"), (&self.devices, "device id")].into_iter();
-        let ids = ids.flat_map(|(ids, noun)| {
-            [ids.dominant_id(noun), ids.rounded_id(noun), ids.stray_space(noun)]
-        });
-        ids.chain([self.events.stray_space("event name"), self.events.lookalike_names()])
+        let ids = ids.flat_map(|(ids, noun)| [ids.rounded_id(noun), ids.stray_space(noun)]);
+        let warnings = ids
+            .chain([self.events.stray_space("event name")])
             .chain(self.properties.values().cloned())
-            .chain([self.partly_wrapped()])
-            .flatten()
+            .chain([self.partly_wrapped()]);
+        let warnings = warnings.flatten().collect();
+        [survey.users, survey.devices, survey.event_names] =
+            [self.users, self.devices, self.events].map(Sample::into_shares);
+        warnings
     }
 
     /// MongoDB wraps a number such as `{"$numberLong": "7"}` only if it is of that type.
@@ -151,54 +150,12 @@ impl Sample {
         self.wait -= column.text.iter().len();
     }
 
-    /// Warns of a placeholder such as `null` that has 2% of the rows, and of `0` or `-1` if it has 5%
-    /// and far more than any other id. If there are many ids, it warns of any that has 20%.
-    fn dominant_id(&self, noun: &str) -> Option<String> {
-        let mut counts = BTreeMap::<&str, usize>::new();
-        self.values.iter().for_each(|id| *counts.entry(id).or_default() += 1);
-        let percent = |count: usize| (100 * count + self.values.len() / 2) / self.values.len();
-        let is_suspect = |id: &str, count| {
-            let stands_out =
-                || counts.iter().all(|(&other, &theirs)| other == id || count >= 10 * theirs);
-            (is_placeholder(id) && percent(count) >= 2)
-                || (matches!(id, "0" | "-1")
-                    && percent(count) >= 5
-                    && count >= 20
-                    && counts.len() > 30
-                    && stands_out())
-                || (counts.len() > 30 && percent(count) >= 20)
-        };
-        let (id, &count) = counts
-            .iter()
-            .filter(|&(id, &count)| is_suspect(id, count))
-            .max_by_key(|entry| entry.1)?;
-        let (id, about) = (quoted(id), if self.halvings > 0 { "about " } else { "" });
-        Some(format!(
-            "the {noun} {id} owns {about}{}% of the rows; if it stands for nobody, pass --null {id}",
-            percent(count)
-        ))
+    fn into_shares(self) -> Shares {
+        Shares::of(self.values, 1 << self.halvings)
     }
 
     fn rounded_id(&self, noun: &str) -> Option<String> {
         self.rounded.as_ref().map(|id| rounded_id(noun, id))
-    }
-
-    /// Two event names that a reader would take for one. A URL's path is left alone, as its case
-    /// counts.
-    fn lookalike_names(&self) -> Option<String> {
-        let mut by_look = BTreeMap::<String, &String>::new();
-        let mut names = self.values.iter().filter(|name| !name.starts_with('/'));
-        let (first, other) = names.find_map(|name| {
-            let shown = name.trim_end_matches('.').chars().filter(|&c| !is_invisible(c));
-            let look = shown.nfkc().flat_map(char::to_lowercase).collect();
-            Some((*by_look.entry(look).or_insert(name), name)).filter(|(first, _)| *first != name)
-        })?;
-        Some(format!(
-            "the event names {} and {} are nearly the same, but count as two; spell them alike, or \
-             ask for both with `or`",
-            quoted(first),
-            quoted(other)
-        ))
     }
 
     fn stray_space(&self, noun: &str) -> Option<String> {

@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use crate::sandbox::Sandbox;
 
-const INDEXES: [&str; 9] =
-    ["shop", "ages", "crowd", "bare", "guarded", "defined", "month", "tended", "joined"];
+const INDEXES: [&str; 10] =
+    ["shop", "ages", "crowd", "bare", "guarded", "defined", "month", "tended", "joined", "nightly"];
 const LONE_SEGMENT: &str = "lone.seg";
 
 /// An old user and a new one, at times that the indexes already cover. In `shop`, the sign-in
@@ -150,6 +150,14 @@ fn a_frozen_index_still_knows_the_files_of_a_batch() {
     let rows = ["00,home", "01,item", "02,pay"].map(|it| format!("8,2026-01-05 00:{it}\n"));
     sandbox.write("again.csv", &format!("user,time,event\n{}", rows.concat()));
     sandbox.fails("append joined again.csv --strict", 1, "a file of the batch \"all\"");
+}
+
+#[test]
+fn a_frozen_index_still_knows_the_times_of_a_batch() {
+    let sandbox = thaw("nightly");
+    let rows = ["00,home", "01,item", "02,pay"].map(|it| format!("8,2026-01-07 00:{it}\n"));
+    sandbox.write("later.csv", &format!("user,time,event\n{}", rows.concat()));
+    sandbox.fails("append nightly later.csv --batch tuesday --strict", 1, "of another time");
 }
 
 #[test]

@@ -306,7 +306,7 @@ fn a_flag_that_undoes_the_builds_gets_a_warning() {
     sandbox.write("first.csv", &day(1));
     sandbox.write("new.csv", &day(2));
     sandbox.ok("build first.csv -o idx --drop email --event-id user,line");
-    assert_refused(&sandbox, "append idx new.csv --drop ip", "pass --drop email,ip");
+    assert_refused(&sandbox, "append idx new.csv --drop ip", "add \"email\" to --drop");
     assert_refused(&sandbox, "append idx new.csv --event-id line,user", "--event-id user,line");
     sandbox.ok("append idx new.csv --drop ip,em* --event-id user,line --strict");
 }

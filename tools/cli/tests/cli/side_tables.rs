@@ -48,6 +48,22 @@ fn a_batch_that_takes_the_name_of_another_days_gets_a_warning() {
 }
 
 #[test]
+fn it_does_so_despite_late_events_and_a_compaction_but_not_for_a_day_that_has_grown() {
+    let sandbox = with_index();
+    let log = |day: u32, hours: u32| {
+        let rows = (0..hours).map(|hour| format!("101,2026-02-{day}T{hour:02}:30,pay\n"));
+        format!("user,time,event\n102,2026-02-10T12:00,pay\n{}", String::from_iter(rows))
+    };
+    for (day, hours) in [(11, 12), (11, 24)] {
+        sandbox.write("day.csv", &log(day, hours));
+        sandbox.ok("append idx day.csv --batch today --strict");
+    }
+    sandbox.ok("compact idx");
+    sandbox.write("day.csv", &log(12, 24));
+    sandbox.fails("append idx day.csv --batch today --strict", 1, "of another time");
+}
+
+#[test]
 fn slips_in_a_table_of_tags_get_a_warning_until_a_flag_mends_them() {
     let sandbox = with_index();
     let load = "tags load idx tags.csv --theme crm --date 2026-01-01 --strict";

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use stepdex::Result;
 
 use crate::InputOptions;
-use crate::message::{argument, quoted};
+use crate::message::{argument, listed, quoted};
 use crate::options::COMPUTED_ID;
 use crate::roles::advice;
 use crate::rows::{Rows, Selection, fold, is_among};
@@ -53,13 +53,12 @@ impl Departures {
 
     pub fn warnings(self, given: &InputOptions) -> Vec<String> {
         let dropped = self.dropped.zip(self.let_in.first()).map(|((built, _), name)| {
-            let more = given.drop.iter().filter(|name| !built.contains(name));
-            let both = Vec::from_iter(built.iter().chain(more).map(String::as_str)).join(",");
+            let lacked = built.iter().filter(|name| !given.drop.contains(name));
             format!(
                 "{} will be stored, though the build left it out, since this --drop replaces the \
-                 build's; to keep it out, pass --drop {}",
+                 build's; to keep it out, add {} to --drop",
                 quoted(name),
-                argument(&both)
+                listed(&Vec::from_iter(lacked.map(String::as_str)))
             )
         });
         let ids = self.other_ids.map(|built| {

@@ -2,7 +2,6 @@
 
 mod departures;
 mod mapping;
-mod outliers;
 mod renames;
 mod reused_ids;
 mod shared_ids;
@@ -16,6 +15,7 @@ use stepdex::{DEFAULT_DEDUPE_WINDOW, Error, EventBatch, Index, Result, Source, W
 use twox_hash::XxHash3_128;
 
 use crate::options::COMPUTED_ID;
+use crate::survey::{Absence, Survey};
 use crate::table::Table;
 use crate::{IdMap, Input, InputOptions, Progress};
 use departures::Departures;
@@ -59,6 +59,9 @@ pub struct Report {
     pub notes: Vec<String>,
     /// What may be wrong with it.
     pub warnings: Vec<String>,
+    /// For a part of the input, what the other parts must help to settle.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    survey: Option<Survey>,
     /// A hash of the content and of `event_name`, whatever the files' names, order and compression.
     #[serde(skip)]
     #[doc(hidden)]
@@ -91,7 +94,11 @@ impl Report {
         source.user_column.clone_from(&self.user);
         source.time_column.clone_from(&self.time);
         source.event_column.clone_from(&self.event);
-        source.settings = serde_json::json!(self.inherited_options());
+        let mut options = self.inherited_options();
+        source.settings = serde_json::json!(options);
+        (options.bad_rows, options.max_bad_rows) = (None, None);
+        options.time_format.take_if(|format| format == "auto");
+        source.compared_settings = Some(serde_json::json!(options));
         source.fingerprint = Some(format!("{:032x}", self.fingerprint));
         source.files.clone_from(&self.files);
         source.has_header = self.has_header;
@@ -231,12 +238,16 @@ impl Reader {
         };
         let is_left_out = |name: &&String| table.settings.selection.leaves_out(name);
         let left_out = known_columns.iter().filter(is_left_out).cloned().collect();
-        mapping.may_choose = known_columns.is_empty() && !table.is_part;
+        let is_part = table.is_part;
+        mapping.may_choose = known_columns.is_empty() && !is_part;
         let mut sink = EventSink::new(mapping, known_columns, departures, consume);
         let table = table.read(&mut sink, progress)?;
 
         let mut warnings = table.warnings;
-        warnings.extend(sink.finish()?);
+        let (own, mut survey) = sink.finish();
+        warnings.extend(own);
+        survey.lacks(Absence::Warning, table.unused_names);
+        let survey = survey.finish(is_part, &mut warnings)?;
         let (event_ids, note) = (sink.event_ids(), sink.mapping.note());
         warnings.extend(table.digests.repeats().filter(|_| event_ids.is_none()));
         let Mapping { given, options, roles, times, .. } = sink.mapping;
@@ -256,6 +267,7 @@ impl Reader {
             time_forms: times.forms,
             notes: note.into_iter().chain(table.notes).collect(),
             warnings,
+            survey,
             fingerprint: fingerprint(table.digests.fingerprint()),
             files: table
                 .digests

@@ -9,12 +9,12 @@ use crate::placeholders::is_placeholder;
 use crate::roles::Positions;
 use crate::rows::{NamedColumn, Rows, hash};
 
-/// The doubtful ids that are remembered at a time.
+/// The incomplete ids that are remembered at a time.
 const MAX_IDS: usize = 1 << 12;
 
 #[derive(Default)]
 pub(super) struct SharedIds {
-    /// Each doubtful id, with the time and the user of its first row. Texts are hashed.
+    /// Each incomplete id, with the time and the user of its first row. Texts are hashed.
     firsts: HashMap<u64, (Timestamp, Option<u64>)>,
     pub warning: Option<String>,
 }
@@ -26,17 +26,18 @@ impl SharedIds {
         let ids = &rows.columns[ids];
         for (row, id) in ids.text.iter() {
             let Some(doubt) = Doubt::about(id, ids) else { continue };
-            if self.firsts.len() == MAX_IDS {
-                self.firsts.clear();
-            }
-            let own = (rows.times[row as usize], users(row).map(hash));
-            let first = self.firsts.entry(hash(id)).or_insert(own);
             let is_shared = match doubt {
-                // The next such row may come in another batch.
-                Doubt::Placeholder => true,
-                Doubt::Rounded => *first != own,
+                // The next such row may come in another batch, and so may the id with all its digits.
+                Doubt::Placeholder | Doubt::Rounded => true,
                 // A part may rightly be empty, and a retry may get a new time.
-                Doubt::Incomplete => first.0 != own.0 && first.1 != own.1,
+                Doubt::Incomplete => {
+                    if self.firsts.len() == MAX_IDS {
+                        self.firsts.clear();
+                    }
+                    let own = (rows.times[row as usize], users(row).map(hash));
+                    let first = self.firsts.entry(hash(id)).or_insert(own);
+                    first.0 != own.0 && first.1 != own.1
+                }
             };
             if is_shared {
                 return self.warning = Some(doubt.warning(id));

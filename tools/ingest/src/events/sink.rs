@@ -7,7 +7,6 @@ use stepdex::{Column, DEFAULT_DEDUPE_WINDOW, Duration, Error, EventBatch, Field,
 
 use super::departures::Departures;
 use super::mapping::Mapping;
-use super::outliers::TimeOutliers;
 use super::renames::Renames;
 use super::reused_ids::ReusedIds;
 use super::shared_ids::SharedIds;
@@ -15,6 +14,7 @@ use super::spellings::Spellings;
 use crate::message::quoted;
 use crate::roles::{Positions, advice};
 use crate::rows::{NamedColumn, Rows, Settings, fold};
+use crate::survey::{Absence, Survey};
 use crate::table::RowSink;
 use crate::value_checks::ValueChecks;
 
@@ -39,7 +39,7 @@ pub(super) struct EventSink<F> {
     spellings: Spellings,
     /// Each `raw_` name that a taken one would get, and whether a renamed column has it.
     raw_names: HashMap<String, bool>,
-    outliers: TimeOutliers,
+    survey: Survey,
     value_checks: ValueChecks,
     renames: Renames,
     shared_ids: SharedIds,
@@ -77,7 +77,7 @@ impl<F> EventSink<F> {
             positions: Positions::default(),
             spellings,
             raw_names: HashMap::default(),
-            outliers: TimeOutliers::default(),
+            survey: Survey::default(),
             value_checks: ValueChecks::default(),
             renames: Renames::default(),
             shared_ids: SharedIds::default(),
@@ -101,41 +101,39 @@ impl<F> EventSink<F> {
         Some((name.to_owned(), self.mapping.options.dedupe_window))
     }
 
-    /// The warnings about the whole input.
-    pub fn finish(&mut self) -> Result<Vec<String>> {
-        if self.events > 0 {
-            self.mapping.roles.check_all_found()?;
-        }
+    /// The warnings about these rows, and what needs all the input's.
+    pub fn finish(&mut self) -> (Vec<String>, Survey) {
+        let mut survey = std::mem::take(&mut self.survey);
+        survey.rows = self.events;
+        survey.lacks(Absence::Error, self.mapping.roles.missing());
         let mut warnings = std::mem::take(&mut self.warnings);
         warnings.append(&mut self.mapping.times.warnings);
         warnings.extend(self.mapping.times.doubtful_order());
         warnings.extend(self.mapping.times.doubtful_zone());
         let [_, _, event, _, _, event_id] = self.mapping.roles.names();
         // A few late lines of JSON may lack ids. A header that lacks them has had its warning.
-        let lacks_ids = event_id.is_none() && !self.has_header && self.events >= MANY_EVENTS;
-        let lacks_ids = lacks_ids && self.mapping.given.event_id.is_some();
-        warnings.extend(self.mapping.roles.event_id().filter(|_| lacks_ids).map(|name| {
-            format!(
-                "no row has an event id in {}, so none was checked for a duplicate",
-                quoted(name)
-            )
-        }));
+        let lacks_ids =
+            event_id.is_none() && !self.has_header && self.mapping.given.event_id.is_some();
+        let lacked = self.mapping.roles.event_id().filter(|_| lacks_ids).map(|name| {
+            let name = quoted(name);
+            format!("no row has an event id in {name}, so none was checked for a duplicate")
+        });
+        survey.lacks(Absence::AmongMany(MANY_EVENTS), lacked);
         warnings.extend(self.mapping.lost_event_ids());
         warnings.extend(self.unnamed_events.take().filter(|_| event.is_none()));
         self.end_input();
         warnings.extend(self.unnamed_input.take().zip(event).map(|(file, column)| {
             format!("{file} has no event column {}, so its events have no names", quoted(&column))
         }));
-        warnings.extend(self.mapping.roles.gaps_of_formulas());
+        survey.lacks(Absence::Warning, self.mapping.roles.gaps_of_formulas());
         warnings.extend(self.proxies.take());
         warnings.extend(self.other_export.take());
         warnings.extend(self.wrong_zone.take());
-        warnings.extend(self.outliers.warning());
-        warnings.extend(self.value_checks.warnings());
+        warnings.extend(std::mem::take(&mut self.value_checks).finish(&mut survey));
         warnings.extend(self.shared_ids.warning.take());
         warnings.extend(self.renames.warning());
         warnings.extend(self.reused_ids.warning());
-        Ok(warnings)
+        (warnings, survey)
     }
 
     fn end_input(&mut self) {
@@ -239,7 +237,7 @@ impl<F: FnMut(&EventIds, EventBatch) -> Result<()>> RowSink for EventSink<F> {
         if let Some(time) = time.filter(|_| self.wrong_zone.is_none()) {
             self.wrong_zone = self.mapping.times.wrong_zone(&rows, time, &self.mapping.options);
         }
-        self.outliers.add(&rows);
+        self.survey.outliers.add(&rows);
         self.value_checks.add(&rows, self.positions);
         self.shared_ids.add(&rows, self.positions);
         self.spellings.respell(&mut rows.columns);

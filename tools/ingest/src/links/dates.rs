@@ -2,11 +2,10 @@
 
 use std::collections::HashMap;
 
-use stepdex::{Moment, Result, Timestamp, Zone};
+use stepdex::{Moment, Result, Timestamp, Zone, is_digits};
 
 use crate::InputOptions;
 use crate::message::quoted;
-use crate::numbers::is_digits;
 use crate::placeholders::NULLS;
 use crate::rows::{NamedColumn, Rows};
 use crate::time::TimeReader;

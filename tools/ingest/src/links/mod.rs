@@ -3,10 +3,9 @@
 mod dates;
 
 use foldhash::HashMap;
-use stepdex::{Error, Link, Result, Timestamp, Zone};
+use stepdex::{Error, Link, Result, Timestamp, Zone, is_digits};
 
 use crate::message::{listed, quoted};
-use crate::numbers::is_digits;
 use crate::placeholders::is_placeholder;
 use crate::rows::{Rows, hash, is_among};
 use crate::table::{RowSink, Table};
@@ -81,6 +80,7 @@ impl IdMap {
         let warnings = report
             .warnings
             .iter()
+            .chain(&report.unused_names)
             .chain(own.iter().flatten())
             .map(|warning| format!("--id-map: {warning}"));
         Ok((report.rows_read, warnings.collect()))

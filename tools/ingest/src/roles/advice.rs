@@ -2,8 +2,9 @@
 
 use foldhash::HashSet;
 
+use stepdex::is_digits;
+
 use crate::message::{argument, quoted};
-use crate::numbers::is_digits;
 use crate::rows::{NamedColumn, Rows, fold};
 
 /// Written as [`fold`] gives them.

@@ -3,9 +3,8 @@
 use std::fmt::Write;
 
 use stepdex::limits::MAX_VALUE_BYTES;
-use stepdex::{Column, Result, RowValue};
+use stepdex::{Column, Result, RowValue, is_digits};
 
-use crate::numbers::is_digits;
 use crate::rows::{NamedColumn, Rows, Selection, value_too_long};
 
 /// How the texts of several columns become one.

@@ -65,8 +65,7 @@ pub(super) fn likely_flags(rows: &Rows, taken: [Option<usize>; 3]) -> Option<Str
         _ => time.name.clone(),
     });
     // A long number may be an id, though it could be a time.
-    let ids =
-        times.iter().filter(|it| it.typed.is_none() && is_mostly(it, crate::numbers::is_digits));
+    let ids = times.iter().filter(|it| it.typed.is_none() && is_mostly(it, stepdex::is_digits));
     let ids = ids.filter(|it| taken[1].is_some() || time.is_none_or(|time| time.name != it.name));
     let is_plain = |it: &&NamedColumn| is_mostly(it, |text| !text.starts_with(['{', '[']));
     let mut plain: Vec<&NamedColumn> = others.iter().chain(ids).copied().filter(is_plain).collect();

@@ -213,9 +213,9 @@ impl Roles {
         ))
     }
 
-    /// Fails if a flag names a column that no row had.
-    pub fn check_all_found(&self) -> Result<()> {
-        self.roles.iter().try_for_each(Role::check_found)
+    /// An error's text for each column that a flag names, and that no row had.
+    pub fn missing(&self) -> impl Iterator<Item = String> {
+        self.roles.iter().flat_map(Role::missing)
     }
 
     /// Warns if events lack a name or an id, and a column that it is computed from may be misspelt.

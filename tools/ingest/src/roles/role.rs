@@ -1,6 +1,6 @@
 //! One role: the names that its column may have, and what to say when it has none.
 
-use stepdex::{Error, Result, RowValue};
+use stepdex::{Result, RowValue};
 
 use super::advice;
 use super::formula::{Formula, Join};
@@ -160,16 +160,16 @@ impl Role {
         Ok(())
     }
 
-    /// Fails if the flag names a column that no row had.
-    pub fn check_found(&self) -> Result<()> {
+    /// An error's text for each column that the flag names, and that no row had.
+    pub fn missing(&self) -> impl Iterator<Item = String> {
         let missing = match &self.formula {
-            _ if self.is_optional || self.is_from_preset => None,
-            Some(formula) if formula.needs_all() || self.found.is_none() => formula.unseen().next(),
-            _ => self.given.as_deref().filter(|_| self.found.is_none()),
+            _ if self.is_optional || self.is_from_preset => Vec::new(),
+            Some(it) if it.needs_all() || self.found.is_none() => Vec::from_iter(it.unseen()),
+            _ => Vec::from_iter(self.given.as_deref().filter(|_| self.found.is_none())),
         };
-        missing.map_or(Ok(()), |name| {
+        missing.into_iter().map(|name| {
             let (name, noun, syntax) = (quoted(name), self.noun, self.syntax_error());
-            Err(Error::Input(format!("no row has the column {name} that --{noun} names{syntax}")))
+            format!("no row has the column {name} that --{noun} names{syntax}")
         })
     }
 

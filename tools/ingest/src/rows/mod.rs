@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch};
 use jiff::tz::TimeZone;
-use stepdex::{Column, Error, Result, Timestamp};
+use stepdex::{Column, Error, Result, Timestamp, is_rounded_id};
 use twox_hash::XxHash3_128;
 
 pub(crate) use builder::{RowsBuilder, too_many_columns, value_too_long};
@@ -21,7 +21,6 @@ pub(crate) use pipeline::Feed;
 pub(crate) use selection::{Selection, fold, is_among};
 
 use crate::arrow::{row_as_json, to_text};
-use crate::numbers::is_rounded_id;
 
 /// Some rows of one input. Rows count from 0 in each batch, and columns may differ between batches.
 #[derive(Debug)]

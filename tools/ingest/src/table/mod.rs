@@ -67,6 +67,8 @@ pub(crate) struct TableReport {
     pub notes: Vec<String>,
     /// What may be wrong with it.
     pub warnings: Vec<String>,
+    /// A warning for each name in the options that matched nothing.
+    pub unused_names: Vec<String>,
     pub digests: Digests,
 }
 
@@ -140,7 +142,7 @@ impl Table {
             report.warnings.push(about_files.join("; "));
         } else {
             report.warnings.append(&mut about_files);
-            report.warnings.extend(settings.selection.unused_names());
+            report.unused_names.extend(settings.selection.unused_names());
         }
         Ok(report)
     }

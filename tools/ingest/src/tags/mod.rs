@@ -11,6 +11,7 @@ pub use layout::TagLayout;
 use crate::message::quoted;
 use crate::roles::{Positions, Roles};
 use crate::rows::Rows;
+use crate::survey::{Absence, Survey};
 use crate::table::{RowSink, Table};
 use crate::value_checks::ValueChecks;
 use crate::{Input, InputOptions, Progress};
@@ -39,6 +40,9 @@ pub struct TagReport {
     pub notes: Vec<String>,
     /// What may be wrong with it.
     pub warnings: Vec<String>,
+    /// For a part of the input, what the other parts must help to settle.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    survey: Option<Survey>,
 }
 
 impl TagReader {
@@ -94,18 +98,23 @@ impl TagReader {
             row_of_totals,
             unread_user,
         };
-        let mut table = table.read(&mut sink, progress)?;
-        if table.rows_read > table.rows_rejected {
-            sink.roles.check_all_found()?;
+        let is_part = table.is_part;
+        let table = table.read(&mut sink, progress)?;
+        let (rows_read, rows_rejected) = (table.rows_read, table.rows_rejected);
+        let (mut survey, mut warnings) = (Survey::default(), table.warnings);
+        survey.rows = rows_read - rows_rejected;
+        survey.lacks(Absence::Error, sink.roles.missing());
+        survey.lacks(Absence::Warning, table.unused_names);
+        warnings
+            .extend(sink.warnings.into_iter().chain(sink.row_of_totals).chain(sink.unread_user));
+        warnings.extend(sink.values.finish(&mut survey));
+        let survey = survey.finish(is_part, &mut warnings)?;
+        if rows_read > rows_rejected {
             sink.cells.check_all_found()?;
         }
         notes.extend(table.notes.into_iter().chain(sink.cells.note()));
-        table
-            .warnings
-            .extend(sink.warnings.into_iter().chain(sink.row_of_totals).chain(sink.unread_user));
-        table.warnings.extend(sink.values.warnings().chain(sink.cells.unread_values));
-        let (rows_read, rows_rejected) = (table.rows_read, table.rows_rejected);
-        Ok(TagReport { rows_read, rows_rejected, notes, warnings: table.warnings })
+        warnings.extend(sink.cells.unread_values);
+        Ok(TagReport { rows_read, rows_rejected, notes, warnings, survey })
     }
 }
 

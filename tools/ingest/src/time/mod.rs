@@ -103,6 +103,15 @@ impl TimeReader {
         let name = quoted(&rows.columns[column].name);
         let mut out = Times { times: Vec::with_capacity(rows.len()), faults: Vec::new(), name };
         let source = &rows.columns[column];
+        let is_coarse = source.float_digits.is_some_and(|digits| digits < f64::MANTISSA_DIGITS)
+            && source.text.value(0).is_some_and(|time| source.has_rounded(time));
+        if is_coarse && self.warnings.is_empty() {
+            self.warnings.push(format!(
+                "{}: the times in {} are 32-bit floats, which round them to minutes; export them \
+                 with 64 bits",
+                rows.file, out.name
+            ));
+        }
         match &source.typed {
             Some(array) => self.read_typed(array, &mut out, rows)?,
             None => self.read_text(&source.text, &mut out, rows)?,

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use jiff::civil::DateTime;
 
+use stepdex::is_rounded_by_spreadsheet;
+
 use super::{DAY, Fault, SECOND, Zone};
-use crate::numbers::is_rounded_by_spreadsheet;
 
 /// A decimal number to nine places, read exactly. Both parts have its sign.
 #[derive(Clone, Copy, Debug)]

@@ -89,7 +89,7 @@ fn join(date: &str, clock: &str) -> String {
 /// Like `18:00:00`, or a number under a name that leaves no doubt.
 fn is_time_of_day(column: &str, text: &str) -> bool {
     let is_named = || ["hour", "hhmm", "hhmmss", "timeofday"].contains(&&*fold(column));
-    text::is_time_of_day(text) || (crate::numbers::is_digits(text) && is_named())
+    text::is_time_of_day(text) || (stepdex::is_digits(text) && is_named())
 }
 
 fn sample(column: &NamedColumn) -> impl Iterator<Item = (usize, &str)> {

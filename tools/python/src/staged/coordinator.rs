@@ -108,9 +108,9 @@ impl Coordinator {
         work::write(py, options.threads, move |cancel| {
             TagReader::new(input::find(vec![heading])?, input.clone(), layout, &theme, date)?
                 .read(|_| Ok(()), drop)?;
-            let (storage, options) = (location.storage()?, options.until(cancel)?);
-            let inner = staged::Coordinator::tags(storage, &theme, date, options)?;
-            Ok(Coordinator::new(inner, Some(input)))
+            let (strict, options) = (options.strict, options.until(cancel)?);
+            let inner = staged::Coordinator::tags(location.storage()?, &theme, date, options)?;
+            Ok(Coordinator { strict, ..Coordinator::new(inner, Some(input)) })
         })
     }
 

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use stepdex::{Error, Result};
+use stepdex_ingest::Survey;
 
 /// Thousands of parts may each have a warning of their own.
 const MAX_REMARKS: usize = 10;
@@ -16,6 +17,8 @@ pub struct Note {
     links_imported: Option<u64>,
     notes: Vec<String>,
     pub warnings: Vec<String>,
+    #[serde(skip_serializing)]
+    survey: Survey,
 }
 
 impl Note {
@@ -30,6 +33,7 @@ impl Note {
                 all.links_imported.into_iter().chain(note.links_imported).reduce(|a, b| a + b);
             add_remarks(&mut all.notes, note.notes);
             add_remarks(&mut all.warnings, note.warnings);
+            all.survey.merge(note.survey);
         }
         let (read, bad) = (all.rows_read, all.rows_rejected);
         let fault = match max_bad_rows {
@@ -38,6 +42,7 @@ impl Note {
             _ => {
                 let is_empty = read == 0 && all.links_imported.is_none();
                 all.warnings.extend(is_empty.then(|| "the input has no rows".to_owned()));
+                all.warnings.extend(std::mem::take(&mut all.survey).warnings()?);
                 return Ok(all);
             }
         };

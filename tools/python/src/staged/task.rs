@@ -75,8 +75,10 @@ impl Task {
         let table = IdMap::new(input::find(vec![rows])?, &json::read::<InputOptions>(input)?)?;
         self.start(move |task, post| {
             let mut intake = task.intake(part, post)?;
-            let count = table.read(&intake.zone()?, |links| intake.push_links(links))?;
-            intake.finish(None, json!({"links_imported": count}))
+            let (count, warnings) =
+                table.read_with_warnings(&intake.zone()?, |links| intake.push_links(links))?;
+            let warnings = if count > 0 { warnings } else { Vec::new() };
+            intake.finish(None, json!({"links_imported": count, "warnings": warnings}))
         })
     }
 

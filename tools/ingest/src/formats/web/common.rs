@@ -80,7 +80,7 @@ fn parse(line: &str, starts_with_site: bool) -> Option<Entry<'_>> {
     let (request, rest) = split_quoted(rest)?;
     let (status, rest) = rest.split_once(' ')?;
     let (bytes, rest) = rest.split_once(' ').unwrap_or((rest, ""));
-    if ![status, bytes].iter().all(|field| *field == "-" || crate::numbers::is_digits(field)) {
+    if ![status, bytes].iter().all(|field| *field == "-" || stepdex::is_digits(field)) {
         return None;
     }
     let (referrer, rest) = if rest.starts_with('"') { split_quoted(rest)? } else { ("", rest) };

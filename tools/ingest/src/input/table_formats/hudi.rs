@@ -77,7 +77,7 @@ fn check(table: &Table<'_>) -> io::Result<Option<String>> {
 fn base_file(name: &str) -> Option<(&str, &str)> {
     let mut parts = name.split('.').next()?.split('_');
     let (id, _token, instant) = (parts.next()?, parts.next()?, parts.next()?);
-    crate::numbers::is_digits(instant).then_some((id, instant))
+    stepdex::is_digits(instant).then_some((id, instant))
 }
 
 impl Partition {

@@ -14,7 +14,8 @@ from ._scatter import Question, scatter
 def serve(spark: SparkSession, path: Path, *flags: str) -> Iterator[str]:
     """Serves the page and the routes within a `with` block, and gives the page's URL.
 
-    `flags` are those of `stepdex serve`. Leaving the block waits for the requests under way.
+    `flags` are the server's own in `stepdex serve`, and `--tz`. Leaving the block waits for the
+    requests under way.
     """
     location = _convert.absolute(path)
 

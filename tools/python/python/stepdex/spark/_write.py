@@ -99,6 +99,7 @@ def load_tags(
     value_column: str | None = None,
     map_column: str | None = None,
     memory: int | str | None = None,
+    strict: bool = False,
     **input: Unpack[ColumnKeywords],
 ) -> dict[str, Any]:
     """Stores a table of tags, as `stepdex.load_tags` does."""
@@ -107,8 +108,9 @@ def load_tags(
     layout = _convert.to_json(
         {"name_column": name_column, "value_column": value_column, "map_column": map_column}
     )
+    options = _convert.write_options(memory, strict=strict)
     coordinator = _native.Coordinator.tags(
-        _heading(dataframe), location, target, layout, reading, _convert.write_options(memory)
+        _heading(dataframe), location, target, layout, reading, options
     )
     exchange, spark = Exchange(location, coordinator.plan), dataframe.sparkSession
     sent = exchange.read(dataframe, lambda task, *part: task.tags(*part, target, layout, reading))

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
 use stepdex::Timestamp;
 
 use crate::message::counted;
-use crate::rows::{Place, Rows};
+use crate::rows::Rows;
 
 /// Times are counted in bins of 2⁵² ns, which is 52 days.
 const BIN_BITS: u32 = 52;
@@ -13,14 +14,16 @@ const BIN_BITS: u32 = 52;
 /// Times are outliers if this many bins, about two years, part them from the rest.
 const GAP: i64 = 14;
 
-#[derive(Default)]
-pub(super) struct TimeOutliers {
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct TimeOutliers {
     bins: BTreeMap<i64, Bin>,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
 struct Bin {
     events: u64,
-    example: (Place, Timestamp),
+    /// A row's place, and its time.
+    example: (String, Timestamp),
 }
 
 impl TimeOutliers {
@@ -28,7 +31,7 @@ impl TimeOutliers {
         let bin = |time: &Timestamp| time.as_nanos() >> BIN_BITS;
         let mut row = 0;
         let mut add = |times: &[Timestamp]| {
-            let first = || Bin { events: 0, example: (rows.place(row), times[0]) };
+            let first = || Bin { events: 0, example: (rows.place(row).to_string(), times[0]) };
             self.bins.entry(bin(&times[0])).or_insert_with(first).events += times.len() as u64;
             row += times.len() as u32;
         };
@@ -40,7 +43,13 @@ impl TimeOutliers {
         }
     }
 
-    pub fn warning(&self) -> Option<String> {
+    pub(super) fn merge(&mut self, other: TimeOutliers) {
+        for (at, Bin { events, example }) in other.bins {
+            self.bins.entry(at).or_insert(Bin { events: 0, example }).events += events;
+        }
+    }
+
+    pub(super) fn warning(&self) -> Option<String> {
         let bins: Vec<(&i64, &Bin)> = self.bins.iter().collect();
         let events =
             |cluster: &[(&i64, &Bin)]| cluster.iter().map(|(_, bin)| bin.events).sum::<u64>();

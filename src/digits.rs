@@ -1,0 +1,26 @@
+//! How numbers are spelt, and what that says of where they have been.
+
+/// Whether `text` is like `1.23457E+18`, which is all that a spreadsheet keeps of a long number.
+pub fn is_rounded_by_spreadsheet(text: &str) -> bool {
+    text.split_once("E+").is_some_and(|(mantissa, exponent)| {
+        let digits = mantissa.replacen(['.', ','], "", 1);
+        is_digits(&digits) && digits.len() <= 6 && is_digits(exponent) && exponent.len() == 2
+    })
+}
+
+/// Whether `text` is that, or a float too large to tell whole numbers apart, like
+/// `1.2345678901234568e+18`.
+pub fn is_rounded_id(text: &str) -> bool {
+    let is_float = |(mantissa, exponent): (&str, &str)| {
+        mantissa.contains('.')
+            && is_digits(&mantissa.replacen('.', "", 1))
+            && exponent.parse::<u8>().is_ok_and(|it| it > 15)
+    };
+    text.contains('+')
+        && (is_rounded_by_spreadsheet(text) || text.split_once("e+").is_some_and(is_float))
+}
+
+/// Whether `text` is one or more ASCII digits.
+pub fn is_digits(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
+}
