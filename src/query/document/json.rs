@@ -19,6 +19,10 @@ impl Query {
     pub fn from_json(document: &str) -> Result<Query> {
         let value = serde_json::from_str(document)
             .map_err(|error| Error::Query(format!("the query is not JSON: {error}")))?;
+        if let Ok(Repeated(Some(name))) = serde_json::from_str(document) {
+            let name = name.escape_debug();
+            return Err(Error::Query(format!("`{name}` is given twice, with different values")));
+        }
         Query::from_value(value)
     }
 
@@ -48,6 +52,33 @@ impl Query {
 impl<'de> Deserialize<'de> for Query {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Query, D::Error> {
         Query::from_value(Value::deserialize(from)?).map_err(de::Error::custom)
+    }
+}
+
+/// A field that an object has twice. A parser would drop the first without a word.
+struct Repeated(Option<String>);
+
+impl<'de> Deserialize<'de> for Repeated {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Repeated, D::Error> {
+        from.deserialize_map(Repeated(None))
+    }
+}
+
+impl<'de> de::Visitor<'de> for Repeated {
+    type Value = Repeated;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: de::MapAccess<'de>>(mut self, mut map: A) -> Result<Repeated, A::Error> {
+        let mut object = Object::new();
+        while let Some((name, value)) = map.next_entry::<String, Value>()? {
+            if object.insert(name.clone(), value).is_some_and(|first| first != object[&name]) {
+                self.0.get_or_insert(name);
+            }
+        }
+        Ok(self)
     }
 }
 

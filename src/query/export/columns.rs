@@ -52,10 +52,13 @@ impl Fit {
         let is_canonical = text == "0" || digits.starts_with(|first| matches!(first, '1'..='9'));
         let is_integer = is_canonical && text.parse::<i64>().is_ok();
         self.integer &= is_integer;
-        // Outside this range, engines disagree on when the shortest text has an exponent.
-        let plain = |number: f64| number == 0.0 || (1e-4..1e15).contains(&number.abs());
-        let shortest = |number: f64| plain(number) && number.to_string() == text;
-        // Printing a float is slow, and an integer in that range needs no such check.
+        // That is how a typed float is stored, so it comes back as it was.
+        let shortest = |number: f64| {
+            let buffer = &mut zmij::Buffer::new();
+            let written = buffer.format(number);
+            number.is_finite() && written.strip_suffix(".0").unwrap_or(written) == text
+        };
+        // Printing a float is slow, and a short integer needs no such check.
         self.float =
             self.float && (is_integer && digits.len() <= 15 || text.parse().is_ok_and(shortest));
         self.any_seen = true;

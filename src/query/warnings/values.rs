@@ -16,6 +16,9 @@ use crate::text::quoted;
 use crate::value::Number;
 use crate::{Moment, Result, Zone};
 
+/// What Python, pandas and R call a missing value.
+const WORDS_FOR_NULL: [&str; 5] = ["None", "NaN", "nan", "NaT", "NA"];
+
 /// The URLs that are tried before a whole dictionary is read.
 const SPREAD_KEYS: usize = 64;
 
@@ -140,6 +143,8 @@ impl Check for ValueCheck<'_> {
             format!(
                 "`{column}` is never {text:?}; a pattern needs `like` or `not like`, and % for any text"
             )
+        } else if !self.is_ordered && WORDS_FOR_NULL.contains(&text) {
+            format!("`{column}` is never {text:?}; for a missing value, write {column} is null")
         } else if let Some(near) = near {
             format!("`{column}` is never {text:?}; did you mean {near:?}?")
         } else if self.names_column {

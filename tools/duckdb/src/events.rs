@@ -122,18 +122,29 @@ fn export(mut arguments: Arguments) -> Result<Export> {
     export.scope = fields::take_scope(&mut arguments.0)?;
     export.sessions = arguments.take("sessions")?.unwrap_or_default();
     export.gap = arguments.take("gap")?;
-    export.entry = arguments.take("entry")?.map(texts).unwrap_or_default();
+    export.entry = texts("entry", arguments.take("entry")?.unwrap_or_default())?;
     let user = |text| UserId { kind: IdKind::User, text };
-    export.users = arguments.take("users")?.map(|ids| texts(ids).into_iter().map(user).collect());
+    let ids = arguments.take("users")?.map(|ids| texts("users", ids)).transpose()?;
+    export.users = ids.map(|ids| ids.into_iter().map(user).collect());
     Ok(export)
 }
 
 /// A list or one item alone. Ids may be numbers.
-fn texts(value: Json) -> Vec<String> {
-    match value {
+fn texts(field: &str, value: Json) -> Result<Vec<String>> {
+    Ok(match value {
         Json::Null => Vec::new(),
-        Json::Array(items) => items.into_iter().flat_map(texts).collect(),
+        Json::Array(items) => {
+            items.into_iter().map(|it| texts(field, it)).collect::<Result<Vec<_>>>()?.concat()
+        }
         Json::String(text) => vec![text],
+        Json::Number(number) if let Some(float) = number.as_f64().filter(|_| number.is_f64()) => {
+            if float.abs() >= (1u64 << f64::MANTISSA_DIGITS) as f64 {
+                let fault = format!("{number} has lost digits; pass integers or text");
+                return Err(Error::in_field(field, fault));
+            }
+            // Without the `.0`, as a typed number is stored.
+            vec![float.to_string()]
+        }
         other => vec![other.to_string()],
-    }
+    })
 }

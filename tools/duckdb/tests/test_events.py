@@ -59,6 +59,10 @@ def test_options_narrow_the_scan(sql, index_of):
     assert users("users := [1, 3]") == [1, 1, 3]
     assert users("users := '2'") == [2]
     assert users("users := []") == []
+    assert users("users := [2::double]") == users("users := [2]::decimal(9, 2)[]") == [2]
+    for ids, fault in [("[1e18]", "lost digits"), ("[1, 2]::int[2]", "cast it to a list")]:
+        with pytest.raises(duckdb.Error, match=fault):
+            users(f"users := {ids}")
     assert users("\"from\" := '2026-01-02', \"where\" := 'A'") == [2, 3]
     assert users("audience := 'did(B)'") == [1, 1]
 

@@ -1,5 +1,6 @@
 """Values of other libraries that would pass for something else."""
 
+import datetime
 import shutil
 import uuid
 
@@ -61,3 +62,51 @@ def test_an_index_that_was_removed_and_built_again_is_another(path):
     shutil.rmtree(path)
     stepdex.build(pd.DataFrame({"user": "bo", "time": TIMES}), path)
     assert (old.is_current(), stepdex.open(path).is_current()) == (False, True)
+
+
+def test_mixed_objects_in_pandas_each_keep_their_meaning():
+    times = [
+        datetime.date(2026, 1, 5),
+        datetime.datetime(2026, 1, 5, 10),
+        pd.Timestamp("2026-01-05 11:00", tz="Asia/Tokyo"),
+    ]
+    log = pd.DataFrame({"user": [1, "a", 1.0], "time": times, "x": [True, "no", None]})
+    table = stepdex.load(log, tz="Asia/Tokyo", strict=True).export().to_pandas()
+    assert list(table.user) == ["1", "1", "a"]
+    assert list(table.time.dt.tz_convert("Asia/Tokyo").dt.hour) == [0, 11, 10]
+    assert list(table.x.dropna()) == ["true", "no"]
+    assert list(log.user) == [1, "a", 1.0]
+
+
+def test_floats_of_any_size_come_back_as_floats():
+    floats = [0.1 + 0.2 - 0.3, 1e-5, 1.5, 2e15, -3e300]
+    log = pd.DataFrame({"user": "a", "time": TIMES[0], "x": floats})
+    assert stepdex.load(log).export().to_arrow()["x"].to_pylist() == floats
+
+
+@pytest.mark.parametrize(
+    ("columns", "fault"),
+    [
+        ({"time": TIMES, "id": [2**60, None]}, "looks rounded"),
+        ({"time": np.float32([1767312001, 1767312050]), "id": [1, 2]}, "32-bit floats"),
+    ],
+)
+def test_floats_that_have_lost_digits_get_a_warning(columns, fault):
+    with pytest.raises(stepdex.InputError, match=fault):
+        stepdex.load(pd.DataFrame({"user": "a", **columns}), event_id="id", strict=True)
+
+
+def test_keywords_take_the_scalars_of_numpy_and_steps_no_set():
+    index = stepdex.load(pd.DataFrame({"user": "a", "time": TIMES, "event": ["a", "b"]}))
+    assert index.count(from_=np.datetime64("2026-01-05T09:10"))["events"] == 1
+    assert len(index.audience("true", list=np.True_)["rows"]) == 1
+    with pytest.raises(stepdex.QueryError, match="NaT"):
+        index.funnel(["a", "b"], window=np.timedelta64("NaT", "ns"))
+    with pytest.raises(TypeError, match="not a set"):
+        index.funnel({"a", "b"})
+
+
+def test_a_batch_that_a_time_names_is_deleted_by_it(tmp_path):
+    day, log = pd.Timestamp(2026, 1, 5), pd.DataFrame({"user": "a", "time": TIMES})
+    stepdex.build(log, tmp_path / "index", batch=day)
+    assert stepdex.delete(tmp_path / "index", batch=day)["events_deleted"] == 2

@@ -168,3 +168,43 @@ fn an_error_suggests_what_was_meant() {
         assert!(message.contains(words), "{line}: {message}");
     }
 }
+
+#[test]
+fn a_word_for_a_missing_value_gets_a_warning() {
+    assert_slips(
+        &with_tags(),
+        ("count idx --where", "events"),
+        &[("plan == None", "write plan is null", "plan is null", 1)],
+    );
+}
+
+#[test]
+fn round_takes_a_half_away_from_zero_and_abs_drops_the_sign() {
+    let sandbox = Sandbox::with_log("user,time,v\na,1,-2.5\na,2,2.345\na,3,150\na,4,tea\n");
+    for (key, wanted) in [
+        ("round(v)", json!(["-3", "2", "150", null])),
+        ("round(v, 2)", json!(["-2.5", "2.35", "150", null])),
+        ("round(v, -2)", json!(["0", "200", null])),
+        ("round(abs(v - time()) / 4, 1)", json!(["0.1", "0.9", "36.8", null])),
+    ] {
+        let result = sandbox.json(&format!("count log.csv --time-format s --by '{key}'"));
+        let keys = result["groups"].as_array().unwrap().iter().map(|group| &group["key"][0]);
+        assert_eq!(json!(Vec::from_iter(keys)), wanted, "{key}");
+    }
+}
+
+#[test]
+fn a_list_takes_measures_of_its_users() {
+    let with = "--with 'sum(price, buy)' --with 'mean(price, buy)' --with 'day(max(time()))'";
+    let list = with_tags().ok(&format!("funnel idx view --list reached:1 {with} --format csv"));
+    let rows = Vec::from_iter(list.lines().skip(1));
+    assert_eq!(rows, ["a,1,14,14,2026-01-07", "b,1,0,,2026-01-05", "c,1,0,,2026-01-09"]);
+}
+
+#[test]
+fn a_field_that_a_document_has_twice_is_refused() {
+    let twice = r#"{"kind": "count", "where": "buy", "where": "cart"}"#;
+    let error = stepdex::Query::from_json(twice).unwrap_err().to_string();
+    assert!(error.contains("`where` is given twice"), "{error}");
+    assert!(stepdex::Query::from_json(&twice.replace("cart", "buy")).is_ok());
+}

@@ -32,13 +32,13 @@ pub unsafe extern "C" fn bind(info: ffi::duckdb_bind_info) {
 
 fn bind_call(binding: &Binding, function: &'static Function) -> stepdex::Result<Call> {
     // Files are mapped, so DuckDB's file system does not see them and cannot refuse them.
-    if binding.setting(c"enable_external_access") != true {
+    if binding.setting(c"enable_external_access")? != true {
         return Err(Error::Query(
             "stepdex cannot read files: enable_external_access is off".into(),
         ));
     }
-    let threads = binding.setting(c"threads").as_u64().unwrap_or(0);
-    Call::bind(function, binding.arguments(function), threads as usize)
+    let threads = binding.setting(c"threads")?.as_u64().unwrap_or(0);
+    Call::bind(function, binding.arguments(function)?, threads as usize)
 }
 
 unsafe fn declare_columns(info: ffi::duckdb_bind_info, call: &Call) {

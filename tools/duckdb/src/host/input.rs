@@ -5,6 +5,7 @@ use std::ptr;
 
 use libduckdb_sys as ffi;
 use serde_json::Value;
+use stepdex::{Error, Result};
 
 use super::c_text;
 use super::handle::Handle;
@@ -34,7 +35,7 @@ impl Binding {
         Binding(info)
     }
 
-    pub fn arguments(&self, function: &Function) -> Arguments {
+    pub fn arguments(&self, function: &Function) -> Result<Arguments> {
         let positional = ["path"].into_iter().chain(function.positional).zip(0..);
         // SAFETY: the call is live, and the value is ours.
         let at = |place| unsafe { json(ffi::duckdb_bind_get_parameter(self.0, place)) };
@@ -42,13 +43,13 @@ impl Binding {
         let named = |name| unsafe {
             json(ffi::duckdb_bind_get_named_parameter(self.0, c_text(name).as_ptr()))
         };
-        let positional = positional.map(|(name, place)| (name.to_owned(), at(place)));
-        let named = function.named.iter().map(|&name| (name.to_owned(), named(name)));
-        Arguments(positional.chain(named).collect())
+        let positional = positional.map(|(name, place)| Ok((name.to_owned(), at(place)?)));
+        let named = function.named.iter().map(|&name| Ok((name.to_owned(), named(name)?)));
+        positional.chain(named).collect::<Result<_>>().map(Arguments)
     }
 
     /// `name` must be one of DuckDB's own settings.
-    pub fn setting(&self, name: &CStr) -> Value {
+    pub fn setting(&self, name: &CStr) -> Result<Value> {
         // SAFETY: the call is live, and the context and the value are ours.
         unsafe {
             let mut context = ptr::null_mut();
@@ -63,35 +64,41 @@ impl Binding {
 /// Converts and destroys `value`, which must be null or ours.
 ///
 /// Dates, times and intervals become their text, which stepdex reads.
-unsafe fn json(value: ffi::duckdb_value) -> Value {
+unsafe fn json(value: ffi::duckdb_value) -> Result<Value> {
     if value.is_null() {
-        return Value::Null;
+        return Ok(Value::Null);
     }
     // SAFETY: `value` is live, and each getter suits its type. The type belongs to the value.
     unsafe {
         let _owner = Handle::new(value, ffi::duckdb_destroy_value);
         // Reading a NULL throws a C++ exception, which would abort the host.
         if ffi::duckdb_is_null_value(value) {
-            return Value::Null;
+            return Ok(Value::Null);
         }
         let kind = ffi::duckdb_get_value_type(value);
-        match ffi::duckdb_get_type_id(kind) {
+        Ok(match ffi::duckdb_get_type_id(kind) {
             ffi::DUCKDB_TYPE_DUCKDB_TYPE_BOOLEAN => ffi::duckdb_get_bool(value).into(),
             ffi::DUCKDB_TYPE_DUCKDB_TYPE_LIST => (0..ffi::duckdb_get_list_size(value))
                 .map(|at| json(ffi::duckdb_get_list_child(value, at)))
-                .collect(),
+                .collect::<Result<_>>()?,
             ffi::DUCKDB_TYPE_DUCKDB_TYPE_STRUCT => (0..ffi::duckdb_struct_type_child_count(kind))
                 .map(|at| {
                     let name = text(ffi::duckdb_struct_type_child_name(kind, at));
-                    (name, json(ffi::duckdb_get_struct_child(value, at)))
+                    Ok((name, json(ffi::duckdb_get_struct_child(value, at))?))
                 })
-                .collect(),
+                .collect::<Result<_>>()?,
+            // The C API cannot read its items, and its text would pass for one of them.
+            ffi::DUCKDB_TYPE_DUCKDB_TYPE_ARRAY => {
+                return Err(Error::Query(
+                    "an argument is an ARRAY; cast it to a list, as in ::VARCHAR[]".into(),
+                ));
+            }
             id => {
                 let text = text(ffi::duckdb_get_varchar(value));
                 let number = text.parse().ok().filter(|_| NUMBERS.contains(&id));
                 number.map_or(Value::String(text), Value::Number)
             }
-        }
+        })
     }
 }
 

@@ -20,12 +20,15 @@ Sources = list[str | tuple[str, object]]
 
 _RESERVED = {f"{word}_": word for word in keyword.kwlist}
 _INPUT_LISTS = ("columns", "null", "decimal_comma", "keep", "drop", "json")
+_MAY_BE_MIXED = ("date", "datetime", "mixed", "mixed-integer")
 _SEVERAL_COLUMNS = ("user", "time", "sequence")
 
 
 def to_json(keywords: Mapping[str, object]) -> str:
     """A JSON object of the keywords that are not `None`."""
     fields = {_RESERVED.get(k, k): v for k, v in keywords.items() if v is not None}
+    if isinstance(fields.get("steps"), set | frozenset):
+        raise TypeError("steps have an order, so they are a list and not a set")
     try:
         return json.dumps(fields, default=_plain, allow_nan=False)
     except ValueError as error:
@@ -44,9 +47,8 @@ def _plain(value: object) -> object:
             return str(value)
         case os.PathLike():
             return path(value)
-        # It would pass for an integer, whatever its unit.
-        case _ if (numpy := sys.modules.get("numpy")) and isinstance(value, numpy.timedelta64):
-            return f"{value // numpy.timedelta64(1, 'ns')}ns"
+        case _ if (numpy := sys.modules.get("numpy")) and isinstance(value, numpy.generic):
+            return _of_numpy(numpy, value)
         case numbers.Integral():
             return int(value)
         case numbers.Real():
@@ -56,6 +58,17 @@ def _plain(value: object) -> object:
         case Iterable() if not isinstance(value, bytes):
             return list(value)
     raise TypeError(f"a keyword's value cannot be of type {type(value).__name__}")
+
+
+def _of_numpy(numpy: Any, value: Any) -> object:
+    """As integers, times and durations would lose their units."""
+    if not isinstance(value, numpy.datetime64 | numpy.timedelta64):
+        return float(value) if isinstance(value, numpy.floating) else value.item()
+    if numpy.isnat(value):
+        raise ValueError("a keyword's value cannot be NaT")
+    if isinstance(value, numpy.datetime64):
+        return str(value.astype("datetime64[ns]"))
+    return f"{value // numpy.timedelta64(1, 'ns')}ns"
 
 
 def document(value: Document) -> str:
@@ -174,6 +187,7 @@ def _stream(table: Any) -> object:
         elif isinstance(table.index, pandas.RangeIndex):
             # Arrow keeps a range as metadata only, even if it holds the ids.
             table = table.reset_index(drop=table.index.name in table.columns)
+        table = _without_mixtures(pandas, table)
     polars = sys.modules.get("polars")
     if polars and isinstance(table, polars.DataFrame):
         # For Python's own objects, such as UUIDs, Arrow would get their addresses.
@@ -182,6 +196,38 @@ def _stream(table: Any) -> object:
         # Polars gives a column of nothing but nulls a buffer, which Arrow's Rust reader refuses.
         table = table.cast({name: _without_null(polars, it) for name, it in table.schema.items()})
     return table.__arrow_c_stream__()
+
+
+def _without_mixtures(pandas: Any, table: Any) -> Any:
+    """Arrow takes a column's type from its first value, and forces or refuses the others."""
+    for place, (_, column) in enumerate(table.items()):
+        if column.dtype == object and pandas.api.types.infer_dtype(column) in _MAY_BE_MIXED:
+            kinds = {_kind(value) for value in column.dropna()}
+            if len(kinds) > 1 and None not in kinds:
+                table = table.copy(deep=False)
+                table.isetitem(place, column.map(_text, na_action="ignore"))
+    return table
+
+
+def _kind(value: object) -> str | None:
+    """`None` unless it is one plain value."""
+    match value:
+        case datetime.datetime():
+            return "clock time" if value.tzinfo is None else "instant"
+        case datetime.date():
+            return "date"
+        case bool():
+            return "flag"
+        case str():
+            return "text"
+    return "number" if isinstance(value, numbers.Real) else None
+
+
+def _text(value: object) -> str:
+    """What a typed value is stored as."""
+    if isinstance(value, str | datetime.date):
+        return value if isinstance(value, str) else value.isoformat()
+    return str(value).lower().removesuffix(".0")
 
 
 def _as_text(polars: Any, column: Any) -> Any:

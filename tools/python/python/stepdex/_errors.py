@@ -59,7 +59,7 @@ BY_CODE: dict[str, type[Error]] = {
 }
 
 # Quoted text is the user's, and is matched only to be passed over.
-_FLAG = re.compile(r'"(?:\\.|[^"\\])*"|(?<![^ ])--([a-z]+(?:-[a-z]+)*)(?=[ ,;]|$)')
+_FLAG = re.compile(r'"(?:\\.|[^"\\])*"|(?<![^ (])--([a-z]+(?:-[a-z]+)*)(?=[ ,;]|$)')
 
 
 def _with_keywords(message: str) -> str:

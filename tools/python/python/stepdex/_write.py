@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import numbers
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -137,7 +138,7 @@ def delete(
     target = {
         "users": _convert.ids(users),
         "devices": _convert.ids(devices),
-        "batch": None if batch is None else str(batch),
+        "batch": str(batch) if isinstance(batch, numbers.Real) else batch,
         "from": from_,
         "before": before,
         "tz": tz,

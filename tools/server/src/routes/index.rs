@@ -7,9 +7,11 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
-use stepdex::{Definitions, Duration, Error, Expression, IdKind, Timestamp, UserId, Zone};
+use stepdex::{
+    Count, Definitions, Duration, Error, Expression, IdKind, Profile, Timestamp, UserId, Zone,
+};
 
 use super::{Parameters, Service};
 use crate::failure::{Failure, Result};
@@ -83,6 +85,14 @@ pub struct Who {
     format: Format,
 }
 
+#[derive(Serialize)]
+struct Warned<'a> {
+    #[serde(flatten)]
+    profile: &'a Profile,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
+}
+
 pub async fn user(State(service): State<Arc<Service>>, who: Parameters<Who>) -> Result<Response> {
     let Who { id, anonymous, raw, filter, gap, tz, format } = who?.0;
     let filter: Option<Expression> = parsed("where", filter)?;
@@ -105,8 +115,15 @@ pub async fn user(State(service): State<Arc<Service>>, who: Parameters<Who>) -> 
                 "this user is over the limit of {MAX_PROFILE_EVENTS} events; use `stepdex user`"
             )));
         }
+        let warnings = filter.clone().map(|filter| {
+            let mut count = Count::default();
+            count.scope.filter = Some(filter);
+            index.warnings_of(&count.into(), control)
+        });
+        let warnings = warnings.transpose()?.unwrap_or_default();
+        reply.warnings = warnings.len();
         match format {
-            Format::Json => reply.json(&profile),
+            Format::Json => reply.json(&Warned { profile: &profile, warnings }),
             Format::Csv => reply.csv(&profile.table()),
         }
     });

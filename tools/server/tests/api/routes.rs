@@ -53,6 +53,9 @@ fn no_form_of_a_reply_hides_a_warning() {
         assert!(query(&server, shape, misspelt).head.contains("stepdex-warnings: 1"), "{shape}");
         assert!(!query(&server, shape, DROPPED).head.contains("stepdex-warnings"), "{shape}");
     }
+    let timeline = get(&server, "/v1/user?id=ann&where=pya", &[]);
+    assert!(timeline.head.contains("stepdex-warnings: 1"));
+    assert!(timeline.json()["warnings"][0].as_str().unwrap().starts_with("no event is named"));
 }
 
 #[test]
