@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::twins::{Form, are_unlike, twins};
 use crate::draft::Draft;
-use crate::format::{ColumnName, IdKind};
-use crate::{Column, EventBatch, Field, Link, Result, Timestamp};
+use crate::format::{ColumnName, IdKind, StoredColumn};
+use crate::{Column, EventBatch, Field, Link, Result, Timestamp, sort};
 
 /// The ids that are looked at in each part of the input, that a task sends, and that are kept
 /// of all.
@@ -21,6 +21,10 @@ const MAX_KEPT_IDS: usize = 1 << 12;
 
 /// If the index has none of so many ids, they are likely to be of another kind than its own.
 const MANY_IDS: usize = 20;
+
+/// Event ids are looked up in this many shards, each of whose newest few segments may have them.
+const MAX_SHARDS: usize = 16;
+const MAX_SEGMENTS: usize = 4;
 
 /// No id that is longer is quoted.
 const MAX_ID_BYTES: usize = 256;
@@ -82,6 +86,22 @@ impl Sample {
                 self.unlike.get_or_insert_with(|| id.to_owned());
             }
         }
+    }
+
+    /// An id that a `column` has only in another case, or that is unlike those at both its ends.
+    fn unlike_id(&self, column: &StoredColumn<'_>) -> Result<Option<&String>> {
+        for id in self.ids.iter().filter(|id| Form::of(id).is_none()) {
+            for twin in twins(id) {
+                if column.find(&twin)?.is_some() && column.find(id)?.is_none() {
+                    return Ok(Some(id));
+                }
+            }
+        }
+        let Some((id, last)) = self.usual.as_ref().zip(column.keys.len().checked_sub(1)) else {
+            return Ok(None);
+        };
+        let is_unlike = |key| column.keys.text(key).map(|stored| are_unlike(&stored, id));
+        Ok((is_unlike(0)? && is_unlike(last)?).then_some(id))
     }
 
     fn warning(&self, noun: &str) -> Option<String> {
@@ -234,31 +254,25 @@ impl Draft {
         Ok(pairs.iter().find(is_split).cloned())
     }
 
-    /// An id of the `sample` that the latest segment has only in another case, or that is unlike those
-    /// at both ends of its dictionary.
+    /// An id of the `sample` that is written otherwise in the latest segment with ids of some shard.
     fn unlike_event_id<'s>(&self, sample: &'s Sample) -> Result<Option<&'s String>> {
-        let latest = self.manifest.segments().max_by_key(|entry| entry.last);
-        let Some((entry, ids)) =
-            latest.zip(self.manifest.event_ids.as_ref()).filter(|_| !sample.ids.is_empty())
-        else {
-            return Ok(None);
-        };
-        let live = self.files().live(entry)?;
-        let Some(column) = live.segment.column(ColumnName::Property(&ids.property))? else {
-            return Ok(None);
-        };
-        for id in sample.ids.iter().filter(|id| Form::of(id).is_none()) {
-            for twin in twins(id) {
-                if column.find(&twin)?.is_some() && column.find(id)?.is_none() {
-                    return Ok(Some(id));
+        let ids = self.manifest.event_ids.as_ref().filter(|_| !sample.ids.is_empty());
+        let Some(name) = ids.map(|it| ColumnName::Property(&it.property)) else { return Ok(None) };
+        // In a store, each look-up may be a request.
+        let shards = if self.files().are_remote() { 1 } else { MAX_SHARDS };
+        for shard in self.manifest.shards.iter().take(shards) {
+            let mut entries = Vec::from_iter(&shard.segments);
+            sort::by_key(&mut entries, |entry| std::cmp::Reverse(entry.last));
+            for entry in entries.into_iter().take(MAX_SEGMENTS) {
+                let segment = self.files().segment(entry)?;
+                let Some(column) = segment.column(name)? else { continue };
+                match sample.unlike_id(&column)? {
+                    None => break,
+                    found => return Ok(found),
                 }
             }
         }
-        let Some((id, last)) = sample.usual.as_ref().zip(column.keys.len().checked_sub(1)) else {
-            return Ok(None);
-        };
-        let is_unlike = |key| column.keys.text(key).map(|stored| are_unlike(&stored, id));
-        Ok((is_unlike(0)? && is_unlike(last)?).then_some(id))
+        Ok(None)
     }
 }
 

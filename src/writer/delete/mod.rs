@@ -107,11 +107,14 @@ impl Draft {
         Ok(devices.into_iter().zip(users).filter(|it| it.1.is_none()).map(|it| it.0).collect())
     }
 
-    /// Fails if one of the devices has a link.
+    /// Fails if one of the devices has a link, unless it was erased before someone signed in on it.
     fn find_devices(&mut self, ids: &[String]) -> Result<Target> {
-        let devices: Vec<&str> = ids.iter().map(String::as_str).collect();
-        let mut linked = devices.iter().zip(self.a_user_of_each(&devices)?);
-        if let Some((device, user)) = linked.find_map(|(device, user)| Some((device, user?))) {
+        let (devices, erased) =
+            (Vec::from_iter(ids.iter().map(String::as_str)), self.erased_ids()?);
+        let users = devices.iter().zip(self.a_user_of_each(&devices)?);
+        let linked = Vec::from_iter(users.filter_map(|(&device, user)| Some((device, user?))));
+        let is_erased = |it| erased.as_ref().is_some_and(|all| all.contains(IdKind::Device, it));
+        if let Some((device, user)) = linked.iter().find(|(device, _)| !is_erased(device)) {
             return Err(Error::Query(format!(
                 "the events of the device {device:?} belong to its users, such as {user:?}; delete \
                  those users"
@@ -120,7 +123,7 @@ impl Draft {
         if self.options.remember {
             self.remember(&Vec::from_iter(of_kind(IdKind::Device, ids)))?;
         }
-        self.find_owners(IdKind::Device, ids, &BTreeSet::new())
+        self.find_owners(IdKind::Device, ids, &linked.iter().map(|it| it.0).collect())
     }
 
     fn forget_batch(&mut self, label: &str) -> Result<Target> {

@@ -5,6 +5,7 @@ mod definitions;
 mod docs;
 mod explain;
 mod frozen;
+mod guards;
 mod habits;
 mod help;
 mod identity;

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::sandbox::Sandbox;
 
 /// `rows` events on one day of January. Every other one has a value in the last column.
-fn day(day: u32, rows: u32, last_column: &str) -> String {
+pub fn day(day: u32, rows: u32, last_column: &str) -> String {
     let row = |n: u32| {
         let (event, price) = if n.is_multiple_of(2) { ("pay", "5") } else { ("home", "") };
         format!("u{n},2026-01-{day:02} 09:00,{event},ios,{price}\n")
@@ -13,7 +13,7 @@ fn day(day: u32, rows: u32, last_column: &str) -> String {
     format!("user,time,event,os,{last_column}\n") + &(0..rows).map(row).collect::<String>()
 }
 
-fn with_days(days: u32, rows: u32) -> Sandbox {
+pub fn with_days(days: u32, rows: u32) -> Sandbox {
     let sandbox = Sandbox::new();
     for n in 1..=days {
         sandbox.write("day.csv", &day(n, rows, "price"));
@@ -25,7 +25,7 @@ fn with_days(days: u32, rows: u32) -> Sandbox {
 
 /// `--strict` stops `line` with `words`, and leaves the index as it was.
 #[track_caller]
-fn assert_refused(sandbox: &Sandbox, line: &str, words: &str) {
+pub fn assert_refused(sandbox: &Sandbox, line: &str, words: &str) {
     let before = sandbox.files("idx");
     sandbox.fails(&format!("{line} --strict"), 1, words);
     assert_eq!(sandbox.files("idx"), before);

@@ -1,0 +1,115 @@
+//! The guards of a nightly load must hold after corrections, compactions and changes of flags.
+
+use crate::nightly::{assert_refused, day, with_days};
+use crate::sandbox::Sandbox;
+
+#[test]
+fn a_renamed_column_is_noticed_in_the_correction_of_an_old_batch() {
+    let sandbox = with_days(14, 4);
+    sandbox.write("old.csv", &day(2, 4, "amount"));
+    assert_refused(&sandbox, "append idx old.csv --batch day2", "--rename amount=price");
+    // It may have had no such column in its time.
+    sandbox.write(
+        "old.csv",
+        "user,time,event,os\nu0,2026-01-02 09:00,pay,ios\nu1,2026-01-02 09:00,home,ios\n",
+    );
+    sandbox.ok("append idx old.csv --batch day2 --strict");
+}
+
+#[test]
+fn a_flag_about_bad_rows_switches_no_guard_off() {
+    let sandbox = with_days(2, 4);
+    sandbox.write("new.csv", &day(3, 4, "price"));
+    assert_refused(&sandbox, "append idx new.csv --batch day2 --max-bad-rows 5", "of another time");
+}
+
+#[test]
+fn a_column_that_had_values_on_one_day_is_not_missed() {
+    let sandbox = Sandbox::new();
+    for n in 1..=5 {
+        let log = day(n, 100, "coupon");
+        sandbox.write("day.csv", &if n == 4 { log } else { log.replace(",5\n", ",\n") });
+        sandbox.ok(if n == 1 { "build day.csv -o idx" } else { "append idx day.csv --strict" });
+    }
+    assert_eq!(sandbox.json("count idx")["events"], 500);
+}
+
+#[test]
+fn a_batch_is_told_from_the_next_hour_but_not_from_its_own_day() {
+    let log = |start: u32, step: u32| {
+        let rows = (0..100).map(|n| format!("u{n},{}\n", 1_767_225_600 + start + n * step));
+        format!("user,time\nlate,{}\n{}", 1_767_225_600 + start - 300, String::from_iter(rows))
+    };
+    for hour in 1..4 {
+        let sandbox = Sandbox::with_log(&log(hour * 3600, 36));
+        sandbox.ok("build log.csv -o idx --batch now");
+        sandbox.write("next.csv", &log((hour + 1) * 3600, 36));
+        assert_refused(&sandbox, "append idx next.csv --batch now", "of another time");
+    }
+    let sandbox = Sandbox::with_log(&log(86_400, 0));
+    sandbox.ok("build log.csv -o idx --batch now");
+    sandbox.write("timed.csv", &log(86_400 + 600, 850));
+    sandbox.ok("append idx timed.csv --batch now --strict");
+}
+
+/// Fifty events of as many users, whose ids are made by `id`.
+fn with_ids(day: u32, id: impl Fn(u32) -> String) -> String {
+    let rows = (0..50).map(|n| format!("{},u{n},2026-01-{day:02} 09:00\n", id(n)));
+    format!("id,user,time\n{}", String::from_iter(rows))
+}
+
+#[test]
+fn event_ids_in_another_form_are_noticed_in_any_shard_and_behind_events_without_ids() {
+    let sandbox = Sandbox::with_log(&with_ids(1, |n| format!("deadbeef{n}")));
+    sandbox.ok("build log.csv -o idx --event-id id --shards 8");
+    sandbox.write("blank.csv", "id,user,time\n,u7,2026-01-02 09:00\n");
+    sandbox.ok("append idx blank.csv --strict");
+    for again in 5..10 {
+        let id = |n| if n == again { format!("DEADBEEF{n}") } else { format!("FEEDF00D{n}") };
+        sandbox.write("new.csv", &with_ids(3, id));
+        assert_refused(&sandbox, "append idx new.csv", "the event ids are written like");
+    }
+}
+
+#[test]
+fn two_batches_of_one_segment_are_corrected_in_turn() {
+    let sandbox = Sandbox::new();
+    for (n, command) in [
+        (1, "build day.csv -o idx --event-id id"),
+        (2, "append idx day.csv"),
+        (3, "append idx day.csv"),
+    ] {
+        sandbox.write("day.csv", &with_ids(n, |it| format!("k{n}-{it}")));
+        sandbox.ok(&format!("{command} --batch day{n}"));
+    }
+    sandbox.ok("compact idx");
+    for n in 1..=2 {
+        sandbox
+            .write("day.csv", &with_ids(n, |it| format!("k{n}-{it}")).replace("09:00", "09:00:00"));
+        sandbox.ok(&format!("append idx day.csv --batch day{n} --strict"));
+    }
+    assert_eq!(sandbox.json("count idx")["events"], 150);
+}
+
+#[test]
+fn a_user_column_that_goes_blank_gets_a_warning() {
+    let sandbox = Sandbox::with_log(&with_ids(1, |n| format!("d{n}")));
+    sandbox.ok("build log.csv -o idx --device id");
+    let rows = (0..50).map(|n| format!("e{n},,2026-01-02 09:00\n"));
+    sandbox.write("new.csv", &format!("id,user,time\n{}", String::from_iter(rows)));
+    assert_refused(&sandbox, "append idx new.csv", "no event of the input has a user");
+}
+
+#[test]
+fn a_sign_in_on_an_erased_device_does_not_stop_the_list_of_erasures() {
+    let sandbox =
+        Sandbox::with_log("id,user,time\ntab,,2026-01-01\nph,,2026-01-01\npc,ann,2026-01-01\n");
+    sandbox.ok("build log.csv -o idx --device id");
+    sandbox.ok("delete idx --device tab --remember");
+    sandbox.write("new.csv", "id,user,time\ntab,bo,2026-01-02\n");
+    sandbox.ok("append idx new.csv");
+    let erased = sandbox.json("delete idx --device tab --device ph --remember --strict");
+    assert_eq!(erased["events_deleted"], 1);
+    assert_eq!(sandbox.json("count idx")["events"], 2);
+    sandbox.fails("delete idx --device pc", 2, "belong to its users");
+}
