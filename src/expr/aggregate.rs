@@ -9,6 +9,7 @@
 use winnow::Parser;
 use winnow::combinator::{alt, opt, peek, preceded, terminated};
 
+use super::function::{Function, Reading};
 use super::parse::or;
 use super::token::{Parsed, expect, is_ahead, keyword, name, refuse, symbol, word};
 use super::value::value;
@@ -166,6 +167,21 @@ fn measured(input: &mut &str, depth: usize) -> Parsed<Operand> {
 }
 
 impl Operand {
+    /// If it is the period of a first or a last time, the same of the first or last period. Users
+    /// have few of those between them.
+    pub fn of_periods(&self) -> Option<Operand> {
+        let Operand::Call(start @ Function::Clock(Reading::Start(period), _), of) = self else {
+            return None;
+        };
+        let Operand::Measure(aggregate) = &of[0] else { return None };
+        let is_end = matches!(aggregate.statistic, Statistic::Min | Statistic::Max);
+        (is_end && aggregate.value == Some(Operand::Time)).then(|| {
+            let aggregate =
+                Aggregate { value: Some(Operand::Period(*period)), ..*aggregate.clone() };
+            Operand::Call(start.clone(), vec![Operand::Measure(aggregate.into())])
+        })
+    }
+
     /// Its leaves that are aggregates.
     pub fn aggregates(&self) -> impl Iterator<Item = &Aggregate> {
         self.leaves().into_iter().filter_map(|leaf| match leaf {

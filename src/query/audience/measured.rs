@@ -1,23 +1,23 @@
 //! A measure of each user's own events, as an audience's term or key, or a column of a list.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
 use crate::expr::{Expr, Operand};
 use crate::interner::Interner;
 use crate::kernels::{Bits, map};
 use crate::query::aggregate::MANY_GROUPS;
 use crate::query::executor::{Executor, HeapSize};
-use crate::query::measure::{Formula, UserMeasures, UserSheet, Window};
+use crate::query::measure::{Classes, Formula, UserMeasures, UserSheet};
 use crate::query::scan::{Chunk, Plan};
 use crate::{Cell, CellKind, Control, Index, Reservation, Result};
-
-/// Users who have the same count below this share its text. Few have a greater one.
-const USUAL_COUNTS: usize = 256;
 
 /// About what a distinct value takes, with its text.
 const BYTES_PER_VALUE: usize = 64;
 
-pub(in crate::query) struct UserMeasure(UserMeasures);
+pub(in crate::query) struct UserMeasure {
+    measures: UserMeasures,
+    classes: Classes,
+}
 
 /// The values of a chunk's users who have an event that the measure reads.
 #[derive(Default)]
@@ -45,7 +45,8 @@ pub(super) struct UserOrdinals {
 impl UserMeasure {
     /// Over the events in the plan's span.
     pub fn new(plan: Plan, tree: &Operand) -> Result<UserMeasure> {
-        UserMeasures::sparse(plan, tree).map(UserMeasure)
+        let measures = UserMeasures::sparse(plan, tree)?;
+        Ok(UserMeasure { classes: measures.formulas[0].classes()?, measures })
     }
 
     /// Whether `condition`, which tests this measure alone, is `verdict` for a user with no events,
@@ -56,23 +57,22 @@ impl UserMeasure {
         condition: &Expr,
         verdict: bool,
     ) -> Result<(bool, Vec<u32>)> {
-        let usually =
-            condition.judge(Formula::text(&self.0.of_nobody(control)?).as_deref()) == Some(verdict);
+        let usually = condition.judge(Formula::text(&self.measures.of_nobody(control)?).as_deref())
+            == Some(verdict);
         let differs = |found: Option<bool>| (found == Some(verdict)) != usually;
-        let test = self.0.formulas[0].cell_test(condition)?;
+        let test = self.measures.formulas[0].cell_test(condition)?;
         let visit = |chunk: &Chunk<'_>, found: UserSheet<'_>| {
             // Nearly every user has a figure of their own, which need not be written out to be tested.
             if let Some(verdicts) = test.as_ref().and_then(|test| test.verdicts(&found.sheet)) {
                 let users = Bits::of(&verdicts, differs).select(&found.users);
                 return Ok(map(users, |user| chunk.number(user as usize).0));
             }
-            let Values { numbers, codes, texts } =
-                found.read(|users, window| self.values(chunk, users, window))?;
+            let Values { numbers, codes, texts } = self.values(chunk, found)?;
             let differs = map(&texts, |text| differs(condition.judge(text.as_deref())));
             Ok(Bits::of(&codes, |code| differs[code as usize]).select(&numbers))
         };
         let mut users = Vec::new();
-        self.0.scan(&Executor::new(index, shard..shard + 1, control), visit, |found| {
+        self.measures.scan(&Executor::new(index, shard..shard + 1, control), visit, |found| {
             users.extend(found);
             Ok(())
         })?;
@@ -94,12 +94,11 @@ impl UserMeasure {
                 |text: &Option<String>| Some(text.as_ref().and_then(|_| codes.next())? + 1);
             Ok(texts.iter().map(ordinal).map(Option::unwrap_or_default).collect())
         };
-        let others = number(&[Formula::text(&self.0.of_nobody(control)?).map(Into::into)])?[0];
+        let others =
+            number(&[Formula::text(&self.measures.of_nobody(control)?).map(Into::into)])?[0];
         let mut all = UserOrdinals { listed: Vec::new(), others, memory: control.reservation() };
-        let visit = |chunk: &Chunk<'_>, found: UserSheet<'_>| {
-            found.read(|users, window| self.values(chunk, users, window))
-        };
-        self.0.scan(&Executor::new(index, shard..shard + 1, control), visit, |values| {
+        let visit = |chunk: &Chunk<'_>, found: UserSheet<'_>| self.values(chunk, found);
+        self.measures.scan(&Executor::new(index, shard..shard + 1, control), visit, |values| {
             let Values { numbers, codes, texts } = values;
             all.memory.grow(2 * numbers.heap_bytes() as u64, MANY_GROUPS)?;
             let ordinals = number(&texts)?;
@@ -117,36 +116,34 @@ impl UserMeasure {
         kind: CellKind,
     ) -> Result<Vec<Cell>> {
         let cell = |value: &Option<String>| Formula::cell_of(value.as_deref(), kind);
-        let visit = |chunk: &Chunk<'_>, found: UserSheet<'_>| {
-            found.read(|users, window| self.values(chunk, users, window))
-        };
-        let mut found = HashMap::default();
-        self.0.scan(executor, visit, |Values { numbers, codes, texts }| {
-            found.extend(numbers.into_iter().zip(map(codes, |it| cell(&texts[it as usize]))));
+        let visit = |chunk: &Chunk<'_>, found: UserSheet<'_>| self.values(chunk, found);
+        let mut found = HashMap::with_capacity(users.len());
+        self.measures.scan(executor, visit, |Values { numbers, codes, texts }| {
+            let cells = map(&texts, cell);
+            found.extend(numbers.into_iter().zip(map(codes, |it| cells[it as usize].clone())));
             Ok(())
         })?;
-        let others = cell(&Formula::text(&self.0.of_nobody(executor.control)?).map(Into::into));
+        let others =
+            cell(&Formula::text(&self.measures.of_nobody(executor.control)?).map(Into::into));
         Ok(map(users, |user| found.get(user).unwrap_or(&others).clone()))
     }
 
-    fn values(&self, chunk: &Chunk<'_>, users: &[u32], window: &mut Window<'_>) -> Result<Values> {
-        let numbers = map(users, |&user| chunk.number(user as usize).0);
-        let (mut codes, mut texts) = (Vec::with_capacity(users.len()), Vec::new());
-        let mut of_counts = [None; USUAL_COUNTS];
-        for cell in 0..users.len() as u32 {
-            let value = window.over(&[cell], |window| self.0.formulas[0].value(window))?;
-            let mut add = || {
-                texts.push(Formula::text(&value).map(Into::into));
-                texts.len() as u32 - 1
-            };
-            codes.push(match value {
-                Cell::Count(count) if count < USUAL_COUNTS as u64 => {
-                    *of_counts[count as usize].get_or_insert_with(add)
+    fn values(&self, chunk: &Chunk<'_>, found: UserSheet<'_>) -> Result<Values> {
+        found.read(|users, window| {
+            let numbers = map(users, |&user| chunk.number(user as usize).0);
+            let (mut codes, mut texts) = (Vec::with_capacity(users.len()), Vec::new());
+            for (cell, first) in (0..).zip(self.classes.firsts(window.sheet)) {
+                if first < cell {
+                    codes.push(codes[first as usize]);
+                    continue;
                 }
-                _ => add(),
-            });
-        }
-        Ok(Values { numbers, codes, texts })
+                let value =
+                    window.over(&[cell], |window| self.measures.formulas[0].value(window))?;
+                codes.push(texts.len() as u32);
+                texts.push(Formula::text(&value).map(Into::into));
+            }
+            Ok(Values { numbers, codes, texts })
+        })
     }
 }
 

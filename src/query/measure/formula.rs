@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::classes::Classes;
 use super::estimate::Estimate;
 use super::window::{exact, float};
 use super::{Layout, Over, Program, Reading, Sheet, Window};
@@ -45,7 +46,7 @@ impl Program {
             Operand::Truth(condition) => {
                 Ok(Some(Operand::Truth(plan.bind_audience(condition)?.into())))
             }
-            _ => Ok(None),
+            _ => Ok(part.of_periods()),
         })?;
         let mut readings = Vec::new();
         let tree = tree.rewrite(&mut |part| {
@@ -97,6 +98,11 @@ impl Formula {
         let Formula { tree, readings } = self.without_means()?;
         let shortcut = Shortcut::of(&condition.rewrite(&mut |_| Ok(Some(tree.clone())))?);
         Ok(shortcut.map(|shortcut| CellTest { shortcut, readings }))
+    }
+
+    /// What tells which cells have the same value.
+    pub fn classes(&self) -> Result<Classes> {
+        self.without_means().map(|Formula { tree, readings }| Classes::of(&tree, readings))
     }
 
     /// The same, with each mean as a quotient of totals.

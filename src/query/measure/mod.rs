@@ -8,6 +8,7 @@
 //! takes them away again, which gives a group, a total, or a rolling range of periods alike.
 
 mod accumulate;
+mod classes;
 mod dense;
 mod estimate;
 mod extremes;
@@ -29,6 +30,7 @@ mod variety;
 mod visits;
 mod window;
 
+pub(crate) use classes::Classes;
 pub(crate) use formula::Formula;
 pub(crate) use per_user::{UserMeasures, UserSheet};
 pub(crate) use sheet::Sheet;

@@ -9,7 +9,7 @@ use super::unordered::Unordered;
 use super::variety::Variety;
 use super::visits::{Classes, FRESH};
 use super::{MANY_VALUES, Program, Reading};
-use crate::expr::{Operator, Scalar, Statistic};
+use crate::expr::{Numbers, Operator, Scalar, Statistic};
 use crate::query::aggregate::first;
 use crate::sum::{Sum, Total};
 use crate::{Control, Result, Timestamp, parallel};
@@ -156,6 +156,36 @@ impl Sheet {
             _ => return Scalar::Unfit,
         };
         record.map_or(Scalar::Missing, Scalar::Number)
+    }
+
+    /// A reading of each cell alone, as an input of a calculation. Its values must have been named.
+    pub(super) fn numbers(&self, reading: Reading) -> Numbers {
+        let column = &self.columns[reading.term];
+        let values = match column {
+            Column::Values(it) if reading.statistic != Statistic::Distinct => Unordered::new(it),
+            _ => None,
+        };
+        // Twice the units, since a median may lie between two values.
+        let doubled = |cell: usize| match column {
+            Column::Values(all) => match values?.find(&[cell as u32], reading.statistic) {
+                Some(codes) => {
+                    let [a, b] = codes.map(|code| all.names.units(code as usize));
+                    a?.checked_add(b?).map(Some)
+                }
+                None => Some(None),
+            },
+            _ => self.units(reading, cell)?.checked_mul(2).map(Some),
+        };
+        const UNIT: i128 = 2 * Sum::UNITS_OF_NANO;
+        let mut numbers = Numbers::sure(vec![0; self.cells]);
+        for cell in 0..self.cells {
+            match doubled(cell) {
+                Some(Some(units)) if units % UNIT == 0 => numbers.units[cell] = units / UNIT,
+                Some(None) => numbers.missing.insert(cell),
+                _ => numbers.doubtful.insert(cell),
+            }
+        }
+        numbers
     }
 
     /// A cell's events, for the reading of a `count`.

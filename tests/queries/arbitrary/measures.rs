@@ -43,7 +43,9 @@ pub fn measure() -> BoxedStrategy<Measure> {
 }
 
 pub fn of_one_user() -> impl Strategy<Value = Measure> {
-    prop_oneof![8 => measure(), 1 => aggregate(Just(Statistic::OfEvents("session_seconds")))]
+    let rounded = measure().prop_map(|it| Measure::Round(it.into()));
+    let online = aggregate(Just(Statistic::OfEvents("session_seconds")));
+    prop_oneof![8 => measure(), 4 => rounded, 1 => online]
 }
 
 pub fn count(clock: Clock) -> impl Strategy<Value = MeasuredCount> {

@@ -11,6 +11,8 @@ use super::{Expr, Grouping, Operand, Period, Scope};
 pub enum Measure {
     Of(Statistic, Expr),
     Arithmetic(Box<Measure>, char, Box<Measure>),
+    /// To a whole number.
+    Round(Box<Measure>),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -37,6 +39,7 @@ impl Measure {
         match self {
             Measure::Of(statistic, events) => vec![(*statistic, events)],
             Measure::Arithmetic(a, _, b) => [a.aggregates(), b.aggregates()].concat(),
+            Measure::Round(inner) => inner.aggregates(),
         }
     }
 }
@@ -45,6 +48,7 @@ impl Display for Measure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (statistic, events) = match self {
             Measure::Arithmetic(a, operator, b) => return write!(f, "({a} {operator} {b})"),
+            Measure::Round(inner) => return write!(f, "round({inner})"),
             Measure::Of(statistic, events) => (statistic, events),
         };
         let (name, mut arguments) = match statistic {

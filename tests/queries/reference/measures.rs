@@ -167,6 +167,7 @@ impl Measure {
     fn value(&self, aggregate: &dyn Fn(Statistic, &Expr) -> Option<f64>) -> Option<f64> {
         let (a, operator, b) = match self {
             Measure::Of(statistic, events) => return aggregate(*statistic, events),
+            Measure::Round(inner) => return Some(inner.value(aggregate)?.round() + 0.0),
             Measure::Arithmetic(a, operator, b) => {
                 (a.value(aggregate)?, operator, b.value(aggregate)?)
             }
