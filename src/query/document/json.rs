@@ -20,8 +20,7 @@ impl Query {
         let value = serde_json::from_str(document)
             .map_err(|error| Error::Query(format!("the query is not JSON: {error}")))?;
         if let Ok(Repeated(Some(name))) = serde_json::from_str(document) {
-            let name = name.escape_debug();
-            return Err(Error::Query(format!("`{name}` is given twice, with different values")));
+            return Err(Error::Query(format!("`{name}` is given twice; join the two with `and`")));
         }
         Query::from_value(value)
     }
@@ -55,7 +54,7 @@ impl<'de> Deserialize<'de> for Query {
     }
 }
 
-/// A field that an object has twice. A parser would drop the first without a word.
+/// A field in which an object has two conditions. A parser would drop the first without a word.
 struct Repeated(Option<String>);
 
 impl<'de> Deserialize<'de> for Repeated {
@@ -74,7 +73,10 @@ impl<'de> de::Visitor<'de> for Repeated {
     fn visit_map<A: de::MapAccess<'de>>(mut self, mut map: A) -> Result<Repeated, A::Error> {
         let mut object = Object::new();
         while let Some((name, value)) = map.next_entry::<String, Value>()? {
-            if object.insert(name.clone(), value).is_some_and(|first| first != object[&name]) {
+            let is_condition = matches!(&*name, "where" | "audience") && value.is_string();
+            if is_condition
+                && object.insert(name.clone(), value).is_some_and(|it| it != object[&name])
+            {
                 self.0.get_or_insert(name);
             }
         }

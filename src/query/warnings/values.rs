@@ -143,10 +143,10 @@ impl Check for ValueCheck<'_> {
             format!(
                 "`{column}` is never {text:?}; a pattern needs `like` or `not like`, and % for any text"
             )
-        } else if !self.is_ordered && WORDS_FOR_NULL.contains(&text) {
-            format!("`{column}` is never {text:?}; for a missing value, write {column} is null")
         } else if let Some(near) = near {
             format!("`{column}` is never {text:?}; did you mean {near:?}?")
+        } else if !self.is_ordered && WORDS_FOR_NULL.contains(&text) {
+            format!("`{column}` is never {text:?}; for a missing value, write {column} is null")
         } else if self.names_column {
             let fix = match self.operand {
                 Operand::Tag(_) => "the right of a comparison must be a value".to_owned(),

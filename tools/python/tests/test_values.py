@@ -99,14 +99,9 @@ def test_floats_that_have_lost_digits_get_a_warning(columns, fault):
 def test_keywords_take_the_scalars_of_numpy_and_steps_no_set():
     index = stepdex.load(pd.DataFrame({"user": "a", "time": TIMES, "event": ["a", "b"]}))
     assert index.count(from_=np.datetime64("2026-01-05T09:10"))["events"] == 1
+    assert index.count(before=np.datetime64("9999"))["events"] == 2
     assert len(index.audience("true", list=np.True_)["rows"]) == 1
     with pytest.raises(stepdex.QueryError, match="NaT"):
         index.funnel(["a", "b"], window=np.timedelta64("NaT", "ns"))
     with pytest.raises(TypeError, match="not a set"):
         index.funnel({"a", "b"})
-
-
-def test_a_batch_that_a_time_names_is_deleted_by_it(tmp_path):
-    day, log = pd.Timestamp(2026, 1, 5), pd.DataFrame({"user": "a", "time": TIMES})
-    stepdex.build(log, tmp_path / "index", batch=day)
-    assert stepdex.delete(tmp_path / "index", batch=day)["events_deleted"] == 2

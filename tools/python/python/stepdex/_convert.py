@@ -27,7 +27,8 @@ _SEVERAL_COLUMNS = ("user", "time", "sequence")
 def to_json(keywords: Mapping[str, object]) -> str:
     """A JSON object of the keywords that are not `None`."""
     fields = {_RESERVED.get(k, k): v for k, v in keywords.items() if v is not None}
-    if isinstance(fields.get("steps"), set | frozenset):
+    steps, is_ordered = fields.get("steps"), fields.get("order") != "unordered"
+    if is_ordered and isinstance(steps, set | frozenset) and len(steps) > 1:
         raise TypeError("steps have an order, so they are a list and not a set")
     try:
         return json.dumps(fields, default=_plain, allow_nan=False)
@@ -67,7 +68,8 @@ def _of_numpy(numpy: Any, value: Any) -> object:
     if numpy.isnat(value):
         raise ValueError("a keyword's value cannot be NaT")
     if isinstance(value, numpy.datetime64):
-        return str(value.astype("datetime64[ns]"))
+        # At least to the second, since a year alone would pass for epoch seconds.
+        return str(value + numpy.timedelta64(0, "s"))
     return f"{value // numpy.timedelta64(1, 'ns')}ns"
 
 
@@ -220,11 +222,11 @@ def _kind(value: object) -> str | None:
             return "flag"
         case str():
             return "text"
-    return "number" if isinstance(value, numbers.Real) else None
+    return "number" if isinstance(value, numbers.Number) else None
 
 
 def _text(value: object) -> str:
-    """What a typed value is stored as."""
+    """A flag or a whole number is written as in a column of its own type."""
     if isinstance(value, str | datetime.date):
         return value if isinstance(value, str) else value.isoformat()
     return str(value).lower().removesuffix(".0")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import numbers
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -138,7 +137,7 @@ def delete(
     target = {
         "users": _convert.ids(users),
         "devices": _convert.ids(devices),
-        "batch": str(batch) if isinstance(batch, numbers.Real) else batch,
+        "batch": None if batch is None else str(batch),
         "from": from_,
         "before": before,
         "tz": tz,
