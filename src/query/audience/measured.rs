@@ -1,7 +1,5 @@
 //! A measure of each user's own events, as an audience's term or key, or a column of a list.
 
-use foldhash::{HashMap, HashMapExt};
-
 use crate::expr::{Expr, Operand};
 use crate::interner::Interner;
 use crate::kernels::{Bits, map};
@@ -117,22 +115,24 @@ impl UserMeasure {
     ) -> Result<Vec<Cell>> {
         let cell = |value: &Option<String>| Formula::cell_of(value.as_deref(), kind);
         let visit = |chunk: &Chunk<'_>, found: UserSheet<'_>| self.values(chunk, found);
-        let mut found = HashMap::with_capacity(users.len());
+        let nobody = Formula::text(&self.measures.of_nobody(executor.control)?).map(Into::into);
+        // Rising user numbers, each with a position in `cells`.
+        let (mut listed, mut cells) = (Vec::new(), vec![cell(&nobody)]);
         self.measures.scan(executor, visit, |Values { numbers, codes, texts }| {
-            let cells = map(&texts, cell);
-            found.extend(numbers.into_iter().zip(map(codes, |it| cells[it as usize].clone())));
+            listed.extend(numbers.into_iter().zip(map(codes, |it| cells.len() + it as usize)));
+            cells.extend(texts.iter().map(cell));
             Ok(())
         })?;
-        let others =
-            cell(&Formula::text(&self.measures.of_nobody(executor.control)?).map(Into::into));
-        Ok(map(users, |user| found.get(user).unwrap_or(&others).clone()))
+        let position =
+            |user| listed.binary_search_by_key(user, |it| it.0).map_or(0, |at| listed[at].1);
+        Ok(map(users, |user| cells[position(user)].clone()))
     }
 
     fn values(&self, chunk: &Chunk<'_>, found: UserSheet<'_>) -> Result<Values> {
         found.read(|users, window| {
             let numbers = map(users, |&user| chunk.number(user as usize).0);
             let (mut codes, mut texts) = (Vec::with_capacity(users.len()), Vec::new());
-            for (cell, first) in (0..).zip(self.classes.firsts(window.sheet)) {
+            for (cell, first) in (0..).zip(self.classes.firsts(window)?) {
                 if first < cell {
                     codes.push(codes[first as usize]);
                     continue;

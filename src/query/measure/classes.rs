@@ -5,9 +5,9 @@
 
 use foldhash::HashMap;
 
-use super::{Reading, Sheet};
-use crate::expr::{Calculation, Operand};
-use crate::kernels::map;
+use super::{Reading, Window};
+use crate::expr::{Calculation, Numbers, Operand, Statistic};
+use crate::{Cell, Result};
 
 pub(crate) struct Classes {
     /// With one, a class has one result. Otherwise it has one value of each reading.
@@ -30,8 +30,14 @@ impl Classes {
     }
 
     /// For each cell, the first that is known to have the same value, which may be itself.
-    pub fn firsts(&self, sheet: &Sheet) -> Vec<u32> {
-        let mut lists = map(&self.readings, |&reading| sheet.numbers(reading));
+    pub fn firsts(&self, window: &mut Window<'_>) -> Result<Vec<u32>> {
+        let (sheet, mut lists) = (window.sheet, Vec::new());
+        for &reading in &self.readings {
+            lists.push(match reading.statistic {
+                Statistic::Distinct => counts(window, reading)?,
+                _ => sheet.numbers(reading),
+            });
+        }
         if let Some(calculation) = &self.calculation {
             lists = vec![calculation.apply(sheet.cells, &lists)];
         }
@@ -46,6 +52,17 @@ impl Classes {
                 };
             }
         }
-        firsts
+        Ok(firsts)
     }
+}
+
+/// The same as [`Sheet::numbers`](super::Sheet::numbers), for a count that takes a window.
+fn counts(window: &mut Window<'_>, reading: Reading) -> Result<Numbers> {
+    let units = (0..window.sheet.cells as u32).map(|cell| {
+        let Cell::Count(count) = window.over(&[cell], |window| window.read(reading))? else {
+            unreachable!("the reading is a count")
+        };
+        Ok(i128::from(count) * 10i128.pow(Calculation::INPUT_SCALE))
+    });
+    units.collect::<Result<_>>().map(Numbers::sure)
 }

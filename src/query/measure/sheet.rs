@@ -158,13 +158,11 @@ impl Sheet {
         record.map_or(Scalar::Missing, Scalar::Number)
     }
 
-    /// A reading of each cell alone, as an input of a calculation. Its values must have been named.
+    /// A reading of each cell alone, as an input of a calculation. It must not be a distinct count,
+    /// and its values must have been named.
     pub(super) fn numbers(&self, reading: Reading) -> Numbers {
         let column = &self.columns[reading.term];
-        let values = match column {
-            Column::Values(it) if reading.statistic != Statistic::Distinct => Unordered::new(it),
-            _ => None,
-        };
+        let values = if let Column::Values(it) = column { Unordered::new(it) } else { None };
         // Twice the units, since a median may lie between two values.
         let doubled = |cell: usize| match column {
             Column::Values(all) => match values?.find(&[cell as u32], reading.statistic) {
