@@ -14,7 +14,7 @@ use super::{Operand, Operator, Touch};
 use crate::limits::MAX_REGEX_BYTES;
 use crate::time::Calendar;
 use crate::value::Number;
-use crate::{Duration, Period, text};
+use crate::{Duration, Moment, Period, text};
 
 const FUNCTIONS: &str = "abs, bucket, coalesce, column, concat, day, days_between, first_touch, \
     hour, hour_of_day, last_touch, lower, month, quarter, regexp_extract, regexp_replace, round, \
@@ -41,8 +41,9 @@ pub(super) fn call(input: &mut &str, depth: usize) -> Parsed<Operand> {
     let argument = |input: &mut &str| value(input, depth);
     let arguments = |input: &mut &str| separated(1.., argument, symbol(",")).parse_next(input);
     let of = |argument, function| Operand::Call(function, vec![argument]);
+    let time = |input: &mut &str| time(input, depth);
     let clock = |input: &mut &str, reading| -> Parsed<Operand> {
-        let time = if is_ahead(input, symbol(")")) { Operand::Time } else { argument(input)? };
+        let time = if is_ahead(input, symbol(")")) { Operand::Time } else { time(input)? };
         Ok(of(time, Function::Clock(reading, Calendar::default())))
     };
     let called = match name.as_str() {
@@ -70,7 +71,7 @@ pub(super) fn call(input: &mut &str, depth: usize) -> Parsed<Operand> {
         "round" => of(argument(input)?, round(input)?),
         "abs" => of(argument(input)?, Function::Abs),
         "days_between" => {
-            days_between(argument(input)?, next("the later time", argument).parse_next(input)?)
+            days_between(time(input)?, next("the later time", time).parse_next(input)?)
         }
         "hour_of_day" => clock(input, Reading::HourOfDay)?,
         "weekday" => clock(input, Reading::Weekday)?,
@@ -86,6 +87,22 @@ pub(super) fn call(input: &mut &str, depth: usize) -> Parsed<Operand> {
         },
     };
     close(input).map(|()| called)
+}
+
+/// An argument that is read as a time. A date needs no quotes there.
+fn time(input: &mut &str, depth: usize) -> Parsed<Operand> {
+    let start = *input;
+    let value = value(input, depth)?;
+    let is_date = |name: &str| name.contains('-') && name.starts_with(|c: char| c.is_ascii_digit());
+    let text = match &value {
+        Operand::Column(name) if is_date(name) && !start.trim_start().starts_with('"') => name,
+        Operand::Constant(Some(text)) => text,
+        _ => return Ok(value),
+    };
+    match text.parse::<Moment>() {
+        Ok(_) => Ok(Operand::text(text)),
+        Err(error) => refuse(start, error.to_string()),
+    }
 }
 
 /// The seconds between two midnights, rounded to days, since a day may have 23 or 25 hours.

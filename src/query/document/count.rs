@@ -52,7 +52,13 @@ impl Count {
         if let Some(sort) = &self.sort {
             require!(!self.by.is_empty(), "`sort` ranks groups, so it needs `by`");
             let names = self.figures().join(", ");
-            require!(self.sort_position().is_some(), "`sort`: {sort:?} is not one of {names}");
+            let is_rising = sort.starts_with('-') || sort.to_lowercase().ends_with(" asc");
+            let fix = if is_rising {
+                "; for the least first, sort by a measure such as 0 - sum(price)"
+            } else {
+                ""
+            };
+            require!(self.sort_position().is_some(), "`sort`: {sort:?} is not one of {names}{fix}");
         }
         Ok(())
     }

@@ -118,6 +118,7 @@ impl<'a> Checks<'a> {
     pub(super) fn add_cases(&mut self, value: &Operand, span: Span) {
         let nodes = value.nodes();
         self.add_even_days(&nodes);
+        self.add_days_as_seconds(&nodes);
         // Any branch of a `case` may see to the missing values.
         for node in &nodes {
             if let Operand::Truth(condition) = node {

@@ -153,13 +153,36 @@ impl Checks<'_> {
     }
 
     fn is_between_periods(&self, difference: &Operand) -> bool {
-        let is_period = |side: &Operand| {
-            let value =
-                if let Operand::Measure(it) = side { it.typical_value() } else { Some(side) };
-            side.is_period()
-                || value.and_then(|it| self.plan.bind(it).ok()).is_some_and(|it| it.is_period())
-        };
-        difference.subtraction().is_some_and(|sides| sides.iter().all(is_period))
+        difference.subtraction().is_some_and(|sides| sides.iter().all(|it| self.is_date(it)))
+    }
+
+    /// Whether a value starts a period, is a written day, or is a time in a log that has only days.
+    fn is_date(&self, value: &Operand) -> bool {
+        let typical =
+            if let Operand::Measure(it) = value { it.typical_value() } else { Some(value) };
+        let is_date =
+            |it: Operand| it.is_period() || it.reads_time() && it.is_time() && self.has_only_days();
+        value.is_period()
+            || value.is_time()
+                && value.written_time().and_then(Operand::constant).is_some_and(is_day)
+            || typical.and_then(|it| self.plan.bind(it).ok()).is_some_and(is_date)
+    }
+
+    /// SQL adds days to a date.
+    pub(super) fn add_days_as_seconds(&mut self, nodes: &[&Operand]) {
+        let number = nodes.iter().find_map(|node| {
+            let ([Operator::Add | Operator::Subtract], [date, number]) = node.terms()? else {
+                return None;
+            };
+            let size = number.constant()?.parse::<f64>().ok()?.abs();
+            (size > 0.0 && size < HOUR && self.is_date(date)).then_some(number.constant()?)
+        });
+        self.settle(number.map(|number| {
+            format!(
+                "{number} moves a date by seconds; for days, compare days_between(first, second) \
+                 with it"
+            )
+        }));
     }
 
     /// Warns if some of a value's `nodes` take every day for 24 hours, though the clocks change.

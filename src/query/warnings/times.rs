@@ -82,19 +82,23 @@ impl Checks<'_> {
     /// A warning if a test of `time()` takes a day's first instant and not the rest, unless the events
     /// seem to have no time of day.
     fn day_as_instant(&self, test: &Test, day: &Literal) -> Option<String> {
-        let is_midnight = |time: Timestamp| {
-            time.0 % Duration::DAY.0 as i64 == 0
-                || self.plan.calendar.period_start(Period::Day, time) == time
-        };
-        let mut ends = self.index.manifest().segments().flat_map(|it| [it.first, it.last]);
         let cuts_day = match test {
             Test::Range { high, .. } => high.as_ref() == Bound::Included(day),
             _ => true,
         };
-        (cuts_day && !ends.all(is_midnight)).then(|| {
+        (cuts_day && !self.has_only_days()).then(|| {
             let day = day.text();
             format!("compared with time(), {day} is only that day's midnight; to take the whole day, compare day() instead")
         })
+    }
+
+    /// Whether the events seem to have no time of day.
+    pub(super) fn has_only_days(&self) -> bool {
+        let is_midnight = |time: Timestamp| {
+            time.0 % Duration::DAY.0 as i64 == 0
+                || self.plan.calendar.period_start(Period::Day, time) == time
+        };
+        self.index.manifest().segments().flat_map(|it| [it.first, it.last]).all(is_midnight)
     }
 
     fn date_as_seconds(&self, moment: Moment) -> Option<String> {

@@ -68,7 +68,12 @@ fn a_condition_that_can_never_hold_gets_a_warning() {
         ("plan = free and plan = pro", "no event's `plan` is both", "price = 5 and price = 5.0", 2),
         ("lower('plan') = pro", "text and not the column", "lower(plan) = pro", 1),
         ("first_touch('plan') = free", "not the column", "concat('plan', plan) = planpro", 1),
-        ("day >= '2026-01-09' - 7", "time('2026-01-09')", "day >= time('2026-01-09') - 7", 1),
+        (
+            "day >= '2026-01-09' - 86400",
+            "time('2026-01-09')",
+            "day >= time('2026-01-09') - 86400",
+            1,
+        ),
         (
             "day - first_touch(day) <= 7",
             "in seconds",
@@ -207,4 +212,26 @@ fn a_field_that_a_document_has_twice_is_refused() {
     let error = stepdex::Query::from_json(twice).unwrap_err().to_string();
     assert!(error.contains("`where` is given twice"), "{error}");
     assert!(stepdex::Query::from_json(&twice.replace("cart", "buy")).is_ok());
+}
+
+#[test]
+fn days_that_are_added_to_a_date_as_in_sql_get_a_warning() {
+    let sandbox = with_tags();
+    let (moved, subtracted) = ("moves a date by seconds", "in seconds, but is compared");
+    assert_slips(
+        &sandbox,
+        ("audience idx", "users"),
+        &[
+            ("max(day) > min(day) + 2", moved, "days_between(min(day), max(day)) > 2", 0),
+            (
+                "time('2026-01-10') - max(day) > 4",
+                subtracted,
+                "days_between(max(day), 2026-01-10) > 4",
+                1,
+            ),
+            ("days_between(max(day), '2026-1-10') > 4", "not a time", "max(time()) + 60 > 0", 3),
+        ],
+    );
+    let days = Sandbox::with_log("user,time\na,2026-01-01\na,2026-01-03\n");
+    days.fails("audience log.csv 'max(time()) - min(time()) > 30' --strict", 1, subtracted);
 }
