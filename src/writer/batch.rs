@@ -99,7 +99,7 @@ impl OpenBatch {
     ///
     /// It adds to the draft's warnings if the batch is unlike those before it.
     pub fn close(&self, draft: &mut Draft, source: &Source) -> Result<Option<String>> {
-        let &OpenBatch { number, events, has_links, ref columns, ref earlier, .. } = self;
+        let &OpenBatch { number, events, has_links, ref columns, .. } = self;
         let batch = BatchEntry {
             number,
             name: draft.options.batch.clone(),
@@ -112,6 +112,7 @@ impl OpenBatch {
             columns: (events > 0).then(|| columns.clone()),
             times: self.times.of_most(),
         };
+        let earlier = self.updated_batches(draft, source, batch.settings);
         // An export that failed often leaves an empty file.
         if let Some(replaced) = earlier.iter().find(|it| it.number == number && events == 0) {
             return Err(Error::Input(format!(
@@ -165,6 +166,29 @@ impl OpenBatch {
         columns::forget_old_counts(&mut manifest.batches);
         files::forget_old_marks(&mut manifest.batches);
         Ok(None)
+    }
+
+    /// The earlier batches, with what an older release recorded otherwise. The draft keeps that too.
+    fn updated_batches(
+        &self,
+        draft: &mut Draft,
+        source: &Source,
+        settings: u32,
+    ) -> Vec<BatchEntry> {
+        // Its checksum covered every setting.
+        let (of_all, mut earlier) =
+            (crc32fast::hash(&to_json(&source.settings)), self.earlier.clone());
+        for batch in &mut earlier {
+            if batch.settings == of_all {
+                batch.settings = settings;
+            }
+            // Its batches have no times, and a compaction would stretch those of their segments.
+            let batches = &mut draft.manifest.batches;
+            if let Ok(at) = batches.binary_search_by_key(&batch.number, |it| it.number) {
+                (batches[at].settings, batches[at].times) = (batch.settings, batch.times);
+            }
+        }
+        earlier
     }
 
     /// Warns if the batch is far smaller than the one that it replaces. Duplicates must be gone by now.

@@ -40,6 +40,12 @@ fn length(span: Span) -> u64 {
     span[0].0.abs_diff(span[1].0)
 }
 
+/// How much of `own` lies in `other`.
+fn share_within(own: Span, other: Span) -> f64 {
+    let common = [own[0].max(other[0]), own[1].min(other[1])];
+    if meet(own, other) { (length(common) as f64 + 1.0) / (length(own) as f64 + 1.0) } else { 0.0 }
+}
+
 impl Times {
     pub fn add(&mut self, times: &[Timestamp]) {
         let Some(span) = times.iter().map(|&it| [it, it]).reduce(hull) else { return };
@@ -115,7 +121,8 @@ impl Times {
     ) -> Option<String> {
         let span @ [first, last] = replaced.times?;
         let fills = |other: &BatchEntry| {
-            other.events >= replaced.events / 2 && other.times.is_some_and(|it| meet(it, span))
+            let events = other.times.map_or(0.0, |it| other.events as f64 * share_within(it, span));
+            events >= replaced.events as f64 / 2.0
         };
         let is_left = self.events_near(span) < replaced.events.min(self.events()).div_ceil(4);
         (is_left && !self.spreads(span) && !others.any(fills)).then(|| {

@@ -49,11 +49,11 @@ pub struct Flags {
 pub fn run(flags: Flags, messages: Messages) -> Result {
     let index = flags.source.open(messages)?;
     let zone = || flags.source.zone().map_or_else(|| index.zone(), Ok);
-    let in_zone = flags.source.in_zone(&index);
+    let in_zone = || flags.source.in_zone(&index);
     let mut out = Output::new(flags.output);
     match (&flags.keys, &flags.key) {
-        (Some(column), _) => keys(&mut out, &in_zone, column, flags.top)?,
-        (_, Some(key)) => key_users(&mut out, &in_zone, key, &zone()?, messages)?,
+        (Some(column), _) => keys(&mut out, &in_zone(), column, flags.top)?,
+        (_, Some(key)) => key_users(&mut out, &in_zone(), key, &zone()?, messages)?,
         _ if flags.layout => layout(&mut out, &index)?,
         _ => overview(&mut out, &index, &zone()?, messages)?,
     }

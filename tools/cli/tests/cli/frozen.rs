@@ -161,6 +161,17 @@ fn a_frozen_index_still_knows_the_times_of_a_batch() {
 }
 
 #[test]
+fn a_batch_without_times_is_not_taken_for_the_later_days_that_join_its_segment() {
+    let sandbox = thaw("joined");
+    let log = |day: u32| format!("user,time,event\n7,2026-01-{day:02} 00:01,home\n");
+    sandbox.write("day.csv", &log(6));
+    sandbox.ok("append joined day.csv --batch nightly");
+    sandbox.ok("compact joined");
+    sandbox.write("day.csv", &log(7));
+    sandbox.fails("append joined day.csv --batch nightly --strict", 1, "of another time");
+}
+
+#[test]
 fn frozen_indexes_read_an_append_with_the_flags_of_their_build() {
     for [index, file, log, user] in WITH_FLAGS {
         let sandbox = thaw(index);

@@ -113,3 +113,41 @@ fn a_sign_in_on_an_erased_device_does_not_stop_the_list_of_erasures() {
     assert_eq!(sandbox.json("count idx")["events"], 2);
     sandbox.fails("delete idx --device pc", 2, "belong to its users");
 }
+
+#[test]
+fn a_batch_is_not_taken_to_fill_a_day_that_it_only_touches() {
+    let log = |day: u32| {
+        let time =
+            |n: u32| 1_767_225_600 + (day - u32::from(n.is_multiple_of(7))) * 86_400 + n * 86;
+        format!("user,time\n{}", String::from_iter((0..1000).map(|n| format!("u,{}\n", time(n)))))
+    };
+    let sandbox = Sandbox::with_log(&log(1));
+    sandbox.ok("build log.csv -o idx");
+    sandbox.write("day.csv", &log(2));
+    sandbox.ok("append idx day.csv --batch nightly");
+    sandbox.write("day.csv", &log(3));
+    assert_refused(&sandbox, "append idx day.csv --batch nightly", "of another time");
+}
+
+#[test]
+fn json_without_sign_ins_needs_no_user_key() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.jsonl", r#"{"who": "ann", "dev": "d1", "time": "2026-01-01"}"#);
+    sandbox.write("b.jsonl", r#"{"dev": "d2", "time": "2026-01-02"}"#);
+    sandbox.ok("build a.jsonl -o idx --user who --device dev");
+    sandbox.fails("append idx b.jsonl --user whom", 1, "no row has the column");
+    assert_eq!(sandbox.json("append idx b.jsonl --strict")["events_added"], 1);
+}
+
+#[test]
+fn a_spelling_counts_while_it_has_events_or_is_remembered() {
+    let sandbox = Sandbox::with_log("user,time\n101,2026-01-01\n5,2026-01-01\n");
+    sandbox.ok("build log.csv -o idx");
+    sandbox.write("day.csv", "user,time\n101.0,2026-01-02\n102.0,2026-01-02\n");
+    sandbox.ok("append idx day.csv --batch day");
+    sandbox.write("day.csv", "user,time\n101,2026-01-02\n102,2026-01-02\n");
+    sandbox.ok("append idx day.csv --batch day --strict");
+    sandbox.ok("delete idx --user 5 --remember");
+    sandbox.write("back.csv", "user,time\n5.0,2026-01-03\n");
+    assert_refused(&sandbox, "append idx back.csv", "erased in another spelling");
+}

@@ -22,6 +22,8 @@ pub(super) struct Departures {
     event_name: Option<String>,
     /// A new column that would have named the events.
     event_column: Option<String>,
+    /// Whether events may be anonymous, and `--user` is the build's and so no misspelling.
+    pub may_lack_users: bool,
 }
 
 impl Departures {
@@ -31,13 +33,14 @@ impl Departures {
             |id: &String| id != COMPUTED_ID && known.iter().any(|it| it == COMPUTED_ID);
         let differs = |id: &String| given.event_id.as_deref().map(fold) != Some(fold(id));
         let other_ids = built.event_id.filter(is_computed).filter(differs);
-        let mut dropped = None;
+        let (mut dropped, may_lack_users) =
+            (None, given.device.is_some() && built.user == given.user);
         if built.drop.iter().any(|name| !given.drop.contains(name)) {
             let options = InputOptions { drop: built.drop, ..InputOptions::default() };
             dropped = Some((options.drop.clone(), Selection::new(&options)?));
         }
         let event_name = built.event_name.filter(|name| given.event_name.as_ref() == Some(name));
-        Ok(Departures { dropped, other_ids, event_name, ..Departures::default() })
+        Ok(Departures { dropped, other_ids, event_name, may_lack_users, ..Departures::default() })
     }
 
     pub fn add(&mut self, rows: &Rows, known: &[String]) {

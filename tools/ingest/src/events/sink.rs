@@ -105,7 +105,7 @@ impl<F> EventSink<F> {
     pub fn finish(&mut self) -> (Vec<String>, Survey) {
         let mut survey = std::mem::take(&mut self.survey);
         survey.rows = self.events;
-        survey.lacks(Absence::Error, self.mapping.roles.missing());
+        survey.lacks(Absence::Error, self.mapping.roles.missing(self.departures.may_lack_users));
         let mut warnings = std::mem::take(&mut self.warnings);
         warnings.append(&mut self.mapping.times.warnings);
         warnings.extend(self.mapping.times.doubtful_order());

@@ -13,9 +13,6 @@ pub(super) fn is_hidden(name: &str) -> bool {
         || name.ends_with("_$folder$")
 }
 
-/// Hadoop and Spark keep the files of unfinished jobs in a folder of this name.
-pub(super) const UNFINISHED: &str = "_temporary";
-
 /// The `name=value` folders above `file`. Of two with one name, the inner one counts.
 pub(crate) fn partitions(file: &Path) -> Vec<(String, String)> {
     let decode = |text: &str| {

@@ -43,9 +43,9 @@ pub(crate) enum Source {
 }
 
 impl Input {
-    /// The folder in which a job that is still running, or has failed, keeps its files.
+    /// The folder in which a Hadoop or Spark job that is still running, or has failed, keeps its files.
     #[doc(hidden)]
-    pub const UNFINISHED: &str = hive::UNFINISHED;
+    pub const UNFINISHED: &str = "_temporary";
 
     /// The inputs that `paths` name: files, all the files under directories, and `-` for standard
     /// input. Directories are read in name order, without bookkeeping such as `_SUCCESS`.

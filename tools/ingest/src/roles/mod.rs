@@ -214,8 +214,9 @@ impl Roles {
     }
 
     /// An error's text for each column that a flag names, and that no row had.
-    pub fn missing(&self) -> impl Iterator<Item = String> {
-        self.roles.iter().flat_map(Role::missing)
+    pub fn missing(&self, may_lack_users: bool) -> impl Iterator<Item = String> {
+        let [user, others @ ..] = &self.roles;
+        (!may_lack_users).then_some(user).into_iter().chain(others).flat_map(Role::missing)
     }
 
     /// Warns if events lack a name or an id, and a column that it is computed from may be misspelt.

@@ -103,7 +103,7 @@ impl TagReader {
         let (rows_read, rows_rejected) = (table.rows_read, table.rows_rejected);
         let (mut survey, mut warnings) = (Survey::default(), table.warnings);
         survey.rows = rows_read - rows_rejected;
-        survey.lacks(Absence::Error, sink.roles.missing());
+        survey.lacks(Absence::Error, sink.roles.missing(false));
         survey.lacks(Absence::Warning, table.unused_names);
         warnings
             .extend(sink.warnings.into_iter().chain(sink.row_of_totals).chain(sink.unread_user));
