@@ -168,21 +168,22 @@ impl OpenBatch {
         Ok(None)
     }
 
-    /// The earlier batches, with what an older release recorded otherwise. The draft keeps that too.
+    /// The earlier batches, brought up to date here and in the draft.
+    ///
+    /// An older release's checksums cover every setting. Its batches have only the times of their
+    /// segments, which the next compaction would stretch.
     fn updated_batches(
         &self,
         draft: &mut Draft,
         source: &Source,
         settings: u32,
     ) -> Vec<BatchEntry> {
-        // Its checksum covered every setting.
         let (of_all, mut earlier) =
             (crc32fast::hash(&to_json(&source.settings)), self.earlier.clone());
         for batch in &mut earlier {
             if batch.settings == of_all {
                 batch.settings = settings;
             }
-            // Its batches have no times, and a compaction would stretch those of their segments.
             let batches = &mut draft.manifest.batches;
             if let Ok(at) = batches.binary_search_by_key(&batch.number, |it| it.number) {
                 (batches[at].settings, batches[at].times) = (batch.settings, batch.times);

@@ -161,7 +161,7 @@ impl Checks<'_> {
         let typical =
             if let Operand::Measure(it) = value { it.typical_value() } else { Some(value) };
         let is_date =
-            |it: Operand| it.is_period() || it.reads_time() && it.is_time() && self.has_only_days();
+            |it: Operand| it.is_period() || it.reads_time() && it.is_time() && self.is_by_day();
         value.is_period()
             || value.is_time()
                 && value.written_time().and_then(Operand::constant).is_some_and(is_day)

@@ -4,8 +4,15 @@ use std::ops::Bound;
 
 use super::Checks;
 use crate::expr::{ClockReading, Literal, Operand, Test};
+use crate::index::View;
+use crate::query::executor::Executor;
+use crate::query::scan::{Chunk, Plan, Selection, Span};
+use crate::time::Calendar;
 use crate::value::Number;
-use crate::{Duration, Moment, Period, Result, Scope, Timestamp, Zone};
+use crate::{Control, Duration, Index, Moment, Period, Result, Scope, Timestamp, Zone};
+
+/// In nanoseconds, when the clocks go forward.
+const SHORTEST_DAY: i64 = 23 * 3_600_000_000_000;
 
 impl Checks<'_> {
     pub(super) fn add_range(&mut self, scope: &Scope) -> Result<()> {
@@ -93,7 +100,7 @@ impl Checks<'_> {
     }
 
     /// Whether the events seem to have no time of day.
-    pub(super) fn has_only_days(&self) -> bool {
+    fn has_only_days(&self) -> bool {
         let is_midnight = |time: Timestamp| {
             time.0 % Duration::DAY.0 as i64 == 0
                 || self.plan.calendar.period_start(Period::Day, time) == time
@@ -101,8 +108,38 @@ impl Checks<'_> {
         self.index.manifest().segments().flat_map(|it| [it.first, it.last]).all(is_midnight)
     }
 
+    /// The same, with a look inside the first day, since a made-up log may start and end at midnight.
+    pub(super) fn is_by_day(&self) -> bool {
+        let first = self.index.manifest().segments().map(|it| it.first).min();
+        first.filter(|_| self.has_only_days()).is_some_and(|first| {
+            let [from, before] =
+                [1, SHORTEST_DAY].map(|it| Some(Timestamp(first.0.saturating_add(it))));
+            self.index.has_event_in(Span { from, before }, &self.plan.calendar).is_ok_and(|it| !it)
+        })
+    }
+
     fn date_as_seconds(&self, moment: Moment) -> Option<String> {
         self.index.manifest().date_as_seconds(moment.resolve(self.plan.calendar.zone()))
+    }
+}
+
+impl Index {
+    /// Whether any stored event lies in a span.
+    fn has_event_in(&self, span: Span, calendar: &Calendar) -> Result<bool> {
+        self.remember(("has event", span.from, span.before), || {
+            let mut plan = Plan::of(&self.viewed(View::Raw), calendar.clone(), span)?;
+            let (rows, mut is_found) = (plan.select_span(Selection::ALL, span), false);
+            let visit = |chunk: &Chunk<'_>| Ok(chunk.users_with(rows)?.to_vec());
+            Executor::new(self, 0..self.shards(), &Control::new()).map_chunks(
+                &plan,
+                visit,
+                |_, users| {
+                    is_found |= !users.is_empty();
+                    Ok(())
+                },
+            )?;
+            Ok(is_found)
+        })
     }
 }
 

@@ -26,7 +26,7 @@ pub struct Intake<'a> {
 }
 
 enum InputKind {
-    Events { batch: OpenBatch, links: bool, known_properties: usize },
+    Events { batch: Box<OpenBatch>, links: bool, known_properties: usize },
     Tags(Box<TagRouter>),
 }
 
@@ -40,7 +40,11 @@ impl Task {
         let kind = match &self.job {
             &Job::Events { links, .. } => {
                 let known_properties = self.draft.manifest.schema.properties.len();
-                InputKind::Events { batch: OpenBatch::new(&self.draft)?, links, known_properties }
+                InputKind::Events {
+                    batch: OpenBatch::new(&self.draft)?.into(),
+                    links,
+                    known_properties,
+                }
             }
             Job::Tags { date, .. } => InputKind::Tags(Box::new(TagRouter::on(&self.draft, date)?)),
             Job::Compact | Job::Reshard { .. } => return Err(unplanned("input")),

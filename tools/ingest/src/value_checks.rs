@@ -47,9 +47,9 @@ impl ValueChecks {
             let is_new =
                 column.text.iter().len() > 0 && !self.properties.contains_key(&column.name);
             if is_new && column.is_property && ![user, time, event, device].contains(&Some(at)) {
-                let checks = [numbers_with_commas, written_nulls];
-                let mut checks = checks[usize::from(self.has_lists)..].iter();
-                let warning = checks.find_map(|check| check(&column.name, &column.text));
+                let (name, text) = (&column.name, &column.text);
+                let commas = if self.has_lists { None } else { numbers_with_commas(name, text) };
+                let warning = commas.or_else(|| written_nulls(name, text));
                 self.properties.insert(column.name.clone(), warning);
             }
         }

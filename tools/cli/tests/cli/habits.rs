@@ -234,4 +234,6 @@ fn days_that_are_added_to_a_date_as_in_sql_get_a_warning() {
     );
     let days = Sandbox::with_log("user,time\na,2026-01-01\na,2026-01-03\n");
     days.fails("audience log.csv 'max(time()) - min(time()) > 30' --strict", 1, subtracted);
+    days.write("log.csv", "user,time\na,2026-01-01\na,2026-01-01T09:00\na,2026-01-03\n");
+    days.ok("audience log.csv 'max(time()) - min(time()) > 30' --strict");
 }
