@@ -21,14 +21,14 @@ pub(in crate::query) struct UserMeasure {
 #[derive(Default)]
 struct Values {
     numbers: Vec<u32>,
-    /// For each of them, a position in `texts`.
+    /// For each of them, a position in `cells`.
     codes: Vec<u32>,
-    texts: Vec<Option<String>>,
+    cells: Vec<Cell>,
 }
 
 impl HeapSize for Values {
     fn heap_bytes(&self) -> usize {
-        2 * self.numbers.heap_bytes() + self.texts.len() * BYTES_PER_VALUE
+        2 * self.numbers.heap_bytes() + self.cells.len() * BYTES_PER_VALUE
     }
 }
 
@@ -55,8 +55,8 @@ impl UserMeasure {
         condition: &Expr,
         verdict: bool,
     ) -> Result<(bool, Vec<u32>)> {
-        let usually = condition.judge(Formula::text(&self.measures.of_nobody(control)?).as_deref())
-            == Some(verdict);
+        let judge = |cell: &Cell| condition.judge(Formula::text(cell).as_deref());
+        let usually = judge(&self.measures.of_nobody(CellKind::Text, control)?) == Some(verdict);
         let differs = |found: Option<bool>| (found == Some(verdict)) != usually;
         let test = self.measures.formulas[0].cell_test(condition)?;
         let visit = |chunk: &Chunk<'_>, found: UserSheet<'_>| {
@@ -65,8 +65,8 @@ impl UserMeasure {
                 let users = Bits::of(&verdicts, differs).select(&found.users);
                 return Ok(map(users, |user| chunk.number(user as usize).0));
             }
-            let Values { numbers, codes, texts } = self.values(chunk, found)?;
-            let differs = map(&texts, |text| differs(condition.judge(text.as_deref())));
+            let Values { numbers, codes, cells } = self.values(chunk, found, CellKind::Text)?;
+            let differs = map(&cells, |cell| differs(judge(cell)));
             Ok(Bits::of(&codes, |code| differs[code as usize]).select(&numbers))
         };
         let mut users = Vec::new();
@@ -83,23 +83,23 @@ impl UserMeasure {
         (index, shard, control): (&Index, usize, &Control),
         (names, held): (&mut Interner, &Reservation),
     ) -> Result<UserOrdinals> {
-        let mut number = |texts: &[Option<String>]| -> Result<Vec<u32>> {
-            let present = Vec::from_iter(texts.iter().flatten().map(String::as_str));
+        let mut number = |cells: &[Cell]| -> Result<Vec<u32>> {
+            let texts = Vec::from_iter(cells.iter().map(Formula::text));
+            let present = Vec::from_iter(texts.iter().flatten().map(|text| &**text));
             let known = names.len();
             let mut codes = names.intern(present.into_iter()).into_iter();
             held.grow(((names.len() - known) * BYTES_PER_VALUE) as u64, MANY_GROUPS)?;
-            let ordinal =
-                |text: &Option<String>| Some(text.as_ref().and_then(|_| codes.next())? + 1);
+            let ordinal = |text: &Option<_>| Some(text.as_ref().and_then(|_| codes.next())? + 1);
             Ok(texts.iter().map(ordinal).map(Option::unwrap_or_default).collect())
         };
-        let others =
-            number(&[Formula::text(&self.measures.of_nobody(control)?).map(Into::into)])?[0];
+        let others = number(&[self.measures.of_nobody(CellKind::Text, control)?])?[0];
         let mut all = UserOrdinals { listed: Vec::new(), others, memory: control.reservation() };
-        let visit = |chunk: &Chunk<'_>, found: UserSheet<'_>| self.values(chunk, found);
+        let visit =
+            |chunk: &Chunk<'_>, found: UserSheet<'_>| self.values(chunk, found, CellKind::Text);
         self.measures.scan(&Executor::new(index, shard..shard + 1, control), visit, |values| {
-            let Values { numbers, codes, texts } = values;
+            let Values { numbers, codes, cells } = values;
             all.memory.grow(2 * numbers.heap_bytes() as u64, MANY_GROUPS)?;
-            let ordinals = number(&texts)?;
+            let ordinals = number(&cells)?;
             all.listed.extend(numbers.into_iter().zip(map(codes, |it| ordinals[it as usize])));
             Ok(())
         })?;
@@ -113,36 +113,34 @@ impl UserMeasure {
         users: &[u32],
         kind: CellKind,
     ) -> Result<Vec<Cell>> {
-        let cell = |value: &Option<String>| Formula::cell_of(value.as_deref(), kind);
-        let visit = |chunk: &Chunk<'_>, found: UserSheet<'_>| self.values(chunk, found);
-        let nobody = Formula::text(&self.measures.of_nobody(executor.control)?).map(Into::into);
-        // Rising user numbers, each with a position in `cells`.
-        let (mut listed, mut cells) = (Vec::new(), vec![cell(&nobody)]);
-        self.measures.scan(executor, visit, |Values { numbers, codes, texts }| {
-            listed.extend(numbers.into_iter().zip(map(codes, |it| cells.len() + it as usize)));
-            cells.extend(texts.iter().map(cell));
+        let visit = |chunk: &Chunk<'_>, found: UserSheet<'_>| self.values(chunk, found, kind);
+        // Rising user numbers, each with a position in `all`.
+        let (mut listed, mut all) =
+            (Vec::new(), vec![self.measures.of_nobody(kind, executor.control)?]);
+        self.measures.scan(executor, visit, |Values { numbers, codes, cells }| {
+            listed.extend(numbers.into_iter().zip(map(codes, |it| all.len() + it as usize)));
+            all.extend(cells);
             Ok(())
         })?;
         let position =
             |user| listed.binary_search_by_key(user, |it| it.0).map_or(0, |at| listed[at].1);
-        Ok(map(users, |user| cells[position(user)].clone()))
+        Ok(map(users, |user| all[position(user)].clone()))
     }
 
-    fn values(&self, chunk: &Chunk<'_>, found: UserSheet<'_>) -> Result<Values> {
+    fn values(&self, chunk: &Chunk<'_>, found: UserSheet<'_>, kind: CellKind) -> Result<Values> {
         found.read(|users, window| {
             let numbers = map(users, |&user| chunk.number(user as usize).0);
-            let (mut codes, mut texts) = (Vec::with_capacity(users.len()), Vec::new());
+            let (mut codes, mut cells) = (Vec::with_capacity(users.len()), Vec::new());
             for (cell, first) in (0..).zip(self.classes.firsts(window)?) {
                 if first < cell {
                     codes.push(codes[first as usize]);
                     continue;
                 }
-                let value =
-                    window.over(&[cell], |window| self.measures.formulas[0].value(window))?;
-                codes.push(texts.len() as u32);
-                texts.push(Formula::text(&value).map(Into::into));
+                let formula = &self.measures.formulas[0];
+                codes.push(cells.len() as u32);
+                cells.push(window.over(&[cell], |window| formula.figure(window, kind))?);
             }
-            Ok(Values { numbers, codes, texts })
+            Ok(Values { numbers, codes, cells })
         })
     }
 }

@@ -136,23 +136,13 @@ impl Formula {
             && matches!(self.readings[0].statistic, NewUsers | RetainedUsers | ResurrectedUsers)
     }
 
-    /// Its value as a number of some `kind`, or null if it is no number.
+    /// Its value as a cell of some `kind`, or null if that is for numbers and it is none.
     pub fn figure(&self, window: &Window<'_>, kind: CellKind) -> Result<Cell> {
         Ok(match self.value(window)? {
             Cell::Text(text) if kind == CellKind::Float => float(Some(&text)),
-            Cell::Text(text) => exact(Some(&text)),
-            number => number,
+            Cell::Text(text) if kind != CellKind::Text => exact(Some(&text)),
+            cell => cell,
         })
-    }
-
-    /// The cell of some `kind` that has a [`text`](Formula::text).
-    pub fn cell_of(text: Option<&str>, kind: CellKind) -> Cell {
-        match kind {
-            CellKind::Count => text.and_then(|it| it.parse().ok()).map_or(Cell::Null, Cell::Count),
-            CellKind::Float => float(text),
-            CellKind::Decimal => exact(text),
-            _ => text.map(str::to_owned).into(),
-        }
     }
 
     /// A value as text, unless it is null.

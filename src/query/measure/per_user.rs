@@ -6,7 +6,7 @@ use super::{Formula, Layout, MANY_VALUES, Over, Program, Sheet, Window};
 use crate::expr::Operand;
 use crate::query::executor::{Executor, HeapSize, Workers};
 use crate::query::scan::{Chunk, Plan, Selection};
-use crate::{Cell, Control, Result};
+use crate::{Cell, CellKind, Control, Result};
 
 pub(crate) struct UserMeasures {
     pub plan: Plan,
@@ -54,9 +54,9 @@ impl UserMeasures {
     }
 
     /// The first measure's value for a user with no events.
-    pub fn of_nobody(&self, control: &Control) -> Result<Cell> {
+    pub fn of_nobody(&self, kind: CellKind, control: &Control) -> Result<Cell> {
         let sheet = self.program.or_blank(Sheet::default());
-        self.formulas[0].value(&Window::new(&self.program, &sheet, control)?)
+        self.formulas[0].figure(&Window::new(&self.program, &sheet, control)?, kind)
     }
 
     /// Shows `visit` each chunk. What it returns goes to `emit`, in order of shard and user.
