@@ -1,5 +1,11 @@
 //! How numbers are spelt, and what that says of where they have been.
 
+/// How a typed float is stored: the shortest text that reads back as it, so `5` and not `5.0`.
+pub fn float_text(buffer: &mut zmij::Buffer, value: impl zmij::Float) -> &str {
+    let text = buffer.format(value);
+    text.strip_suffix(".0").unwrap_or(text)
+}
+
 /// Whether `text` is like `1.23457E+18`, which is all that a spreadsheet keeps of a long number.
 pub fn is_rounded_by_spreadsheet(text: &str) -> bool {
     text.split_once("E+").is_some_and(|(mantissa, exponent)| {

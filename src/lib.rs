@@ -109,7 +109,7 @@ pub use control::{Control, MemoryBudget, Reservation};
 pub use define::define;
 pub use definitions::Definitions;
 #[doc(hidden)]
-pub use digits::{is_digits, is_rounded_by_spreadsheet, is_rounded_id};
+pub use digits::{float_text, is_digits, is_rounded_by_spreadsheet, is_rounded_id};
 pub use draft::options::{Deletion, Source, Summary, WriteOptions, WriteProgress, WriteStage};
 pub use error::{Error, Result};
 #[doc(hidden)]

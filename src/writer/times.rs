@@ -61,9 +61,15 @@ impl Times {
         let fits = |bits: &u32| (last.0 >> bits).abs_diff(first.0 >> bits) < MAX_BINS;
         let bits = (0..i64::BITS).find(fits).expect("two bins hold all times");
         let place = |time: Timestamp| ((time.0 >> bits) - (first.0 >> bits)) as usize;
-        let mut bins = vec![0; place(last) + 1];
-        self.counts().chain(counts).for_each(|(time, events)| bins[place(time)] += events);
-        *self = Times { all: Some(all), bins, bits };
+        // Most parts leave the earlier counts in their bins.
+        if bits != self.bits || self.all.is_some_and(|old| place(old[0]) > 0) {
+            let mut bins = vec![0; place(last) + 1];
+            self.counts().for_each(|(time, events)| bins[place(time)] += events);
+            self.bins = bins;
+        }
+        self.bins.resize(place(last) + 1, 0);
+        counts.for_each(|(time, events)| self.bins[place(time)] += events);
+        (self.all, self.bits) = (Some(all), bits);
     }
 
     /// The first time of each bin that may have events, and how many it has.

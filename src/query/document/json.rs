@@ -72,9 +72,13 @@ impl<'de> de::Visitor<'de> for Repeated {
 
     fn visit_map<A: de::MapAccess<'de>>(mut self, mut map: A) -> Result<Repeated, A::Error> {
         let mut object = Object::new();
-        while let Some((name, value)) = map.next_entry::<String, Value>()? {
-            let is_condition = matches!(&*name, "where" | "audience") && value.is_string();
-            if is_condition
+        while let Some(name) = map.next_key::<String>()? {
+            if !matches!(&*name, "where" | "audience") {
+                map.next_value::<de::IgnoredAny>()?;
+                continue;
+            }
+            let value: Value = map.next_value()?;
+            if value.is_string()
                 && object.insert(name.clone(), value).is_some_and(|it| it != object[&name])
             {
                 self.0.get_or_insert(name);

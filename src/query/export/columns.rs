@@ -2,6 +2,7 @@
 
 use super::Export;
 use super::batches::{Exporter, Source};
+use crate::digits::float_text;
 use crate::format::{ColumnName, Segment};
 use crate::index::View;
 use crate::query::scan::Shard;
@@ -52,12 +53,7 @@ impl Fit {
         let is_canonical = text == "0" || digits.starts_with(|first| matches!(first, '1'..='9'));
         let is_integer = is_canonical && text.parse::<i64>().is_ok();
         self.integer &= is_integer;
-        // That is how a typed float is stored, so it comes back as it was.
-        let shortest = |number: f64| {
-            let buffer = &mut zmij::Buffer::new();
-            let written = buffer.format(number);
-            number.is_finite() && written.strip_suffix(".0").unwrap_or(written) == text
-        };
+        let shortest = |it: f64| it.is_finite() && float_text(&mut zmij::Buffer::new(), it) == text;
         // Printing a float is slow, and a short integer needs no such check.
         self.float =
             self.float && (is_integer && digits.len() <= 15 || text.parse().is_ok_and(shortest));

@@ -1,12 +1,6 @@
-//! Numbers as text: the shortest text of typed ones, and the spellings of spreadsheets.
+//! Numbers as spreadsheets write them, with decimal commas or in groups.
 
 use stepdex::is_digits;
-
-/// The shortest text that reads back as `value`: `5`, not `5.0`.
-pub(crate) fn shortest(buffer: &mut zmij::Buffer, value: impl zmij::Float) -> &str {
-    let text = buffer.format(value);
-    text.strip_suffix(".0").unwrap_or(text)
-}
 
 /// `1234.5` for `1234,5`, `1.234,5` or `1 234,5`. `None` for text that is no such number.
 pub(crate) fn from_decimal_comma(text: &str) -> Option<String> {

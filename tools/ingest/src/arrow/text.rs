@@ -15,7 +15,6 @@ use stepdex::Column;
 use stepdex::limits::MAX_VALUE_BYTES;
 
 use super::unit_nanos;
-use crate::numbers::shortest;
 use crate::options::is_missing;
 
 /// Values that are remembered for later rows to share: few enough to stay in the processor's cache.
@@ -99,7 +98,7 @@ impl Texts<'_> {
         let mut buffer = zmij::Buffer::new();
         let key = |row: usize| values[row].to_bits();
         self.push_shared(array, key, |out, row| {
-            out.define(row, shortest(&mut buffer, values[row]))
+            out.define(row, stepdex::float_text(&mut buffer, values[row]))
         });
     }
 
@@ -282,7 +281,9 @@ fn strings<'a>(array: impl ArrayAccessor<Item = &'a str> + 'a) -> Printer<'a> {
 
 fn floats<T: ArrowPrimitiveType<Native: zmij::Float>>(array: &dyn Array) -> Printer<'_> {
     let values = array.as_primitive::<T>().values();
-    Box::new(move |index, out| out.push_str(shortest(&mut zmij::Buffer::new(), values[index])))
+    Box::new(move |index, out| {
+        out.push_str(stepdex::float_text(&mut zmij::Buffer::new(), values[index]))
+    })
 }
 
 /// Some writers store text as bytes. Other bytes become `\x` and their hex digits.

@@ -7,7 +7,6 @@ use stepdex::{Column, EventBatch, Field, Timestamp, ValueKind};
 
 use super::ExportColumn;
 use crate::message::quoted;
-use crate::numbers::shortest;
 
 #[derive(Clone, Copy)]
 pub(super) enum Cell<'a> {
@@ -88,7 +87,10 @@ impl ExportColumn {
 
     pub(super) fn float(&self, cell: Cell<'_>) -> io::Result<f64> {
         let text = self.text(cell)?;
-        let exact = text.parse().ok().filter(|&it| shortest(&mut zmij::Buffer::new(), it) == text);
+        let exact = text
+            .parse()
+            .ok()
+            .filter(|&it| stepdex::float_text(&mut zmij::Buffer::new(), it) == text);
         exact.ok_or_else(|| self.would_change(cell))
     }
 
