@@ -11,11 +11,11 @@ use crate::{Error, Result};
 
 impl Draft {
     /// The list is read once, when it is first needed.
-    pub fn erased_ids(&mut self) -> Result<Option<Arc<ErasedIds>>> {
-        if let (None, Some(named)) = (&self.erased, &self.manifest.erased) {
-            self.erased = Some(Arc::new(self.files().erased_ids(named)?));
+    pub fn erased_ids(&self) -> Result<Option<Arc<ErasedIds>>> {
+        if let (None, Some(named)) = (self.erased.get(), &self.manifest.erased) {
+            _ = self.erased.set(Arc::new(self.files().erased_ids(named)?));
         }
-        Ok(self.erased.clone())
+        Ok(self.erased.get().cloned())
     }
 
     /// Adds `ids` to the list.

@@ -15,8 +15,8 @@ pub(crate) mod tombstones;
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Write};
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use roaring::RoaringBitmap;
@@ -49,7 +49,7 @@ pub(crate) struct Draft {
     pub tombstones: BTreeMap<String, Arc<RoaringBitmap>>,
     /// Bytes of the write's memory that the linker is using, and that the pipeline must leave free.
     pub reserved: u64,
-    erased: Option<Arc<ErasedIds>>,
+    erased: OnceLock<Arc<ErasedIds>>,
     /// The files that this draft made, and that no other writer can be relying on.
     pub(crate) created: Vec<String>,
     /// The next `n` to try in the name of each shard's files.

@@ -16,6 +16,8 @@ const MAX_BINS: u64 = 1 << 11;
 const TAIL: u64 = 10;
 
 const SECOND: i64 = 1_000_000_000;
+const HOUR: u64 = 3600 * SECOND as u64;
+const DAY: u64 = 24 * HOUR;
 
 type Span = [Timestamp; 2];
 
@@ -42,8 +44,17 @@ fn length(span: Span) -> u64 {
 
 /// How much of `own` lies in `other`.
 fn share_within(own: Span, other: Span) -> f64 {
+    // In a log of dates, each time stands for a day. The clocks may have changed between them.
+    let is_date = |time: &Timestamp| {
+        [0, HOUR, DAY - HOUR].contains(&(time.since(own[0].min(other[0])).0 % DAY))
+    };
+    let tick = if own.iter().chain(&other).all(is_date) { DAY as f64 } else { 1.0 };
     let common = [own[0].max(other[0]), own[1].min(other[1])];
-    if meet(own, other) { (length(common) as f64 + 1.0) / (length(own) as f64 + 1.0) } else { 0.0 }
+    if meet(own, other) {
+        (length(common) as f64 + tick) / (length(own) as f64 + tick)
+    } else {
+        0.0
+    }
 }
 
 impl Times {

@@ -18,6 +18,7 @@ mod reassign;
 mod runs;
 mod sign_ins;
 mod spellings;
+mod split_ids;
 mod twins;
 
 pub(crate) use spellings::Spellings;

@@ -3,7 +3,6 @@
 //! pandas writes a column of whole numbers as `101.0` whenever one of them is missing, and a
 //! spreadsheet drops their leading zeros.
 
-use std::collections::BTreeSet;
 use std::iter::zip;
 
 use serde::{Deserialize, Serialize};
@@ -220,75 +219,6 @@ impl Spellings {
 }
 
 impl Draft {
-    fn new_twin<'a>(
-        &self,
-        kind: IdKind,
-        ids: impl Iterator<Item = &'a str>,
-    ) -> Result<Option<String>> {
-        let (ids, noun) = (Vec::from_iter(ids), kind.noun());
-        if let Some((id, twin)) = self.known_twin(kind, ids.iter().copied())?
-            && self.may_have_data(kind, &twin)?
-        {
-            return Ok(Some(format!(
-                "the {noun} {id:?} is new, and is not the index's {twin:?}; if they are one, write \
-                 the ids as the index has them"
-            )));
-        }
-        Ok(self.erased_twin(kind, &ids)?.map(|id| {
-            format!(
-                "the {noun} {id:?} is new, but was erased in another spelling; if they are one, \
-                 write the ids as they were"
-            )
-        }))
-    }
-
-    /// An id outlasts its events until a compaction, as when its batch is being corrected.
-    fn may_have_data(&self, kind: IdKind, id: &str) -> Result<bool> {
-        let manifest = &self.manifest;
-        if !manifest.snapshots.is_empty() || manifest.link_runs().next().is_some() {
-            return Ok(true);
-        }
-        let (numbers, _) = self.look_up(kind, [id].into_iter())?;
-        for (shard, numbers) in zip(&manifest.shards, numbers).filter(|it| !it.1.is_empty()) {
-            for entry in &shard.segments {
-                if !self.live(entry)?.users()?.is_disjoint(&numbers) {
-                    return Ok(true);
-                }
-            }
-        }
-        Ok(false)
-    }
-
-    /// One of `ids` that the index lacks, and remembers as erased only in its other spelling.
-    fn erased_twin<'a>(&self, kind: IdKind, ids: &[&'a str]) -> Result<Option<&'a str>> {
-        let Some(named) = &self.manifest.erased else { return Ok(None) };
-        let erased = self.files().erased_ids(named)?;
-        let is_back = |id: &&str| {
-            !erased.contains(kind, id) && twins(id).iter().any(|it| erased.contains(kind, it))
-        };
-        Ok(self.look_up(kind, ids.iter().copied().filter(is_back))?.1.first().copied())
-    }
-
-    /// One of `ids` that the index knows only in its other spelling, and that spelling.
-    pub(crate) fn known_twin<'a>(
-        &self,
-        kind: IdKind,
-        ids: impl Iterator<Item = &'a str>,
-    ) -> Result<Option<(&'a str, String)>> {
-        let pairs = ids.flat_map(|id| twins(id).into_iter().map(move |twin| (id, twin)));
-        let pairs = Vec::from_iter(pairs);
-        let (_, mut unknown) = self.look_up(kind, pairs.iter().flat_map(|(id, it)| [*id, it]))?;
-        if kind == IdKind::Device {
-            // A device whose events went to its users has no number.
-            let devices = Vec::from_iter(unknown);
-            let unlinked = devices.iter().zip(self.a_user_of_each(&devices)?);
-            unknown = BTreeSet::from_iter(unlinked.filter(|it| it.1.is_none()).map(|it| *it.0));
-        }
-        let is_split =
-            |(id, it): &&(&str, String)| unknown.contains(id) && !unknown.contains(&**it);
-        Ok(pairs.iter().find(is_split).cloned())
-    }
-
     /// An id of the `sample` that is written otherwise in the latest segment with ids of some shard.
     fn unlike_event_id<'s>(&self, sample: &'s Sample) -> Result<Option<&'s String>> {
         let ids = self.manifest.event_ids.as_ref().filter(|_| !sample.ids.is_empty());

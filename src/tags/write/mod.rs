@@ -78,7 +78,7 @@ impl TagWriter {
         TagWriter::start(draft, theme, day)
     }
 
-    pub(crate) fn start(mut draft: Draft, theme: &str, day: Day) -> Result<TagWriter> {
+    pub(crate) fn start(draft: Draft, theme: &str, day: Day) -> Result<TagWriter> {
         if !(1..=MAX_NAME_BYTES).contains(&theme.len()) {
             return Err(Error::Query(format!("a theme must have 1 to {MAX_NAME_BYTES} bytes")));
         }

@@ -40,7 +40,7 @@ impl Draft {
             unknown = neither;
         }
         let respelt = unknown.iter().copied().take(MAX_RESPELT_IDS);
-        if let Some((id, twin)) = self.known_twin(kind, respelt)? {
+        if let Some((id, twin)) = self.known_twins(kind, respelt)?.first() {
             self.summary.warnings.push(format!(
                 "{id:?} is not the index's {twin:?}, which stays; write the ids as the index has them"
             ));

@@ -151,3 +151,60 @@ fn a_spelling_counts_while_it_has_events_or_is_remembered() {
     sandbox.write("back.csv", "user,time\n5.0,2026-01-03\n");
     assert_refused(&sandbox, "append idx back.csv", "erased in another spelling");
 }
+
+#[test]
+fn a_spelling_without_events_hides_none_that_has_some() {
+    let sandbox = Sandbox::with_log("user,time\n102,2026-01-01\n");
+    sandbox.ok("build log.csv -o idx");
+    sandbox.write("day.csv", "user,time\n101,2026-01-02\n");
+    sandbox.ok("append idx day.csv --batch day");
+    sandbox.write("day.csv", "user,time\n101.0,2026-01-02\n102.0,2026-01-02\n");
+    assert_refused(&sandbox, "append idx day.csv --batch day", "is not the index's \"102\"");
+}
+
+#[test]
+fn a_spelling_counts_for_its_own_tags_and_links_alone() {
+    let sandbox = Sandbox::with_log("user,dev,time\n5,0042,2026-01-01\n,42,2026-01-01\n");
+    sandbox.ok("build log.csv -o idx --device dev");
+    sandbox.ok("delete idx --device 42 --remember");
+    sandbox.write("tags.csv", "user,vip\n5,1\n7,1\n");
+    sandbox.ok("tags load idx tags.csv --theme crm --date 2026-01-01");
+    let day = |user| format!("user,dev,time\n5,0042,2026-01-02\n{user},c,2026-01-02\n");
+    sandbox.write("day.csv", &day("102.0"));
+    sandbox.ok("append idx day.csv --batch day");
+    sandbox.write("day.csv", &day("102"));
+    sandbox.ok("append idx day.csv --batch day --strict");
+    sandbox.write("day.csv", &day("7.0"));
+    assert_refused(&sandbox, "append idx day.csv --batch day", "is not the index's \"7\"");
+}
+
+#[test]
+fn a_renamed_key_of_users_is_noticed_though_the_build_named_it() {
+    let sandbox = Sandbox::new();
+    for (key, day) in [("who", 1), ("account", 2)] {
+        let line = |n| {
+            format!("{{\"{key}\": \"ann\", \"dev\": \"d{n}\", \"time\": \"2026-01-0{day}\"}}\n")
+        };
+        let anonymous = format!("{{\"dev\": \"x\", \"time\": \"2026-01-0{day}\"}}\n");
+        let log = String::from_iter((0..10).map(line)) + &anonymous.repeat(20);
+        sandbox.write(&format!("{key}.jsonl"), &log);
+    }
+    sandbox.ok("build who.jsonl -o idx --user who --device dev");
+    assert_refused(&sandbox, "append idx account.jsonl", "pass --user account");
+}
+
+#[test]
+fn a_batch_of_one_date_may_move_if_another_has_that_date() {
+    let log = |days: &[u32]| {
+        let rows =
+            days.iter().flat_map(|day| (0..50).map(move |n| format!("u{n},2026-01-0{day}\n")));
+        String::from_iter(["user,time\n".to_owned()].into_iter().chain(rows))
+    };
+    let sandbox = Sandbox::with_log(&log(&[6]));
+    sandbox.ok("build log.csv -o idx --batch second");
+    sandbox.write("right.csv", &log(&[2]));
+    assert_refused(&sandbox, "append idx right.csv --batch second", "of another time");
+    sandbox.write("rest.csv", &log(&[5, 6, 7]));
+    sandbox.ok("append idx rest.csv --batch rest");
+    sandbox.ok("append idx right.csv --batch second --strict");
+}

@@ -1,5 +1,6 @@
 //! Rows become events: columns get their roles, and times are read.
 
+mod day_tables;
 mod departures;
 mod mapping;
 mod renames;
@@ -106,6 +107,8 @@ impl Report {
         source.warnings.clone_from(&self.departures);
         let InputOptions { preset, user, time, event, .. } = &self.options;
         source.by_usual_name = [user, time, event].map(|flag| flag.is_none() && preset.is_none());
+        // An append that repeats the build's `--user` may lack that column too.
+        source.by_usual_name[0] |= self.user.is_none() && preset.is_none();
         source
     }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use stepdex::{Column, DEFAULT_DEDUPE_WINDOW, Duration, Error, EventBatch, Field, Result};
 
+use super::day_tables::DayTables;
 use super::departures::Departures;
 use super::mapping::Mapping;
 use super::renames::Renames;
@@ -44,6 +45,7 @@ pub(super) struct EventSink<F> {
     renames: Renames,
     shared_ids: SharedIds,
     reused_ids: ReusedIds,
+    day_tables: DayTables,
     warnings: Vec<String>,
     /// Whether `advise` has looked at the input at hand.
     is_advised: bool,
@@ -82,6 +84,7 @@ impl<F> EventSink<F> {
             renames: Renames::default(),
             shared_ids: SharedIds::default(),
             reused_ids: ReusedIds::default(),
+            day_tables: DayTables::default(),
             warnings: Vec::new(),
             is_advised: false,
             unnamed_events: None,
@@ -200,6 +203,7 @@ impl<F: FnMut(&EventIds, EventBatch) -> Result<()>> RowSink for EventSink<F> {
         if self.input.replace(rows.input) != Some(rows.input) {
             self.mapping.times.start_input();
             self.is_advised = false;
+            self.warnings.extend(self.day_tables.add(&rows.file));
             self.end_input();
             self.unnamed_so_far = (!rows.has_all_columns).then(|| (rows.file.clone(), 0));
         }
