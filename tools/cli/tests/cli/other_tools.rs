@@ -171,3 +171,49 @@ fn a_property_that_is_called_user_does_not_make_an_export_ours() {
     let sandbox = Sandbox::with_log(&format!("user,time,event,distinct_id,$insert_id\n{rows}"));
     assert_eq!(sandbox.json("count log.csv --preset mixpanel")["users"], 2);
 }
+
+#[test]
+fn a_day_in_both_of_ga4s_tables_gets_a_warning() {
+    let sandbox = Sandbox::new();
+    for (table, source) in
+        [("20260105", "ad"), ("intraday_20260105", ""), ("intraday_20260106", "x")]
+    {
+        let header = "event_timestamp,event_name,user_pseudo_id,source";
+        sandbox.write(
+            &format!("events_{table}.csv"),
+            &format!("{header}\n1767603600000000,view,d,{source}\n"),
+        );
+    }
+    let build = |day| {
+        format!(
+            "build events_20260105.csv events_intraday_{day}.csv -o {day} --preset ga4 --strict"
+        )
+    };
+    sandbox.fails(&build(20260105), 1, "hold the same events");
+    sandbox.ok(&build(20260106));
+}
+
+#[test]
+fn a_property_that_makes_a_table_pass_for_another_export_gets_a_warning() {
+    let row = "m3,a1,u1,2026-01-05 09:02,2026-01-05 09:02,paid,Paid,card\n";
+    let header = "id,anonymous_id,user_id,received_at,timestamp,event,event_text,type\n";
+    let sandbox = Sandbox::with_log(&[header, row, row].concat());
+    sandbox.fails("count log.csv --preset segment --strict", 1, "pass --rename type=NAME");
+    let renamed = "count log.csv --preset segment --rename type=kind --where Paid --strict";
+    assert_eq!(sandbox.json(renamed)["events"], 1);
+}
+
+#[test]
+fn a_warehouses_aliases_and_sign_ins_link_visitors() {
+    let sandbox = Sandbox::with_log(
+        "id,anonymous_id,previous_id,user_id,received_at,timestamp,name\n\
+         1,a1,,,2026-01-05,2026-01-05,home\n2,,a1,u1,2026-01-06,2026-01-06,alias\n",
+    );
+    assert_eq!(sandbox.json("count log.csv --preset segment")["users"], 1);
+    let lines = [
+        r#""view", "distinct_id": "d1", "device_id": "d1", "insert_id": 1, "time": 1767603600"#,
+        r#""$identify", "distinct_id": "u1", "insert_id": 2, "time": 1767603630, "properties": {"$anon_id": "d1", "$identified_id": "u1"}"#,
+    ];
+    sandbox.write("a.jsonl", &lines.map(|it| format!("{{\"event_name\": {it}}}\n")).concat());
+    assert_eq!(sandbox.json("count a.jsonl --preset mixpanel")["users"], 1);
+}

@@ -6,6 +6,7 @@ use std::io::{self, BufReader, Write};
 use std::sync::Arc;
 
 use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Xlsx, XlsxError};
+use foldhash::HashMap;
 use jiff::SignedDuration;
 use jiff::civil::{Time, date};
 use stepdex::{Error, Result};
@@ -129,7 +130,7 @@ fn to_csv(
         Ok(())
     };
     let mut cells = workbook.worksheet_cells_reader(sheet)?;
-    let mut is_exact = true;
+    let (mut is_exact, mut rounding) = (true, Rounding::default());
     let mut is_calculated = true;
     let mut commas = DecimalCommas::new(context.settings);
     while let Some(cell) = cells.next_cell_with_formula_metadata()? {
@@ -150,8 +151,11 @@ fn to_csv(
         if cell_row < row || column as usize >= stepdex::limits::MAX_COLUMNS {
             return Err(XlsxError::Unexpected("a cell is out of order, or too far to the right"));
         }
-        let is_long = matches!(cell.value, DataRef::Float(it) if it.abs() >= EXACT_END);
-        if is_long && std::mem::take(&mut is_exact) {
+        if let DataRef::Float(number) = cell.value
+            && is_exact
+            && rounding.shows_in(column, number)
+        {
+            is_exact = false;
             context.warn(&format!(
                 "the number {text} in row {} is too long for a cell, so it was rounded by a \
                  spreadsheet, which merges different ids; save the column as text",
@@ -165,6 +169,31 @@ fn to_csv(
     }
     write(&mut fields)?;
     Ok(csv.into_inner().map_err(|error| error.into_error())?)
+}
+
+/// Excel keeps 15 digits, though a cell has room for some numbers of 16. It makes their last a 0.
+#[derive(Default)]
+struct Rounding {
+    /// For each column, such numbers that end in 0, or `None` once one does not.
+    suspects: HashMap<u32, Option<u32>>,
+}
+
+impl Rounding {
+    /// So many would all end in 0 by chance in one column of a million.
+    const TELLING: u32 = 6;
+
+    /// Whether a column's numbers, with this one, have lost digits.
+    fn shows_in(&mut self, column: u32, number: f64) -> bool {
+        let size = number.abs();
+        if !(1e15..EXACT_END).contains(&size) {
+            return size >= EXACT_END;
+        }
+        // Epoch microseconds end in several zeros if their clock is coarser.
+        let (is_round, is_coarse) = (size % 10.0 == 0.0, size % 1000.0 == 0.0);
+        let suspects = self.suspects.entry(column).or_insert(Some(0));
+        *suspects = suspects.filter(|_| is_round).map(|it| it + u32::from(!is_coarse));
+        *suspects == Some(Rounding::TELLING)
+    }
 }
 
 /// A column with decimal commas takes a point to part thousands, which that of a number cell never
@@ -219,8 +248,10 @@ fn text<'w>(value: &DataRef<'w>, counts_from_1904: bool) -> Cow<'w, str> {
 /// A cell has a number of days, to the millisecond. Less than one day is a time of day.
 fn time_text(time: &ExcelDateTime, counts_from_1904: bool) -> Option<String> {
     let since = SignedDuration::from_millis((time.as_f64() * MILLIS_PER_DAY).round() as i64);
-    if (0..24).contains(&since.as_hours()) && !since.is_negative() {
-        return Some(Time::midnight().wrapping_add(since).to_string());
+    if (since.as_hours() < 24 || time.is_duration()) && !since.is_negative() {
+        // A duration's hours go on past 23, as a sheet shows them.
+        let clock = Time::midnight().wrapping_add(since).to_string();
+        return Some(format!("{:02}{}", since.as_hours(), &clock["00".len()..]));
     }
     let start = if counts_from_1904 { date(1904, 1, 1) } else { date(1899, 12, 30) };
     let wall = start.at(0, 0, 0, 0).checked_add(since).ok().filter(|_| !time.is_duration())?;

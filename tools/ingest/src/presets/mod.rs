@@ -38,12 +38,19 @@ impl Export {
         Export::all().find(|export| export.has_marks(rows) && export.fits(rows))
     }
 
-    /// A warning if `rows` do not fit this form, and are plainly like another of the same tool.
+    /// A warning if `rows` are plainly like another form of the same tool, and not like this one.
     pub fn mistaken_for(self, rows: &Rows) -> Option<String> {
         let mut others =
             Export::forms_of(self.preset()).filter(|it| it.form.export != self.form.export);
-        let other = others.find(|it| it.has_marks(rows)).filter(|_| !self.fits(rows))?;
-        let remedy = match other.form.columns.iter().find(|name| rows.position(name).is_none()) {
+        let other = others.find(|it| it.has_marks(rows))?;
+        let lacked = other.form.columns.iter().find(|name| rows.position(name).is_none());
+        let remedy = match lacked {
+            _ if self.fits(rows) => {
+                let mut own =
+                    self.form.columns.iter().filter(|it| !other.form.columns.contains(it));
+                let name = own.next().filter(|_| lacked.is_none() && !self.has_marks(rows))?;
+                format!("if {} is a property, pass --rename {name}=NAME", quoted(name))
+            }
             Some(name) => format!("that needs the column {}", quoted(name)),
             None => "load it into an index of its own".to_owned(),
         };

@@ -172,11 +172,15 @@ const MIXPANEL: Tool = Tool {
 const MIXPANEL_PIPELINE: Flags = &[
     (
         "user",
-        r#"coalesce(@user_id, case when not distinct_id ~ '^[$]device:'
+        r#"coalesce(@user_id, "properties.$identified_id", case when not distinct_id ~ '^[$]device:'
             and (@device_id is null or distinct_id != column(@device_id))
             then distinct_id end)"#,
     ),
-    ("device", r#"coalesce(@device_id, regexp_extract(distinct_id, '^[$]device:(.+)', 1))"#),
+    (
+        "device",
+        r#"coalesce(regexp_replace("properties.$anon_id", '^[$]device:', ''), @device_id,
+            regexp_extract(distinct_id, '^[$]device:(.+)', 1))"#,
+    ),
     ("time", "time"),
     ("event", "@event_name"),
     ("event_id", r#"concat(@insert_id, ' ', "time", ' ', @event_name, ' ', distinct_id)"#),
@@ -241,7 +245,7 @@ const SEGMENT: Tool = Tool {
             marks: &["context_library_name", "event_text"],
             flags: &[
                 ("user", "user_id"),
-                ("device", "anonymous_id"),
+                ("device", "coalesce(previous_id, anonymous_id)"),
                 ("time", "timestamp"),
                 ("event", "coalesce(event_text, event, name)"),
                 ("event_id", "id"),

@@ -25,7 +25,7 @@ fn bzip2(bytes: &[u8]) -> Vec<u8> {
     encoder.finish().unwrap()
 }
 
-/// Style 1 is a date, and 2 a time of day.
+/// Style 1 is a date, 2 a time of day, and 3 a duration.
 fn workbook(sheets: &[(&str, &str)]) -> Vec<u8> {
     let (mut listed, mut targets, mut parts) = (String::new(), String::new(), Vec::new());
     let base = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
@@ -42,7 +42,7 @@ fn workbook(sheets: &[(&str, &str)]) -> Vec<u8> {
     }
     let root =
         format!(r#"<Relationship Id="w" Type="{base}/officeDocument" Target="xl/workbook.xml"/>"#);
-    let styles = r#"<styleSheet><cellXfs><xf numFmtId="0"/><xf numFmtId="22"/><xf numFmtId="21"/></cellXfs></styleSheet>"#;
+    let styles = r#"<styleSheet><cellXfs><xf numFmtId="0"/><xf numFmtId="22"/><xf numFmtId="21"/><xf numFmtId="46"/></cellXfs></styleSheet>"#;
     parts.extend([
         ("[Content_Types].xml".into(), "<Types/>".into()),
         ("_rels/.rels".into(), format!("<Relationships>{root}</Relationships>")),
@@ -159,6 +159,30 @@ fn what_a_workbook_hides_or_rounds_is_pointed_out() {
     let june = read_all(vec![input("a.xlsx", &book)], json!({"sheet": "june"})).unwrap();
     june.assert_warns("rounded by a spreadsheet");
     assert_fails("a.xlsx", &book, json!({"sheet": "July"}), &["\"May\", \"June\""]);
+}
+
+/// A sheet whose column `n` has some numbers in one style.
+fn column_of(numbers: impl Iterator<Item = String>, style: u8) -> Vec<u8> {
+    let row =
+        |n| format!(r#"<row><c><v>1</v></c><c><v>1</v></c><c s="{style}"><v>{n}</v></c></row>"#);
+    let (header, rows) = (texts(&["user", "time", "n"]), String::from_iter(numbers.map(row)));
+    workbook(&[("a", &format!("<row>{header}</row>{rows}"))])
+}
+
+#[test]
+fn sixteen_digits_that_always_end_in_one_zero_were_rounded() {
+    for (step, is_rounded) in [(10, true), (1, false), (1000, false)] {
+        let numbers = (0..50u64).map(|n| (1_234_567_890_123_000 + n * step).to_string());
+        let warnings = read("a.xlsx", column_of(numbers, 0), json!({})).report.warnings;
+        assert_eq!(warnings.iter().any(|it| it.contains("rounded")), is_rounded, "{step}");
+    }
+}
+
+#[test]
+fn a_duration_keeps_its_form_past_a_day() {
+    let book = column_of(["0.5", "1.5"].into_iter().map(String::from), 3);
+    let events = read("a.xlsx", book, json!({})).events;
+    assert!(events[0].ends_with("n=12:00:00") && events[1].ends_with("n=36:00:00"), "{events:?}");
 }
 
 #[test]

@@ -81,7 +81,7 @@ pub(super) fn start_with_sites<'a>(clients: impl Iterator<Item = &'a str>) -> bo
     !names.is_empty() && names.len() >= HashSet::from_iter(others).len()
 }
 
-/// `text` without what Docker Compose, syslog or Kubernetes puts before each line.
+/// `text` without what Docker Compose, syslog, Kubernetes or grep puts before each line.
 fn without_prefix(text: &str) -> &str {
     let prefixed = memchr2_iter(b' ', b':', text.as_bytes()).find_map(|at| {
         let (prefix, rest) = text.split_at(at);
@@ -90,7 +90,17 @@ fn without_prefix(text: &str) -> &str {
     });
     // A user's name may look like the end of a prefix, and so do the addresses `::` and `unix:`.
     let is_prefix = |it: &str| !(it.contains(" - ") || it.ends_with(':') || it.ends_with("unix"));
-    prefixed.filter(|it| is_prefix(it.0)).map_or(text, |it| it.1)
+    prefixed.filter(|it| is_prefix(it.0)).map_or_else(|| without_file(text), |it| it.1)
+}
+
+/// grep joins a file's name, and maybe a line's number, to the address with colons.
+fn without_file(text: &str) -> &str {
+    let first = &text[..text.find(' ').unwrap_or(0)];
+    let mut rests = first.match_indices(':').map(|(at, _)| at + 1).take(2).peekable();
+    if rests.peek().is_none() || first_address(first).is_some() {
+        return text;
+    }
+    rests.find(|&at| first_address(&first[at..]).is_some()).map_or(text, |at| &text[at..])
 }
 
 /// The first field and the rest. A list such as `9.9.9.9, 10.0.0.1` is one field.
@@ -112,7 +122,8 @@ fn is_name(field: &str) -> bool {
 
 /// The first address in a list, without its port. Proxies write `unknown` for one that they hide.
 pub(super) fn first_address(list: &str) -> Option<&str> {
-    list.split(',').map(str::trim).find_map(|item| {
+    // IIS writes a space as `+`.
+    list.split(',').map(|item| item.trim().trim_start_matches('+')).find_map(|item| {
         if item.parse::<IpAddr>().is_ok() {
             return Some(item);
         }
