@@ -1,20 +1,18 @@
 //! `control`: each group's conversion, set against that of the control.
 
+mod design;
+
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use crate::query::document::shares;
-use crate::query::statistics::{Proportion, goodness_of_fit, holm, two_sided_p};
-use crate::text::{nearest, thousands};
-use crate::{Answer, Counted, Difference, Error, Figures, Funnel, Group, GroupTest, Result, sort};
+use crate::query::statistics::{Proportion, holm, two_sided_p};
+use crate::text::nearest;
+use crate::{Answer, Difference, Error, Figures, Funnel, Group, GroupTest, Result, sort};
 
 /// With a smaller expected count, the z-test's approximation is poor.
 const MIN_EXPECTED: f64 = 5.0;
-
-/// Sizes this unlikely mean that assignment or logging is broken.
-const SIZES_P: f64 = 0.001;
 
 /// How many groups a message names.
 const MAX_NAMED: usize = 6;
@@ -22,15 +20,9 @@ const MAX_NAMED: usize = 6;
 /// Adds `test` to the groups of an answer that has them all, and then keeps the `top`.
 pub(super) fn analyse(query: &Funnel, control: &str, answer: &mut Answer) -> Result<()> {
     let mut groups = answer.groups.take().unwrap_or_default();
-    let mut sizes = BTreeMap::<&str, f64>::new();
-    for group in &groups {
-        // Those without a value were assigned to no arm.
-        arm(group).inspect(|arm| *sizes.entry(arm).or_default() += conversion(group).trials);
-    }
     if !groups.is_empty() {
-        require_arm(query, control, &sizes)?;
-        answer.warnings.extend(overlap(query, answer.users_in_several_groups));
-        answer.warnings.extend(mismatch(query, control, sizes)?);
+        require_arm(query, control, &sizes(&groups))?;
+        answer.warnings.extend(design::warnings(query, control, (&groups, answer))?);
         answer.warnings.extend(test(&mut groups, control));
     }
     answer.left_off += keep_largest(&mut groups, query.top, control);
@@ -40,6 +32,21 @@ pub(super) fn analyse(query: &Funnel, control: &str, answer: &mut Answer) -> Res
 
 fn arm(group: &Group) -> Option<&str> {
     group.key[0].as_deref()
+}
+
+/// The entrants of each arm. Those without a value were assigned to none.
+fn sizes<'g>(groups: impl IntoIterator<Item = &'g Group>) -> BTreeMap<&'g str, f64> {
+    let mut sizes = BTreeMap::new();
+    for group in groups {
+        arm(group).inspect(|arm| *sizes.entry(*arm).or_default() += conversion(group).trials);
+    }
+    sizes
+}
+
+/// Some values of keys, as a message names them.
+fn label(key: &[Option<String>]) -> String {
+    let values = key.iter().map(|value| value.as_deref().unwrap_or("(none)"));
+    format!("{:?}", Vec::from_iter(values).join(", "))
 }
 
 fn conversion(group: &Group) -> Proportion {
@@ -58,8 +65,7 @@ fn test(groups: &mut [Group], control: &str) -> Option<String> {
         let own = conversion(group);
         let base = controls.get(&group.key[1..]).filter(|_| arm(group) != Some(control));
         if base.is_some_and(|&base| least_expected(own, base) < MIN_EXPECTED) {
-            let values = group.key.iter().map(|value| value.as_deref().unwrap_or("(none)"));
-            small.push(format!("{:?}", Vec::from_iter(values).join(", ")));
+            small.push(label(&group.key));
         }
         let against_control = base.map(|&base| Difference {
             difference: own.rate() - base.rate(),
@@ -84,59 +90,6 @@ fn test(groups: &mut [Group], control: &str) -> Option<String> {
 fn least_expected(a: Proportion, b: Proportion) -> f64 {
     let both = a.pooled(b);
     a.trials.min(b.trials) * both.successes.min(both.failures()) / both.trials
-}
-
-/// The tests take every entrant for an independent trial.
-fn overlap(query: &Funnel, in_several: Option<u64>) -> Vec<String> {
-    let repeats = (query.count != Counted::Users).then(|| {
-        format!(
-            "one user's {} are not independent, so the intervals and p-values are too small; \
-             count users",
-            query.count
-        )
-    });
-    let shared = in_several.filter(|&users| users > 0).map(|users| {
-        format!(
-            "{} {} in several groups, so the groups are not independent; group by \
-             first_touch({}) to give each user one arm",
-            thousands(users),
-            if users == 1 { "user is" } else { "users are" },
-            query.by[0]
-        )
-    });
-    repeats.into_iter().chain(shared).collect()
-}
-
-/// Warns of a sample ratio mismatch.
-fn mismatch(query: &Funnel, control: &str, sizes: BTreeMap<&str, f64>) -> Result<Option<String>> {
-    let mut arms = Vec::from_iter(sizes.keys().copied());
-    sort::by_key(&mut arms, |&arm| arm != control);
-    let weights: Vec<(&str, f64)> = match &shares(&query.split)?[..] {
-        [] => arms.iter().map(|&arm| (arm, 1.0)).collect(),
-        named @ [(Some(_), _), ..] => named.iter().filter_map(|it| Some((it.0?, it.1))).collect(),
-        unnamed if unnamed.len() == arms.len() => {
-            arms.iter().zip(unnamed).map(|(&arm, share)| (arm, share.1)).collect()
-        }
-        _ => Vec::new(),
-    };
-    let by_name = HashMap::from_iter(weights.iter().copied());
-    if by_name.len() < weights.len() || arms.iter().any(|arm| !by_name.contains_key(arm)) {
-        let fault = format!("give one share for each of {}", quoted(arms));
-        return Err(Error::in_field("split", fault));
-    }
-
-    let size = |arm: &str| sizes.get(arm).copied().unwrap_or(0.0);
-    let p_value = goodness_of_fit(&Vec::from_iter(weights.iter().map(|it| (size(it.0), it.1))));
-    Ok((p_value < SIZES_P).then(|| {
-        let found = weights.iter().map(|it| format!("{:?} {}", it.0, thousands(size(it.0) as u64)));
-        format!(
-            "the sizes of the groups ({}) depart from {} split (p < {SIZES_P}); check how users \
-             were assigned and logged{}",
-            listed(found.collect()),
-            if query.split.is_empty() { "an equal" } else { "the given" },
-            if query.split.is_empty() { ", or set `split`" } else { "" },
-        )
-    }))
 }
 
 fn require_arm(query: &Funnel, name: &str, arms: &BTreeMap<&str, f64>) -> Result<()> {
@@ -171,15 +124,23 @@ fn listed(mut items: Vec<String>) -> String {
     items.join(", ")
 }
 
-/// Keeps the `top` groups in their order, the control before any other, and counts the rest.
+/// Keeps the `top` groups in their order, and counts the rest. The arms of one test stay together,
+/// the control first.
 fn keep_largest(groups: &mut Vec<Group>, top: usize, control: &str) -> u64 {
     if top == 0 || groups.len() <= top {
         return 0;
     }
+    // For the other keys' values: their entrants, and the first group that has them.
+    let mut strata = HashMap::<&[Option<String>], (u64, usize)>::default();
+    for (position, group) in groups.iter().enumerate() {
+        strata.entry(&group.key[1..]).or_insert((0, position)).0 += conversion(group).trials as u64;
+    }
+    let ranks = Vec::from_iter(groups.iter().map(|group| {
+        let ((all, first), own) = (strata[&group.key[1..]], conversion(group).trials as u64);
+        (Reverse(all), first, arm(group) != Some(control), Reverse(own))
+    }));
     let mut ranked = Vec::from_iter(std::mem::take(groups).into_iter().enumerate());
-    sort::by_key(&mut ranked, |(_, it)| {
-        (arm(it) != Some(control), Reverse(conversion(it).trials as u64))
-    });
+    sort::by_key(&mut ranked, |&(position, _)| ranks[position]);
     let left_off = ranked.split_off(top).len();
     sort::by_key(&mut ranked, |&(position, _)| position);
     groups.extend(ranked.into_iter().map(|(_, group)| group));

@@ -3,6 +3,7 @@
 mod calendar_days;
 mod definitions;
 mod docs;
+mod experiments;
 mod explain;
 mod frozen;
 mod guards;
