@@ -93,9 +93,8 @@ pub(super) fn call(input: &mut &str, depth: usize) -> Parsed<Operand> {
 fn time(input: &mut &str, depth: usize) -> Parsed<Operand> {
     let start = *input;
     let value = value(input, depth)?;
-    let is_date = |name: &str| name.contains('-') && name.starts_with(|c: char| c.is_ascii_digit());
     let text = match &value {
-        Operand::Column(name) if is_date(name) && !start.trim_start().starts_with('"') => name,
+        Operand::Column(name) if is_bare_date(name) && start.trim_start().starts_with(name) => name,
         Operand::Constant(Some(text)) => text,
         _ => return Ok(value),
     };
@@ -103,6 +102,13 @@ fn time(input: &mut &str, depth: usize) -> Parsed<Operand> {
         Ok(_) => Ok(Operand::text(text)),
         Err(error) => refuse(start, error.to_string()),
     }
+}
+
+/// Whether a word is meant as a date, and not as the name of a column such as `1st-seen`.
+fn is_bare_date(word: &str) -> bool {
+    word.contains('-')
+        && word.starts_with(|c: char| c.is_ascii_digit())
+        && word.chars().all(|c| c.is_ascii_digit() || "-:.+TZ".contains(c))
 }
 
 /// The seconds between two midnights, rounded to days, since a day may have 23 or 25 hours.

@@ -81,12 +81,16 @@ impl Operand {
 
     /// Whether it is a time that always starts a period.
     pub fn is_period(&self) -> bool {
-        self.sources().into_iter().all(|it| {
-            matches!(
-                it,
-                Operand::Period(_) | Operand::Call(Function::Clock(Reading::Start(_), _), _)
-            )
-        })
+        self.sources().into_iter().all(|it| it.starts().is_some())
+    }
+
+    /// The kind of period that it gives the start of, if that is what it does.
+    pub fn starts(&self) -> Option<Period> {
+        match self {
+            Operand::Period(period)
+            | Operand::Call(Function::Clock(Reading::Start(period), _), _) => Some(*period),
+            _ => None,
+        }
     }
 
     /// Whether its text is always a number, whatever the log holds.

@@ -30,6 +30,20 @@ words! {
     }
 }
 
+impl Period {
+    /// In days or months. An hour is no whole number of either.
+    fn length(self) -> Option<Span> {
+        match self {
+            Period::Hour => None,
+            Period::Day => Some(Span::new().days(1)),
+            Period::Week => Some(Span::new().days(7)),
+            Period::Month => Some(Span::new().months(1)),
+            Period::Quarter => Some(Span::new().months(3)),
+            Period::Year => Some(Span::new().months(12)),
+        }
+    }
+}
+
 words! {
     /// The day on which a week starts.
     pub enum WeekStart {
@@ -71,15 +85,18 @@ impl Calendar {
 
     /// The end of the period that holds `time`, which is the start of the next.
     pub fn next(&self, period: Period, time: Timestamp) -> Timestamp {
-        let length = match period {
-            Period::Hour => return self.hour_bounds(time).1,
-            Period::Day => Span::new().days(1),
-            Period::Week => Span::new().weeks(1),
-            Period::Month => Span::new().months(1),
-            Period::Quarter => Span::new().months(3),
-            Period::Year => Span::new().years(1),
-        };
-        self.start_of(self.first_date(period, time).saturating_add(length))
+        match period.length() {
+            Some(length) => self.start_of(self.first_date(period, time).saturating_add(length)),
+            None => self.hour_bounds(time).1,
+        }
+    }
+
+    /// The time that is one period before `time` on the clock.
+    pub fn one_before(&self, period: Period, time: Timestamp) -> Timestamp {
+        match period.length() {
+            Some(length) => self.zone.earlier_by(length, time),
+            None => Timestamp::saturating(i128::from(time.0) - HOUR),
+        }
     }
 
     /// The period that starts at `start`, as results name it: a date, or for an hour a time.

@@ -4,6 +4,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::str::FromStr;
 
+use jiff::Span;
 use jiff::civil::DateTime;
 use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
@@ -38,16 +39,27 @@ impl Zone {
     /// The start of the range that ends at `from`, and is as long on the clock as the one from there
     /// to `before`. Whole days stay whole when the clocks change.
     pub(crate) fn as_long_before(&self, from: Timestamp, before: Timestamp) -> Timestamp {
-        let [start, end] = [from, before].map(|time| {
-            let shown = self.rules.to_datetime(time.to_jiff());
-            // A day that has no midnight starts later on the clock.
-            if self.first_instant(shown.start_of_day()) == time {
-                shown.start_of_day()
-            } else {
-                shown
-            }
-        });
+        let [start, end] = [from, before].map(|time| self.nominal(time));
         self.first_instant(start.saturating_sub(start.duration_until(end))).min(from)
+    }
+
+    /// When the clock showed the same, some days or months before `time`. A date that its month
+    /// lacks is reached when that month ends, so ranges that meet still meet once they are moved.
+    pub(super) fn earlier_by(&self, length: Span, time: Timestamp) -> Timestamp {
+        let shown = self.nominal(time);
+        let moved = match shown.saturating_sub(length) {
+            moved if length.get_days() == 0 && moved.day() != shown.day() => {
+                moved.start_of_day().saturating_add(Span::new().days(1))
+            }
+            moved => moved,
+        };
+        self.first_instant(moved).min(time)
+    }
+
+    /// What the clock shows at `time`, but midnight at the start of a day that has none.
+    fn nominal(&self, time: Timestamp) -> DateTime {
+        let shown = self.clock(time);
+        if self.first_instant(shown.start_of_day()) == time { shown.start_of_day() } else { shown }
     }
 
     /// What the clock shows at `time`.

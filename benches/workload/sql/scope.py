@@ -34,7 +34,8 @@ def ranges(document: Json) -> list[Json]:
         return [document]
     length = timedelta(milliseconds=millis(document["last"]))
     end = newest_day(document) + timedelta(1)
-    ends = [end, end - length] if "compare" in document else [end]
+    shift = {"previous": length, "day": timedelta(1), "week": timedelta(7)}
+    ends = [end, end - shift[document["compare"]]] if "compare" in document else [end]
     current, *previous = (document | {"from": str(it - length), "before": str(it)} for it in ends)
     if "top" in document:
         previous = [it | {"top": None, "groups_of": current} for it in previous]

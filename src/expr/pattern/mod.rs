@@ -24,6 +24,8 @@ pub struct Pattern {
     pub(crate) root: Part,
     pub(crate) atoms: Vec<Atom>,
     pub(crate) labels: Vec<String>,
+    /// A warning, if its spacing suggests that it was meant otherwise.
+    pub(crate) slip: Option<&'static str>,
 }
 
 /// What one event of a match must be.

@@ -22,6 +22,12 @@ const AN_EVENT: &str = "expected an event: a name, a 'quoted name', a [condition
 const IN_BRACKETS: &str = "a condition goes in square brackets, as in [pay and price > 100]; \
     events that follow each other need only a space";
 
+const ATTACHED: &str = "a [condition] after a name is another event; for one event that meets it, \
+    write [name and condition], and for two, put a space between them";
+const LONE_STAR: &str = "`*` repeats what stands before it, even after a space; for any events in \
+    between, write .*?";
+const DOTS: &str = "`...` is exactly three events; for any events in between, write .*?";
+
 /// A part, and at least as many states as it compiles to.
 type Measured = (Part, usize);
 
@@ -31,6 +37,9 @@ struct Reader<'t> {
     /// The text from each atom on.
     places: Vec<&'t str>,
     labels: Vec<String>,
+    slip: Option<&'static str>,
+    /// The bytes that are left after the latest atom, if that is a name.
+    name_end: Option<usize>,
 }
 
 /// All of `input` as a pattern.
@@ -43,13 +52,13 @@ pub(super) fn pattern(input: &mut &str, depth: usize) -> Parsed<Pattern> {
     if root.can_be_empty() {
         return refuse(start, "the pattern can match no events; make one of its events required");
     }
-    let Reader { atoms, places, labels } = reader;
+    let Reader { atoms, places, labels, slip, .. } = reader;
     for (atom, place) in atoms.iter().zip(places) {
         for operand in atom.comparisons.iter().flat_map(Expr::operands) {
             operand.check_labels(&labels).or_else(|fault| refuse(place, fault.to_string()))?;
         }
     }
-    Ok(Pattern { source: start.trim().to_owned(), root, atoms, labels })
+    Ok(Pattern { source: start.trim().to_owned(), root, atoms, labels, slip })
 }
 
 /// A pattern in quotes, as `matches(…)` takes it.
@@ -111,6 +120,9 @@ impl<'t> Reader<'t> {
 
     fn repeated(&mut self, input: &mut &'t str, depth: usize) -> Parsed<Measured> {
         let (start, (part, size)) = (*input, self.labelled(input, depth)?);
+        if input.starts_with(" * ") && !start.trim_start().starts_with('.') {
+            self.slip = Some(LONE_STAR);
+        }
         let Some(repeat) = opt(repeat).parse_next(input)? else { return Ok((part, size)) };
         if part.can_be_empty() {
             return refuse(start, "this part can match no events, so it cannot be repeated");
@@ -159,6 +171,7 @@ impl<'t> Reader<'t> {
                 return Ok((if sign == Some('^') { Part::Start } else { Part::End }, 1));
             }
             Some('.') => {
+                self.slip = self.slip.or(start.starts_with("...").then_some(DOTS));
                 *input = after.as_str();
                 Vec::new()
             }
@@ -166,6 +179,12 @@ impl<'t> Reader<'t> {
             Some(quote @ ('\'' | '"')) => vec![Expr::event(&quoted(quote).parse_next(input)?)],
             _ => vec![Expr::event(name(input)?)],
         };
+        let is_name = |leaf: &&Expr| matches!(leaf, Expr::Test(Operand::Event, _));
+        let touches_name = self.name_end == Some(start.len()) && sign == Some('[');
+        if touches_name && !conditions.iter().any(|it| it.leaves().iter().any(is_name)) {
+            self.slip = Some(ATTACHED);
+        }
+        self.name_end = (!matches!(sign, Some('.' | '['))).then_some(input.len());
         let (comparisons, mut own): (Vec<_>, Vec<_>) =
             conditions.into_iter().partition(|it| it.operands().into_iter().any(Operand::recalls));
         let tree = if own.len() > 1 { Expr::And(own) } else { own.pop().unwrap_or(Expr::True) };

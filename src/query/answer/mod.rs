@@ -42,7 +42,7 @@ pub struct Answer {
     /// With `by`, the figures for each key.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub groups: Option<Vec<Group>>,
-    /// With `compare`, the same figures for the range before.
+    /// With `compare`, the same figures for the previous range.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub previous: Option<Box<Previous>>,
     /// How many groups or paths `top` left off.
@@ -53,6 +53,9 @@ pub struct Answer {
     /// For sessions with `session_id`, the visible events that have no id.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub events_without_session: Option<u64>,
+    /// For paths with `start` and `end`, the users who take more than `depth` events to get there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub users_beyond_depth: Option<u64>,
     /// With `list`, the users or sessions, unless they were streamed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rows: Option<Table>,
@@ -89,6 +92,7 @@ impl Answer {
             left_off: 0,
             users_in_several_groups: None,
             events_without_session: None,
+            users_beyond_depth: None,
             rows: None,
             range,
             standing_where: None,
@@ -148,7 +152,7 @@ pub struct Previous {
     /// the same place of this range.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub groups: Option<Vec<Group>>,
-    /// The range, which ends where the answer's starts.
+    /// The range.
     #[serde(flatten)]
     pub range: TimeRange,
 }

@@ -1,4 +1,4 @@
-//! `compare = previous`: the same query over the range before, set beside the answer.
+//! `compare`: the same query over an earlier range, the *previous* one, set beside the answer.
 //!
 //! No evaluator knows of it. Whoever answers a query, whole or from partials, answers a second one.
 
@@ -12,24 +12,36 @@ use super::explain::{Sample, conclude};
 use super::run::{Job, dispatch};
 use crate::index::View;
 use crate::time::Periods;
-use crate::{Answer, Control, Figures, Group, Index, Period, Previous, Query, Result, Timestamp};
-use warnings::{misaligned, uncovered, unfinished, vanished};
+use crate::{
+    Answer, Control, Error, Figures, Group, Index, Period, Previous, Query, Result, TimeRange,
+    Timestamp,
+};
+use warnings::{misaligned, uncovered, unequal, unfinished, unpaired, vanished};
 
 impl Index {
     /// The query that `query` is compared with, if any. It keeps every group, since those that are
     /// wanted need not be its largest.
     pub(super) fn previous_query(&self, query: &Query) -> Result<Option<Query>> {
-        if query.compare().is_none() {
-            return Ok(None);
-        }
+        let Some(compare) = query.compare() else { return Ok(None) };
         let (range, seen) =
             (self.range_of(query.scope())?, self.seen_by(query.scope(), View::Defined));
         let from = range.from.unwrap_or(Timestamp(i64::MIN));
         let before = range.before.map_or_else(|| seen.coverage(&range).map(|it| it.before), Ok)?;
+        let [start, end] = match compare.period() {
+            Some(period) => [from, before].map(|time| range.calendar().one_before(period, time)),
+            None => [range.zone.as_long_before(from, before), from],
+        };
+        if end > from && matches!(query, Query::Explain(_)) {
+            return Err(Error::Query(format!(
+                "`compare`: the range is longer than a {compare}, so the same entries would be on \
+                 both sides; shorten it, or compare it with previous"
+            )));
+        }
         let mut previous = query.uncompared();
         let scope = previous.scope_mut();
-        scope.from = Some(range.zone.as_long_before(from, before).into());
-        (scope.before, scope.last) = (Some(from.into()), None);
+        // An hour that repeats may put the ends of a short range the wrong way round.
+        (scope.from, scope.before, scope.last) =
+            (Some(start.min(end).into()), Some(end.into()), None);
         Ok(Some(previous))
     }
 
@@ -92,7 +104,8 @@ impl Job for Joining<'_> {
             let mut groups = Vec::from_iter(
                 wanted.iter().map(|group| Group::new(group.key.clone(), nothing.clone())),
             );
-            move_periods_back(context, periods, &mut groups)?;
+            move_periods_back((context, &current.range), periods, &mut groups)?;
+            current.warnings.extend(unpaired(context, periods, &groups)?);
             fill(&mut groups, found, control)?;
             context.mark_partial(periods, &mut groups)?;
             previous.groups = Some(groups);
@@ -103,6 +116,7 @@ impl Job for Joining<'_> {
         current.warnings.extend(new.into_iter().chain(uncovered(context)?));
         current.warnings.extend(vanished(context, current, &previous));
         current.warnings.extend(unfinished(context.index, &current.range)?);
+        current.warnings.extend(unequal(context, &current.range)?);
         current.warnings.extend(misaligned(context, periods, &current.range)?);
         current.stats.elapsed_ms += stats.elapsed_ms;
         current.previous = Some(Box::new(previous));
@@ -112,12 +126,12 @@ impl Job for Joining<'_> {
 
 /// Renames each period of the current range as the one that has its place in the previous range.
 fn move_periods_back(
-    previous: Context<'_>,
+    (previous, current): (Context<'_>, &TimeRange),
     periods: &[(usize, Period)],
     groups: &mut [Group],
 ) -> Result<()> {
     let calendar = previous.range.calendar();
-    let Some((earlier, later)) = previous.range.from.zip(previous.range.before) else {
+    let Some((earlier, later)) = previous.range.from.zip(current.from) else {
         return Ok(());
     };
     for &(position, period) in periods {

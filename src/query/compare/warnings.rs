@@ -1,9 +1,11 @@
 //! What makes two ranges unfit to be set side by side.
 
+use std::iter::zip;
+
 use crate::expr::Operand;
 use crate::query::evaluator::Context;
 use crate::{
-    Answer, Duration, Figures, Index, KeySpec, Period, Previous, Query, Result, TimeRange,
+    Answer, Duration, Figures, Group, Index, KeySpec, Period, Previous, Query, Result, TimeRange,
 };
 
 /// The groups are those of the current range, so an outage would leave no row.
@@ -66,13 +68,55 @@ pub(super) fn unfinished(index: &Index, current: &TimeRange) -> Result<Option<St
     }))
 }
 
+/// The week from March 28 has four days in February. Whole months may differ, as everyone knows.
+pub(super) fn unequal(previous: Context<'_>, current: &TimeRange) -> Result<Option<String>> {
+    let (Some(start), Some(end), Some(from)) =
+        (previous.range.from, previous.range.before, current.from)
+    else {
+        return Ok(None);
+    };
+    let covered = || previous.index.coverage(current).map(|it| it.before);
+    let (before, calendar) = (current.before.map_or_else(covered, Ok)?, current.calendar());
+    let days = |length: Duration| (length.0 as f64 / Duration::DAY.0 as f64).round();
+    let [then, now] = [end.since(start), before.since(from)].map(days);
+    let has_whole_months = [from, before].map(|it| calendar.period_start(Period::Month, it) == it);
+    let is_unequal = (now - then).abs() > now / 20.0
+        && end.since(start).0.abs_diff(before.since(from).0) > Duration::DAY.0 / 2
+        && has_whole_months != [true; 2];
+    Ok(is_unequal.then(|| {
+        format!(
+            "months differ in length, so the range has {now} days and the previous range {then}; \
+             compare whole months, or compare with previous"
+        )
+    }))
+}
+
+/// March 31 has no day of February to be set against, and its zeros would pass for growth.
+pub(super) fn unpaired(
+    previous: Context<'_>,
+    keys: &[(usize, Period)],
+    groups: &[Group],
+) -> Result<Option<String>> {
+    for &(position, period) in keys {
+        let labels = groups.iter().filter_map(|group| group.key[position].as_deref());
+        let Some(latest) = labels.max() else { continue };
+        if Some(previous.start_of(latest)?) >= previous.range.before {
+            return Ok(Some(format!(
+                "the previous range has fewer {period}s, so the last are set against zeros; a \
+                 trend leaves those blank"
+            )));
+        }
+    }
+    Ok(None)
+}
+
 /// Periods are paired by their places, so a whole month may be set against three days of another.
 pub(super) fn misaligned(
     previous: Context<'_>,
     keys: &[(usize, Period)],
     current: &TimeRange,
 ) -> Result<Option<String>> {
-    let Some((earlier, later)) = previous.range.from.zip(previous.range.before) else {
+    let Some((earlier, later)) = previous.range.from.zip(current.from) else {
         return Ok(None);
     };
     let calendar = previous.range.calendar();
@@ -93,8 +137,12 @@ pub(super) fn misaligned(
     if periods().all(|period| period != Period::Hour) {
         return Ok(None);
     }
-    let end = previous.index.coverage(current)?.before;
-    Ok(calendar.next_change(earlier).filter(|&change| change < end).map(|change| {
+    let ends = [previous.range.before.unwrap_or(later), previous.index.coverage(current)?.before];
+    // A change at the very start of a range moves its first hour too.
+    let starts = [earlier, later].map(|start| start.saturating_sub(Duration(1)));
+    let mut changes = zip(starts, ends)
+        .filter_map(|(start, end)| calendar.next_change(start).filter(|&change| change < end));
+    Ok(changes.next().map(|change| {
         format!(
             "the clocks change at {}, so later hours of that range are set against other hours of \
              the day; compare their totals or their days",

@@ -129,6 +129,10 @@ impl Index {
             warnings.extend(found.iter().map(|warning| definitions.about(entry, warning)));
         }
         warnings.extend(self.hidden_names(definitions, control)?);
+        if let Some(entry) = &entries.filter {
+            let warning = self.lost_to(&entry.value, control)?;
+            warnings.extend(warning.map(|warning| definitions.about(entry, &warning)));
+        }
         for column in &entries.columns {
             let query = Count { by: vec![column.value.clone()], ..Count::default() }.into();
             let found = self.warnings_of(&query, control);
@@ -141,6 +145,35 @@ impl Index {
             warnings.extend(found.iter().map(|warning| definitions.about(report, warning)));
         }
         Ok(warnings)
+    }
+
+    /// A warning if a standing `filter` leaves no event, or none with some name only because those
+    /// lack a value that it tests.
+    fn lost_to(&self, filter: &Expression, control: &Control) -> Result<Option<String>> {
+        let (all, anything) = (self.viewed(View::Renamed), Expression::default());
+        if !self.has_event(&anything, control)? {
+            let warning = "it leaves out every event; it must say which events to keep";
+            return Ok(all.has_event(&anything, control)?.then(|| warning.to_owned()));
+        }
+        let (by, scope) = (vec!["event".parse()?], Scope { raw: true, ..Scope::default() });
+        let query = Count { by, top: MAX_CHECKED_NAMES, scope, ..Count::default() }.into();
+        let groups = self.query_with(&query, control)?.groups.unwrap_or_default();
+        let stored = groups.iter().filter_map(|group| group.key[0].as_deref());
+        let defined = self.definitions()?.events().map(|(name, _)| name).take(MAX_CHECKED_NAMES);
+        // Without its values, a condition is neither true nor false.
+        let tree = || filter.tree().clone();
+        let is_known = Expr::Or(vec![tree(), Expr::Not(tree().into())]);
+        for name in stored.chain(defined) {
+            let named = Expression::event(name);
+            let judged = filter.with_tree(Expr::And(vec![named.tree().clone(), is_known.clone()]));
+            if !all.has_event(&judged, control)? && all.has_event(&named, control)? {
+                return Ok(Some(format!(
+                    "it leaves out every {name:?} event, since none has the value that it tests; to \
+                     keep them add `or COLUMN is null`, and to lose them `and not {named}`"
+                )));
+            }
+        }
+        Ok(None)
     }
 
     /// Warns of each event name that no event gets, though some meet its condition.

@@ -11,7 +11,8 @@ use crate::{Duration, KeySpec, Result};
 funnel_options! {
     /// The segments of users that account for a funnel's conversion, or for its change.
     pub struct Explain {
-        /// Explain the change since the range of as many days that ends where this one starts.
+        /// Explain the change since an earlier range: the previous one of the same length, or this
+        /// one a day, week, month, quarter or year ago.
         #[serde(skip_serializing_if = "is_default")]
         pub compare: Option<Compare>,
         /// Describe users by the event with which they first reach the step with this number, and

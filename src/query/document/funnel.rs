@@ -35,7 +35,8 @@ funnel_options! {
         #[serde(skip_serializing_if = "is_default")]
         #[schemars(with = "Vec<super::schema::ColumnName>")]
         pub sum: Vec<String>,
-        /// Also give the figures of the range of as many days that ends where this one starts.
+        /// Also give the figures of an earlier range: the previous one of the same length, or this
+        /// one a day, week, month, quarter or year ago.
         #[serde(skip_serializing_if = "is_default")]
         pub compare: Option<Compare>,
         /// List the users or attempts that reach step K (reached:K), or that get no further

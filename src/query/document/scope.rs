@@ -5,7 +5,7 @@ use super::options::options;
 use super::validate::require;
 use crate::text::words;
 use crate::time::Calendar;
-use crate::{Duration, Error, Expression, Moment, Result, Timestamp, WeekStart, Zone};
+use crate::{Duration, Error, Expression, Moment, Period, Result, Timestamp, WeekStart, Zone};
 
 options! {
     /// Which events and users a query sees.
@@ -53,6 +53,30 @@ words! {
         /// The range of as many days that ends where this one starts.
         #[default]
         Previous = "previous",
+        /// The same times, a day earlier.
+        Day = "day",
+        /// The same days of the week, a week earlier.
+        Week = "week",
+        /// The same days of the month, a month earlier.
+        Month = "month",
+        /// The same days of the month, three months earlier.
+        Quarter = "quarter",
+        /// The same dates, a year earlier.
+        Year = "year",
+    }
+}
+
+impl Compare {
+    /// The period by which both ends of a range move back, unless they move by its own length.
+    pub(crate) fn period(self) -> Option<Period> {
+        match self {
+            Compare::Previous => None,
+            Compare::Day => Some(Period::Day),
+            Compare::Week => Some(Period::Week),
+            Compare::Month => Some(Period::Month),
+            Compare::Quarter => Some(Period::Quarter),
+            Compare::Year => Some(Period::Year),
+        }
     }
 }
 

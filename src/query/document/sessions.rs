@@ -53,7 +53,8 @@ options! {
         #[serde(skip_serializing_if = "is_default")]
         #[schemars(extend("x-placeholder" = "TAG"))]
         pub with: Vec<KeySpec>,
-        /// Also give the figures of the range of as many days that ends where this one starts.
+        /// Also give the figures of an earlier range: the previous one of the same length, or this
+        /// one a day, week, month, quarter or year ago.
         #[serde(skip_serializing_if = "is_default")]
         pub compare: Option<Compare>,
         /// The fields that every kind of query has.

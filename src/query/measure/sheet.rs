@@ -7,7 +7,7 @@ use super::histogram::{Histogram, Naming};
 use super::lists::Lists;
 use super::unordered::Unordered;
 use super::variety::Variety;
-use super::visits::{Classes, FRESH};
+use super::visits::{FRESH, VisitCounts};
 use super::{MANY_VALUES, Program, Reading};
 use crate::expr::{Numbers, Operator, Scalar, Statistic};
 use crate::query::aggregate::first;
@@ -29,7 +29,7 @@ pub(crate) struct Sheet {
 #[derive(Serialize, Deserialize)]
 pub(super) enum Column {
     Counts(Vec<u64>),
-    Visits(Vec<Classes>),
+    Visits(Vec<VisitCounts>),
     Sums(Vec<Total>),
     Values(Histogram),
 }
@@ -40,7 +40,7 @@ impl Sheet {
         for column in &mut columns {
             match column {
                 Column::Counts(counts) => counts.resize(cells, 0),
-                Column::Visits(visits) => visits.resize(cells, Classes::default()),
+                Column::Visits(visits) => visits.resize(cells, VisitCounts::default()),
                 Column::Sums(totals) => _ = first(totals, cells),
                 Column::Values(_) => {}
             }

@@ -12,7 +12,7 @@ use crate::query::aggregate::{Pairs, ahead, first};
 use crate::query::executor::HeapSize;
 
 /// A cell's visits in each of the classes below. The first place takes repeats, and means nothing.
-pub(super) type Classes = [u64; 5];
+pub(super) type VisitCounts = [u64; 5];
 
 /// The user's first.
 pub(super) const FRESH: usize = 1;
@@ -59,7 +59,7 @@ struct Stamp {
 
 #[derive(Default)]
 pub(super) struct VisitCounter {
-    pub cells: Vec<Classes>,
+    pub cells: Vec<VisitCounts>,
     stamps: Vec<Stamp>,
     /// How many users there have been, which numbers them from 1.
     users: u64,

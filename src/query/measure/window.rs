@@ -4,7 +4,7 @@ use super::accumulate::Accumulator;
 use super::sheet::{Column, Sheet};
 use super::values::Values;
 use super::variety::Variety;
-use super::visits::{CONTINUED, Classes, FAR, FRESH, NEAR};
+use super::visits::{CONTINUED, FAR, FRESH, NEAR, VisitCounts};
 use super::{MANY_VALUES, Over, Program, Reading, Term};
 use crate::expr::{Operator, Statistic};
 use crate::sum::{Sum, Total};
@@ -32,7 +32,7 @@ pub(crate) struct Window<'s> {
 
 enum Running<'s> {
     Counts(&'s [u64], u64),
-    Visits(&'s [Classes], Users),
+    Visits(&'s [VisitCounts], Users),
     Sums(&'s [Total], Total),
     Values(Values<'s>),
     Variety(Variety<'s>),
@@ -40,7 +40,7 @@ enum Running<'s> {
 
 #[derive(Default)]
 struct Users {
-    classes: Classes,
+    classes: VisitCounts,
     /// Those who have a visit in the window, if it has slid over every earlier period.
     present: u64,
     /// Those who left with the latest slide.
@@ -160,7 +160,7 @@ impl Running<'_> {
 impl Users {
     /// Adds a cell's visits or, with a `sign` of -1, takes them away.
     #[inline]
-    fn change(&mut self, own: &Classes, sign: i64) {
+    fn change(&mut self, own: &VisitCounts, sign: i64) {
         self.classes.iter_mut().zip(own).for_each(|(total, &count)| add(total, count, sign));
         if sign > 0 {
             add(&mut self.present, own[FRESH] + own[FAR], sign);

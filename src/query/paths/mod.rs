@@ -39,7 +39,7 @@ pub(super) struct PathsEvaluator<'a> {
 struct Followed {
     /// Each path has room for one more than the longest.
     nodes: Vec<u32>,
-    /// 0 for a path that does not count.
+    /// 0 for a path that reaches its goal too late to count.
     lengths: Vec<usize>,
     /// The positions of those that have no event beyond them.
     ended: Bits,
@@ -53,11 +53,12 @@ struct Worker {
     /// table grows without reading the paths again.
     positions: HashTable<(u64, usize)>,
     hasher: RandomState,
+    beyond_depth: u64,
 }
 
 impl Worker {
     fn add_user(&mut self, path: &[u32], has_ended: bool) {
-        let Worker { paths, positions, hasher } = self;
+        let Worker { paths, positions, hasher, .. } = self;
         let hash = hasher.hash_one(path);
         let is_it = |it: &(u64, usize)| it.0 == hash && paths.nodes_of(it.1).iter().eq(path);
         let entry = positions.entry(hash, is_it, |it| it.0);
@@ -75,6 +76,7 @@ impl HeapSize for Worker {
 impl Merge for Worker {
     fn merge(&mut self, other: Worker) {
         self.paths.append(other.paths);
+        self.beyond_depth += other.beyond_depth;
     }
 }
 
@@ -105,8 +107,9 @@ impl<'a> PathsEvaluator<'a> {
             done |= &batch.users_with(&anchors);
             let Followed { nodes, lengths, ended } = self.follow(&batch, anchors)?;
             for (at, (path, length)) in nodes.chunks(self.longest + 1).zip(lengths).enumerate() {
-                if length > 0 {
-                    worker.add_user(&path[..length.min(self.longest)], ended.contains(at));
+                match length {
+                    0 => worker.beyond_depth += 1,
+                    _ => worker.add_user(&path[..length.min(self.longest)], ended.contains(at)),
                 }
             }
         }
@@ -178,16 +181,21 @@ impl Evaluator for PathsEvaluator<'_> {
         let (keys, mut workers) = (executor.keys(&self.plan), Workers::new(Worker::default));
         let visit = |worker: &mut _, chunk: &Chunk<'_>| self.visit(worker, chunk);
         executor.scan((&self.plan, &keys), &mut workers, visit, |_, ()| Ok(()))?;
-        let Worker { paths, .. } = workers.merged();
-        WholePaths::new(paths, |ordinals| keys.values(self.walk.node, ordinals))
+        let Worker { paths, beyond_depth, .. } = workers.merged();
+        WholePaths::new(paths, beyond_depth, |ordinals| keys.values(self.walk.node, ordinals))
     }
 
     fn answer(&self, paths: WholePaths, control: &Control) -> Result<Answer> {
         let label = |node: &_| self.walk.label(&self.plan, node);
         let reported = if self.goals.is_some() { Reported::Whole } else { Reported::Prefixes };
+        let users_beyond_depth = self.goals.map(|_| paths.beyond_depth);
         let (kept, left_off) =
             paths.most_used((self.direction, reported), self.query.top, label, control)?;
         let (range, figures) = (self.context.range.clone(), Figures::Paths { paths: kept });
-        Ok(Answer { left_off, ..Answer::new(self.context.query, range, figures) })
+        Ok(Answer {
+            left_off,
+            users_beyond_depth,
+            ..Answer::new(self.context.query, range, figures)
+        })
     }
 }

@@ -23,6 +23,9 @@ const PATHS_PER_CHECK: usize = 1 << 12;
 pub(in crate::query) struct WholePaths {
     paths: PathList,
     names: Vec<GroupValue>,
+    /// The users whose way to the end is too long to be among them.
+    #[serde(default)]
+    pub(super) beyond_depth: u64,
 }
 
 /// Which paths have figures.
@@ -40,6 +43,7 @@ impl WholePaths {
     /// The nodes of `paths` are ordinals, which `name` turns into values.
     pub(super) fn new(
         mut paths: PathList,
+        beyond_depth: u64,
         name: impl FnOnce(&[u32]) -> Result<Vec<GroupValue>>,
     ) -> Result<WholePaths> {
         let mut used = Pairs::default();
@@ -47,7 +51,7 @@ impl WholePaths {
             let numbers = used.number(&vec![0; nodes.len()], nodes);
             nodes.copy_from_slice(&numbers);
         }
-        Ok(WholePaths { paths, names: name(&used.seconds)? })
+        Ok(WholePaths { paths, names: name(&used.seconds)?, beyond_depth })
     }
 
     /// The `top` paths of each length, most used first and then by name, and how many are left off.
@@ -180,5 +184,6 @@ impl Merge for WholePaths {
         other.paths.nodes.iter_mut().for_each(|node| *node += self.names.len() as u32);
         self.names.append(&mut other.names);
         self.paths.append(other.paths);
+        self.beyond_depth += other.beyond_depth;
     }
 }

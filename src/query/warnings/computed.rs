@@ -55,6 +55,7 @@ impl Checks<'_> {
             is_ordered,
             is_last: false,
             names_column: self.names_column(text),
+            names_audience: false,
             suggests: !is_ordered,
             defined: Vec::new(),
             span,

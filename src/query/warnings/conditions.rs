@@ -21,6 +21,8 @@ pub(super) enum Place<'a> {
     /// With the name of the document's field.
     Field(&'static str, &'a Expression),
     Did(&'a Expr),
+    /// A name that a pattern has under `not`.
+    RuledOut(&'a Expr),
     /// With the measure's name.
     Measure(&'a str, &'a Expr),
     /// With the tag's name.
@@ -32,7 +34,8 @@ impl<'a> Place<'a> {
         match self {
             Place::Step(_, step) => step.expr.tree(),
             Place::Exclusion(expression) | Place::Field(_, expression) => expression.tree(),
-            Place::Did(expr) | Place::Measure(_, expr) | Place::Derived(_, expr) => expr,
+            Place::Did(expr) | Place::RuledOut(expr) => expr,
+            Place::Measure(_, expr) | Place::Derived(_, expr) => expr,
         }
     }
 }
@@ -44,6 +47,10 @@ impl fmt::Display for Place<'_> {
             Place::Exclusion(expression) => write!(f, "`exclude` ({expression})"),
             Place::Field(field, expression) => write!(f, "`{field}` ({expression})"),
             Place::Did(_) => f.write_str("did(…)"),
+            Place::RuledOut(expr) => {
+                let names = Vec::from_iter(expr.event_names().into_iter().flatten());
+                write!(f, "the pattern's `not` ({})", names.join(", "))
+            }
             Place::Measure(name, _) => write!(f, "the measure {name:?}"),
             Place::Derived(tag, _) => write!(f, "the tag {tag:?}"),
         }
@@ -202,6 +209,7 @@ impl<'a> Checks<'a> {
                         is_ordered,
                         is_last: test.takes_as_last(literal),
                         names_column,
+                        names_audience: is_name && self.names_audience(text),
                         suggests,
                         defined: if is_name { self.defined_names().collect() } else { Vec::new() },
                         span,
@@ -288,6 +296,10 @@ impl<'a> Checks<'a> {
                 .plan
                 .bind(operand)
                 .is_ok_and(|bound| bound.sole_column() == Some(&Operand::Event))
+    }
+
+    fn names_audience(&self, text: &str) -> bool {
+        self.index.definitions().is_ok_and(|it| it.audiences().any(|(name, _)| name == text))
     }
 
     pub(super) fn names_column(&self, text: &str) -> bool {

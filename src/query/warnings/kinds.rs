@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use super::columns::Reader;
 use super::conditions::Place;
 use super::numbers::{Comparison, NumberCheck};
-use super::rewrite::{all, any};
+use super::rewrite::{all, any, signed_leaves};
 use super::{Checks, MAX_CHECKS, days};
 use crate::expr::{Aggregate, DidSpan, Expr, Key, Operand, Test};
 use crate::index::View;
@@ -208,7 +208,13 @@ impl<'a> Checks<'a> {
         let conditions = pattern.atoms.iter().map(|atom| &atom.own);
         let mut seen = HashSet::default();
         let distinct = conditions.filter(|it| *it.tree() != Expr::True && seen.insert(it.tree()));
-        let places = Vec::from_iter(distinct.map(|it| Place::Field("pattern", it)));
+        let mut places = Vec::from_iter(distinct.map(|it| Place::Field("pattern", it)));
+        // An event that `where` hides cannot spoil a match.
+        let leaves = places.iter().flat_map(|it| signed_leaves(it.expr(), true));
+        let negated = leaves.filter(|(leaf, verdict)| !verdict && leaf.event_names().is_some());
+        let ruled_out = Vec::from_iter(negated.take(MAX_CHECKS).map(|it| Place::RuledOut(it.0)));
+        places.extend(ruled_out.into_iter().filter(|_| filter.is_some()));
+        self.settle(pattern.slip.map(str::to_owned));
         filter.inspect(|filter| self.add_places(&[Place::Field("where", filter)], None, span));
         self.add_places(&places, filter, span);
         for comparison in pattern.atoms.iter().flat_map(|atom| &atom.comparisons) {

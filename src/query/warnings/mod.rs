@@ -10,6 +10,7 @@ mod calculations;
 mod columns;
 mod computed;
 mod conditions;
+mod dates;
 mod days;
 mod flags;
 mod formatted;

@@ -1,18 +1,14 @@
 //! Conditions and values that cannot mean what they seem to, whatever the log holds.
 
-use std::ops::Bound::{self, Excluded, Included};
+use std::ops::Bound::Included;
 
 use foldhash::HashMap;
 
 use super::conditions::Place;
 use super::times::is_day;
 use super::{Checks, MAX_CHECKS};
-use crate::Period;
-use crate::expr::{Expr, Literal, Operand, Operator, Test};
+use crate::expr::{Expr, Literal, Operand, Test};
 use crate::value::Number;
-
-/// No period is shorter, in seconds.
-const HOUR: f64 = 3600.0;
 
 impl Checks<'_> {
     pub(super) fn add_slips(&mut self, expr: &Expr, leaves: &[(&Expr, bool)]) {
@@ -128,89 +124,6 @@ impl Checks<'_> {
             }
         };
         both.map(warning).or_else(|| parts.iter().find_map(|it| self.two_values(it)))
-    }
-
-    /// SQL counts the days between two dates.
-    fn periods_as_seconds(&self, difference: &Operand, test: &Test) -> Option<String> {
-        self.is_between_periods(difference).then_some(())?;
-        // `>= 1` and `< 1` ask whether they differ, in any unit.
-        let is_one =
-            |end: Bound<&Literal>| matches!(end, Included(it) | Excluded(it) if it.text() == "1");
-        if let Test::Range { low: end @ Included(_), high: Bound::Unbounded }
-        | Test::Range { low: Bound::Unbounded, high: end @ Excluded(_) } = test
-            && is_one(end.as_ref())
-        {
-            return None;
-        }
-        let sizes =
-            test.literals().map(|it| Some((it.text().parse::<f64>().ok()?.abs(), it.text())));
-        let greatest = sizes.flatten().max_by(|a, b| a.0.total_cmp(&b.0));
-        let (_, number) = greatest.filter(|it| it.0 > 0.0 && it.0 < HOUR)?;
-        Some(format!(
-            "the difference of two dates is in seconds, but is compared with {number}; for days, \
-             write days_between(first, second)"
-        ))
-    }
-
-    fn is_between_periods(&self, difference: &Operand) -> bool {
-        difference.subtraction().is_some_and(|sides| sides.iter().all(|it| self.is_date(it)))
-    }
-
-    /// Whether a value starts a period, is a written day, or is a time in a log that has only days.
-    fn is_date(&self, value: &Operand) -> bool {
-        let typical =
-            if let Operand::Measure(it) = value { it.typical_value() } else { Some(value) };
-        let is_date =
-            |it: Operand| it.is_period() || it.reads_time() && it.is_time() && self.is_by_day();
-        value.is_period()
-            || value.is_time()
-                && value.written_time().and_then(Operand::constant).is_some_and(is_day)
-            || typical.and_then(|it| self.plan.bind(it).ok()).is_some_and(is_date)
-    }
-
-    /// SQL adds days to a date.
-    pub(super) fn add_days_as_seconds(&mut self, nodes: &[&Operand]) {
-        let number = nodes.iter().find_map(|node| {
-            let ([Operator::Add | Operator::Subtract], [date, number]) = node.terms()? else {
-                return None;
-            };
-            let size = number.constant()?.parse::<f64>().ok()?.abs();
-            (size > 0.0 && size < HOUR && self.is_date(date)).then_some(number.constant()?)
-        });
-        self.settle(number.map(|number| {
-            format!(
-                "{number} moves a date by seconds; for days, compare days_between(first, second) \
-                 with it"
-            )
-        }));
-    }
-
-    /// Warns if some of a value's `nodes` take every day for 24 hours, though the clocks change.
-    pub(super) fn add_even_days(&mut self, nodes: &[&Operand]) {
-        let divides = |value: &&Operand| {
-            matches!(value.terms(), Some(([Operator::Divide], [difference, divisor]))
-                if divisor.constant() == Some("86400") && self.is_between_periods(difference))
-        };
-        let is_hour =
-            |it: &&Operand| self.plan.bind(it).is_ok_and(|it| it == Operand::Period(Period::Hour));
-        // A quotient is sound if it is rounded to the nearest day, or is of elapsed hours.
-        let rounded = Vec::from_iter(nodes.iter().filter_map(|it| it.rounded_to_whole()));
-        let is_unsound =
-            |it: &&Operand| divides(it) && !rounded.contains(it) && !it.nodes().iter().any(is_hour);
-        let is_slip = nodes.iter().any(is_unsound) && self.spans_clock_change();
-        self.settle(is_slip.then(|| {
-            "a day on which the clocks change does not have 86400 seconds; write \
-             days_between(first, second)"
-                .to_owned()
-        }));
-    }
-
-    /// It leaves any fault in the standing filter to the query.
-    fn spans_clock_change(&self) -> bool {
-        let (index, calendar) = (self.index, &self.plan.calendar);
-        let ends = (index.oldest_time(calendar), index.newest_time(calendar));
-        let (Ok(Some(oldest)), Ok(Some(newest))) = ends else { return false };
-        calendar.next_change(oldest).is_some_and(|change| change <= newest)
     }
 }
 

@@ -4,6 +4,7 @@ use std::ops::Bound;
 
 use super::Checks;
 use crate::expr::{ClockReading, Literal, Operand, Test};
+use crate::format::manifest::{BatchEntry, SegmentEntry};
 use crate::index::View;
 use crate::query::executor::Executor;
 use crate::query::scan::{Chunk, Plan, Selection, Span};
@@ -21,6 +22,7 @@ impl Checks<'_> {
         }
         if scope.last.is_some() && scope.before.is_none() {
             self.settled.extend(self.ends_in_future()?);
+            self.settled.extend(self.hidden_batch()?);
         }
         Ok(())
     }
@@ -36,6 +38,34 @@ impl Checks<'_> {
             format!(
                 "`last` counts back from the newest event, which is in the future, at {newest}; set \
                  `before`, or delete such events"
+            )
+        }))
+    }
+
+    /// When a value changes upstream, the standing filter may take every new event, and a nightly
+    /// report would repeat its old figures.
+    fn hidden_batch(&self) -> Result<Option<String>> {
+        let Some(filter) = self.index.standing_filter()? else { return Ok(None) };
+        let (manifest, calendar) = (self.index.manifest(), &self.plan.calendar);
+        let is_clock = |it: &&Operand| matches!(it, Operand::Time | Operand::Period(_));
+        let reads_clock =
+            |it: &Operand| self.plan.bind(it).is_ok_and(|it| it.nodes().iter().any(is_clock));
+        let Some(newest) = self.index.newest_time(calendar)? else { return Ok(None) };
+        let (end, now) =
+            (calendar.next(Period::Day, newest), jiff::Timestamp::now().as_nanosecond());
+        let is_hidden = |batch: &&BatchEntry| {
+            let is_live =
+                |it: &SegmentEntry| it.last >= end && it.batches.contains_key(&batch.number);
+            batch.times.is_some_and(|[first, _]| end <= first && i128::from(first.0) <= now)
+                && manifest.segments().any(is_live)
+        };
+        let batch = manifest.batches.iter().rfind(is_hidden);
+        Ok(batch.filter(|_| !filter.tree().operands().into_iter().any(reads_clock)).map(|batch| {
+            format!(
+                "`last` ends with {}, since the standing filter leaves out the later events, such as \
+                 those of the batch {:?}; correct the filter, or set `before`",
+                calendar.label(Period::Day, newest),
+                batch.label()
             )
         }))
     }

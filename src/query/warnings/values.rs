@@ -36,6 +36,7 @@ pub(super) struct ValueCheck<'a> {
     /// Whether it is `<=` or `>`, or the text is the upper end of `between`.
     pub is_last: bool,
     pub names_column: bool,
+    pub names_audience: bool,
     /// Whether to search for a near value if this one never occurs.
     pub suggests: bool,
     /// Values that no dictionary need have, and that may be suggested too.
@@ -111,6 +112,9 @@ impl Check for ValueCheck<'_> {
         if self.operand == Operand::Event && !self.is_ordered {
             let fix = match near {
                 _ if self.names_column => "; it is a column, so compare it with a value".to_owned(),
+                _ if self.names_audience => {
+                    "; it is a defined audience, so it goes in `audience`".to_owned()
+                }
                 _ if text == "*" => "; to take every event, leave the condition out".to_owned(),
                 Some(near) => format!("; did you mean {near:?}?"),
                 None => String::new(),

@@ -51,11 +51,36 @@ impl Calendar {
 
     /// The time that the clock shows as long before `centre` as it shows `time` after.
     pub fn mirrored(&self, centre: i64, time: i64) -> i64 {
-        let [centre, time] = [centre, time].map(|time| match self.0.to_datetime(instant(time)) {
+        let [centre, time] = [centre, time].map(|time| self.nominal(time));
+        self.0.to_timestamp(centre - time.duration_since(centre)).unwrap().as_nanosecond() as i64
+    }
+
+    /// The same time on the clock, a period earlier. A date that does not exist is its month's end.
+    pub fn ago(&self, period: Period, time: i64) -> i64 {
+        let shown = self.nominal(time);
+        let months_ago = |months: i64| {
+            let first = shown.date().first_of_month() - months.months();
+            let same = Date::new(first.year(), first.month(), shown.day());
+            same.map_or((first + 1.month()).into(), |date| date.to_datetime(shown.time()))
+        };
+        let moved = match period {
+            Period::Hour => unreachable!("no range is compared with an hour ago"),
+            Period::Day => shown - 1.day(),
+            Period::Week => shown - 7.days(),
+            Period::Month => months_ago(1),
+            Period::Quarter => months_ago(3),
+            Period::Year => months_ago(12),
+        };
+        // A time that the clock skipped is reached when the clock jumps.
+        let found = self.0.to_timestamp(moved).unwrap().as_nanosecond() as i64;
+        if self.clock(found) == moved { found } else { self.hour_start(found) }
+    }
+
+    fn nominal(&self, time: i64) -> DateTime {
+        match self.clock(time) {
             shown if self.start(Period::Day, time, 0) == time => shown.start_of_day(),
             shown => shown,
-        });
-        self.0.to_timestamp(centre - time.duration_since(centre)).unwrap().as_nanosecond() as i64
+        }
     }
 
     /// The start of the `n`-th period before the one that holds `time`.

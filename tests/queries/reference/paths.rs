@@ -88,7 +88,9 @@ impl Walker<'_> {
             paths.extend(kept);
             left_off += dropped;
         }
-        json!({"paths": paths, "left_off": left_off})
+        let longer = users.iter().filter(|(path, _)| path.len() > longest);
+        let beyond = goal.map(|_| longer.map(|(_, counts)| counts.0).sum::<usize>());
+        json!({"paths": paths, "left_off": left_off, "users_beyond_depth": beyond})
     }
 
     fn transitions(&self) -> Value {

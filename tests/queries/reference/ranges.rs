@@ -15,17 +15,22 @@ impl Reference<'_> {
         Scope { from: Some(from), before: Some(before), ..scope.clone() }
     }
 
-    /// The scope that one with both ends is compared with.
-    pub fn previous(&self, scope: &Scope) -> Scope {
-        let (from, before) = (scope.from.unwrap(), scope.before.unwrap());
-        let start = self.view(scope).calendar.mirrored(from.0, before.0);
-        Scope { from: Some(Time(start)), before: Some(from), ..scope.clone() }
+    /// The scope that one with both ends is compared with: a period `ago`, or else just before it.
+    pub fn previous(&self, scope: &Scope, ago: Option<Period>) -> Scope {
+        let (from, before) = (scope.from.unwrap().0, scope.before.unwrap().0);
+        let calendar = self.view(scope).calendar;
+        let [start, end] = match ago {
+            Some(period) => [from, before].map(|time| calendar.ago(period, time)),
+            None => [calendar.mirrored(from, before), from],
+        };
+        Scope { from: Some(Time(start)), before: Some(Time(end)), ..scope.clone() }
     }
 
     /// The answer to a query with `compare`. Its scope has both ends.
-    pub fn compared(&self, query: &Query) -> Value {
+    pub fn compared(&self, query: &Query, ago: Option<Period>) -> Value {
         let mut answer = self.answer(query);
-        let mut earlier = Query { kind: query.kind.clone(), scope: self.previous(&query.scope) };
+        let scope = self.previous(&query.scope, ago);
+        let mut earlier = Query { kind: query.kind.clone(), scope };
         let grouping = grouping(&mut earlier.kind).unwrap();
         let by = grouping.by.clone();
         grouping.top = 0;
@@ -56,7 +61,7 @@ impl Reference<'_> {
             previous["groups"] = groups.iter().map(counterpart).collect();
         }
         previous["from"] = calendar.format(start).into();
-        previous["before"] = calendar.format(from).into();
+        previous["before"] = calendar.format(earlier.scope.before.unwrap().0).into();
         answer["previous"] = previous;
         answer
     }

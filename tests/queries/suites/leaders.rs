@@ -43,7 +43,7 @@ fn counts_agree_with_the_reference_under_any_keys_and_against_the_days_before() 
             let Kind::Count(count) = &mut query.kind else { unreachable!() };
             (count.grouping.by, count.grouping.top) = (by, top);
             match compares {
-                true => agree_on_last_days(&index, &reference, query, 2),
+                true => agree_on_last_days(&index, &reference, query, (2, None)),
                 false => agree(&index, &reference, &[query]),
             }
         });

@@ -11,6 +11,7 @@ use stepdex::{Control, Index, Memory, MemoryBudget, Partial, Query, Writer};
 
 use super::leaders::{keys_with_city, many_cities};
 use super::long_logs::{FOUR_DAYS, crowd, more_than_a_chunk};
+use super::ranges::{ago, compare_word};
 use crate::arbitrary::histories::history;
 use crate::arbitrary::logs::Crowd;
 use crate::arbitrary::queries::scope;
@@ -25,7 +26,7 @@ enum Case {
     Count(MeasuredCount),
     Trend(Trend),
     /// Over so many of the last days, against those before.
-    Compared(Trend, i64),
+    Compared(Trend, i64, Option<Period>),
     /// The users whose value is, or is not, greater than a number, grouped by another measure.
     Audience(Scope, Measure, (bool, i32), Measure),
     /// The users whose first measure is at least their second.
@@ -39,7 +40,7 @@ fn case(clock: Clock) -> impl Strategy<Value = Case> {
     prop_oneof![
         2 => measures::count(clock).prop_map(Case::Count),
         4 => measures::trend(clock).prop_map(Case::Trend),
-        1 => (measures::trend(clock), 1..4i64).prop_map(|(a, b)| Case::Compared(a, b)),
+        1 => (measures::trend(clock), 1..4i64, ago()).prop_map(|(a, b, c)| Case::Compared(a, b, c)),
         2 => (scope(clock), user(), test, user()).prop_map(|(a, b, c, d)| Case::Audience(a, b, c, d)),
         1 => (scope(clock), user(), user()).prop_map(|(a, b, c)| Case::AtLeast(a, b, c)),
         1 => (scope(clock), user()).prop_map(|(a, b)| Case::NotNull(a, b)),
@@ -50,12 +51,12 @@ fn check(index: &Index, reference: &Reference, case: &Case) -> TestCaseResult {
     let (document, wanted) = match case.clone() {
         Case::Count(query) => (document_with(&query, json!({})), reference.measured_count(&query)),
         Case::Trend(query) => (document_with(&query, json!({})), reference.trend(&query)),
-        Case::Compared(mut query, days) => {
+        Case::Compared(mut query, days, ago) => {
             query.scope.from = None;
-            let more = json!({"last": format!("{days}d"), "compare": "previous"});
+            let more = json!({"last": format!("{days}d"), "compare": compare_word(ago)});
             let document = document_with(&query, more);
             query.scope = reference.last_days(&query.scope, days);
-            (document, compared(reference, query))
+            (document, compared(reference, query, ago))
         }
         Case::Audience(scope, term, (is_negated, bound), key) => {
             let not = if is_negated { "not " } else { "" };
@@ -84,9 +85,9 @@ fn check(index: &Index, reference: &Reference, case: &Case) -> TestCaseResult {
     agree_on(index, reference, &document, wanted)
 }
 
-fn compared(reference: &Reference, mut query: Trend) -> Value {
+fn compared(reference: &Reference, mut query: Trend, ago: Option<Period>) -> Value {
     let mut answer = reference.trend(&query);
-    (query.scope, query.grouping.top) = (reference.previous(&query.scope), 0);
+    (query.scope, query.grouping.top) = (reference.previous(&query.scope, ago), 0);
     let mut previous = reference.trend(&query);
     query.grouping.by.clear();
     let nothing = Reference::new(&[], FOUR_DAYS.zone);
@@ -222,7 +223,7 @@ fn the_top_few_of_many_groups_hold_when_they_are_ranked_first() {
             by.retain(|key| matches!(case, Case::Count(_)) || !matches!(key, Key::Period(_)));
             let grouping = match &mut case {
                 Case::Count(it) => &mut it.grouping,
-                Case::Trend(it) | Case::Compared(it, _) if it.period != Period::Hour => {
+                Case::Trend(it) | Case::Compared(it, ..) if it.period != Period::Hour => {
                     &mut it.grouping
                 }
                 _ => return None,

@@ -1,20 +1,33 @@
 //! `last` and `compare`, in one process and through partials.
 
 use proptest::collection::vec;
+use proptest::option::weighted;
 use proptest::prelude::*;
+use proptest::sample::select;
 use proptest::test_runner::TestCaseResult;
 use serde_json::{Value, json};
 use stepdex::Index;
 
 use crate::arbitrary::{Clock, clock, logs, queries};
 use crate::check::{agree_on, seeded};
-use crate::model::{DAY, Event, HOUR, Kind, Query};
+use crate::model::{DAY, Event, HOUR, Kind, Period, Query};
 use crate::product;
 use crate::reference::Reference;
 
-fn last_days(clock: Clock) -> impl Strategy<Value = Vec<(Query, i64)>> {
+/// The period by which a compared range moves back, if it does not move by its own length.
+pub fn ago() -> impl Strategy<Value = Option<Period>> {
+    use Period::*;
+    weighted(0.5, select(&[Day, Day, Day, Week, Week, Month, Quarter, Year][..]))
+}
+
+/// The value of `compare` that asks for that.
+pub fn compare_word(ago: Option<Period>) -> Value {
+    ago.map_or("previous".into(), |period| format!("{period:?}").to_lowercase().into())
+}
+
+fn last_days(clock: Clock) -> impl Strategy<Value = Vec<(Query, i64, Option<Period>)>> {
     let query = prop_oneof![queries::any_kind(clock), queries::count(clock)];
-    vec((query, prop_oneof![1..3i64, 1..20i64]), 1..=10)
+    vec((query, prop_oneof![1..3i64, 1..20i64], ago()), 1..=10)
 }
 
 /// Asks about so many of the last `days`, and against those before if the query can compare.
@@ -22,7 +35,7 @@ pub fn agree_on_last_days(
     index: &Index,
     reference: &Reference,
     mut query: Query,
-    days: i64,
+    (days, ago): (i64, Option<Period>),
 ) -> TestCaseResult {
     query.scope.from = None;
     let mut document: Value = query.document().parse().unwrap();
@@ -30,8 +43,8 @@ pub fn agree_on_last_days(
     query.scope = reference.last_days(&query.scope, days);
     let compares = matches!(query.kind, Kind::Count(_) | Kind::Funnel(_) | Kind::Sessions(_));
     let wanted = if compares && document["list"].is_null() {
-        document["compare"] = "previous".into();
-        reference.compared(&query)
+        document["compare"] = compare_word(ago);
+        reference.compared(&query, ago)
     } else {
         reference.answer(&query)
     };
@@ -49,8 +62,8 @@ proptest! {
         let mut options = product::options(clock.zone);
         options.shards = Some(shards);
         let (index, reference) = (product::build(&log, options), Reference::new(&log, clock.zone));
-        for (query, days) in cases {
-            agree_on_last_days(&index, &reference, query, days)?;
+        for (query, days, ago) in cases {
+            agree_on_last_days(&index, &reference, query, (days, ago))?;
         }
     }
 }
@@ -81,6 +94,52 @@ fn ask_flat(document: Value) -> Value {
     let event = |day| Event { user: format!("{day}"), time: day * DAY + HOUR, ..Event::default() };
     let index = product::build(&Vec::from_iter((0..90).map(event)), product::options("UTC"));
     product::ask_by_shard(&index, &document.to_string()).unwrap()
+}
+
+#[test]
+fn a_month_is_set_against_the_same_days_of_the_month_before() {
+    let ask = |from: &str, before: &str, more: Value| {
+        let mut document = json!({"kind": "count", "compare": "month",
+            "from": format!("1970-{from}"), "before": format!("1970-{before}")});
+        document.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        ask_flat(document)
+    };
+    for (from, before, users, warning) in [
+        ("03-01", "04-01", [31, 28], ""),
+        ("02-01", "03-01", [28, 31], ""),
+        ("03-01", "03-16", [15, 15], ""),
+        ("02-10", "03-10", [28, 31], "28 days and the previous range 31"),
+        ("03-25", "03-31", [6, 4], "6 days and the previous range 4"),
+        ("03-29", "03-31", [2, 0], "2 days and the previous range 0"),
+    ] {
+        let answer = ask(from, before, json!({}));
+        assert_eq!([&answer["users"], &answer["previous"]["users"]], users, "{from}");
+        let warnings = answer["warnings"].to_string();
+        assert!(warnings.contains(warning) && (warning.is_empty() == (warnings == "[]")), "{from}");
+    }
+
+    let trend = ask("03-01", "04-01", json!({"kind": "trend"}));
+    assert_eq!(trend["previous"]["periods"].as_array().unwrap().len(), 28);
+    assert_eq!(trend["warnings"], json!([]));
+    let days = ask("03-01", "04-01", json!({"by": "day"}));
+    assert_eq!(days["previous"]["groups"][27]["key"], json!(["1970-02-28"]));
+    assert!(days["warnings"].to_string().contains("fewer days"));
+    assert_eq!(ask("03-01", "04-01", json!({"by": "month"}))["warnings"], json!([]));
+}
+
+#[test]
+fn only_an_explanation_refuses_ranges_that_overlap() {
+    let overlapping = json!({"kind": "count", "last": "8d", "compare": "week"});
+    assert_eq!(ask_flat(overlapping)["previous"]["users"], 8);
+    let index =
+        product::build(&[Event { user: "a".into(), ..Event::default() }], product::options("UTC"));
+    let explain = |last| {
+        let document = json!({"kind": "explain", "steps": ["true", "true"], "last": last,
+            "compare": "week"});
+        product::ask_by_shard(&index, &document.to_string())
+    };
+    assert!(explain("8d").unwrap_err().to_string().contains("longer than a week"));
+    assert_eq!(explain("7d").unwrap()["previous"]["users"], 0);
 }
 
 #[test]

@@ -81,6 +81,11 @@ pub fn run(flags: Flags, messages: Messages) -> Result {
     let control = flags.memory.control(None);
     let columns = index.export_columns(&export)?.into_iter().map(Into::into).collect();
     messages.warn(&index.export_warnings(&export, &control)?)?;
+    let definitions = index.definitions().ok().filter(|_| !export.scope.raw);
+    if definitions.is_some_and(|it| it.filter().is_some() || it.events().next().is_some()) {
+        messages
+            .note("an export sees events as stored, without the standing filter or defined names");
+    }
     let mut style = ExportStyle::default();
     style.tz = flags.source.zone().map_or_else(|| index.zone(), Ok)?;
     (style.guard_formulas, style.escape_controls) = (flags.guard_formulas, on_terminal);

@@ -63,6 +63,10 @@ pub fn answer(
         let events = number::counted(events, "event");
         footnote(out, &format!("Without an id, and so in no session: {events}."))?;
     }
+    if let Some(users @ 1..) = answer.users_beyond_depth {
+        let users = number::counted(users, "user");
+        footnote(out, &format!("On longer paths, and so not shown: {users}; raise --depth."))?;
+    }
     if answer.left_off > 0 {
         let noun = match query {
             Query::Paths(_) => "rarer path",

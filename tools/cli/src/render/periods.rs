@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use stepdex::{Answer, Group, KeySpec, Period};
+use stepdex::{Answer, Group, KeySpec, Moment, Period};
 
 use super::summary::size;
 
@@ -23,8 +23,13 @@ fn is_period(key: &str) -> bool {
 /// The answer with a `*` after the period of each partial group.
 pub(super) fn marked(answer: &Answer) -> Cow<'_, Answer> {
     let is_partial = |group: &Group| group.partial == Some(true);
-    let position = answer.by.iter().position(|key| is_period(key));
-    let Some(position) = position.filter(|_| answer.groups.iter().flatten().any(is_partial)) else {
+    let Some(first) = answer.groups.iter().flatten().find(|group| is_partial(group)) else {
+        return Cow::Borrowed(answer);
+    };
+    // A defined column shows that it is a period only by its values.
+    let is_date = |text: &str| text.contains('-') && text.parse::<Moment>().is_ok();
+    let dated = || first.key.iter().position(|value| value.as_deref().is_some_and(is_date));
+    let Some(position) = answer.by.iter().position(|key| is_period(key)).or_else(dated) else {
         return Cow::Borrowed(answer);
     };
     let mut marked = answer.clone();

@@ -134,3 +134,53 @@ fn inspect_shows_numbers_carriers_days_and_definitions() {
     sandbox.write("long.csv", &format!("user,time\n{}", String::from_iter(days)));
     assert!(sandbox.ok("inspect long.csv").contains(&format!("1  ·{}\n2026-03", "█".repeat(19))));
 }
+
+const SPARSE: &str = "user,time,event,env,plan\n\
+    a,2026-01-05 09:00,item,prod,\nb,2026-01-05 09:00,debug,test,\na,2026-01-05 09:02,pay,prod,pro\n";
+
+#[test]
+fn a_filter_that_loses_events_for_lack_of_a_value_gets_a_warning() {
+    let sandbox = Sandbox::with_log(SPARSE);
+    sandbox.ok("build log.csv -o idx");
+    for (filter, words) in [
+        ("plan != free", "every \"debug\" event"),
+        ("plan != free and not debug", "every \"item\" event"),
+        ("env = staging", "leaves out every event"),
+        ("env = prod", ""),
+        ("plan != free or plan is null", ""),
+    ] {
+        sandbox.write("my.toml", &format!("where = {filter:?}"));
+        match words {
+            "" => _ = sandbox.ok("define idx my.toml --strict"),
+            _ => sandbox.fails("define idx my.toml --strict", 1, words),
+        }
+    }
+}
+
+#[test]
+fn the_last_days_warn_of_a_later_batch_that_the_filter_hides() {
+    let sandbox = Sandbox::with_log(SPARSE);
+    sandbox.write("new.csv", "user,time,event,env,plan\na,2026-01-06 09:00,pay,production,pro\n");
+    sandbox.ok("build log.csv -o idx");
+    sandbox.ok("append idx new.csv --batch jan6");
+    sandbox.write("my.toml", "where = 'env = prod'");
+    sandbox.ok("define idx my.toml");
+    sandbox.fails("count idx --last 1d --strict", 1, "those of the batch \"jan6\"");
+    sandbox.ok("count idx --last 1d --before 2026-01-06 --strict");
+    sandbox.write("my.toml", "where = 'day < 2026-01-06'");
+    sandbox.ok("define idx my.toml");
+    assert_eq!(sandbox.json("count idx --last 1d --strict")["events"], 3);
+}
+
+#[test]
+fn defined_names_are_marked_and_explained_as_what_they_stand_for() {
+    let sandbox = Sandbox::with_log(SPARSE);
+    sandbox.ok("build log.csv -o idx");
+    sandbox
+        .write("my.toml", "where = 'not debug'\ncolumns.w = 'week'\naudiences.payers = 'did(pay)'");
+    sandbox.ok("define idx my.toml");
+    assert!(sandbox.ok("count idx --by env --by w").contains("2026-01-05*"));
+    sandbox.fails("count idx --where payers --strict", 1, "it is a defined audience");
+    assert!(sandbox.run("export idx").stderr.contains("without the standing filter"));
+    assert_eq!(sandbox.run("export idx --raw").stderr, "");
+}

@@ -237,3 +237,39 @@ fn days_that_are_added_to_a_date_as_in_sql_get_a_warning() {
     days.write("log.csv", "user,time\na,2026-01-01\na,2026-01-01T09:00\na,2026-01-03\n");
     days.ok("audience log.csv 'max(time()) - min(time()) > 30' --strict");
 }
+
+#[test]
+fn days_are_told_from_seconds_in_any_sum_of_dates() {
+    let sandbox = Sandbox::with_log(
+        "user,time,signup,1st-seen,2026-01-01\n\
+         a,2026-01-31T09:10,2026-01-02,2026-01-02T08:00,2026-01-20\n\
+         a,2026-02-01T00:10,2026-01-02,2026-01-02T08:00,2026-01-20\n\
+         b,2026-02-03T09:50,2026-02-02,2026-02-03T09:49:50,2026-02-01\n",
+    );
+    let moved = "moves a date by seconds";
+    let slips = [
+        ("time() < time(signup) + 30", moved, "time() < time(1st-seen) + 30", 1),
+        ("day - time(signup) <= 7", "is in seconds", "time() < hour + 660", 2),
+        ("day - first_touch(day) + 1 <= 7", moved, "time() < day + 1800", 1),
+        ("day <= 30 + first_touch(day)", moved, "month(month - 1) = 2026-01-01", 2),
+        ("day <= first_touch(day) + 30 - 1", moved, "time() <= day + 86400 - 1", 3),
+        ("day(day - 7) = 2026-01-24", moved, "day(column(\"2026-01-01\")) = 2026-01-20", 2),
+    ];
+    assert_slips(&sandbox, ("count log.csv --where", "events"), &slips);
+}
+
+#[test]
+fn a_pattern_that_is_spaced_or_filtered_amiss_gets_a_warning() {
+    let sandbox = Sandbox::with_log(LOG);
+    let slips = [
+        ("view[price > 5]", "is another event", "view [price > 5]", 1),
+        ("view * buy", "repeats what stands before", "view[not buy]*buy", 1),
+        ("view ... buy", "exactly three", "view . * buy", 1),
+    ];
+    assert_slips(&sandbox, ("match log.csv", "matches"), &slips);
+    let hidden = [("view or cart", "the pattern's `not` (buy)", "not cart", 2)];
+    assert_slips(&sandbox, ("match log.csv 'view [not buy]* $' --where", "matches"), &hidden);
+    let sparse = Sandbox::with_log("user,time,event,os\na,1,cart,ios\na,2,pay,\nb,1,cart,ios\n");
+    let lacking = [("os = ios", "(pay) has \"os\"", "os = ios or os is null", 1)];
+    assert_slips(&sparse, ("match log.csv 'cart [not pay]* $' --where", "matches"), &lacking);
+}

@@ -97,8 +97,8 @@ class FunnelKeywords(Scope, Limits, total=False):
     timing: Report the median, mean and 90th percentile of the time to reach each step.
     sum: Add up this column or computed value over the last step's events that end a
         chain.
-    compare: Also give the figures of the range of as many days that ends where this one
-        starts.
+    compare: Also give the figures of an earlier range: the previous one of the same
+        length, or this one a day, week, month, quarter or year ago.
     list: List the users or attempts that reach step K (reached:K), or that get no
         further (dropped:K).
     with_: Add to the list: a tag, as in tag.email; a measure of the user, as in
@@ -132,7 +132,7 @@ class FunnelKeywords(Scope, Limits, total=False):
     top: int | None
     timing: bool | None
     sum: str | Sequence[str] | None
-    compare: Literal["previous"] | None
+    compare: Literal["previous", "day", "week", "month", "quarter", "year"] | None
     list: str | None
     with_: str | Sequence[str] | None
     control: str | None
@@ -158,8 +158,8 @@ class SessionsKeywords(Scope, Limits, total=False):
     list: List the sessions, with a row for each.
     with_: Add a column to the list: a tag, as in tag.email; a measure of the user, as
         in "sum(price, pay)"; or `anonymous`, which says whether the id is a device's.
-    compare: Also give the figures of the range of as many days that ends where this one
-        starts.
+    compare: Also give the figures of an earlier range: the previous one of the same
+        length, or this one a day, week, month, quarter or year ago.
     """
 
     gap: Duration | None
@@ -173,7 +173,7 @@ class SessionsKeywords(Scope, Limits, total=False):
     sum: str | Sequence[str] | None
     list: bool | None
     with_: str | Sequence[str] | None
-    compare: Literal["previous"] | None
+    compare: Literal["previous", "day", "week", "month", "quarter", "year"] | None
 
 
 class RetentionKeywords(Scope, Limits, total=False):
@@ -241,8 +241,8 @@ class CountKeywords(Scope, Limits, total=False):
         / users()".
     sort: The name of the measure by which groups are ranked and `top` chooses; by
         default events.
-    compare: Also give the figures of the range of as many days that ends where this one
-        starts.
+    compare: Also give the figures of an earlier range: the previous one of the same
+        length, or this one a day, week, month, quarter or year ago.
     """
 
     by: str | Sequence[str] | None
@@ -250,7 +250,7 @@ class CountKeywords(Scope, Limits, total=False):
     sum: str | Sequence[str] | None
     measures: str | Sequence[str] | None
     sort: str | None
-    compare: Literal["previous"] | None
+    compare: Literal["previous", "day", "week", "month", "quarter", "year"] | None
 
 
 class AudienceKeywords(Scope, Limits, total=False):
@@ -283,8 +283,8 @@ class TrendKeywords(Scope, Limits, total=False):
     by: Give a series for each value of a key: a column, a computed value or tag.NAME.
     top: Keep this many groups, the largest by the first measure over the range. 0 keeps
         all.
-    compare: Also give the figures of the range of as many days that ends where this one
-        starts.
+    compare: Also give the figures of an earlier range: the previous one of the same
+        length, or this one a day, week, month, quarter or year ago.
     """
 
     period: Literal["hour", "day", "week", "month", "quarter", "year"] | None
@@ -292,7 +292,7 @@ class TrendKeywords(Scope, Limits, total=False):
     cumulative: bool | None
     by: str | Sequence[str] | None
     top: int | None
-    compare: Literal["previous"] | None
+    compare: Literal["previous", "day", "week", "month", "quarter", "year"] | None
 
 
 class MatchKeywords(Scope, Limits, total=False):
@@ -311,8 +311,8 @@ class MatchKeywords(Scope, Limits, total=False):
     list: List the matches, with a row for each.
     with_: Add a column to the list: any key that `by` takes, `anonymous`, or
         `event_names` for the names of the match's events.
-    compare: Also give the figures of the range of as many days that ends where this one
-        starts.
+    compare: Also give the figures of an earlier range: the previous one of the same
+        length, or this one a day, week, month, quarter or year ago.
     """
 
     window: Duration | None
@@ -323,7 +323,7 @@ class MatchKeywords(Scope, Limits, total=False):
     top: int | None
     list: bool | None
     with_: str | Sequence[str] | None
-    compare: Literal["previous"] | None
+    compare: Literal["previous", "day", "week", "month", "quarter", "year"] | None
 
 
 class ExplainKeywords(Scope, Limits, total=False):
@@ -347,8 +347,8 @@ class ExplainKeywords(Scope, Limits, total=False):
     hold_steps: Apply `hold` only to the steps with these numbers; by default all.
     within_session: Require all steps to lie in one session.
     gap: The pause that ends a session; by default 30m.
-    compare: Explain the change since the range of as many days that ends where this one
-        starts.
+    compare: Explain the change since an earlier range: the previous one of the same
+        length, or this one a day, week, month, quarter or year ago.
     at: Describe users by the event with which they first reach the step with this
         number, and leave out those who do not; by default 1.
     keys: Also search this computed value, such as url_host(referrer). Naming a column
@@ -369,7 +369,7 @@ class ExplainKeywords(Scope, Limits, total=False):
     hold_steps: int | Sequence[int] | None
     within_session: bool | None
     gap: Duration | None
-    compare: Literal["previous"] | None
+    compare: Literal["previous", "day", "week", "month", "quarter", "year"] | None
     at: int | None
     keys: str | Sequence[str] | None
     ignore: str | Sequence[str] | None

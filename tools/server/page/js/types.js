@@ -47,6 +47,7 @@
  * @property {number} left_off
  * @property {number} [users_in_several_groups]
  * @property {number} [events_without_session]
+ * @property {number} [users_beyond_depth]
  * @property {{elapsed_ms: number}} stats
  */
 

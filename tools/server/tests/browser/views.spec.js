@@ -33,6 +33,8 @@ test('a trend has a series for each group or measure, and the previous period @f
   });
   expect((await chartIn(page, 1)).series).toEqual({ revenue: [20], 'Previous period': [9.5] });
   await expectRows(page, ['2026-01-06|2 ▼ 33.3%|20 ▲ 110.5%']);
+  await page.getByLabel('Which period').selectOption('A week earlier');
+  await expect.poll(async () => (await chartIn(page, 1)).series['Previous period']).toEqual([0]);
 
   await visit(page, 'trend');
   await page.getByRole('link', { name: 'Lifecycle' }).click();

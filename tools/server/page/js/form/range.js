@@ -4,7 +4,7 @@ import { textOf } from '../address.js';
 import { fieldsOf } from '../query/schema.js';
 import { change, state } from '../state.js';
 import { button, h, useContext, useState } from '../ui.js';
-import { checkbox, complaint, Mistake, Single } from './field.js';
+import { Control, checkbox, complaint, Mistake, Single } from './field.js';
 
 /** @import {Child} from '../types.js' */
 
@@ -38,6 +38,7 @@ export function RangeBar({ unset }) {
     );
   const mistake = useContext(Mistake);
   const isWrong = mistake?.field === 'compare';
+  const comparison = fields.get('compare');
 
   return h(
     'section',
@@ -51,13 +52,26 @@ export function RangeBar({ unset }) {
       ),
       button('Custom', () => setAsked(true), { 'aria-pressed': isCustom }),
     ),
-    fields.has('compare') &&
+    comparison &&
       h(
         'label',
         'check',
         checkbox(!!compare, toggle, { name: 'compare', 'aria-invalid': isWrong }),
-        fields.get('compare')?.label,
+        comparison.label,
       ),
+    comparison &&
+      !!compare &&
+      h(Control, {
+        field: {
+          ...comparison,
+          name: 'previous',
+          choices: comparison.choices?.filter(([value]) => value) ?? [],
+        },
+        text: compare,
+        changes: (text) => ({ compare: text || 'previous' }),
+        isWrong,
+        label: 'Which period',
+      }),
     // Typing keeps the fields in sight, even while they are empty.
     isCustom &&
       h(

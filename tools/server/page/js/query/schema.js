@@ -28,7 +28,17 @@ const WORDING = {
   week_start: { label: 'Weeks start on' },
   where: { label: 'Only events where', hint: 'All events' },
   audience: { label: 'Only users who', hint: 'All users', type: 'audience' },
-  compare: { label: 'Compare with the previous period' },
+  compare: {
+    label: 'Compare with the previous period',
+    choices: [
+      ['previous', 'Just before'],
+      ['day', 'A day earlier'],
+      ['week', 'A week earlier'],
+      ['month', 'A month earlier'],
+      ['quarter', 'A quarter earlier'],
+      ['year', 'A year earlier'],
+    ],
+  },
   by: { label: 'Break down by', item: 'breakdown', hint: 'A column or period' },
   top: { label: 'Largest groups', hint: '10' },
   sum: { label: 'Add up', item: 'sum', hint: 'A column' },

@@ -69,7 +69,7 @@ export const paths = {
  * @param {boolean} isBrief
  */
 function drawPaths(answer, { start, end, within_session }, isBrief) {
-  const { paths, followed } = answer;
+  const { paths, followed, users_beyond_depth: beyond = 0 } = answer;
   if (paths.length === 0) {
     return start && end
       ? empty(NO_ROUTE, 'Try more “Events to follow”.')
@@ -128,6 +128,7 @@ function drawPaths(answer, { start, end, within_session }, isBrief) {
       stops.some(({ detail }) => detail.startsWith('≥')) &&
         ' “≥” counts only the users of the paths that are drawn.',
       paths.length > MAX_DRAWN && ` The diagram has the ${MAX_DRAWN} commonest paths.`,
+      beyond > 0 && ` On longer paths, and so not shown: ${counted(beyond, 'user')}.`,
     ),
     !isBrief && [
       table('Paths', [route, withBars(users, paths), ended], paths),
