@@ -26,6 +26,8 @@ const HEADER_LEN: usize = 34;
 pub(crate) struct SegmentEncoder {
     scratch: Scratch,
     users: RoaringBitmap,
+    /// A bitmap takes them far quicker together than one by one.
+    latest_users: Vec<u32>,
     user_starts: MarksEncoder,
     times: TimesEncoder,
 }
@@ -35,6 +37,7 @@ impl SegmentEncoder {
         SegmentEncoder {
             scratch: scratch.clone(),
             users: RoaringBitmap::new(),
+            latest_users: Vec::new(),
             user_starts: MarksEncoder::new(scratch),
             times: TimesEncoder::new(scratch, bounds),
         }
@@ -42,9 +45,17 @@ impl SegmentEncoder {
 
     /// The rows from here on are this user's, who must have one.
     pub fn start_user(&mut self, user: UserNumber) {
-        self.users.try_push(user.0).expect("users rise");
+        if self.latest_users.last().is_some_and(|last| last >> 16 != user.0 >> 16) {
+            self.settle_users();
+        }
+        self.latest_users.push(user.0);
         self.user_starts.mark(self.times.rows);
         self.times.end_burst();
+    }
+
+    fn settle_users(&mut self) {
+        self.users |= bitmap::from_rising(&self.latest_users);
+        self.latest_users.clear();
     }
 
     /// Adds a row, at some [`TimeBounds::ticks`].
@@ -54,7 +65,8 @@ impl SegmentEncoder {
     }
 
     /// The file, which still lacks its columns, ids and info, and its users.
-    pub fn finish(self) -> Result<(FileBuilder, RoaringBitmap)> {
+    pub fn finish(mut self) -> Result<(FileBuilder, RoaringBitmap)> {
+        self.settle_users();
         let (mut file, rows) = (FileBuilder::new(FileKind::Segment), self.times.rows);
         let clock = self.times.finish(&mut file)?;
         file.add(SectionKind::Users, bitmap::section(&self.scratch, self.users.clone()));

@@ -86,9 +86,10 @@ impl Pipeline {
     fn flush(&mut self) -> Result<()> {
         self.wait()?;
         let (buffer, writer) = (std::mem::take(&mut self.buffer), Arc::clone(&self.writer));
-        let threads = (rayon::current_num_threads() / 2).min(MAX_BACKGROUND_THREADS);
+        // All the cores, since nothing else has a use for them once the input has ended.
+        let threads = rayon::current_num_threads().min(MAX_BACKGROUND_THREADS);
         let pool = match &mut self.background {
-            _ if threads == 0 => return writer.write(buffer).map(|runs| self.runs.extend(runs)),
+            _ if threads == 1 => return writer.write(buffer).map(|runs| self.runs.extend(runs)),
             Some(pool) => pool,
             none => none.insert(thread_pool(threads)?),
         };
