@@ -182,6 +182,23 @@ impl SpoolReader<'_> {
         Ok(self.take()? as u32)
     }
 
+    /// Passes over so many numbers.
+    #[inline]
+    pub fn skip(&mut self, mut count: u32) -> Result<()> {
+        while count > 0 {
+            if self.offset == self.buffer.len() && self.refill(1)? == 0 {
+                return Err(self.cut_short());
+            }
+            let rest = &self.buffer[self.offset..];
+            let last = rest.iter().position(|&byte| {
+                count -= u32::from(byte < 0x80);
+                count == 0
+            });
+            self.offset += last.map_or(rest.len(), |at| at + 1);
+        }
+        Ok(())
+    }
+
     #[inline]
     pub fn take_text(&mut self) -> Result<&[u8]> {
         let len = self.take()?;

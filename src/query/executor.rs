@@ -1,10 +1,9 @@
 //! The one loop that shares the chunks of some shards among threads.
 
 use std::collections::BTreeMap;
-use std::hint::black_box;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, Once, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use roaring::RoaringBitmap;
 
@@ -86,7 +85,7 @@ impl<W> Workers<W> {
 impl<'a> Executor<'a> {
     /// For all the users of some shards.
     pub fn new(index: &'a Index, shards: Range<usize>, control: &'a Control) -> Executor<'a> {
-        keep_freed_memory();
+        parallel::keep_freed_memory();
         let (memory, read) = (control.reservation(), Mutex::default());
         Executor {
             index,
@@ -299,11 +298,4 @@ impl<'a> Executor<'a> {
         };
         self.read.lock().unwrap_or_else(PoisonError::into_inner).insert(shard.number, stats);
     }
-}
-
-/// The GNU allocator gives freed memory back to the system until it has seen a large block freed.
-/// Every chunk would then fault in its lists afresh, which takes as long as all the rest.
-fn keep_freed_memory() {
-    static ONCE: Once = Once::new();
-    ONCE.call_once(|| drop(black_box(Vec::<u8>::with_capacity(16 << 20))));
 }

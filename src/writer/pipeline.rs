@@ -19,7 +19,7 @@ use crate::draft::ids::Embed;
 use crate::draft::options::{WriteStage, thread_pool};
 use crate::draft::rows::{Rows, row_chunks};
 use crate::time::Calendar;
-use crate::{Duration, Result, sort};
+use crate::{Duration, Result, parallel, sort};
 
 /// A buffer may cost this share of the memory. Two are alive at once, beside the scratch.
 const BUFFERS_IN_MEMORY: u64 = 5;
@@ -48,6 +48,7 @@ impl Pipeline {
     ///
     /// Nothing else may give users numbers until it has finished.
     pub fn new(draft: &Draft, min_gap: Duration) -> Result<Pipeline> {
+        parallel::keep_freed_memory();
         let shards = &draft.manifest.shards;
         let writer = RunWriter {
             scratch: draft.scratch(draft.options.memory / 8 * 3),

@@ -24,7 +24,7 @@ use crate::expr::{Key, Operand};
 use crate::format::UserNumber;
 use crate::interner::Interner;
 use crate::tags::tag_of;
-use crate::{Answer, Audience, CellKind, Control, Figures, Group, Result, Table, sort};
+use crate::{Answer, Audience, CellKind, Control, Figures, Group, Result, Table, UserId, sort};
 
 /// Its tasks are windows of user numbers, since a member need have no events.
 pub(super) struct AudienceEvaluator<'a> {
@@ -129,7 +129,12 @@ impl<'a> AudienceEvaluator<'a> {
         }
         let users = || found.iter().map(|user| UserNumber((window.start + user) as u32));
         let ids = self.context.index.ids_of(shard.number, users())?;
-        Ok(ListRows(users().zip(ids).map(|(user, id)| (user, vec![id.text.into()])).collect()))
+        let row = |id: UserId| {
+            let mut cells = Vec::with_capacity(1 + self.query.with.len());
+            cells.push(id.text.into());
+            cells
+        };
+        Ok(ListRows(users().zip(ids.into_iter().map(row)).collect()))
     }
 }
 

@@ -43,7 +43,7 @@ impl Classes {
         }
         let mut firsts = vec![0; sheet.cells];
         for list in lists {
-            let mut classes = HashMap::default();
+            let mut classes = HashMap::with_capacity_and_hasher(sheet.cells, Default::default());
             for (cell, first) in firsts.iter_mut().enumerate() {
                 let units = (!list.missing.contains(cell)).then(|| list.units[cell]);
                 *first = match list.doubtful.contains(cell) {

@@ -1,7 +1,7 @@
 //! Merges sorted runs into a segment, in memory that does not grow with it.
 //!
 //! First the `rows` are put in order while, on other threads, each column's dictionaries are merged
-//! and its codes `remap`ped. Then the `columns` are encoded. Every section goes to a spool, and from
+//! and its codes `remap`ped. Then the times and the `columns` are encoded. Every section goes to a spool, and from
 //! there to the storage.
 
 mod blocks;
@@ -24,12 +24,12 @@ use crate::draft::ids::IdRunBuilder;
 use crate::draft::options::WriteStage;
 use crate::draft::rows::Name;
 use crate::format::manifest::{SegmentEntry, to_json};
-use crate::format::{FileBuilder, IdKind, Scratch, SectionKind, SegmentEncoder, Spool, TimeBounds};
+use crate::format::{FileBuilder, IdKind, Scratch, SectionKind, Spool, TimeBounds};
 use crate::{Result, sort};
 use blocks::BlockReader;
 use columns::KeyedColumn;
 use remap::{Remapped, Shares};
-use rows::{TIE_BREAKERS, merge_rows};
+use rows::TIE_BREAKERS;
 use texts::{Order, merge_texts};
 
 /// A block's arrays should stay in the processor's cache.
@@ -152,7 +152,7 @@ struct Merge<'a> {
 impl Merge<'_> {
     /// The segment, as yet without ids and info, and its users.
     fn run(&self, mut runs: Vec<Run>, progress: Progress) -> Result<(FileBuilder, RoaringBitmap)> {
-        let &Merge { draft, scratch, rows, .. } = self;
+        let &Merge { draft, scratch, rows, bounds } = self;
         let (memory, run_count) = (draft.options.memory, runs.len());
         let block_rows = (memory / 4 / BLOCK_ROW_COST).clamp(1, MAX_BLOCK_ROWS);
         // A worker holds a block, a group and, at the end of a column, a few bitmaps of all the rows.
@@ -179,9 +179,9 @@ impl Merge<'_> {
         sort::by_key(&mut columns, |(_, shares)| std::cmp::Reverse(texts(shares)));
 
         let key = |column| KeyedColumn::new(scratch, column, || draft.check_cancel());
-        let (ordered, columns) =
-            rayon::join(|| self.order(runs, tie_breakers), || map_on(workers, columns, key));
-        let (encoder, interleaving) = ordered?;
+        let (interleaving, columns) =
+            rayon::join(|| self.order(&runs, tie_breakers), || map_on(workers, columns, key));
+        let interleaving = interleaving?;
         let columns = columns.into_iter().collect::<Result<_>>()?;
 
         let groups = columns::group(scratch, columns, rows, memory / 32);
@@ -196,7 +196,10 @@ impl Merge<'_> {
             let blocks = (BlockReader::new(&interleaving, run_count), block_rows as u32);
             columns::encode(scratch, group, blocks, rows, advance)
         };
-        let (file, groups) = rayon::join(|| encoder.finish(), || map_on(workers, groups, encode));
+        let times = || {
+            rows::encode(scratch, (runs, bounds), &interleaving, || draft.check_cancel())?.finish()
+        };
+        let (file, groups) = rayon::join(times, || map_on(workers, groups, encode));
         let (mut file, users) = file?;
         for group in groups {
             group?.into_iter().for_each(|column| file.add_column(column));
@@ -204,12 +207,8 @@ impl Merge<'_> {
         Ok((file, users))
     }
 
-    /// Encodes the users and the times, and returns the interleaving too.
-    fn order(
-        &self,
-        runs: Vec<Run>,
-        tie_breakers: [(Shares, Order); TIE_BREAKERS],
-    ) -> Result<(SegmentEncoder, Spool)> {
+    /// The interleaving.
+    fn order(&self, runs: &[Run], tie_breakers: [(Shares, Order); TIE_BREAKERS]) -> Result<Spool> {
         let (scratch, check) = (self.scratch, || self.draft.check_cancel());
         let mut ranked = Vec::new();
         // Within a run, ties are broken already.
@@ -218,9 +217,6 @@ impl Merge<'_> {
             let is_constant = column.keys == 0 || column.keys == 1 && column.filled == self.rows;
             ranked.extend((!is_constant).then_some(column));
         }
-        let mut encoder = SegmentEncoder::new(scratch, self.bounds);
-        let mut interleaving = Spool::new(scratch);
-        merge_rows((&runs, self.bounds), &ranked, (&mut encoder, &mut interleaving), check)?;
-        Ok((encoder, interleaving.sealed()))
+        rows::interleave(scratch, (runs, self.bounds), &ranked, check)
     }
 }

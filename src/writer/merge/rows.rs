@@ -1,7 +1,7 @@
 //! A k-way merge of some runs' rows, by user and then in logged order.
 //!
-//! It encodes the users and the times, and spools the *interleaving*, by which each column is merged
-//! afterwards. For each piece of consecutive rows from one run, that has:
+//! It spools the *interleaving*, by which the times and each column are then merged, on any
+//! thread. For each piece of consecutive rows from one run, that has:
 //!
 //! ```text
 //! the run's index | rows | the user's number, as the step from that of the piece before
@@ -12,7 +12,7 @@ use std::collections::BinaryHeap;
 
 use super::remap::Remapped;
 use crate::Result;
-use crate::format::{SegmentEncoder, Spool, TimeBounds, UserNumber};
+use crate::format::{Scratch, SegmentEncoder, Spool, TimeBounds, UserNumber};
 use crate::writer::run::{Run, UserReader, ValueReader};
 
 /// The columns that may order the rows of one instant.
@@ -40,6 +40,8 @@ struct Cursor<'a> {
     /// The run's first time and its tick, in the segment's ticks.
     origin: u64,
     scale: u64,
+    /// The run's last time.
+    end: u64,
     ranks: Option<RankReader<'a>>,
 }
 
@@ -71,6 +73,18 @@ impl RankReader<'_> {
 }
 
 impl Cursor<'_> {
+    /// For a segment whose times have some `bounds`.
+    fn new(run: &Run, bounds: TimeBounds) -> Cursor<'_> {
+        Cursor {
+            users: run.user_reader(),
+            left: 0,
+            origin: bounds.ticks(run.bounds.first),
+            scale: (run.bounds.tick_nanos / bounds.tick_nanos).into(),
+            end: bounds.ticks(run.bounds.last),
+            ranks: None,
+        }
+    }
+
     /// Moves `place` to the run's next row, and says whether there is one.
     #[inline(always)]
     fn advance(&mut self, place: &mut Place) -> Result<bool> {
@@ -87,20 +101,20 @@ impl Cursor<'_> {
     }
 }
 
-/// Gives the rows of `runs`, whose times have some `bounds`, to `encoder` and to `interleaving`.
-pub(super) fn merge_rows(
+impl Place {
+    fn before_all(run: u32) -> Place {
+        Place { user: UserNumber(0), ticks: 0, ranks: [u32::MAX; _], run }
+    }
+}
+
+/// The interleaving of `runs`, whose times have some `bounds`.
+pub(super) fn interleave(
+    scratch: &Scratch,
     (runs, bounds): (&[Run], TimeBounds),
     tie_breakers: &[Remapped],
-    (encoder, interleaving): (&mut SegmentEncoder, &mut Spool),
     check: impl Fn() -> Result<()>,
-) -> Result<()> {
-    let mut cursors = Vec::from_iter(runs.iter().map(|run| Cursor {
-        users: run.user_reader(),
-        left: 0,
-        origin: bounds.ticks(run.bounds.first),
-        scale: (run.bounds.tick_nanos / bounds.tick_nanos).into(),
-        ranks: None,
-    }));
+) -> Result<Spool> {
+    let mut cursors = Vec::from_iter(runs.iter().map(|run| Cursor::new(run, bounds)));
     for (place, column) in tie_breakers.iter().enumerate() {
         for (run, reader) in column.readers()? {
             let new = || RankReader { columns: Vec::new(), ahead: Vec::new(), end: 0 };
@@ -109,25 +123,26 @@ pub(super) fn merge_rows(
     }
     let mut heads = BinaryHeap::with_capacity(runs.len());
     for (run, cursor) in (0..).zip(&mut cursors) {
-        let mut place = Place { user: UserNumber(0), ticks: 0, ranks: [u32::MAX; _], run };
+        let mut place = Place::before_all(run);
         heads.extend(cursor.advance(&mut place)?.then_some(Reverse(place)));
     }
 
     // The head that is being read stays out of the heap, whose top is then where it must stop.
-    let (mut user, mut current) = (None, heads.pop());
+    let (mut interleaving, mut before, mut current) = (Spool::new(scratch), 0, heads.pop());
     for piece in 0usize.. {
         let Some(Reverse(mut place)) = current else { break };
         if piece.is_multiple_of(PIECES_PER_CHECK) {
             check()?;
         }
-        let (own, before) = (place.user, user.replace(place.user));
-        if before != user {
-            encoder.start_user(own);
-        }
+        let own = place.user;
         let rival = heads.peek().map(|rival| rival.0).filter(|rival| rival.user == own);
         let (cursor, mut rows) = (&mut cursors[place.run as usize], 0u32);
+        // Logs mostly come in order of time, and then no other run cuts into a user's rows.
+        if cursor.ranks.is_none() && rival.is_none_or(|rival| rival.ticks > cursor.end) {
+            rows = std::mem::take(&mut cursor.left);
+            cursor.users.skip_steps(rows)?;
+        }
         let has_more = loop {
-            encoder.push(place.ticks);
             rows += 1;
             let has_more = cursor.advance(&mut place)?;
             let is_behind = |rival: &Place| place.ticks >= rival.ticks && place > *rival;
@@ -135,7 +150,7 @@ pub(super) fn merge_rows(
                 break has_more;
             }
         };
-        let step = own.0 - before.map_or(0, |user| user.0);
+        let step = own.0 - std::mem::replace(&mut before, own.0);
         [place.run, rows, step].into_iter().for_each(|number| interleaving.put(number));
         current = match heads.peek_mut().filter(|_| has_more) {
             Some(mut top) if top.0 < place => Some(std::mem::replace(&mut *top, Reverse(place))),
@@ -143,5 +158,36 @@ pub(super) fn merge_rows(
         };
         current = current.or_else(|| heads.pop());
     }
-    Ok(())
+    Ok(interleaving.sealed())
+}
+
+/// Gives the user and the time of each row to an encoder, in the order of the `interleaving`.
+pub(super) fn encode(
+    scratch: &Scratch,
+    (runs, bounds): (Vec<Run>, TimeBounds),
+    interleaving: &Spool,
+    check: impl Fn() -> Result<()>,
+) -> Result<SegmentEncoder> {
+    let start = |run| (Cursor::new(run, bounds), Place::before_all(0));
+    let (mut cursors, mut pieces) = (Vec::from_iter(runs.iter().map(start)), interleaving.reader());
+    let (mut encoder, mut user) = (SegmentEncoder::new(scratch, bounds), UserNumber(0));
+    for piece in 0usize.. {
+        if pieces.is_done() {
+            break;
+        }
+        if piece.is_multiple_of(PIECES_PER_CHECK) {
+            check()?;
+        }
+        let (run, rows, step) = (pieces.take_u32()?, pieces.take_u32()?, pieces.take_u32()?);
+        if piece == 0 || step > 0 {
+            user.0 += step;
+            encoder.start_user(user);
+        }
+        let (cursor, place) = &mut cursors[run as usize];
+        for _ in 0..rows {
+            cursor.advance(place)?;
+            encoder.push(place.ticks);
+        }
+    }
+    Ok(encoder)
 }

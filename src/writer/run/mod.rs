@@ -115,6 +115,11 @@ impl UserReader<'_> {
     pub fn next_step(&mut self) -> Result<u64> {
         self.users.take()
     }
+
+    #[inline]
+    pub fn skip_steps(&mut self, count: u32) -> Result<()> {
+        self.users.skip(count)
+    }
 }
 
 impl RunColumn {

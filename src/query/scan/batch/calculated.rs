@@ -1,7 +1,7 @@
 //! Formulas that are arithmetic, which are worked out on lists of numbers and not through text.
 
 use super::Batch;
-use crate::expr::{Calculation, Numbers};
+use crate::expr::{Calculation, Numbers, Outcome};
 use crate::kernels::{Bits, RankedBits, Stretches, map, pick};
 use crate::query::aggregate::Results;
 use crate::query::scan::KeyId;
@@ -25,7 +25,17 @@ impl Batch<'_> {
         rows: &[u32],
     ) -> Result<Vec<u32>> {
         let (mut results, mut codes) = (Results::default(), Vec::with_capacity(rows.len()));
-        let doubtful = self.calculate(calculation, rows, |it| results.code(it, &mut codes))?;
+        let is_truth = matches!(calculation.0.outcome, Outcome::Truth { .. });
+        results.units.extend(is_truth.then_some([0, 1]).into_iter().flatten());
+        let doubtful = self.calculate(calculation, rows, |it| match is_truth {
+            // These two need no hashing.
+            true => {
+                let mut own = map(&it.units, |&truth| truth as u32 + 1);
+                it.missing.iter().for_each(|position| own[position] = 0);
+                codes.append(&mut own);
+            }
+            false => results.code(it, &mut codes),
+        })?;
         let all = std::iter::once(None).chain(results.units.into_iter().map(Some));
         let texts = Vec::from_iter(all.map(|units| calculation.0.outcome.text(units)));
         let mut ordinals = pick(&self.scan.keys.intern(key, &texts)?, &codes);
