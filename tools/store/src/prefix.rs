@@ -12,7 +12,7 @@ use crate::address::Address;
 use crate::cache::{self, Cache, Entry};
 use crate::client::{self, Client, REQUEST_BYTES};
 use crate::remote::Remote;
-use crate::{settings, upload};
+use crate::{inputs, settings, upload};
 
 pub(crate) struct Prefix {
     address: Address,
@@ -42,11 +42,16 @@ impl Prefix {
         self.open.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// A store that ignores `If-None-Match` would let two writers both commit, and say nothing.
-    fn require_conditional_puts(&self, client: &Client) -> io::Result<()> {
+    fn require_writable(&self, client: &Client) -> io::Result<()> {
         if self.is_probed.load(Ordering::Relaxed) {
             return Ok(());
         }
+        // An index under an object's key would hide that object from queries and builds.
+        if inputs::object_at(&self.address)?.is_some() && self.list("")?.is_empty() {
+            let problem = "this is an object, and an index needs a prefix of its own";
+            return Err(io::Error::new(io::ErrorKind::NotADirectory, problem));
+        }
+        // A store that ignores `If-None-Match` would let two writers both commit, and say nothing.
         let key = self.key(&format!(".probe-{}", client::random()));
         client.create(&key, b"1".into())?;
         let second = client.create(&key, b"2".into());
@@ -109,7 +114,7 @@ impl Storage for Prefix {
     /// Always one put, since commits rely on it, and that is what the probe tries.
     fn create(&self, name: &str, bytes: &[u8]) -> io::Result<()> {
         let client = self.address.client()?;
-        self.require_conditional_puts(&client)?;
+        self.require_writable(&client)?;
         client.create(&self.key(name), bytes.to_vec())
     }
 
@@ -120,7 +125,7 @@ impl Storage for Prefix {
         write: &mut dyn FnMut(&mut dyn io::Write) -> io::Result<()>,
     ) -> io::Result<()> {
         let client = self.address.client()?;
-        self.require_conditional_puts(&client)?;
+        self.require_writable(&client)?;
         if len > REQUEST_BYTES {
             return upload::create(&client, &self.key(name), len, write);
         }

@@ -160,6 +160,13 @@ def test_of_writers_that_commit_at_once_exactly_one_lands(proxy, s3, built, week
     assert len(s3.sizes(built)) == stepdex.open(built).verify()["files"] + 1
 
 
+def test_an_index_is_not_built_under_the_key_of_a_log(s3, url, weeks):
+    s3.put(f"{url}/log.csv", b"user,time\nann,1\n")
+    with pytest.raises(OSError, match="this is an object"):
+        stepdex.build(weeks[0], f"{url}/log.csv")
+    assert len(s3.sizes(url)) == 1
+
+
 def test_a_store_that_ignores_the_condition_is_not_written_to(proxy, s3, url, weeks):
     def overwrite(exchange):
         s3.put("s3:/" + exchange.path, exchange.body)

@@ -28,6 +28,11 @@ pub fn write_file<T>(
             fill(&mut stdout)
         };
     }
+    if stepdex_store::is_url(path) {
+        return Err(Failure::Usage(
+            "only an index can be written to a store; name a local file".into(),
+        ));
+    }
     let at_path = |error| Failure::from(Error::io(path.display(), error));
     let named = |failure| match failure {
         Failure::Output(error) => at_path(error),

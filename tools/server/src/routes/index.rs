@@ -139,7 +139,7 @@ fn parsed<T: FromStr<Err = Error>>(field: &str, text: Option<String>) -> Result<
 pub async fn health(State(service): State<Arc<Service>>) -> Result<impl IntoResponse> {
     let look = tokio::task::spawn_blocking(move || service.snapshots.check());
     let Ok(Ok(())) = look.await else {
-        let why = "the index cannot be opened; /v1/columns says why";
+        let why = "the index cannot be opened; `stepdex inspect` says why";
         return Err(Failure::new(StatusCode::SERVICE_UNAVAILABLE, "unhealthy", why));
     };
     Ok(([(CONTENT_TYPE, JSON)], r#"{"status":"ok"}"#))
