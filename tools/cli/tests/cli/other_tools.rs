@@ -207,9 +207,10 @@ fn a_property_that_makes_a_table_pass_for_another_export_gets_a_warning() {
 fn a_warehouses_aliases_and_sign_ins_link_visitors() {
     let sandbox = Sandbox::with_log(
         "id,anonymous_id,previous_id,user_id,received_at,timestamp,name\n\
-         1,a1,,,2026-01-05,2026-01-05,home\n2,,a1,u1,2026-01-06,2026-01-06,alias\n",
+         1,a1,song,,2026-01-05,2026-01-05,play\n2,,a1,u1,2026-01-06,2026-01-06,\n\
+         3,a2,song,,2026-01-05,2026-01-05,play\n",
     );
-    assert_eq!(sandbox.json("count log.csv --preset segment")["users"], 1);
+    assert_eq!(sandbox.json("count log.csv --preset segment")["users"], 2);
     let lines = [
         r#""view", "distinct_id": "d1", "device_id": "d1", "insert_id": 1, "time": 1767603600"#,
         r#""$identify", "distinct_id": "u1", "insert_id": 2, "time": 1767603630, "properties": {"$anon_id": "d1", "$identified_id": "u1"}"#,

@@ -188,10 +188,11 @@ impl Rounding {
         if !(1e15..EXACT_END).contains(&size) {
             return size >= EXACT_END;
         }
-        // Epoch microseconds end in several zeros if their clock is coarser.
-        let (is_round, is_coarse) = (size % 10.0 == 0.0, size % 1000.0 == 0.0);
+        // Neither round amounts nor the epoch microseconds of these years are ids.
+        let is_other = size % 1000.0 == 0.0 || (1.4e15..2.2e15).contains(&size);
+        let is_round = size % 10.0 == 0.0;
         let suspects = self.suspects.entry(column).or_insert(Some(0));
-        *suspects = suspects.filter(|_| is_round).map(|it| it + u32::from(!is_coarse));
+        *suspects = suspects.filter(|_| is_round).map(|it| it + u32::from(!is_other));
         *suspects == Some(Rounding::TELLING)
     }
 }

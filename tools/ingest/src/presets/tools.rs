@@ -245,7 +245,12 @@ const SEGMENT: Tool = Tool {
             marks: &["context_library_name", "event_text"],
             flags: &[
                 ("user", "user_id"),
-                ("device", "coalesce(previous_id, anonymous_id)"),
+                // Only the table of aliases has no names. Elsewhere `previous_id` is a property.
+                (
+                    "device",
+                    "coalesce(case when coalesce(event_text, event, name) is null
+                        then previous_id end, anonymous_id)",
+                ),
                 ("time", "timestamp"),
                 ("event", "coalesce(event_text, event, name)"),
                 ("event_id", "id"),
