@@ -153,6 +153,7 @@ class Vocabulary:
             lambda: f"{did(', 14d')} and did(item) < {self.pick([5, 20])}",
             lambda: f"tag.days >= {self.pick([3, 10])} and {did()}",
             lambda: f"tag.spend > {self.pick([0, 100])}",
+            lambda: f"{did()} and not anonymous",
         )
 
     def dates(self) -> Json:

@@ -35,7 +35,11 @@ impl<'a> Expansion<'a> {
     }
 
     fn named(&mut self, name: &'a str) -> Result<Expr> {
-        let audience = self.definitions.audience(name).ok_or_else(|| self.unknown(name))?;
+        let Some(audience) = self.definitions.audience(name) else {
+            return (name == "anonymous")
+                .then_some(Expr::Anonymous)
+                .ok_or_else(|| self.unknown(name));
+        };
         self.bytes += audience.as_str().len();
         let fault = if let Some(start) = self.open.iter().position(|open| *open == name) {
             let circle = self.open[start..].join(" → ");

@@ -139,6 +139,7 @@ fn unknown(name: &str) -> String {
         _ if matches!(name, "datediff" | "date_diff") => {
             "for days, write days_between(…).".to_owned()
         }
+        _ if name == "sessions" => "sessions are a kind of query, which can go by day.".to_owned(),
         _ if name == "floor" => "bucket(v, 1) rounds down.".to_owned(),
         _ if matches!(name, "ceil" | "ceiling") => "0 - bucket(0 - v, 1) rounds up.".to_owned(),
         Some(near) => format!("did you mean {near}?"),

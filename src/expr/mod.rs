@@ -122,6 +122,8 @@ pub(crate) enum Expr {
         window: Option<Duration>,
         comparison: Test,
     },
+    /// Whether a user is a device that nobody has signed in on.
+    Anonymous,
 }
 
 impl Eq for Expr {}
@@ -164,13 +166,15 @@ impl Expr {
         if let [Literal::Text(name)] = &names[..] { Some(name) } else { None }
     }
 
-    /// Every `Test`, `Did` and `Matches` of the tree, without looking inside them.
+    /// Every part that is not made of others with `and`, `or` or `not`, without looking inside them.
     pub fn leaves(&self) -> Vec<&Expr> {
         match self {
             Expr::True => Vec::new(),
             Expr::And(parts) | Expr::Or(parts) => parts.iter().flat_map(Expr::leaves).collect(),
             Expr::Not(inner) => inner.leaves(),
-            Expr::Test(..) | Expr::Did { .. } | Expr::Matches { .. } => vec![self],
+            Expr::Test(..) | Expr::Did { .. } | Expr::Matches { .. } | Expr::Anonymous => {
+                vec![self]
+            }
         }
     }
 }

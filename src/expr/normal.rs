@@ -23,7 +23,11 @@ impl Expr {
                 joined(is_or, groups.into_iter().map(|parts| merged(is_or, parts)).collect())
             }
             Expr::Not(inner) => inner.normalized().negated(),
-            Expr::True | Expr::Test(..) | Expr::Did { .. } | Expr::Matches { .. } => self.clone(),
+            Expr::True
+            | Expr::Test(..)
+            | Expr::Did { .. }
+            | Expr::Matches { .. }
+            | Expr::Anonymous => self.clone(),
         }
     }
 
@@ -36,7 +40,7 @@ impl Expr {
                 let first = parts.first()?.sole_operand();
                 first.filter(|_| parts[1..].iter().all(|part| part.sole_operand() == first))
             }
-            Expr::True | Expr::Did { .. } | Expr::Matches { .. } => None,
+            Expr::True | Expr::Did { .. } | Expr::Matches { .. } | Expr::Anonymous => None,
         }
     }
 
@@ -53,7 +57,7 @@ impl Expr {
             (Expr::And(parts) | Expr::Or(parts), _) => {
                 parts.iter().any(|part| part.is_without_values(verdict))
             }
-            (Expr::True | Expr::Did { .. } | Expr::Matches { .. }, _) => verdict,
+            (Expr::True | Expr::Did { .. } | Expr::Matches { .. } | Expr::Anonymous, _) => verdict,
         }
     }
 

@@ -134,6 +134,12 @@ impl<'a> IdRun<'a> {
         self.ids().id_of(number)
     }
 
+    /// The numbers of its devices, in order of id.
+    pub fn devices(&self) -> Result<Vec<u32>> {
+        let first = self.ids.partition_point(|id| id.first() == Some(&(IdKind::User as u8)))?;
+        (first..self.len()).map(|index| Ok(self.number_at(index)?.0)).collect()
+    }
+
     /// A cursor over the ids, in their order.
     pub fn ids(&self) -> Ids<'a> {
         Ids { run: *self, entries: self.ids.entries(0..self.len()) }

@@ -72,6 +72,16 @@ impl Files {
         Ok(numbers)
     }
 
+    /// The numbers that `runs` give to devices, rising.
+    pub fn devices(&self, runs: &[IdRunEntry]) -> Result<Vec<u32>> {
+        let mut numbers = Vec::new();
+        for entry in runs {
+            numbers.extend(self.id_file(entry)?.run(entry)?.devices()?);
+        }
+        numbers.sort_unstable();
+        Ok(numbers)
+    }
+
     /// Visits the ids of all `runs`, in order of kind and then text.
     pub fn merge_ids(
         &self,

@@ -99,6 +99,18 @@ impl Calendar {
         }
     }
 
+    /// The start of the hour or day that read the same on the clock, one longer period `ago`, if the
+    /// clock ever did. An hour that repeats has one only the first time.
+    pub fn counterpart(&self, ago: Period, period: Period, start: Timestamp) -> Option<Timestamp> {
+        let moved = self.one_before(ago, start);
+        let [then, now] = [moved, start].map(|time| self.zone.nominal(time));
+        let is_same = then.time() == now.time()
+            && (matches!(ago, Period::Day | Period::Week) || then.day() == now.day());
+        let is_start =
+            self.zone.first_instant(now) == start && self.period_start(period, moved) == moved;
+        (is_same && is_start).then_some(moved)
+    }
+
     /// The period that starts at `start`, as results name it: a date, or for an hour a time.
     pub fn label(&self, period: Period, start: Timestamp) -> String {
         match period {

@@ -57,7 +57,7 @@ impl Zone {
     }
 
     /// What the clock shows at `time`, but midnight at the start of a day that has none.
-    fn nominal(&self, time: Timestamp) -> DateTime {
+    pub(super) fn nominal(&self, time: Timestamp) -> DateTime {
         let shown = self.clock(time);
         if self.first_instant(shown.start_of_day()) == time { shown.start_of_day() } else { shown }
     }

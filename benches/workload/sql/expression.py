@@ -185,6 +185,9 @@ class AudienceParser(Parser):
         word = self.take()
         if word == "did":
             return self.did()
+        if word == "anonymous":
+            # The logs have no devices.
+            return definite("user_id IS NULL")
         if word in OF_A_USER:
             return self.measure(OF_A_USER[word])
         test = f"{word.removeprefix('tag.')} {self.comparison(is_text=False)[0]}"

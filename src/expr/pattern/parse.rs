@@ -120,7 +120,7 @@ impl<'t> Reader<'t> {
 
     fn repeated(&mut self, input: &mut &'t str, depth: usize) -> Parsed<Measured> {
         let (start, (part, size)) = (*input, self.labelled(input, depth)?);
-        if input.starts_with(" * ") && !start.trim_start().starts_with('.') {
+        if input.starts_with(" * ") && self.name_end == Some(input.len()) {
             self.slip = Some(LONE_STAR);
         }
         let Some(repeat) = opt(repeat).parse_next(input)? else { return Ok((part, size)) };

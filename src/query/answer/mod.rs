@@ -148,8 +148,8 @@ pub struct Previous {
     /// The figures over all groups.
     #[serde(flatten)]
     pub total: Figures,
-    /// One for each group of the answer, in the same order. A period's key is that of the period in
-    /// the same place of this range.
+    /// One for each group of the answer, in the same order. A period's key is that of its
+    /// counterpart in this range, if it has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub groups: Option<Vec<Group>>,
     /// The range.

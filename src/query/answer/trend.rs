@@ -13,7 +13,8 @@ use crate::{Measure, Zone};
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct TrendFigures {
-    /// Each period's first date, or for an hour its time, with no gaps.
+    /// Each period's first date, or for an hour its time, with no gaps. In a previous range that is
+    /// paired by the clock, the counterpart of each current period, or `""` if it has none.
     pub periods: Vec<String>,
     /// For each period, whether the range or the data covers only part of it.
     pub partial: Vec<bool>,
@@ -74,7 +75,7 @@ impl TrendFigures {
         let row = |group: &[Series], period: usize| {
             let key = group[0].key.iter().map(|value| Cell::from(value.as_deref()));
             let own = [
-                self.periods.get(period).cloned().into(),
+                self.periods.get(period).filter(|it| !it.is_empty()).cloned().into(),
                 self.partial.get(period).copied().into(),
             ];
             let values = group.iter().map(|series| series.values.get(period).cloned().into());

@@ -130,7 +130,9 @@ impl<'a> Members<'a> {
     ) -> Result<T> {
         let inputs = self.inputs(shard, control)?;
         let members = self.resolve(shard, &inputs, control)?;
-        if members.within(&(UNUSED_NUMBER..UNUSED_NUMBER + 1))?.is_empty() {
+        // A device keeps its number after a sign-in has taken its events.
+        let reads_ids = self.expr.leaves().contains(&&Expr::Anonymous);
+        if !reads_ids && members.within(&(UNUSED_NUMBER..UNUSED_NUMBER + 1))?.is_empty() {
             return visit(&members);
         }
 
@@ -181,6 +183,11 @@ impl<'a> Members<'a> {
         let numbers = self.index.manifest().shards[shard].next_user as usize;
         let mut predicates = self.predicates.iter().zip(&inputs.exceptions);
         let filter = Filter::of_leaves(&self.expr, true, &mut |leaf, verdict| {
+            if *leaf == Expr::Anonymous {
+                let runs = &self.index.manifest().shards[shard].id_runs;
+                let devices = Filter::Posted(Vec::new(), self.index.files().devices(runs)?);
+                return Ok(if verdict { devices } else { devices.negated() });
+            }
             if let Some(measure) = leaf.sole_operand().and_then(|it| self.measures.get(it)) {
                 let (usually, users) =
                     measure.exceptions((self.index, shard, control), leaf, verdict)?;

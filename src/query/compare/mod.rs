@@ -2,6 +2,7 @@
 //!
 //! No evaluator knows of it. Whoever answers a query, whole or from partials, answers a second one.
 
+mod pairs;
 mod warnings;
 
 use foldhash::HashMap;
@@ -11,12 +12,12 @@ use super::evaluator::{Context, Evaluator};
 use super::explain::{Sample, conclude};
 use super::run::{Job, dispatch};
 use crate::index::View;
-use crate::time::Periods;
 use crate::{
-    Answer, Control, Error, Figures, Group, Index, Period, Previous, Query, Result, TimeRange,
+    Answer, Compare, Control, Error, Figures, Group, Index, Period, Previous, Query, Result,
     Timestamp,
 };
-use warnings::{misaligned, uncovered, unequal, unfinished, unpaired, vanished};
+use pairs::Pairing;
+use warnings::{uncovered, unequal, unfinished, vanished};
 
 impl Index {
     /// The query that `query` is compared with, if any. It keeps every group, since those that are
@@ -59,7 +60,12 @@ impl Index {
             let wanted = keys.or_else(|| (query.top() > 0).then(|| key_texts(&current)));
             let mut answer = ask(&previous, wanted.as_ref())?;
             earlier = answer.sample.take();
-            dispatch(self, &previous, Joining { current: &mut current, answer, control })?;
+            let moved_by = query.compare().and_then(Compare::period);
+            dispatch(
+                self,
+                &previous,
+                Joining { current: &mut current, answer, moved_by, control },
+            )?;
         }
         if let (Query::Explain(query), Some(sample)) = (query, sample) {
             conclude(query, (&sample, earlier.as_deref()), &mut current, control)?;
@@ -78,6 +84,8 @@ fn key_texts(answer: &Answer) -> Wanted<'_> {
 struct Joining<'a> {
     current: &'a mut Answer,
     answer: Answer,
+    /// See [`Compare::period`].
+    moved_by: Option<Period>,
     control: &'a Control,
 }
 
@@ -85,14 +93,16 @@ impl Job for Joining<'_> {
     type Output = ();
 
     fn run(self, context: Context<'_>, kind: &impl Evaluator) -> Result<()> {
-        let Joining { current, answer, control } = self;
+        let Joining { current, answer, moved_by, control } = self;
         let Answer { total, groups, range, warnings, stats, absent_group, .. } = answer;
         let periods = &kind.period_keys(context);
+        let pairing = Pairing { previous: context, current: &current.range, moved_by };
         let mut previous = Previous { total, groups: None, range };
         if let (Figures::Trend(found), Figures::Trend(wanted)) =
             (&mut previous.total, &current.total)
         {
             found.match_series(wanted);
+            pairing.move_trend(found, wanted)?;
         }
         if let Some((wanted, found)) = current.groups.as_ref().zip(groups) {
             let held = control.reservation();
@@ -104,8 +114,7 @@ impl Job for Joining<'_> {
             let mut groups = Vec::from_iter(
                 wanted.iter().map(|group| Group::new(group.key.clone(), nothing.clone())),
             );
-            move_periods_back((context, &current.range), periods, &mut groups)?;
-            current.warnings.extend(unpaired(context, periods, &groups)?);
+            current.warnings.extend(pairing.move_groups(periods, &mut groups)?);
             fill(&mut groups, found, control)?;
             context.mark_partial(periods, &mut groups)?;
             previous.groups = Some(groups);
@@ -117,34 +126,11 @@ impl Job for Joining<'_> {
         current.warnings.extend(vanished(context, current, &previous));
         current.warnings.extend(unfinished(context.index, &current.range)?);
         current.warnings.extend(unequal(context, &current.range)?);
-        current.warnings.extend(misaligned(context, periods, &current.range)?);
+        current.warnings.extend(pairing.misaligned(periods)?);
         current.stats.elapsed_ms += stats.elapsed_ms;
         current.previous = Some(Box::new(previous));
         Ok(())
     }
-}
-
-/// Renames each period of the current range as the one that has its place in the previous range.
-fn move_periods_back(
-    (previous, current): (Context<'_>, &TimeRange),
-    periods: &[(usize, Period)],
-    groups: &mut [Group],
-) -> Result<()> {
-    let calendar = previous.range.calendar();
-    let Some((earlier, later)) = previous.range.from.zip(current.from) else {
-        return Ok(());
-    };
-    for &(position, period) in periods {
-        let labels = Vec::from_iter(groups.iter_mut().filter_map(|it| it.key[position].as_mut()));
-        let starts = labels.iter().map(|it| previous.start_of(it)).collect::<Result<Vec<_>>>()?;
-        let last = starts.iter().copied().fold(later, Timestamp::max);
-        let places = Periods::new(&calendar, period, later, last).numbers(&starts, |start| start);
-        let moved = Periods::new(&calendar, period, earlier, last);
-        for (label, place) in labels.into_iter().zip(places) {
-            *label = calendar.label(period, moved.start(place));
-        }
-    }
-    Ok(())
 }
 
 /// Gives each of `groups` the figures that were `found` under its key, if any were.

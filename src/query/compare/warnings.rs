@@ -1,12 +1,8 @@
 //! What makes two ranges unfit to be set side by side.
 
-use std::iter::zip;
-
 use crate::expr::Operand;
 use crate::query::evaluator::Context;
-use crate::{
-    Answer, Duration, Figures, Group, Index, KeySpec, Period, Previous, Query, Result, TimeRange,
-};
+use crate::{Answer, Duration, Figures, Index, KeySpec, Period, Previous, Result, TimeRange};
 
 /// The groups are those of the current range, so an outage would leave no row.
 pub(super) fn vanished(
@@ -77,6 +73,10 @@ pub(super) fn unequal(previous: Context<'_>, current: &TimeRange) -> Result<Opti
     };
     let covered = || previous.index.coverage(current).map(|it| it.before);
     let (before, calendar) = (current.before.map_or_else(covered, Ok)?, current.calendar());
+    if start == end && from < before {
+        let fact = "the earlier month has no such date, so the previous range is empty";
+        return Ok(Some(format!("{fact}; compare whole months, or compare with previous")));
+    }
     let days = |length: Duration| (length.0 as f64 / Duration::DAY.0 as f64).round();
     let [then, now] = [end.since(start), before.since(from)].map(days);
     let has_whole_months = [from, before].map(|it| calendar.period_start(Period::Month, it) == it);
@@ -85,68 +85,8 @@ pub(super) fn unequal(previous: Context<'_>, current: &TimeRange) -> Result<Opti
         && has_whole_months != [true; 2];
     Ok(is_unequal.then(|| {
         format!(
-            "months differ in length, so the range has {now} days and the previous range {then}; \
+            "months differ in length, so the range and the previous one have {now} and {then} days; \
              compare whole months, or compare with previous"
-        )
-    }))
-}
-
-/// March 31 has no day of February to be set against, and its zeros would pass for growth.
-pub(super) fn unpaired(
-    previous: Context<'_>,
-    keys: &[(usize, Period)],
-    groups: &[Group],
-) -> Result<Option<String>> {
-    for &(position, period) in keys {
-        let labels = groups.iter().filter_map(|group| group.key[position].as_deref());
-        let Some(latest) = labels.max() else { continue };
-        if Some(previous.start_of(latest)?) >= previous.range.before {
-            return Ok(Some(format!(
-                "the previous range has fewer {period}s, so the last are set against zeros; a \
-                 trend leaves those blank"
-            )));
-        }
-    }
-    Ok(None)
-}
-
-/// Periods are paired by their places, so a whole month may be set against three days of another.
-pub(super) fn misaligned(
-    previous: Context<'_>,
-    keys: &[(usize, Period)],
-    current: &TimeRange,
-) -> Result<Option<String>> {
-    let Some((earlier, later)) = previous.range.from.zip(current.from) else {
-        return Ok(None);
-    };
-    let calendar = previous.range.calendar();
-    let own = if let Query::Trend(trend) = previous.query { Some(trend.period) } else { None };
-    let periods = || own.into_iter().chain(keys.iter().map(|&(_, period)| period));
-    let is_misaligned = |&period: &Period| {
-        let [a, b] = [earlier, later].map(|time| time.since(calendar.period_start(period, time)).0);
-        // A change of the clocks moves one of them by up to an hour within a longer period.
-        a.abs_diff(b) > Duration::from_secs(if period == Period::Hour { 0 } else { 3600 }).0
-    };
-    if let Some(period) = periods().find(is_misaligned) {
-        return Ok(Some(format!(
-            "the two ranges start at different points of their {period}s, so each {period} is set \
-             against a longer or shorter part of another; compare their totals, or give the range \
-             a length of whole hours, days or weeks, to suit the period"
-        )));
-    }
-    if periods().all(|period| period != Period::Hour) {
-        return Ok(None);
-    }
-    let ends = [previous.range.before.unwrap_or(later), previous.index.coverage(current)?.before];
-    // A change at the very start of a range moves its first hour too.
-    let starts = [earlier, later].map(|start| start.saturating_sub(Duration(1)));
-    let mut changes = zip(starts, ends)
-        .filter_map(|(start, end)| calendar.next_change(start).filter(|&change| change < end));
-    Ok(changes.next().map(|change| {
-        format!(
-            "the clocks change at {}, so later hours of that range are set against other hours of \
-             the day; compare their totals or their days",
-            current.zone.format(change)
         )
     }))
 }

@@ -1,5 +1,7 @@
 //! Checks each definition as a query that used it would be checked.
 
+use std::collections::BTreeSet;
+
 use super::query_of;
 use crate::definitions::Entry;
 use crate::expr::{Expr, Key, Operand};
@@ -163,17 +165,21 @@ impl Index {
         // Without its values, a condition is neither true nor false.
         let tree = || filter.tree().clone();
         let is_known = Expr::Or(vec![tree(), Expr::Not(tree().into())]);
-        for name in stored.chain(defined) {
-            let named = Expression::event(name);
+        let mut lost = Vec::new();
+        for named in BTreeSet::from_iter(stored.chain(defined)).into_iter().map(Expression::event) {
             let judged = filter.with_tree(Expr::And(vec![named.tree().clone(), is_known.clone()]));
             if !all.has_event(&judged, control)? && all.has_event(&named, control)? {
-                return Ok(Some(format!(
-                    "it leaves out every {name:?} event, since none has the value that it tests; to \
-                     keep them add `or COLUMN is null`, and to lose them `and not {named}`"
-                )));
+                lost.push(named.to_string());
             }
         }
-        Ok(None)
+        Ok((!lost.is_empty()).then(|| {
+            let names = lost.join(", ");
+            format!(
+                "it leaves out every event named {names}, since none has the value that it tests; to \
+                 keep them add `or COLUMN is null`, and to lose them write ({filter}) and event not \
+                 in ({names})"
+            )
+        }))
     }
 
     /// Warns of each event name that no event gets, though some meet its condition.

@@ -188,7 +188,7 @@ pub(super) fn about_users<'a>(
                     "`{field}`: did(…) cannot hold a tag, a measure or did(…)"
                 );
             }
-            Expr::Matches { .. } => {}
+            Expr::Matches { .. } | Expr::Anonymous => {}
             // It may be a defined audience, which only the index knows.
             _ if leaf.bare_name().is_some() => {}
             _ => require!(

@@ -94,7 +94,7 @@ impl<'a> Filter<'a> {
                 Filter::And(parts)
             }
             (Expr::And(parts) | Expr::Or(parts), _) => Filter::Or(each(parts)?),
-            (Expr::Test(..) | Expr::Did { .. } | Expr::Matches { .. }, _) => {
+            (Expr::Test(..) | Expr::Did { .. } | Expr::Matches { .. } | Expr::Anonymous, _) => {
                 of_leaf(expr, verdict)?
             }
             (Expr::True, true) => Filter::And(Vec::new()),

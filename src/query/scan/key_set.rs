@@ -38,7 +38,7 @@ impl KeySet {
             Expr::Not(inner) => return KeySet::matching(column, inner, !verdict, control),
             Expr::And(parts) => (parts, verdict),
             Expr::Or(parts) => (parts, !verdict),
-            Expr::True | Expr::Did { .. } | Expr::Matches { .. } => {
+            Expr::True | Expr::Did { .. } | Expr::Matches { .. } | Expr::Anonymous => {
                 unreachable!("they test no column")
             }
         };

@@ -19,6 +19,9 @@ pub(super) enum Reader<'a> {
     Condition,
     Where(&'a Expr),
     Hold,
+    Sum,
+    /// The keys of a count or a trend, on the events of one measure.
+    MeasuredBy,
     /// The keys are read at the first place. Any others are where they could be read instead.
     By,
     /// The same, for a field that describes users by the step `at`.
@@ -76,7 +79,7 @@ impl Check for ColumnCheck<'_> {
             let cleared = has_column(self.span)?
                 || match self.reader {
                     // `pay and coupon = spring` is sound on a day without coupons.
-                    Reader::Condition => has_column(Span::ALL)?,
+                    Reader::Condition | Reader::Sum | Reader::MeasuredBy => has_column(Span::ALL)?,
                     Reader::Where(filter) => exists(&all(vec![events.clone(), filter.clone()]))?,
                     Reader::Hold | Reader::By | Reader::At(_) => false,
                 };
@@ -121,6 +124,14 @@ impl Check for ColumnCheck<'_> {
             Reader::Hold => format!(
                 "`hold` needs {column:?} at each step, but no event of {places} has it; \
                  name the steps that do in `hold_steps`"
+            ),
+            Reader::Sum => format!(
+                "`sum` reads {column:?} from {places}, whose events never have it, so it is 0"
+            ),
+            Reader::MeasuredBy => format!(
+                "`by` reads {column:?}, which the events of {places} never have, so they are all in \
+                 the group null; to carry it over from earlier events, group by last_touch({})",
+                Operand::Column(column.to_owned())
             ),
             Reader::By => {
                 let remedy = match other_step {

@@ -107,6 +107,15 @@ impl<'a> Checks<'a> {
         }
     }
 
+    /// Checks that the events of a place have the columns that are added up there.
+    pub(super) fn add_summed(&mut self, sum: &[String], place: Place<'a>, span: Span) {
+        for name in sum {
+            if let Some(column) = self.property(&Operand::Column(name.clone())) {
+                self.add_column(column, Reader::Sum, &[place], span);
+            }
+        }
+    }
+
     /// Checks a funnel's `segment`, which reads the first of `places`.
     pub(super) fn add_segment(&mut self, segment: &'a Expr, places: &[Place<'a>], span: Span) {
         self.add_values(segment, span);

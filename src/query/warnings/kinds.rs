@@ -17,7 +17,7 @@ use crate::query::scan::{Plan, Selection, Span};
 use crate::tags::TagView;
 use crate::{
     Control, Count, DerivedTag, Duration, Exclusion, Export, Expression, Funnel, Index, KeySpec,
-    Measure, Pattern, Query, RangeRule, Result, Scope, Step,
+    Measure, Order, Pattern, Query, RangeRule, Result, Scope, Step,
 };
 
 impl<'a> Checks<'a> {
@@ -42,6 +42,7 @@ impl<'a> Checks<'a> {
                 checks.add_places(&places, scope.filter.as_ref(), span);
                 checks.add_keys(&query.by, Reader::By, &[start], span);
                 checks.add_sums(&query.sum, Some(&query.returning), scope, span);
+                checks.add_summed(&query.sum, places[1], span);
             }
             Query::Sessions(query) => {
                 checks.add_filter(scope, field("entry", &query.entry), span);
@@ -56,11 +57,11 @@ impl<'a> Checks<'a> {
             Query::Count(query) => {
                 checks.add_sums(&query.sum, None, scope, span);
                 checks.add_filter(scope, None, span);
-                checks.add_measures(&query.measures, scope.filter.as_ref(), span);
+                checks.add_measures((&query.measures, &query.by), scope.filter.as_ref(), span);
             }
             Query::Trend(query) => {
                 checks.add_filter(scope, None, span);
-                checks.add_measures(&query.measures, scope.filter.as_ref(), span);
+                checks.add_measures((&query.measures, &query.by), scope.filter.as_ref(), span);
             }
             Query::Audience(query) => {
                 checks.add_audience(&query.expr, scope, span)?;
@@ -100,7 +101,7 @@ impl<'a> Checks<'a> {
 
     fn add_measures(
         &mut self,
-        measures: &'a [Measure],
+        (measures, by): (&'a [Measure], &'a [KeySpec]),
         filter: Option<&'a Expression>,
         span: Span,
     ) {
@@ -108,7 +109,9 @@ impl<'a> Checks<'a> {
             self.add_measured(measure.tree(), filter, span);
             let conditions = measure.tree().aggregates().map(|aggregate| &aggregate.events);
             for events in conditions.filter(|events| **events != Expr::True) {
-                self.add_places(&[Place::Measure(measure.name(), events)], filter, span);
+                let place = [Place::Measure(measure.name(), events)];
+                self.add_places(&place, filter, span);
+                self.add_keys(by, Reader::MeasuredBy, &place, span);
             }
         }
     }
@@ -196,6 +199,10 @@ impl<'a> Checks<'a> {
             ((&query.hold[..], &query.hold_steps[..]), reach(range, query.range, query.window));
         self.add_chains((&query.steps, &query.exclude), held, &query.scope, span);
         self.add_sums(&query.sum, query.steps.last().map(|it| &it.expr), &query.scope, span);
+        let required = (1..).zip(&query.steps).filter(|(_, step)| !step.optional).last();
+        if let Some((number, step)) = required.filter(|_| query.order != Order::Unordered) {
+            self.add_summed(&query.sum, Place::Step(number, step), span);
+        }
         if let Some(segment) = &query.segment {
             let steps = steps_from(&query.steps, query.at.unwrap_or(1));
             self.add_segment(segment.tree(), &steps, span);
@@ -248,6 +255,7 @@ impl<'a> Checks<'a> {
             self.add_bare_tag(tag);
         }
         for leaf in tree.leaves() {
+            self.add_unseen_past(leaf, range);
             if let Expr::Matches { pattern, .. } = leaf {
                 self.add_pattern(pattern, None, range);
             }

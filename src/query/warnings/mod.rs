@@ -17,6 +17,7 @@ mod formatted;
 mod kinds;
 mod near;
 mod numbers;
+mod range;
 mod rewrite;
 mod slips;
 mod split_ids;

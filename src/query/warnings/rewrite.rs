@@ -30,7 +30,9 @@ pub(super) fn replaced(expr: &Expr, verdict: bool, replace: &impl Fn(&Expr, bool
         (Expr::And(parts), true) | (Expr::Or(parts), false) => all(each(parts)),
         (Expr::And(parts) | Expr::Or(parts), _) => any(each(parts)),
         (Expr::True, _) => signed(expr, verdict),
-        (Expr::Test(..) | Expr::Did { .. } | Expr::Matches { .. }, _) => replace(expr, verdict),
+        (Expr::Test(..) | Expr::Did { .. } | Expr::Matches { .. } | Expr::Anonymous, _) => {
+            replace(expr, verdict)
+        }
     }
 }
 

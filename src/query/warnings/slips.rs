@@ -23,8 +23,8 @@ impl Checks<'_> {
                     "`{operand}` is never '', since an empty value is missing; write {operand} is null"
                 )),
                 Test::Present if self.is_user(operand) && (!verdict || self.has_links()) => Some(
-                    "every event has a user, since an anonymous one goes by its device; to tell \
-                     devices from users, list them with `anonymous`"
+                    "every event has a user, since an anonymous one goes by its device; to leave \
+                     out devices, set `audience` to not anonymous"
                         .to_owned(),
                 ),
                 Test::Like(patterns) if patterns.has_glob() => {

@@ -4,72 +4,17 @@ use std::ops::Bound;
 
 use super::Checks;
 use crate::expr::{ClockReading, Literal, Operand, Test};
-use crate::format::manifest::{BatchEntry, SegmentEntry};
 use crate::index::View;
 use crate::query::executor::Executor;
 use crate::query::scan::{Chunk, Plan, Selection, Span};
 use crate::time::Calendar;
 use crate::value::Number;
-use crate::{Control, Duration, Index, Moment, Period, Result, Scope, Timestamp, Zone};
+use crate::{Control, Duration, Index, Moment, Period, Result, Timestamp, Zone};
 
 /// In nanoseconds, when the clocks go forward.
 const SHORTEST_DAY: i64 = 23 * 3_600_000_000_000;
 
 impl Checks<'_> {
-    pub(super) fn add_range(&mut self, scope: &Scope) -> Result<()> {
-        for moment in [scope.from, scope.before].into_iter().flatten() {
-            self.settled.extend(self.date_as_seconds(moment));
-        }
-        if scope.last.is_some() && scope.before.is_none() {
-            self.settled.extend(self.ends_in_future()?);
-            self.settled.extend(self.hidden_batch()?);
-        }
-        Ok(())
-    }
-
-    /// One device with a wrong clock moves the last days to where nobody else is.
-    fn ends_in_future(&self) -> Result<Option<String>> {
-        const TWO_DAYS: i128 = 2 * 86_400_000_000_000;
-        let (calendar, now) = (&self.plan.calendar, jiff::Timestamp::now().as_nanosecond());
-        let newest = self.index.newest_time(calendar)?.filter(|it| now + TWO_DAYS < it.0.into());
-        let Some(newest) = newest else { return Ok(None) };
-        let oldest = self.index.oldest_time(calendar)?;
-        Ok(oldest.is_some_and(|it| i128::from(it.0) < now).then(|| {
-            format!(
-                "`last` counts back from the newest event, which is in the future, at {newest}; set \
-                 `before`, or delete such events"
-            )
-        }))
-    }
-
-    /// When a value changes upstream, the standing filter may take every new event, and a nightly
-    /// report would repeat its old figures.
-    fn hidden_batch(&self) -> Result<Option<String>> {
-        let Some(filter) = self.index.standing_filter()? else { return Ok(None) };
-        let (manifest, calendar) = (self.index.manifest(), &self.plan.calendar);
-        let is_clock = |it: &&Operand| matches!(it, Operand::Time | Operand::Period(_));
-        let reads_clock =
-            |it: &Operand| self.plan.bind(it).is_ok_and(|it| it.nodes().iter().any(is_clock));
-        let Some(newest) = self.index.newest_time(calendar)? else { return Ok(None) };
-        let (end, now) =
-            (calendar.next(Period::Day, newest), jiff::Timestamp::now().as_nanosecond());
-        let is_hidden = |batch: &&BatchEntry| {
-            let is_live =
-                |it: &SegmentEntry| it.last >= end && it.batches.contains_key(&batch.number);
-            batch.times.is_some_and(|[first, _]| end <= first && i128::from(first.0) <= now)
-                && manifest.segments().any(is_live)
-        };
-        let batch = manifest.batches.iter().rfind(is_hidden);
-        Ok(batch.filter(|_| !filter.tree().operands().into_iter().any(reads_clock)).map(|batch| {
-            format!(
-                "`last` ends with {}, since the standing filter leaves out the later events, such as \
-                 those of the batch {:?}; correct the filter, or set `before`",
-                calendar.label(Period::Day, newest),
-                batch.label()
-            )
-        }))
-    }
-
     /// Checks a test of a bound operand, if that is a time or is read from one.
     pub(super) fn add_times(&mut self, operand: &Operand, test: &Test) {
         let warning = test.literals().find_map(|literal| match (operand, literal) {
@@ -131,9 +76,12 @@ impl Checks<'_> {
 
     /// Whether the events seem to have no time of day.
     fn has_only_days(&self) -> bool {
+        let own = Calendar::new(self.index.zone().unwrap_or_default());
         let is_midnight = |time: Timestamp| {
             time.0 % Duration::DAY.0 as i64 == 0
-                || self.plan.calendar.period_start(Period::Day, time) == time
+                || [&self.plan.calendar, &own]
+                    .iter()
+                    .any(|it| it.period_start(Period::Day, time) == time)
         };
         self.index.manifest().segments().flat_map(|it| [it.first, it.last]).all(is_midnight)
     }
@@ -148,7 +96,7 @@ impl Checks<'_> {
         })
     }
 
-    fn date_as_seconds(&self, moment: Moment) -> Option<String> {
+    pub(super) fn date_as_seconds(&self, moment: Moment) -> Option<String> {
         self.index.manifest().date_as_seconds(moment.resolve(self.plan.calendar.zone()))
     }
 }

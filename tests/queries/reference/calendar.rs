@@ -76,6 +76,16 @@ impl Calendar {
         if self.clock(found) == moved { found } else { self.hour_start(found) }
     }
 
+    /// The label of the hour or day that read the same a period `ago`, if exactly this one has it.
+    pub fn counterpart(&self, ago: Period, period: Period, label: &str) -> Option<String> {
+        let start = self.start_of(label);
+        let moved = self.ago(ago, start);
+        let [then, now] = [moved, start].map(|time| self.nominal(time));
+        let is_repeat = period == Period::Hour && self.nominal(start - HOUR) == now;
+        let has_date = [Period::Day, Period::Week].contains(&ago) || then.day() == now.day();
+        (then.time() == now.time() && has_date && !is_repeat).then(|| self.label(period, moved))
+    }
+
     fn nominal(&self, time: i64) -> DateTime {
         match self.clock(time) {
             shown if self.start(Period::Day, time, 0) == time => shown.start_of_day(),

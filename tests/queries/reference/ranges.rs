@@ -47,6 +47,10 @@ impl Reference<'_> {
         let counterpart = |group: &Value| {
             let mut key = group["key"].clone();
             for (at, period) in periods(&by) {
+                if let Some(ago) = ago.filter(|_| [Period::Hour, Period::Day].contains(&period)) {
+                    key[at] = calendar.counterpart(ago, period, key[at].as_str().unwrap()).into();
+                    continue;
+                }
                 let wanted = calendar.start_of(key[at].as_str().unwrap());
                 let place = (0..).find(|&n| calendar.start(period, from, n) == wanted).unwrap();
                 key[at] = calendar.label(period, calendar.start(period, start, place)).into();
@@ -64,6 +68,24 @@ impl Reference<'_> {
         previous["before"] = calendar.format(earlier.scope.before.unwrap().0).into();
         answer["previous"] = previous;
         answer
+    }
+
+    /// Pairs the hours or days of a trend's `previous` with its own by the clock.
+    pub fn pair_by_clock(&self, scope: &Scope, (ago, period): (Period, Period), trend: &mut Value) {
+        let calendar = self.view(scope).calendar;
+        let place = |label: &Value| {
+            let wanted = calendar.counterpart(ago, period, label.as_str().unwrap())?;
+            trend["previous"]["periods"].as_array().unwrap().iter().position(|it| *it == wanted)
+        };
+        let places = Vec::from_iter(trend["periods"].as_array().unwrap().iter().map(place));
+        let pick = |all: &mut Value, blank: Value| {
+            *all = places.iter().map(|it| it.map_or(blank.clone(), |at| all[at].clone())).collect();
+        };
+        pick(&mut trend["previous"]["periods"], "".into());
+        pick(&mut trend["previous"]["partial"], true.into());
+        for series in trend["previous"]["series"].as_array_mut().unwrap() {
+            pick(&mut series["values"], Value::Null);
+        }
     }
 
     /// Whether the range or the data cuts the period that holds `time`.

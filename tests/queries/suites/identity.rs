@@ -6,6 +6,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::TestCaseResult;
+use serde_json::{Value, json};
 use stepdex::{
     Control, Deletion, Export, Field, IdKind, Index, LinkFilter, Memory, Storage, Timestamp,
     UserId, WriteOptions,
@@ -92,6 +93,14 @@ fn owners_agree(index: &Index, ledger: &Ledger) -> TestCaseResult {
         prop_assert_eq!(serials(index, owner), wanted, "of {:?}", owner);
     }
     prop_assert_eq!(links(index, |_| {}), ledger.links());
+    for (expr, are_devices) in [("anonymous", true), ("not anonymous", false)] {
+        let own = events.iter().filter(|it| matches!(it.0, Owner::Device(_)) == are_devices);
+        let counts = Vec::from_iter(own.map(|(_, events)| events.len()));
+        let ask = |document: Value| product::ask_by_shard(index, &document.to_string());
+        prop_assert_eq!(&ask(json!({"kind": "audience", "expr": expr}))?["users"], counts.len());
+        let count = ask(json!({"kind": "count", "audience": expr}))?;
+        prop_assert_eq!(&count["events"], counts.iter().sum::<usize>());
+    }
     Ok(())
 }
 

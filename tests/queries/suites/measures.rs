@@ -105,6 +105,9 @@ fn compared(reference: &Reference, mut query: Trend, ago: Option<Period>) -> Val
     previous["series"] = series(&answer).into_iter().map(counterpart).collect();
     previous.as_object_mut().unwrap().remove("left_off");
     answer["previous"] = previous;
+    if let Some(ago) = ago.filter(|_| [Period::Hour, Period::Day].contains(&query.period)) {
+        reference.pair_by_clock(&query.scope, (ago, query.period), &mut answer);
+    }
     answer
 }
 

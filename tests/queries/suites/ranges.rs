@@ -108,9 +108,10 @@ fn a_month_is_set_against_the_same_days_of_the_month_before() {
         ("03-01", "04-01", [31, 28], ""),
         ("02-01", "03-01", [28, 31], ""),
         ("03-01", "03-16", [15, 15], ""),
-        ("02-10", "03-10", [28, 31], "28 days and the previous range 31"),
-        ("03-25", "03-31", [6, 4], "6 days and the previous range 4"),
-        ("03-29", "03-31", [2, 0], "2 days and the previous range 0"),
+        ("02-10", "03-10", [28, 31], "28 and 31 days"),
+        ("03-25", "03-31", [6, 4], "6 and 4 days"),
+        ("03-29", "03-31", [2, 0], "is empty"),
+        ("03-30T00:30", "03-30T02:00", [1, 0], "is empty"),
     ] {
         let answer = ask(from, before, json!({}));
         assert_eq!([&answer["users"], &answer["previous"]["users"]], users, "{from}");
@@ -119,12 +120,22 @@ fn a_month_is_set_against_the_same_days_of_the_month_before() {
     }
 
     let trend = ask("03-01", "04-01", json!({"kind": "trend"}));
-    assert_eq!(trend["previous"]["periods"].as_array().unwrap().len(), 28);
+    let values = &trend["previous"]["series"][0]["values"];
+    assert_eq!([&values[27], &values[28], &values[30]], [&json!(1), &Value::Null, &Value::Null]);
     assert_eq!(trend["warnings"], json!([]));
     let days = ask("03-01", "04-01", json!({"by": "day"}));
     assert_eq!(days["previous"]["groups"][27]["key"], json!(["1970-02-28"]));
-    assert!(days["warnings"].to_string().contains("fewer days"));
+    assert!(days["warnings"].to_string().contains("no day like 1970-03-29"));
     assert_eq!(ask("03-01", "04-01", json!({"by": "month"}))["warnings"], json!([]));
+    let longer = ask("02-01", "04-01", json!({"kind": "trend"}));
+    assert_eq!(
+        [&longer["periods"][28], &longer["previous"]["periods"][28]],
+        ["1970-03-01", "1970-02-01"]
+    );
+    let weeks = ask("03-01", "04-01", json!({"by": "week"}))["warnings"].to_string();
+    assert!(weeks.contains("end at different points of their weeks"), "{weeks}");
+    let quarters = json!({"kind": "trend", "period": "quarter", "compare": "quarter"});
+    assert!(!ask("03-15", "04-01", quarters)["warnings"].to_string().contains("different points"));
 }
 
 #[test]

@@ -10,6 +10,7 @@ mod interrupt;
 mod load;
 mod output;
 mod render;
+mod usage;
 mod wildcards;
 
 use std::ffi::OsString;
@@ -55,8 +56,10 @@ struct Cli {
 #[doc(hidden)]
 pub fn main(arguments: Vec<OsString>) -> ! {
     stepdex_ingest::hide_caught_panics();
+    let cli = Cli::try_parse_from(&arguments);
+    let cli = cli.unwrap_or_else(|error| usage::advised(error, &arguments).exit());
     // Unlike a return to Python, this flushes standard output.
-    process::exit(run(Cli::parse_from(arguments)).map_or_else(Failure::report, |()| 0).into())
+    process::exit(run(cli).map_or_else(Failure::report, |()| 0).into())
 }
 
 fn run(cli: Cli) -> Result {

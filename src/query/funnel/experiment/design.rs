@@ -67,11 +67,18 @@ fn overlap(query: &Funnel, users: u64, range: &TimeRange) -> String {
 
 /// A key for the arm of a user's first entry. A plain touch would read earlier experiments too.
 fn first_arm(query: &Funnel, range: &TimeRange) -> String {
-    let since = range.from.map(|from| format!("time() >= '{}'", range.zone.format(from)));
+    // The previous range needs its arms too.
+    let from = range.from.filter(|_| query.compare.is_none());
+    let since = from.map(|from| format!("time() >= '{}'", range.zone.format(from)));
     let given = [&query.steps[0].expr].into_iter().chain(&query.scope.filter);
     let enclosed = |text: &str| if text.contains(' ') { format!("({text})") } else { text.into() };
     let conditions = Vec::from_iter(given.map(|it| enclosed(it.as_str())).chain(since));
-    format!("first_touch(case when {} then {} end)", conditions.join(" and "), query.by[0])
+    // A key may be a column's bare name, which may need quotes here.
+    let arm = match query.by[0].value() {
+        column @ Operand::Column(_) => column.to_string(),
+        _ => query.by[0].to_string(),
+    };
+    format!("first_touch(case when {} then {arm} end)", conditions.join(" and "))
 }
 
 fn split<'a>(

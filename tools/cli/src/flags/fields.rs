@@ -171,7 +171,10 @@ fn parse(item: &Type, text: &str) -> Result<Value, String> {
     }
     match item {
         Type::Flag => return parsed::<bool>(text).map(Value::from),
-        Type::Count => return parsed::<usize>(text).map(Value::from),
+        Type::Count => {
+            let fault = |_| "write a whole number, with no unit".to_owned();
+            return text.parse::<usize>().map(Value::from).map_err(fault);
+        }
         Type::Number => return parsed::<Number>(text).map(Value::from),
         Type::Key => parsed::<KeySpec>(text).map(drop),
         Type::Expression => parsed::<Expression>(text).map(drop),

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use stepdex::{Answer, Figures, Funnel, Group, Order, StepCount};
 
 use super::number::{count, counted, or_dash, percent, seconds};
+use super::periods::is_series;
 use super::summary::{decimal_places, sum_cells};
 use super::{Bar, Grid, Text, experiment, footnote, key_cells};
 use crate::output::Output;
@@ -36,6 +37,10 @@ pub fn write(
     {
         let open = counted(*open, query.count.to_string().trim_end_matches('s'));
         footnote(out, &format!("Not converted yet, with a window that is still open: {open}."))?;
+    }
+    if query.window.is_none() && !query.within_session && answer.by.iter().any(|key| is_series(key))
+    {
+        footnote(out, "Without --window, earlier entrants have had longer to convert.")?;
     }
     match answer.users_in_several_groups {
         None | Some(0) => Ok(()),
@@ -82,17 +87,23 @@ fn by_group(out: &mut Output, query: &Funnel, answer: &Answer, groups: &[Group])
     let steps = (1..=query.steps.len()).map(|number| format!("step {number}"));
     let timing = query.timing.then(|| "median".to_owned());
     let places = decimal_places(answer);
-    let figures = steps.chain(["converted".to_owned()]).chain(timing);
+    // The latest entrants have had less time, which would pass for a fall.
+    let shows_open = query.window.is_some()
+        && answer.by.iter().any(|key| is_series(key))
+        && matches!(answer.total, Figures::Funnel { still_open: 1.., .. });
+    let open = shows_open.then(|| "still open".to_owned());
+    let figures = steps.chain(["converted".to_owned()]).chain(open).chain(timing);
     let sums = sum_cells(&answer.total, &places).map(|(name, _)| name);
     let mut grid = Grid::new(answer.by.iter().cloned().chain(figures).chain(sums));
     let mut rates = Vec::new();
     for group in groups {
-        let Figures::Funnel { steps, .. } = &group.figures else { continue };
+        let Figures::Funnel { steps, still_open, .. } = &group.figures else { continue };
         let Some(last) = steps.iter().rfind(|step| !step.optional) else { continue };
         let counts = steps.iter().map(|step| count(step.count));
         let median = last.timing.map(|timing| seconds(timing.median_seconds));
         let sums = sum_cells(&group.figures, &places).map(|(_, sum)| sum);
-        let figures = counts.chain([percent(last.of_first)]).chain(median).chain(sums);
+        let open = shows_open.then(|| count(*still_open));
+        let figures = counts.chain([percent(last.of_first)]).chain(open).chain(median).chain(sums);
         grid.push(key_cells(group).chain(figures));
         rates.push(last.of_first.unwrap_or(0.0));
     }

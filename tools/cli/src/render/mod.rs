@@ -59,6 +59,12 @@ pub fn answer(
     if answer.groups.iter().flatten().any(|group| group.partial == Some(true)) {
         footnote(out, periods::PARTIAL)?;
     }
+    if let Query::Trend(trend) = query
+        && !trend.by.is_empty()
+        && trend.measures.iter().any(|it| it.to_string().contains("new_users("))
+    {
+        footnote(out, "A user is new in each group that they come to; see first_touch(KEY).")?;
+    }
     if let Some(events @ 1..) = answer.events_without_session {
         let events = number::counted(events, "event");
         footnote(out, &format!("Without an id, and so in no session: {events}."))?;

@@ -22,7 +22,8 @@ const LEADING: usize = 2;
 pub fn write(out: &mut Output, query: &Retention, answer: &Answer) -> io::Result<()> {
     let all = cohorts(&answer.total);
     if all.is_empty() {
-        return writeln!(out, "No user has a start event.");
+        let event = if query.first_ever { "their first" } else { "a" };
+        return writeln!(out, "No user has {event} start event in the range.");
     }
     // The cohort's own period is often 100%, and would wash out all the others.
     let later = all.iter().flat_map(|cohort| cohort.rates.iter().skip(1).flatten());
@@ -41,6 +42,9 @@ pub fn write(out: &mut Output, query: &Retention, answer: &Answer) -> io::Result
     }
     if all.iter().any(|cohort| cohort.partial_cohort || cohort.partial.contains(&true)) {
         footnote(out, "* The period is not over yet, or the range or the data cuts it.")?;
+    }
+    if answer.range.from.is_some() && !query.first_ever {
+        footnote(out, "Users who had started before the range are in it too; see --first-ever.")?;
     }
     Ok(())
 }

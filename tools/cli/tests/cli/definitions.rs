@@ -143,8 +143,9 @@ fn a_filter_that_loses_events_for_lack_of_a_value_gets_a_warning() {
     let sandbox = Sandbox::with_log(SPARSE);
     sandbox.ok("build log.csv -o idx");
     for (filter, words) in [
-        ("plan != free", "every \"debug\" event"),
-        ("plan != free and not debug", "every \"item\" event"),
+        ("plan != free", "every event named 'debug', 'item',"),
+        ("plan != free and not debug", "every event named 'item',"),
+        ("(plan != free or env = x) and event not in ('debug', 'item')", ""),
         ("env = staging", "leaves out every event"),
         ("env = prod", ""),
         ("plan != free or plan is null", ""),
@@ -160,11 +161,18 @@ fn a_filter_that_loses_events_for_lack_of_a_value_gets_a_warning() {
 #[test]
 fn the_last_days_warn_of_a_later_batch_that_the_filter_hides() {
     let sandbox = Sandbox::with_log(SPARSE);
-    sandbox.write("new.csv", "user,time,event,env,plan\na,2026-01-06 09:00,pay,production,pro\n");
+    let day = |rows| {
+        "user,time,event,env,plan\n".to_owned()
+            + &"a,2026-01-06 09:00,pay,production,pro\n".repeat(rows)
+    };
+    sandbox.write("new.csv", &day(1));
     sandbox.ok("build log.csv -o idx");
     sandbox.ok("append idx new.csv --batch jan6");
     sandbox.write("my.toml", "where = 'env = prod'");
     sandbox.ok("define idx my.toml");
+    sandbox.ok("count idx --last 1d --strict");
+    sandbox.write("new.csv", &day(20));
+    sandbox.ok("append idx new.csv --batch jan6");
     sandbox.fails("count idx --last 1d --strict", 1, "those of the batch \"jan6\"");
     sandbox.ok("count idx --last 1d --before 2026-01-06 --strict");
     sandbox.write("my.toml", "where = 'day < 2026-01-06'");

@@ -264,7 +264,7 @@ fn a_pattern_that_is_spaced_or_filtered_amiss_gets_a_warning() {
     let slips = [
         ("view[price > 5]", "is another event", "view [price > 5]", 1),
         ("view * buy", "repeats what stands before", "view[not buy]*buy", 1),
-        ("view ... buy", "exactly three", "view . * buy", 1),
+        ("view ... buy", "exactly three", "view a:. * [not cart] * buy", 1),
     ];
     assert_slips(&sandbox, ("match log.csv", "matches"), &slips);
     let hidden = [("view or cart", "the pattern's `not` (buy)", "not cart", 2)];
@@ -272,4 +272,53 @@ fn a_pattern_that_is_spaced_or_filtered_amiss_gets_a_warning() {
     let sparse = Sandbox::with_log("user,time,event,os\na,1,cart,ios\na,2,pay,\nb,1,cart,ios\n");
     let lacking = [("os = ios", "(pay) has \"os\"", "os = ios or os is null", 1)];
     assert_slips(&sparse, ("match log.csv 'cart [not pay]* $' --where", "matches"), &lacking);
+}
+
+#[test]
+fn an_argument_of_another_command_gets_advice() {
+    let sandbox = Sandbox::with_log(LOG);
+    for (line, advice) in [
+        ("sessions log.csv --period week", "as in --by week"),
+        ("--strict retention log.csv view buy", "--start and --return"),
+        ("match log.csv view buy", "whole pattern in quotes"),
+        ("count log.csv --window=1h", "--window belongs to"),
+        ("count log.csv --wher buy", "similar argument exists: '--where'"),
+        ("trend log.csv --rolling 7d", "with no unit"),
+    ] {
+        sandbox.fails(line, 2, advice);
+    }
+}
+
+#[test]
+fn an_audience_that_looks_before_the_range_gets_a_warning() {
+    let unseen = "sees only the range's events";
+    let slips = [
+        ("min(time()) >= 2026-01-06", unseen, "not did(time() < 2026-01-06, ever)", 1),
+        ("did(view and day < 2026-01-06)", unseen, "did(day < 2026-01-07)", 1),
+        ("max(day) < 2026-01-05", unseen, "max(time()) >= 2026-01-06", 2),
+    ];
+    let command = ("count log.csv --from 2026-01-06 --audience", "users");
+    assert_slips(&Sandbox::with_log(LOG), command, &slips);
+}
+
+#[test]
+fn a_sum_or_a_key_that_its_events_never_have_gets_a_warning() {
+    let sandbox = Sandbox::with_log("user,time,event,price,source\na,1,visit,,ads\na,2,pay,10,\n");
+    sandbox.fails("funnel log.csv pay visit --sum price --strict", 1, "so it is 0");
+    sandbox.fails("retention log.csv --return visit --sum price --strict", 1, "so it is 0");
+    sandbox.ok("funnel log.csv visit pay --sum price --strict");
+    let keys = [("source", "group by last_touch(source)", "last_touch(source)", 2)];
+    assert_slips(&sandbox, ("count log.csv --measure users(pay) --by", "events"), &keys);
+}
+
+#[test]
+fn a_zone_that_moves_the_days_of_an_index_gets_a_warning() {
+    let sandbox = Sandbox::with_log("user,time\na,2026-01-01\nb,2026-01-05\n");
+    sandbox.ok("build log.csv -o dates");
+    sandbox.fails("count dates --by month --tz America/New_York --strict", 1, "a day earlier");
+    sandbox.ok("count dates --by month --tz Asia/Tokyo --last 9d --strict");
+    sandbox.write("log.csv", "user,time\na,2026-01-01 09:00\nb,2026-01-05 23:30\n");
+    sandbox.ok("build log.csv -o times");
+    sandbox.fails("count times --last 2d --tz Europe/Berlin --strict", 1, "`before` to 2026-01-06");
+    sandbox.ok("count times --last 2d --tz America/New_York --strict");
 }

@@ -31,7 +31,7 @@ const WORDING = {
   compare: {
     label: 'Compare with the previous period',
     choices: [
-      ['previous', 'Just before'],
+      ['previous', 'Previous, just before'],
       ['day', 'A day earlier'],
       ['week', 'A week earlier'],
       ['month', 'A month earlier'],

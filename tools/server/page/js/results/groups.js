@@ -29,7 +29,7 @@ export function drawGroups(answer, metrics, wanted, isBrief) {
   const chart = groupChart(answer, charted);
   if (chart && isBrief) return chart;
 
-  const earlier = new Map(groups.map((group, at) => [group, previous?.groups?.[at]]));
+  const earlier = new Map(groups.map((group, at) => [group, counterpart(answer, at)]));
   const columns = metrics.map((metric) => {
     const since = (/** @type {Group<T>} */ group) => {
       const before = earlier.get(group);
@@ -44,6 +44,19 @@ export function drawGroups(answer, metrics, wanted, isBrief) {
     table('Groups', [...keyColumns(by, groups), ...columns], groups, { isAside: !!chart }),
     leftOffNote(answer, groups.length, 'group'),
   ];
+}
+
+/**
+ * A group's figures in the previous range, unless that lacks its period, as February lacks a 30th.
+ *
+ * @template T
+ * @param {Answer<T>} answer
+ * @param {number} at
+ */
+function counterpart({ groups, previous }, at) {
+  const before = previous?.groups?.[at];
+  const isLost = before?.key.some((value, n) => value === null && groups?.[at]?.key[n] !== null);
+  return isLost ? undefined : before;
 }
 
 /**
@@ -83,7 +96,7 @@ export function groupChart(answer, metric) {
 
   // Where `top` has left groups off, a hole may not be a zero.
   const absent = metric.isTotal && leftOff === 0 ? 0 : null;
-  const rows = groups.map((group, at) => ({ group, before: previous?.groups?.[at] }));
+  const rows = groups.map((group, at) => ({ group, before: counterpart(answer, at) }));
   const all = [
     ...Map.groupBy(rows, ({ group }) => JSON.stringify(group.key.toSpliced(axis, 1))).values(),
   ];

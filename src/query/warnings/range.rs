@@ -1,0 +1,129 @@
+//! Ranges that hold other days than they seem to, and audiences that look outside them.
+
+use std::ops::Bound;
+
+use super::Checks;
+use super::rewrite::signed_leaves;
+use crate::expr::{DidSpan, Expr, Literal, Operand, Statistic, Test};
+use crate::format::manifest::{BatchEntry, SegmentEntry};
+use crate::query::scan::Span;
+use crate::time::Calendar;
+use crate::{Duration, Moment, Period, Result, Scope};
+
+const MIN_BATCH_EVENTS: u64 = 20;
+
+impl Checks<'_> {
+    pub(super) fn add_range(&mut self, scope: &Scope) -> Result<()> {
+        for moment in [scope.from, scope.before].into_iter().flatten() {
+            self.settled.extend(self.date_as_seconds(moment));
+        }
+        if scope.last.is_some() && scope.before.is_none() {
+            self.settled.extend(self.ends_in_future()?);
+            self.settled.extend(self.hidden_batch()?);
+        }
+        let own = Calendar::new(self.index.zone()?);
+        if own.zone() != self.plan.calendar.zone() {
+            let is_open = scope.last.is_some() && scope.before.is_none();
+            self.settled.extend(self.other_days(&own, is_open)?);
+        }
+        Ok(())
+    }
+
+    /// A log is cut, or has its dates, at the midnights of the index's `own` calendar. `is_open` says
+    /// whether the range ends with the day of the newest event.
+    fn other_days(&self, own: &Calendar, is_open: bool) -> Result<Option<String>> {
+        let calendar = &self.plan.calendar;
+        let Some(newest) = self.index.newest_time(calendar)? else { return Ok(None) };
+        let [date, own_date] = [calendar, own].map(|it| it.label(Period::Day, newest));
+        let (zone, own_zone) = (calendar.zone(), own.zone());
+        if date < own_date && own.period_start(Period::Day, newest) == newest && self.is_by_day() {
+            return Ok(Some(format!(
+                "the events have only dates, stored as midnights of {own_zone}, so in {zone} each \
+                 is a day earlier; leave out `tz`"
+            )));
+        }
+        Ok((is_open && date > own_date).then(|| {
+            format!(
+                "in {zone} the log ends early on {date}, which `last` counts as a whole day; set \
+                 `before` to {date}"
+            )
+        }))
+    }
+
+    /// Checks the times in an audience's term, which sees no event before the range.
+    pub(super) fn add_unseen_past(&mut self, leaf: &Expr, range: Span) {
+        let is_past = |time: &Operand, end: Bound<&Literal>| {
+            let (Bound::Included(end) | Bound::Excluded(end)) = end else { return false };
+            let end = end.text().parse::<Moment>().map(|it| it.resolve(self.plan.calendar.zone()));
+            matches!(self.plan.bind(time), Ok(Operand::Time | Operand::Period(Period::Day)))
+                && end.is_ok_and(|end| Some(end) <= range.from)
+        };
+        let ends_in_past = |time: &Operand, test: &Test| matches!(test, Test::Range { high: high @ Bound::Excluded(_), .. } if is_past(time, high.as_ref()));
+        let is_blind = match leaf {
+            Expr::Did { expr, span: DidSpan::Range, .. } => {
+                signed_leaves(expr, true).into_iter().any(|leaf| {
+                    matches!(leaf, (Expr::Test(time, test), true) if ends_in_past(time, test))
+                })
+            }
+            Expr::Test(Operand::Measure(measure), test) => measure.typical_value().is_some_and(|time| {
+                let starts_in_past = matches!(test,
+                    Test::Range { low: low @ Bound::Included(_), high: Bound::Unbounded } if is_past(time, low.as_ref()));
+                ends_in_past(time, test) || starts_in_past && measure.statistic == Statistic::Min
+            }),
+            _ => false,
+        };
+        self.settle(is_blind.then(|| {
+            "an audience asks about times before the range, but sees only the range's events; for \
+             earlier ones, write did(… and time() < DATE, ever)"
+                .to_owned()
+        }));
+    }
+
+    /// One device with a wrong clock moves the last days to where nobody else is.
+    fn ends_in_future(&self) -> Result<Option<String>> {
+        const TWO_DAYS: i128 = 2 * 86_400_000_000_000;
+        let (calendar, now) = (&self.plan.calendar, jiff::Timestamp::now().as_nanosecond());
+        let newest = self.index.newest_time(calendar)?.filter(|it| now + TWO_DAYS < it.0.into());
+        let Some(newest) = newest else { return Ok(None) };
+        let oldest = self.index.oldest_time(calendar)?;
+        Ok(oldest.is_some_and(|it| i128::from(it.0) < now).then(|| {
+            format!(
+                "`last` counts back from the newest event, which is in the future, at {newest}; set \
+                 `before`, or delete such events"
+            )
+        }))
+    }
+
+    /// When a value changes upstream, the standing filter may take every new event, and a nightly
+    /// report would repeat its old figures.
+    fn hidden_batch(&self) -> Result<Option<String>> {
+        let Some(filter) = self.index.standing_filter()? else { return Ok(None) };
+        let (manifest, calendar) = (self.index.manifest(), &self.plan.calendar);
+        let is_clock = |it: &&Operand| matches!(it, Operand::Time | Operand::Period(_));
+        let reads_clock =
+            |it: &Operand| self.plan.bind(it).is_ok_and(|it| it.nodes().iter().any(is_clock));
+        let Some(newest) = self.index.newest_time(calendar)? else { return Ok(None) };
+        let (end, now) =
+            (calendar.next(Period::Day, newest), jiff::Timestamp::now().as_nanosecond());
+        // On a quiet day, there may be only robots.
+        let oldest = manifest.segments().map(|it| it.first).min().unwrap_or(newest);
+        let days = newest.since(oldest).0 / Duration::DAY.0 + 2;
+        let daily = manifest.segments().map(SegmentEntry::live_rows).sum::<u64>() / days;
+        let is_hidden = |batch: &&BatchEntry| {
+            let is_live =
+                |it: &SegmentEntry| it.last >= end && it.batches.contains_key(&batch.number);
+            batch.events >= MIN_BATCH_EVENTS.max(daily / 2)
+                && batch.times.is_some_and(|[first, _]| end <= first && i128::from(first.0) <= now)
+                && manifest.segments().any(is_live)
+        };
+        let batch = manifest.batches.iter().rfind(is_hidden);
+        Ok(batch.filter(|_| !filter.tree().operands().into_iter().any(reads_clock)).map(|batch| {
+            format!(
+                "`last` ends with {}, since the standing filter leaves out the later events, such as \
+                 those of the batch {:?}; correct the filter, or set `before`",
+                calendar.label(Period::Day, newest),
+                batch.label()
+            )
+        }))
+    }
+}
