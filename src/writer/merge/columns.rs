@@ -35,10 +35,10 @@ impl KeyedColumn {
         Ok(KeyedColumn { name, keys: keys.finish(), values })
     }
 
-    /// How long it takes to encode, in values.
-    fn work(&self) -> u64 {
-        let Remapped { filled, keys, .. } = self.values;
-        u64::from(if keys == 1 { filled / 8 } else { filled }) + 8 * u64::from(keys)
+    /// How long it takes to encode, in values. Each of so many `blocks` has a record for each of its keys.
+    fn work(&self, blocks: u64) -> u64 {
+        let [filled, keys] = [self.values.filled, self.values.keys].map(u64::from);
+        (if keys == 1 { filled / 8 } else { filled }) + 8 * filled.min(keys * blocks)
     }
 
     /// The memory that it holds from block to block, in a segment of some `rows`.
@@ -54,10 +54,11 @@ impl KeyedColumn {
 pub(super) fn group(
     scratch: &Scratch,
     mut columns: Vec<KeyedColumn>,
-    rows: u32,
+    (rows, block_rows): (u32, u64),
     memory: u64,
 ) -> Vec<Vec<KeyedColumn>> {
-    sort::by_key(&mut columns, |column| std::cmp::Reverse(column.work()));
+    let blocks = u64::from(rows).div_ceil(block_rows);
+    sort::by_key(&mut columns, |column| std::cmp::Reverse(column.work(blocks)));
     let (mut groups, mut work, mut bytes) = (Vec::<Vec<KeyedColumn>>::new(), 0, 0);
     for column in columns {
         let own = column.bytes(scratch, rows);
@@ -65,7 +66,7 @@ pub(super) fn group(
             groups.push(Vec::new());
             (work, bytes) = (0, 0);
         }
-        (work, bytes) = (work + column.work(), bytes + own);
+        (work, bytes) = (work + column.work(blocks), bytes + own);
         groups.last_mut().expect("one was pushed").push(column);
     }
     groups

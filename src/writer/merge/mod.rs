@@ -184,7 +184,7 @@ impl Merge<'_> {
         let interleaving = interleaving?;
         let columns = columns.into_iter().collect::<Result<_>>()?;
 
-        let groups = columns::group(scratch, columns, rows, memory / 32);
+        let groups = columns::group(scratch, columns, (rows, block_rows), memory / 32);
         let (passes, passed) = (groups.len() as u64, Mutex::new(0));
         let advance = |rows: u64| {
             let mut passed = passed.lock().unwrap_or_else(PoisonError::into_inner);
