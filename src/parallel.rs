@@ -67,6 +67,15 @@ fn from_here(len: usize, task: Task<'_>) {
     });
 }
 
+/// The GNU allocator gives freed memory back to the system until it has seen a large block freed.
+/// Every task would then fault in its lists afresh, which takes as long as all the rest.
+pub(crate) fn keep_freed_memory() {
+    /// It learns nothing from a block of 32 MiB or more.
+    const BLOCK: usize = 31 << 20;
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| drop(black_box(Vec::<u8>::with_capacity(BLOCK))));
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -81,13 +90,4 @@ mod tests {
         let refuse = |n: i32| if n % 70 == 69 { Err(Error::Query(n.to_string())) } else { Ok(n) };
         assert_eq!(try_map(0..500, refuse).unwrap_err().to_string(), "69");
     }
-}
-
-/// The GNU allocator gives freed memory back to the system until it has seen a large block freed.
-/// Every task would then fault in its lists afresh, which takes as long as all the rest.
-pub(crate) fn keep_freed_memory() {
-    /// It learns nothing from a block of 32 MiB or more.
-    const BLOCK: usize = 31 << 20;
-    static ONCE: Once = Once::new();
-    ONCE.call_once(|| drop(black_box(Vec::<u8>::with_capacity(BLOCK))));
 }
