@@ -94,7 +94,7 @@ impl Calendar {
     /// The time that is one period before `time` on the clock.
     pub fn one_before(&self, period: Period, time: Timestamp) -> Timestamp {
         match period.length() {
-            Some(length) => self.zone.earlier_by(length, time),
+            Some(length) => self.zone.earlier_by(length, self.zone.nominal(time)).min(time),
             None => Timestamp::saturating(i128::from(time.0) - HOUR),
         }
     }
@@ -102,8 +102,11 @@ impl Calendar {
     /// The start of the hour or day that read the same on the clock, one longer period `ago`, if the
     /// clock ever did. An hour that repeats has one only the first time.
     pub fn counterpart(&self, ago: Period, period: Period, start: Timestamp) -> Option<Timestamp> {
-        let moved = self.one_before(ago, start);
-        let [then, now] = [moved, start].map(|time| self.zone.nominal(time));
+        let read = |time| {
+            if period == Period::Hour { self.zone.clock(time) } else { self.zone.nominal(time) }
+        };
+        let moved = self.zone.earlier_by(ago.length()?, read(start));
+        let [then, now] = [moved, start].map(read);
         let is_same = then.time() == now.time()
             && (matches!(ago, Period::Day | Period::Week) || then.day() == now.day());
         let is_start =

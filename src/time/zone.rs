@@ -43,17 +43,16 @@ impl Zone {
         self.first_instant(start.saturating_sub(start.duration_until(end))).min(from)
     }
 
-    /// When the clock showed the same, some days or months before `time`. A date that its month
+    /// When the clock showed the same, some days or months before it was `shown`. A date that its month
     /// lacks is reached when that month ends, so ranges that meet still meet once they are moved.
-    pub(super) fn earlier_by(&self, length: Span, time: Timestamp) -> Timestamp {
-        let shown = self.nominal(time);
+    pub(super) fn earlier_by(&self, length: Span, shown: DateTime) -> Timestamp {
         let moved = match shown.saturating_sub(length) {
             moved if length.get_days() == 0 && moved.day() != shown.day() => {
                 moved.start_of_day().saturating_add(Span::new().days(1))
             }
             moved => moved,
         };
-        self.first_instant(moved).min(time)
+        self.first_instant(moved)
     }
 
     /// What the clock shows at `time`, but midnight at the start of a day that has none.

@@ -130,7 +130,7 @@ impl<'a> Members<'a> {
     ) -> Result<T> {
         let inputs = self.inputs(shard, control)?;
         let members = self.resolve(shard, &inputs, control)?;
-        // A device keeps its number after a sign-in has taken its events.
+        // The standing filter may leave a device no event.
         let reads_ids = self.expr.leaves().contains(&&Expr::Anonymous);
         if !reads_ids && members.within(&(UNUSED_NUMBER..UNUSED_NUMBER + 1))?.is_empty() {
             return visit(&members);
@@ -162,6 +162,22 @@ impl<'a> Members<'a> {
         visit(&ShardMembers { filter: Filter::And(vec![known, members.filter]), ..members })
     }
 
+    /// The users for whom `anonymous` is `verdict`. A device keeps its number and its tags after a
+    /// sign-in has taken its events, and is then nobody.
+    fn anonymous(&self, shard: usize, verdict: bool) -> Result<Filter<'static>> {
+        let (files, entry) = (self.index.files(), &self.index.manifest().shards[shard]);
+        let mut devices = files.devices(&entry.id_runs)?;
+        if !verdict {
+            return Ok(Filter::Posted(Vec::new(), devices).negated());
+        }
+        let mut live = RoaringBitmap::new();
+        for segment in &entry.segments {
+            live |= files.live(segment)?.users()?;
+        }
+        devices.retain(|&device| live.contains(device));
+        Ok(Filter::Posted(Vec::new(), devices))
+    }
+
     fn inputs(&self, shard: usize, control: &Control) -> Result<LeafInputs<'_>> {
         let tables = self.tags().map(|tag| Ok((tag, self.tags.table(shard, tag)?)));
         let exceptions = self
@@ -184,9 +200,7 @@ impl<'a> Members<'a> {
         let mut predicates = self.predicates.iter().zip(&inputs.exceptions);
         let filter = Filter::of_leaves(&self.expr, true, &mut |leaf, verdict| {
             if *leaf == Expr::Anonymous {
-                let runs = &self.index.manifest().shards[shard].id_runs;
-                let devices = Filter::Posted(Vec::new(), self.index.files().devices(runs)?);
-                return Ok(if verdict { devices } else { devices.negated() });
+                return self.anonymous(shard, verdict);
             }
             if let Some(measure) = leaf.sole_operand().and_then(|it| self.measures.get(it)) {
                 let (usually, users) =

@@ -117,7 +117,7 @@ impl Pairing<'_> {
         });
         if let Some((period, verb)) = uneven {
             let remedy = match (self.moved_by, period) {
-                (Some(_), _) => "their days".to_owned(),
+                (Some(_), _) => "their days in a trend".to_owned(),
                 (None, Period::Month | Period::Quarter | Period::Year) => {
                     format!("set `compare` to {period}")
                 }
@@ -128,7 +128,10 @@ impl Pairing<'_> {
                  against a longer or shorter part of another; compare their totals, or {remedy}"
             )));
         }
-        let change = calendar.next_change(earlier).filter(|&change| change < end);
+        // A day with no midnight starts with its change.
+        let change = calendar
+            .next_change(earlier.saturating_sub(Duration(1)))
+            .filter(|&change| change < end);
         Ok(change.filter(|_| periods.contains(&Period::Hour)).map(|change| {
             format!(
                 "the clocks change at {}, so later hours of that range are set against other hours of \

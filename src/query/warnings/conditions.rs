@@ -299,7 +299,7 @@ impl<'a> Checks<'a> {
         new.map(|new| self.settled.push(warning(new))).is_some()
     }
 
-    fn is_name(&self, operand: &Operand) -> bool {
+    pub(super) fn is_name(&self, operand: &Operand) -> bool {
         self.stored_name(operand).is_some()
             || self
                 .plan

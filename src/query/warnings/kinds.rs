@@ -27,6 +27,10 @@ impl<'a> Checks<'a> {
         let field = |name, given: &'a Option<Expression>| Some(Place::Field(name, given.as_ref()?));
         let keyed = LazyCell::new(|| keyed_events(context.query));
         checks.add_range(scope)?;
+        let has_periods = matches!(context.query, Query::Trend(_) | Query::Retention(_));
+        if has_periods || span != Span::ALL || context.query.by().iter().any(KeySpec::is_series) {
+            checks.add_zone(scope)?;
+        }
         match context.query {
             Query::Funnel(query) => checks.add_funnel(query, span),
             Query::Explain(query) => {
@@ -105,7 +109,11 @@ impl<'a> Checks<'a> {
         filter: Option<&'a Expression>,
         span: Span,
     ) {
+        let is_by_name = by.iter().any(|key| self.is_name(&key.value()));
         for measure in measures {
+            // A key may be there for another measure, but the sides of a ratio need the same groups.
+            let needs_keys = measures.len() == 1 || measure.tree().aggregates().count() > 1;
+            let by = if needs_keys && !is_by_name { by } else { &[] };
             self.add_measured(measure.tree(), filter, span);
             let conditions = measure.tree().aggregates().map(|aggregate| &aggregate.events);
             for events in conditions.filter(|events| **events != Expr::True) {
@@ -255,7 +263,7 @@ impl<'a> Checks<'a> {
             self.add_bare_tag(tag);
         }
         for leaf in tree.leaves() {
-            self.add_unseen_past(leaf, range);
+            self.add_unseen_past(leaf, range)?;
             if let Expr::Matches { pattern, .. } = leaf {
                 self.add_pattern(pattern, None, range);
             }

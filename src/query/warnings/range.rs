@@ -12,6 +12,11 @@ use crate::{Duration, Moment, Period, Result, Scope};
 
 const MIN_BATCH_EVENTS: u64 = 20;
 
+// What an audience that looks before its range may mean, and how to say it.
+const EARLIER: &str = "earlier ones, write did(… and time() < DATE, ever)";
+const NEW: &str = "new users, write not did(… and time() < DATE, ever)";
+const LAPSED: &str = "lapsed users, write did(…, ever) and not did(… and time() >= DATE, ever)";
+
 impl Checks<'_> {
     pub(super) fn add_range(&mut self, scope: &Scope) -> Result<()> {
         for moment in [scope.from, scope.before].into_iter().flatten() {
@@ -21,6 +26,11 @@ impl Checks<'_> {
             self.settled.extend(self.ends_in_future()?);
             self.settled.extend(self.hidden_batch()?);
         }
+        Ok(())
+    }
+
+    /// For a query that reads days.
+    pub(super) fn add_zone(&mut self, scope: &Scope) -> Result<()> {
         let own = Calendar::new(self.index.zone()?);
         if own.zone() != self.plan.calendar.zone() {
             let is_open = scope.last.is_some() && scope.before.is_none();
@@ -51,7 +61,7 @@ impl Checks<'_> {
     }
 
     /// Checks the times in an audience's term, which sees no event before the range.
-    pub(super) fn add_unseen_past(&mut self, leaf: &Expr, range: Span) {
+    pub(super) fn add_unseen_past(&mut self, leaf: &Expr, range: Span) -> Result<()> {
         let is_past = |time: &Operand, end: Bound<&Literal>| {
             let (Bound::Included(end) | Bound::Excluded(end)) = end else { return false };
             let end = end.text().parse::<Moment>().map(|it| it.resolve(self.plan.calendar.zone()));
@@ -59,24 +69,35 @@ impl Checks<'_> {
                 && end.is_ok_and(|end| Some(end) <= range.from)
         };
         let ends_in_past = |time: &Operand, test: &Test| matches!(test, Test::Range { high: high @ Bound::Excluded(_), .. } if is_past(time, high.as_ref()));
-        let is_blind = match leaf {
-            Expr::Did { expr, span: DidSpan::Range, .. } => {
-                signed_leaves(expr, true).into_iter().any(|leaf| {
-                    matches!(leaf, (Expr::Test(time, test), true) if ends_in_past(time, test))
-                })
+        let starts_in_past = |time: &Operand, test: &Test| match test {
+            Test::Range { low: low @ Bound::Included(_), high: Bound::Unbounded } => {
+                is_past(time, low.as_ref())
             }
-            Expr::Test(Operand::Measure(measure), test) => measure.typical_value().is_some_and(|time| {
-                let starts_in_past = matches!(test,
-                    Test::Range { low: low @ Bound::Included(_), high: Bound::Unbounded } if is_past(time, low.as_ref()));
-                ends_in_past(time, test) || starts_in_past && measure.statistic == Statistic::Min
-            }),
             _ => false,
         };
-        self.settle(is_blind.then(|| {
-            "an audience asks about times before the range, but sees only the range's events; for \
-             earlier ones, write did(… and time() < DATE, ever)"
-                .to_owned()
-        }));
+        let is_early = |leaf| matches!(leaf, (&Expr::Test(ref time, ref test), true) if ends_in_past(time, test));
+        let meant = match leaf {
+            Expr::Did { expr, span: DidSpan::Range, .. } => {
+                signed_leaves(expr, true).into_iter().any(is_early).then_some(EARLIER)
+            }
+            Expr::Test(Operand::Measure(measure), test) => {
+                match (measure.statistic, measure.typical_value()) {
+                    (Statistic::Min, Some(time)) if starts_in_past(time, test) => Some(NEW),
+                    (Statistic::Max, Some(time)) if ends_in_past(time, test) => Some(LAPSED),
+                    (_, Some(time)) if ends_in_past(time, test) => Some(EARLIER),
+                    _ => None,
+                }
+            }
+            _ => None,
+        };
+        if let Some(meant) = meant
+            && self.index.oldest_time(&self.plan.calendar)?.is_some_and(|it| Some(it) < range.from)
+        {
+            let fact =
+                "an audience asks about times before the range, but sees only the range's events";
+            self.settle(Some(format!("{fact}; for {meant}")));
+        }
+        Ok(())
     }
 
     /// One device with a wrong clock moves the last days to where nobody else is.

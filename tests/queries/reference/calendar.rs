@@ -57,7 +57,10 @@ impl Calendar {
 
     /// The same time on the clock, a period earlier. A date that does not exist is its month's end.
     pub fn ago(&self, period: Period, time: i64) -> i64 {
-        let shown = self.nominal(time);
+        self.shown_ago(period, self.nominal(time))
+    }
+
+    fn shown_ago(&self, period: Period, shown: DateTime) -> i64 {
         let months_ago = |months: i64| {
             let first = shown.date().first_of_month() - months.months();
             let same = Date::new(first.year(), first.month(), shown.day());
@@ -79,9 +82,11 @@ impl Calendar {
     /// The label of the hour or day that read the same a period `ago`, if exactly this one has it.
     pub fn counterpart(&self, ago: Period, period: Period, label: &str) -> Option<String> {
         let start = self.start_of(label);
-        let moved = self.ago(ago, start);
-        let [then, now] = [moved, start].map(|time| self.nominal(time));
-        let is_repeat = period == Period::Hour && self.nominal(start - HOUR) == now;
+        let read =
+            |time| if period == Period::Hour { self.clock(time) } else { self.nominal(time) };
+        let moved = self.shown_ago(ago, read(start));
+        let [then, now] = [moved, start].map(read);
+        let is_repeat = period == Period::Hour && self.clock(start - HOUR) == now;
         let has_date = [Period::Day, Period::Week].contains(&ago) || then.day() == now.day();
         (then.time() == now.time() && has_date && !is_repeat).then(|| self.label(period, moved))
     }

@@ -37,6 +37,12 @@ pub fn advised(mut error: Error, arguments: &[OsString]) -> Error {
         other.get_arguments().any(|it| it.get_long().is_some_and(|it| flag == format!("--{it}")))
     };
     let others = Vec::from_iter(cli.get_subcommands().filter(has_flag).map(|it| it.get_name()));
+    // A flag may only be misplaced, and a word after one may be part of its value.
+    let mut between = arguments.iter().skip_while(|it| *it != name).take_while(|it| **it != *given);
+    let follows_flag = between.any(|it| it.as_encoded_bytes().starts_with(b"-"));
+    if has_flag(&command) || flag.is_empty() && follows_flag {
+        return error;
+    }
     let advice = match ADVICE.iter().find(|it| (it.0, it.1) == (name, flag)) {
         Some((.., advice)) => (*advice).to_owned(),
         // A near flag of its own is the better guess.

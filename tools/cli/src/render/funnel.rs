@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use stepdex::{Answer, Figures, Funnel, Group, Order, StepCount};
 
 use super::number::{count, counted, or_dash, percent, seconds};
-use super::periods::is_series;
+use super::periods::is_period;
 use super::summary::{decimal_places, sum_cells};
 use super::{Bar, Grid, Text, experiment, footnote, key_cells};
 use crate::output::Output;
@@ -38,7 +38,7 @@ pub fn write(
         let open = counted(*open, query.count.to_string().trim_end_matches('s'));
         footnote(out, &format!("Not converted yet, with a window that is still open: {open}."))?;
     }
-    if query.window.is_none() && !query.within_session && answer.by.iter().any(|key| is_series(key))
+    if query.window.is_none() && !query.within_session && answer.by.iter().any(|key| is_period(key))
     {
         footnote(out, "Without --window, earlier entrants have had longer to convert.")?;
     }
@@ -89,7 +89,7 @@ fn by_group(out: &mut Output, query: &Funnel, answer: &Answer, groups: &[Group])
     let places = decimal_places(answer);
     // The latest entrants have had less time, which would pass for a fall.
     let shows_open = query.window.is_some()
-        && answer.by.iter().any(|key| is_series(key))
+        && answer.by.iter().any(|key| is_period(key))
         && matches!(answer.total, Figures::Funnel { still_open: 1.., .. });
     let open = shows_open.then(|| "still open".to_owned());
     let figures = steps.chain(["converted".to_owned()]).chain(open).chain(timing);

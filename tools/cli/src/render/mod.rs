@@ -60,7 +60,10 @@ pub fn answer(
         footnote(out, periods::PARTIAL)?;
     }
     if let Query::Trend(trend) = query
-        && !trend.by.is_empty()
+        && trend
+            .by
+            .iter()
+            .any(|key| !["first_touch(", "tag."].iter().any(|it| key.as_str().contains(it)))
         && trend.measures.iter().any(|it| it.to_string().contains("new_users("))
     {
         footnote(out, "A user is new in each group that they come to; see first_touch(KEY).")?;

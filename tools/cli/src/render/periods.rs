@@ -14,7 +14,7 @@ pub fn is_series(key: &str) -> bool {
     key.parse().is_ok_and(|key: KeySpec| key.is_series())
 }
 
-fn is_period(key: &str) -> bool {
+pub(super) fn is_period(key: &str) -> bool {
     let key = key.trim().to_lowercase().replace("()", "");
     let inner = key.strip_prefix("exit(").and_then(|rest| rest.strip_suffix(')'));
     inner.unwrap_or(&key).parse::<Period>().is_ok()

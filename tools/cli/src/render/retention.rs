@@ -44,7 +44,10 @@ pub fn write(out: &mut Output, query: &Retention, answer: &Answer) -> io::Result
         footnote(out, "* The period is not over yet, or the range or the data cuts it.")?;
     }
     if answer.range.from.is_some() && !query.first_ever {
-        footnote(out, "Users who had started before the range are in it too; see --first-ever.")?;
+        footnote(
+            out,
+            "Any users who had started before the range are in it too; see --first-ever.",
+        )?;
     }
     Ok(())
 }

@@ -132,3 +132,15 @@ fn a_filtered_event_moves_neither_the_days_nor_the_touches_of_an_export() {
     let raw = sandbox.json("count idx --raw --last 4d --compare previous");
     assert_eq!([&raw["events"], &raw["previous"]["events"]], [1, 3]);
 }
+
+#[test]
+fn compared_hours_keep_their_readings_where_a_day_has_no_midnight() {
+    let sandbox = Sandbox::with_log("user,time\na,2024-09-01T12:00Z\na,2024-09-20T12:00Z\n");
+    let hours = |range: &str| {
+        sandbox.json(&format!("trend log.csv --period hour --tz America/Santiago {range}"))
+    };
+    let weekly = hours("--from 2024-09-15 --before 2024-09-15T02:00 --compare week");
+    assert_eq!(weekly["previous"]["periods"], serde_json::json!(["", "2024-09-08T01:00:00-03:00"]));
+    let daily = hours("--from 2024-09-09 --before 2024-09-10 --compare previous");
+    assert!(daily["warnings"].to_string().contains("the clocks change"));
+}

@@ -281,24 +281,28 @@ fn an_argument_of_another_command_gets_advice() {
         ("sessions log.csv --period week", "as in --by week"),
         ("--strict retention log.csv view buy", "--start and --return"),
         ("match log.csv view buy", "whole pattern in quotes"),
+        ("--format json count log.csv", "'count --format' exists"),
         ("count log.csv --window=1h", "--window belongs to"),
         ("count log.csv --wher buy", "similar argument exists: '--where'"),
         ("trend log.csv --rolling 7d", "with no unit"),
     ] {
         sandbox.fails(line, 2, advice);
     }
+    assert!(!sandbox.run("retention log.csv --where plan = pro").stderr.contains("--return"));
 }
 
 #[test]
 fn an_audience_that_looks_before_the_range_gets_a_warning() {
     let unseen = "sees only the range's events";
     let slips = [
-        ("min(time()) >= 2026-01-06", unseen, "not did(time() < 2026-01-06, ever)", 1),
+        ("min(time()) >= 2026-01-06", "write not did(", "not did(time() < 2026-01-06, ever)", 1),
         ("did(view and day < 2026-01-06)", unseen, "did(day < 2026-01-07)", 1),
-        ("max(day) < 2026-01-05", unseen, "max(time()) >= 2026-01-06", 2),
+        ("max(day) < 2026-01-05", "for lapsed users", "max(time()) >= 2026-01-06", 2),
     ];
     let command = ("count log.csv --from 2026-01-06 --audience", "users");
-    assert_slips(&Sandbox::with_log(LOG), command, &slips);
+    let sandbox = Sandbox::with_log(LOG);
+    assert_slips(&sandbox, command, &slips);
+    sandbox.ok("count log.csv --from 2026-01-05 --audience 'min(day) >= 2026-01-05' --strict");
 }
 
 #[test]
@@ -309,6 +313,13 @@ fn a_sum_or_a_key_that_its_events_never_have_gets_a_warning() {
     sandbox.ok("funnel log.csv visit pay --sum price --strict");
     let keys = [("source", "group by last_touch(source)", "last_touch(source)", 2)];
     assert_slips(&sandbox, ("count log.csv --measure users(pay) --by", "events"), &keys);
+    sandbox.ok("count log.csv --measure users(pay) --by source --by event --strict");
+    sandbox.ok("count log.csv --measure users(pay) --measure users(visit) --by source --strict");
+    sandbox.fails(
+        "trend log.csv 'users(pay) / users(visit)' --by source --strict",
+        1,
+        "last_touch",
+    );
 }
 
 #[test]
@@ -316,6 +327,7 @@ fn a_zone_that_moves_the_days_of_an_index_gets_a_warning() {
     let sandbox = Sandbox::with_log("user,time\na,2026-01-01\nb,2026-01-05\n");
     sandbox.ok("build log.csv -o dates");
     sandbox.fails("count dates --by month --tz America/New_York --strict", 1, "a day earlier");
+    sandbox.ok("count dates --tz America/New_York --strict");
     sandbox.ok("count dates --by month --tz Asia/Tokyo --last 9d --strict");
     sandbox.write("log.csv", "user,time\na,2026-01-01 09:00\nb,2026-01-05 23:30\n");
     sandbox.ok("build log.csv -o times");

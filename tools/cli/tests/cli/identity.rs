@@ -160,3 +160,14 @@ fn a_device_can_be_told_from_a_user_with_the_same_id() {
         "takes tag.NAME, a touch, a measure or",
     );
 }
+
+#[test]
+fn a_tagged_device_is_nobody_once_a_sign_in_has_taken_its_events() {
+    let sandbox = Sandbox::with_log("user,device,time\n,tablet,2026-01-05\n,phone,2026-01-05\n");
+    sandbox.ok("build log.csv -o idx --device device");
+    sandbox.ok("tags derive idx --theme own --date 2026-01-05 --tag n=count()");
+    sandbox.write("next.csv", "user,device,time\nbo,tablet,2026-01-06\n");
+    sandbox.ok("append idx next.csv");
+    assert_eq!(sandbox.ok("audience idx anonymous --list --format csv"), "user\nphone\n");
+    assert_eq!(sandbox.ok("audience idx 'not anonymous' --list --format csv"), "user\nbo\n");
+}
