@@ -112,7 +112,7 @@ fn a_device_is_erased_unless_it_has_a_link() {
     let store = loaded();
     let erase = |id: &str| delete(store.clone(), &Deletion::Devices(vec![id.into()]), remember());
     assert_fails(erase("kiosk"), "query", "belong to its users, such as \"bo\"");
-    assert_eq!(erase("bo").unwrap().warnings, ["the index has no device \"bo\""]);
+    assert!(erase("bo").unwrap().warnings[0].contains("is a user and not a device"));
     assert_eq!(erase("Wanderer").unwrap().events_deleted, 1);
     compact(store.clone(), options(|o| o.only_deleted = true)).unwrap();
     assert_eq!(load(&store).events, 7);

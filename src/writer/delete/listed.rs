@@ -2,12 +2,14 @@
 
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
+use std::iter::zip;
 
 use crate::Result;
-use crate::digits::is_rounded_id;
+use crate::digits::{is_digits, is_rounded_id};
 use crate::draft::Draft;
 use crate::draft::tombstones::Target;
 use crate::format::IdKind;
+use crate::format::erased::ErasedIds;
 
 /// So many fields of the unknown lines are looked up.
 const SAMPLED_FIELDS: usize = 1 << 14;
@@ -17,34 +19,30 @@ const MAX_QUOTED_CHARS: usize = 80;
 const MAX_RESPELT_IDS: usize = 1 << 16;
 
 impl Draft {
-    /// Warns of the ids that have no number and were not `linked` either.
+    /// Warns of the ids that have no number and were not `linked` either. `erased` are those that
+    /// earlier deletions remembered.
     pub(super) fn find_owners(
         &mut self,
         kind: IdKind,
         ids: &[String],
-        linked: &BTreeSet<&str>,
+        (linked, erased): (&BTreeSet<&str>, Option<&ErasedIds>),
     ) -> Result<Target> {
         let (users, mut unknown) = self.look_up(kind, ids.iter().map(String::as_str))?;
         unknown.retain(|id| !linked.contains(id));
-        if kind == IdKind::User {
-            // Lists show a device as a user. Even `missing_ok` must not let its erasure pass for done.
-            let (_, neither) = self.look_up(IdKind::Device, unknown.iter().copied())?;
-            let devices = Vec::from_iter(unknown.difference(&neither));
-            self.summary.warnings.extend(devices.first().map(|id| match devices.len() {
-                1 => format!("{id:?} is a device and not a user, so it stays; pass it to --device"),
-                count => format!(
-                    "{count} of the ids, such as {id:?}, are devices and not users, so they stay; \
-                     pass them to --device or --devices-from"
-                ),
-            }));
-            unknown = neither;
-        }
-        let respelt = unknown.iter().copied().take(MAX_RESPELT_IDS);
+        // Whoever else has the id of an erased user, or one like it, is a stranger.
+        let is_new = |id: &&str| erased.is_none_or(|it| !it.contains(kind, id));
+        let missed = Vec::from_iter(unknown.iter().copied().filter(is_new));
+        // Even `missing_ok` must not let these erasures pass for done.
+        let (others, warning) = self.of_other_kind(kind, &missed)?;
+        self.summary.warnings.extend(warning);
+        unknown.retain(|id| !others.contains(id));
+        let respelt = missed.into_iter().filter(|id| !others.contains(id)).take(MAX_RESPELT_IDS);
         if let Some((id, twin)) = self.known_twins(kind, respelt)?.first() {
             self.summary.warnings.push(format!(
                 "{id:?} is not the index's {twin:?}, which stays; write the ids as the index has them"
             ));
         }
+        self.summary.warnings.extend(self.split_number(kind, ids, &unknown)?);
         self.summary.warnings.extend(self.table_row(kind, ids, &unknown)?);
         self.summary.warnings.extend(unknown.iter().find(|id| is_rounded_id(id)).map(|id| {
             format!("{id:?} looks rounded, so the {} stays; export the ids as text", kind.noun())
@@ -57,6 +55,70 @@ impl Draft {
             });
         }
         Ok(Target::Users(users))
+    }
+
+    /// Those of some unknown `ids` that the index has for the other kind, and a warning of them. Lists
+    /// show a device as a user.
+    fn of_other_kind<'a>(
+        &self,
+        kind: IdKind,
+        ids: &[&'a str],
+    ) -> Result<(BTreeSet<&'a str>, Option<String>)> {
+        let (other, flags) = match kind {
+            IdKind::User => (IdKind::Device, "--device or --devices-from"),
+            IdKind::Device => (IdKind::User, "--user or --users-from"),
+        };
+        let (_, neither) = self.look_up(other, ids.iter().copied())?;
+        let mut found = BTreeSet::from_iter(ids.iter().copied().filter(|id| !neither.contains(id)));
+        // Users and devices that are both numbered share ids by chance.
+        let named = Vec::from_iter(neither.into_iter().filter(|id| !is_digits(id)));
+        let mut linked = None;
+        match kind {
+            IdKind::User => {
+                linked = zip(&named, self.a_user_of_each(&named)?).find(|it| it.1.is_some())
+            }
+            IdKind::Device => found.retain(|id| !is_digits(id)),
+        }
+        let (noun, other) = (kind.noun(), other.noun());
+        let warning = match (found.first(), found.len(), linked) {
+            (Some(id), 1, _) => {
+                format!(
+                    "{id:?} is a {other} and not a {noun}, so it stays; if it is meant, pass it to {flags}"
+                )
+            }
+            (Some(id), count, _) => format!(
+                "{count} of the ids, such as {id:?}, are {other}s and not {noun}s, so they stay; if \
+                 they are meant, pass them to {flags}"
+            ),
+            (None, _, Some((id, Some(user)))) => format!(
+                "{id:?} is a device of the user {user:?}, who stays; if that user is meant, list them"
+            ),
+            _ => return Ok((found, None)),
+        };
+        Ok((found, Some(warning)))
+    }
+
+    /// Warns if the index has a `listed` whole number both with and without `.0`, and only one goes.
+    fn split_number(
+        &self,
+        kind: IdKind,
+        listed: &[String],
+        unknown: &BTreeSet<&str>,
+    ) -> Result<Option<String>> {
+        let known = listed.iter().filter(|id| !unknown.contains(id.as_str())).take(MAX_RESPELT_IDS);
+        let other = |id: &String| match id.strip_suffix(".0") {
+            Some(whole) => is_digits(whole).then(|| whole.to_owned()),
+            None => is_digits(id).then(|| format!("{id}.0")),
+        };
+        let mut twins = BTreeSet::from_iter(known.filter_map(other));
+        listed.iter().for_each(|id| _ = twins.remove(id));
+        let (_, neither) = self.look_up(kind, twins.iter().map(String::as_str))?;
+        Ok(twins.iter().find(|twin| !neither.contains(twin.as_str())).map(|twin| {
+            format!(
+                "the index also has {twin:?}, which stays; if it is the same {}, list it too",
+                kind.noun()
+            )
+        }))
     }
 
     /// Warns if one of some `unknown` ids is a whole row of a table, with a known id in a field that

@@ -31,13 +31,13 @@ pub fn delete(
         let (mut linked, mut own_devices) = (BTreeSet::new(), Vec::new());
         let target = match deletion {
             Deletion::Users(ids) => {
-                let unlinked = draft.unlink_users(ids)?;
+                let (erased, unlinked) = (draft.erased_ids()?, draft.unlink_users(ids)?);
                 (linked, own_devices) = (unlinked.users, draft.without_links(unlinked.devices)?);
                 if draft.options.remember {
                     let devices = of_kind(IdKind::Device, &own_devices);
                     draft.remember(&Vec::from_iter(of_kind(IdKind::User, ids).chain(devices)))?;
                 }
-                draft.find_owners(IdKind::User, ids, &linked)?
+                draft.find_owners(IdKind::User, ids, (&linked, erased.as_deref()))?
             }
             Deletion::Devices(ids) => draft.find_devices(ids)?,
             _ if draft.options.remember => {
@@ -123,7 +123,8 @@ impl Draft {
         if self.options.remember {
             self.remember(&Vec::from_iter(of_kind(IdKind::Device, ids)))?;
         }
-        self.find_owners(IdKind::Device, ids, &linked.iter().map(|it| it.0).collect())
+        let linked = linked.iter().map(|it| it.0).collect();
+        self.find_owners(IdKind::Device, ids, (&linked, erased.as_deref()))
     }
 
     fn forget_batch(&mut self, label: &str) -> Result<Target> {

@@ -55,6 +55,10 @@ impl Loaded {
             report[name] = value.clone();
         }
         report["warnings"] = json!([&self.input.warnings[..], &self.index.warnings].concat());
+        // A table of links is skipped with its log.
+        if self.input.links_imported.is_some() && self.index.duplicate_of.is_some() {
+            report["links_imported"] = 0.into();
+        }
         let links = self.input.links_imported.map_or("", |_| "links_imported");
         after_write(self.index.duplicate_of.is_none(), || {
             render::facts(

@@ -208,3 +208,22 @@ fn a_batch_of_one_date_may_move_if_another_has_that_date() {
     sandbox.ok("append idx rest.csv --batch rest");
     sandbox.ok("append idx right.csv --batch second --strict");
 }
+
+#[test]
+fn an_erasure_list_is_told_of_those_who_stay_but_not_of_strangers() {
+    let sandbox = Sandbox::with_log(
+        "user,device,time\n42,7,2026-01-05\n,42,2026-01-05\nann,phone,2026-01-05\n5,a,2026-01-05\n\
+         5.0,b,2026-01-06\n",
+    );
+    sandbox.ok("build log.csv -o idx --device device");
+    let erase = |ids| format!("delete idx {ids} --remember --missing-ok");
+    for _ in 0..2 {
+        sandbox.ok(&format!("{} --strict", erase("--user 42")));
+        sandbox.ok("compact idx");
+    }
+    assert_refused(&sandbox, &erase("--user phone"), "a device of the user \"ann\"");
+    assert_refused(&sandbox, &erase("--device ann"), "is a user and not a device");
+    assert_refused(&sandbox, &erase("--user 5"), "also has \"5.0\"");
+    sandbox.ok(&format!("{} --strict", erase("--user 5 5.0")));
+    assert_eq!(sandbox.json("count idx")["users"], 2);
+}

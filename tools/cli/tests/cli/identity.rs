@@ -171,3 +171,14 @@ fn a_tagged_device_is_nobody_once_a_sign_in_has_taken_its_events() {
     assert_eq!(sandbox.ok("audience idx anonymous --list --format csv"), "user\nphone\n");
     assert_eq!(sandbox.ok("audience idx 'not anonymous' --list --format csv"), "user\nbo\n");
 }
+
+#[test]
+fn links_that_are_skipped_with_their_log_are_not_reported_as_imported() {
+    let sandbox = Sandbox::with_log("user,device,time\n,tab,2026-01-05\n");
+    sandbox.write("map.csv", "user,device\nann,tab\n");
+    assert_eq!(
+        sandbox.json("build log.csv -o idx --device device --id-map map.csv")["links_imported"],
+        1
+    );
+    assert_eq!(sandbox.json("append idx log.csv --id-map map.csv")["links_imported"], 0);
+}
