@@ -125,6 +125,11 @@ impl Operand {
         self.nodes().contains(&&Operand::Time)
     }
 
+    /// Whether it reads the event's time or one of its periods.
+    pub fn reads_clock(&self) -> bool {
+        self.nodes().iter().any(|it| matches!(it, Operand::Time | Operand::Period(_)))
+    }
+
     /// The value that it reads a written time from, if that is what it does.
     pub fn written_time(&self) -> Option<&Operand> {
         if let Operand::Call(Function::Clock(..), time) = self { time.first() } else { None }

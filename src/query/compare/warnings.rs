@@ -1,6 +1,5 @@
 //! What makes two ranges unfit to be set side by side.
 
-use crate::expr::Operand;
 use crate::query::evaluator::Context;
 use crate::{Answer, Duration, Figures, Index, KeySpec, Period, Previous, Result, TimeRange};
 
@@ -22,10 +21,8 @@ pub(super) fn vanished(
     let groups = previous.groups.as_ref().filter(|it| it.len() <= MAX_GROUPS)?;
     let all = size(&previous.total);
     let hidden = all.saturating_sub(groups.iter().map(|group| size(&group.figures)).sum());
-    let reads_clock = |key: &KeySpec| {
-        let is_clock = |it: &&Operand| matches!(it, Operand::Time | Operand::Period(_));
-        context.blank.bind(&key.value()).is_ok_and(|it| it.nodes().iter().any(is_clock))
-    };
+    let reads_clock =
+        |key: &KeySpec| context.blank.bind(&key.value()).is_ok_and(|it| it.reads_clock());
     let is_outage = current.left_off == 0
         && hidden >= MIN_SIZE.max(all / 10)
         && !context.query.by().iter().any(reads_clock);

@@ -3,7 +3,7 @@
 use super::options::options;
 use super::validate::{apart, measures, require};
 use super::{Compare, Scope, is_default};
-use crate::expr::Key;
+use crate::expr::{Key, Operand, Statistic};
 use crate::limits::MAX_TREND_PERIODS;
 use crate::{KeySpec, Measure, Period, Result};
 
@@ -55,6 +55,18 @@ impl Default for Trend {
 }
 
 impl Trend {
+    /// Whether one user may count as new in several groups.
+    #[doc(hidden)]
+    pub fn may_repeat_new_users(&self) -> bool {
+        let mut aggregates = self.measures.iter().flat_map(|it| it.tree().aggregates());
+        let is_fixed = |leaf: &&Operand| match leaf {
+            Operand::Touch(touch) => touch.is_first,
+            other => matches!(other, Operand::Tag(_)),
+        };
+        aggregates.any(|it| it.statistic == Statistic::NewUsers)
+            && self.by.iter().any(|key| !key.value().leaves().iter().all(is_fixed))
+    }
+
     pub(super) fn validate(&self) -> Result<()> {
         require!(!self.measures.is_empty(), "`measures` is empty; leave it out for users()");
         measures(&self.measures)?;

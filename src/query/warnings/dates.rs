@@ -60,7 +60,7 @@ impl Checks<'_> {
                 return Ok(false);
             };
             let is_day_at = |key| column.keys.text(key).map(|text| is_day(&text));
-            Ok(is_day_at(0)? && is_day_at(column.keys.len() - 1)?)
+            Ok(is_day_at(0)? && is_day_at(column.keys.len().saturating_sub(1))?)
         };
         // A fault in the file is the query's to report.
         let largest = self.index.manifest().segments().max_by_key(|it| it.rows);

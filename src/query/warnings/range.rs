@@ -62,20 +62,20 @@ impl Checks<'_> {
 
     /// Checks the times in an audience's term, which sees no event before the range.
     pub(super) fn add_unseen_past(&mut self, leaf: &Expr, range: Span) -> Result<()> {
-        let is_past = |time: &Operand, end: Bound<&Literal>| {
-            let (Bound::Included(end) | Bound::Excluded(end)) = end else { return false };
-            let end = end.text().parse::<Moment>().map(|it| it.resolve(self.plan.calendar.zone()));
-            matches!(self.plan.bind(time), Ok(Operand::Time | Operand::Period(Period::Day)))
-                && end.is_ok_and(|end| Some(end) <= range.from)
+        let ends_in_past = |time: &Operand, test: &Test| match test {
+            Test::Range { high: Bound::Excluded(end), .. } => self.is_past(time, end, range),
+            _ => false,
         };
-        let ends_in_past = |time: &Operand, test: &Test| matches!(test, Test::Range { high: high @ Bound::Excluded(_), .. } if is_past(time, high.as_ref()));
         let starts_in_past = |time: &Operand, test: &Test| match test {
-            Test::Range { low: low @ Bound::Included(_), high: Bound::Unbounded } => {
-                is_past(time, low.as_ref())
+            Test::Range { low: Bound::Included(end), high: Bound::Unbounded } => {
+                self.is_past(time, end, range)
             }
             _ => false,
         };
-        let is_early = |leaf| matches!(leaf, (&Expr::Test(ref time, ref test), true) if ends_in_past(time, test));
+        let is_early = |leaf: (&Expr, bool)| match leaf {
+            (Expr::Test(time, test), true) => ends_in_past(time, test),
+            _ => false,
+        };
         let meant = match leaf {
             Expr::Did { expr, span: DidSpan::Range, .. } => {
                 signed_leaves(expr, true).into_iter().any(is_early).then_some(EARLIER)
@@ -100,6 +100,13 @@ impl Checks<'_> {
         Ok(())
     }
 
+    /// Whether a value is the event's time or day, and is compared with an `end` at or before a range.
+    fn is_past(&self, time: &Operand, end: &Literal, range: Span) -> bool {
+        let end = end.text().parse::<Moment>().map(|it| it.resolve(self.plan.calendar.zone()));
+        matches!(self.plan.bind(time), Ok(Operand::Time | Operand::Period(Period::Day)))
+            && end.is_ok_and(|end| Some(end) <= range.from)
+    }
+
     /// One device with a wrong clock moves the last days to where nobody else is.
     fn ends_in_future(&self) -> Result<Option<String>> {
         const TWO_DAYS: i128 = 2 * 86_400_000_000_000;
@@ -120,9 +127,7 @@ impl Checks<'_> {
     fn hidden_batch(&self) -> Result<Option<String>> {
         let Some(filter) = self.index.standing_filter()? else { return Ok(None) };
         let (manifest, calendar) = (self.index.manifest(), &self.plan.calendar);
-        let is_clock = |it: &&Operand| matches!(it, Operand::Time | Operand::Period(_));
-        let reads_clock =
-            |it: &Operand| self.plan.bind(it).is_ok_and(|it| it.nodes().iter().any(is_clock));
+        let reads_clock = |it: &Operand| self.plan.bind(it).is_ok_and(|it| it.reads_clock());
         let Some(newest) = self.index.newest_time(calendar)? else { return Ok(None) };
         let (end, now) =
             (calendar.next(Period::Day, newest), jiff::Timestamp::now().as_nanosecond());

@@ -1,8 +1,8 @@
 //! Merges sorted runs into a segment, in memory that does not grow with it.
 //!
 //! First the `rows` are put in order while, on other threads, each column's dictionaries are merged
-//! and its codes `remap`ped. Then the times and the `columns` are encoded. Every section goes to a spool, and from
-//! there to the storage.
+//! and its codes `remap`ped. Then the times and the `columns` are encoded. Every section goes to a
+//! spool, and from there to the storage.
 
 mod blocks;
 mod columns;

@@ -59,13 +59,7 @@ pub fn answer(
     if answer.groups.iter().flatten().any(|group| group.partial == Some(true)) {
         footnote(out, periods::PARTIAL)?;
     }
-    if let Query::Trend(trend) = query
-        && trend
-            .by
-            .iter()
-            .any(|key| !["first_touch(", "tag."].iter().any(|it| key.as_str().contains(it)))
-        && trend.measures.iter().any(|it| it.to_string().contains("new_users("))
-    {
+    if matches!(query, Query::Trend(trend) if trend.may_repeat_new_users()) {
         footnote(out, "A user is new in each group that they come to; see first_touch(KEY).")?;
     }
     if let Some(events @ 1..) = answer.events_without_session {

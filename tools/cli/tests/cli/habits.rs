@@ -334,3 +334,38 @@ fn a_zone_that_moves_the_days_of_an_index_gets_a_warning() {
     sandbox.fails("count times --last 2d --tz Europe/Berlin --strict", 1, "`before` to 2026-01-06");
     sandbox.ok("count times --last 2d --tz America/New_York --strict");
 }
+
+#[test]
+fn a_table_says_where_its_groups_are_not_alike() {
+    let sandbox = Sandbox::with_log(LOG);
+    for (query, words, sound) in [
+        (
+            "trend log.csv new_users() --by plan",
+            "new in each group",
+            "trend log.csv new_users() --by first_touch(plan)",
+        ),
+        (
+            "funnel log.csv view buy --by day",
+            "longer to convert",
+            "funnel log.csv view buy --by weekday()",
+        ),
+        (
+            "funnel log.csv view buy --by day --window 3d",
+            "converted  still open",
+            "funnel log.csv view buy --by plan --window 3d",
+        ),
+        (
+            "retention log.csv --last 4d",
+            "see --first-ever",
+            "retention log.csv --last 4d --first-ever",
+        ),
+        (
+            "paths log.csv --start view --end buy --depth 1",
+            "not shown: 1 user",
+            "paths log.csv --start view --end buy",
+        ),
+    ] {
+        assert!(sandbox.ok(query).contains(words), "{query}");
+        assert!(!sandbox.ok(sound).contains(words), "{sound}");
+    }
+}
