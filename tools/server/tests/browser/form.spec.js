@@ -18,11 +18,11 @@ test('each kind has a view, with a control for every field and every word of a c
       name,
       ...optionsOf(it).map((option) => `${name}.1.${option}`),
     ]);
-    await visit(
-      page,
-      kind.const,
-      Object.fromEntries([...given, 'from'].map((name) => [name, '1'])),
-    );
+    await visit(page, kind.const, {
+      ...Object.fromEntries([...given, 'from'].map((name) => [name, '1'])),
+      // The choice of period shows only once there is a comparison.
+      ...(own.compare && { compare: 'previous' }),
+    });
     await expect(page).toHaveURL(new RegExp(`#${kind.const}`));
 
     const controls = await page

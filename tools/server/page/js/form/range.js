@@ -62,11 +62,7 @@ export function RangeBar({ unset }) {
     comparison &&
       !!compare &&
       h(Control, {
-        field: {
-          ...comparison,
-          name: 'previous',
-          choices: comparison.choices?.filter(([value]) => value) ?? [],
-        },
+        field: { ...comparison, choices: comparison.choices?.filter(([value]) => value) ?? [] },
         text: compare,
         changes: (text) => ({ compare: text || 'previous' }),
         isWrong,
