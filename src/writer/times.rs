@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Timestamp;
 use crate::format::manifest::{BatchEntry, Manifest};
+use crate::{Duration, Timestamp};
 
 /// With a week of late events, a bin then has ten minutes at most.
 const MAX_BINS: u64 = 1 << 11;
@@ -16,8 +16,8 @@ const MAX_BINS: u64 = 1 << 11;
 const TAIL: u64 = 10;
 
 const SECOND: i64 = 1_000_000_000;
-const HOUR: u64 = 3600 * SECOND as u64;
-const DAY: u64 = 24 * HOUR;
+const DAY: u64 = Duration::DAY.as_nanos();
+const HOUR: u64 = DAY / 24;
 
 type Span = [Timestamp; 2];
 

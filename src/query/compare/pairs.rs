@@ -101,6 +101,9 @@ impl Pairing<'_> {
         let (calendar, [earlier, later]) = (self.current.calendar(), self.starts());
         let all = self.trend_period().into_iter().chain(keys.iter().map(|&(_, period)| period));
         let periods = Vec::from_iter(all.filter(|&it| self.on_clock(it).is_none()));
+        if periods.is_empty() {
+            return Ok(None);
+        }
         let end = self.previous.index.coverage(self.current)?.before;
         let ends =
             [self.previous.range.before.unwrap_or(later), self.current.before.unwrap_or(end)];

@@ -28,7 +28,9 @@ impl<'a> Checks<'a> {
         let keyed = LazyCell::new(|| keyed_events(context.query));
         checks.add_range(scope)?;
         let has_periods = matches!(context.query, Query::Trend(_) | Query::Retention(_));
-        if has_periods || span != Span::ALL || context.query.by().iter().any(KeySpec::is_series) {
+        let reads_days =
+            has_periods || span != Span::ALL || context.query.by().iter().any(KeySpec::is_series);
+        if reads_days && scope.tz.is_some() {
             checks.add_zone(scope)?;
         }
         match context.query {
@@ -224,11 +226,12 @@ impl<'a> Checks<'a> {
         let mut seen = HashSet::default();
         let distinct = conditions.filter(|it| *it.tree() != Expr::True && seen.insert(it.tree()));
         let mut places = Vec::from_iter(distinct.map(|it| Place::Field("pattern", it)));
-        // An event that `where` hides cannot spoil a match.
-        let leaves = places.iter().flat_map(|it| signed_leaves(it.expr(), true));
-        let negated = leaves.filter(|(leaf, verdict)| !verdict && leaf.event_names().is_some());
-        let ruled_out = Vec::from_iter(negated.take(MAX_CHECKS).map(|it| Place::RuledOut(it.0)));
-        places.extend(ruled_out.into_iter().filter(|_| filter.is_some()));
+        if filter.is_some() {
+            // An event that `where` hides cannot spoil a match.
+            let leaves = places.iter().flat_map(|it| signed_leaves(it.expr(), true));
+            let negated = leaves.filter(|(leaf, verdict)| !verdict && leaf.event_names().is_some());
+            places.extend(Vec::from_iter(negated.take(MAX_CHECKS).map(|it| Place::RuledOut(it.0))));
+        }
         self.settle(pattern.slip.map(str::to_owned));
         filter.inspect(|filter| self.add_places(&[Place::Field("where", filter)], None, span));
         self.add_places(&places, filter, span);

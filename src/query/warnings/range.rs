@@ -29,7 +29,7 @@ impl Checks<'_> {
         Ok(())
     }
 
-    /// For a query that reads days.
+    /// For a query that reads days, and names a zone.
     pub(super) fn add_zone(&mut self, scope: &Scope) -> Result<()> {
         let own = Calendar::new(self.index.zone()?);
         if own.zone() != self.plan.calendar.zone() {

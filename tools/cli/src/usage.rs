@@ -25,13 +25,15 @@ const ADVICE: [(&str, &str, &str); 12] = [
 
 /// The parser would take another command's flag for a misspelling, or for a value.
 pub fn advised(mut error: Error, arguments: &[OsString]) -> Error {
+    // `--help` comes here too.
+    if error.kind() != ErrorKind::UnknownArgument {
+        return error;
+    }
     let given = error.get(ContextKind::InvalidArg).map(ToString::to_string).unwrap_or_default();
     let flag = if given.starts_with('-') { given.split('=').next().unwrap_or("") } else { "" };
     let cli = Cli::command();
     let command = arguments.iter().skip(1).find_map(|word| cli.find_subcommand(word));
-    let Some(command) = command.filter(|_| error.kind() == ErrorKind::UnknownArgument) else {
-        return error;
-    };
+    let Some(command) = command else { return error };
     let name = command.get_name();
     let has_flag = |other: &&clap::Command| {
         other.get_arguments().any(|it| it.get_long().is_some_and(|it| flag == format!("--{it}")))

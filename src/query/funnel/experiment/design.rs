@@ -17,11 +17,11 @@ const SIZES_P: f64 = 0.001;
 /// Each arm, with the weight of its share.
 type Split<'a> = Vec<(&'a str, f64)>;
 
-/// `groups` are all those of the `answer`, and some of them are the control's.
+/// `groups` are all those of the `answer`, and `totals` their [`sizes`]. Some are the control's.
 pub(super) fn warnings(
     query: &Funnel,
     control: &str,
-    (groups, answer): (&[Group], &Answer),
+    (groups, totals, answer): (&[Group], &BTreeMap<&str, f64>, &Answer),
 ) -> Result<Vec<String>> {
     let in_several = answer.users_in_several_groups.unwrap_or(0);
     let repeats = (query.count != Counted::Users).then(|| {
@@ -42,10 +42,10 @@ pub(super) fn warnings(
         )
     });
     let shared = (in_several > 0).then(|| overlap(query, in_several, &answer.range));
-    let split = split(query, control, &sizes(groups))?;
+    let split = split(query, control, totals)?;
     // Over a second key, the sum would count such users twice.
     let can_add = query.by.len() == 1 || in_several == 0;
-    let unequal = can_add.then(|| mismatch(query, &split, (&sizes(groups), ""), SIZES_P)).flatten();
+    let unequal = can_add.then(|| mismatch(query, &split, (totals, ""), SIZES_P)).flatten();
     let unequal = unequal.or_else(|| mismatch_within(query, &split, groups));
     Ok([repeats, shared, unequal, alone, chosen].into_iter().flatten().collect())
 }

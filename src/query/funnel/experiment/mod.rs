@@ -21,8 +21,9 @@ const MAX_NAMED: usize = 6;
 pub(super) fn analyse(query: &Funnel, control: &str, answer: &mut Answer) -> Result<()> {
     let mut groups = answer.groups.take().unwrap_or_default();
     if !groups.is_empty() {
-        require_arm(query, control, &sizes(&groups))?;
-        answer.warnings.extend(design::warnings(query, control, (&groups, answer))?);
+        let sizes = sizes(&groups);
+        require_arm(query, control, &sizes)?;
+        answer.warnings.extend(design::warnings(query, control, (&groups, &sizes, answer))?);
         answer.warnings.extend(test(&mut groups, control));
     }
     answer.left_off += keep_largest(&mut groups, query.top, control);
