@@ -20,8 +20,8 @@ impl Draft {
 
     /// Adds `ids` to the list.
     pub fn remember(&mut self, ids: &[(IdKind, &str)]) -> Result<()> {
-        let mut erased = match &self.manifest.erased {
-            Some(named) => self.files().erased_ids(named)?,
+        let mut erased = match self.erased_ids()? {
+            Some(known) => ErasedIds::clone(&known),
             None => ErasedIds::new(random_salt()?),
         };
         self.summary.ids_remembered = erased.extend(ids);

@@ -12,6 +12,7 @@ use crate::Result;
 
 pub(crate) type Hash = [u8; 16];
 
+#[derive(Clone)]
 pub(crate) struct ErasedIds {
     /// Random, so that the lists of two indexes cannot be matched, or looked up in a table.
     salt: [u8; 16],

@@ -1,4 +1,4 @@
-//! Plain passes over a segment's rows, for work that is not a query.
+//! What tombstones leave of segments and tables, and plain passes over it for work that is not a query.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -7,9 +7,11 @@ use std::sync::Arc;
 use roaring::RoaringBitmap;
 
 use super::files::Files;
-use crate::format::manifest::SegmentEntry;
+use crate::format::manifest::{Manifest, SegmentEntry, ShardEntry};
+use crate::format::snapshot::TableEntry;
 use crate::format::{
-    ColumnName, MAX_BURST_ROWS, RankedBitmap, Segment, StoredColumn, UserNumber, Values,
+    ColumnName, File, MAX_BURST_ROWS, RankedBitmap, Segment, StoredColumn, UserNumber, Values,
+    table,
 };
 use crate::{Result, Timestamp};
 
@@ -19,6 +21,12 @@ const CHUNK_ROWS: u32 = 1 << 16;
 /// A segment, with the rows that are still in the index.
 pub(crate) struct LiveSegment {
     pub segment: Arc<Segment>,
+    pub dead: Arc<RoaringBitmap>,
+}
+
+/// A table, with the users who have been deleted from it.
+pub(crate) struct LiveTable {
+    pub file: Arc<File>,
     pub dead: Arc<RoaringBitmap>,
 }
 
@@ -32,6 +40,42 @@ impl Files {
     pub fn live(&self, entry: &SegmentEntry) -> Result<LiveSegment> {
         let dead = self.dead_rows(entry)?.unwrap_or_default();
         Ok(LiveSegment { segment: self.segment(entry)?, dead })
+    }
+
+    /// The users of a shard who have an event.
+    pub fn active_users(&self, shard: &ShardEntry) -> Result<RoaringBitmap> {
+        users_of(shard.segments.iter().map(|entry| self.live(entry)))
+    }
+
+    /// The users who have a tag in any of `entries`, which are of one shard.
+    pub fn users_of_tables<'e>(
+        &self,
+        entries: impl IntoIterator<Item = &'e TableEntry>,
+    ) -> Result<RoaringBitmap> {
+        let add = |users, entry| Ok(users | self.table(entry)?.users()?);
+        entries.into_iter().try_fold(RoaringBitmap::new(), add)
+    }
+
+    /// The users of a shard who have a tag in any snapshot.
+    pub fn tagged_users(&self, manifest: &Manifest, shard: usize) -> Result<RoaringBitmap> {
+        self.users_of_tables(manifest.snapshots.iter().flat_map(|it| it.tables_of(shard)))
+    }
+
+    pub fn table(&self, entry: &TableEntry) -> Result<LiveTable> {
+        Ok(LiveTable { file: self.table_file(entry)?, dead: self.dead_users(entry)? })
+    }
+}
+
+/// The users who have a live row in any of `segments`, which are of one shard.
+pub(crate) fn users_of(
+    mut segments: impl Iterator<Item = Result<LiveSegment>>,
+) -> Result<RoaringBitmap> {
+    segments.try_fold(RoaringBitmap::new(), |users, live| Ok(users | live?.users()?))
+}
+
+impl LiveTable {
+    pub fn users(&self) -> Result<RoaringBitmap> {
+        Ok(table::users(&self.file)?.to_owned()? - &*self.dead)
     }
 }
 

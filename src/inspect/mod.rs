@@ -9,9 +9,7 @@ mod verify;
 
 use std::collections::BTreeMap;
 
-use roaring::RoaringBitmap;
-
-use crate::format::manifest::{BatchEntry, SegmentEntry, ShardEntry};
+use crate::format::manifest::{BatchEntry, SegmentEntry};
 use crate::format::{ColumnName, File, FileKind};
 use crate::index::View;
 use crate::{Index, Result, Zone, parallel, sort};
@@ -46,7 +44,8 @@ impl Index {
             name: batch.name.clone(),
             events: by_batch.get(&batch.number).copied().unwrap_or(0),
         };
-        let users = parallel::try_map(&manifest.shards, |shard| self.count_users(shard))?;
+        let users =
+            parallel::try_map(&manifest.shards, |it| Ok(self.files().active_users(it)?.len()))?;
         Ok(Inspection {
             generation: manifest.generation,
             tz: manifest.schema.tz.clone(),
@@ -81,14 +80,6 @@ impl Index {
             layouts.push(FileLayout { file: name.to_owned(), bytes: named.len, parts });
         }
         Ok(layouts)
-    }
-
-    fn count_users(&self, shard: &ShardEntry) -> Result<u64> {
-        let mut users = RoaringBitmap::new();
-        for entry in &shard.segments {
-            users |= self.files().live(entry)?.users()?;
-        }
-        Ok(users.len())
     }
 
     fn column_reports(&self) -> Result<Vec<ColumnReport>> {

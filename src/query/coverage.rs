@@ -45,6 +45,11 @@ impl Index {
         Ok(range)
     }
 
+    /// A range that is open ends with the data.
+    pub(super) fn end_of(&self, range: &TimeRange) -> Result<Timestamp> {
+        range.before.map_or_else(|| Ok(self.coverage(range)?.before), Ok)
+    }
+
     pub(super) fn coverage(&self, range: &TimeRange) -> Result<Coverage> {
         let calendar = range.calendar();
         let ends = self.oldest_time(&calendar)?.zip(self.newest_time(&calendar)?);

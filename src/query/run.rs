@@ -227,8 +227,9 @@ impl<T> Outcome<T> {
         control: &Control,
     ) -> Result<Answer> {
         let mut answer = kind.answer(self.tally, control)?;
-        let groups = answer.groups.as_deref_mut().unwrap_or_default();
-        context.mark_partial(&kind.period_keys(context), groups)?;
+        let periods = kind.period_keys(context);
+        context.mark_partial(&periods, answer.groups.as_deref_mut().unwrap_or_default())?;
+        answer.period_keys = periods.iter().map(|&(position, _)| position).collect();
         answer.warnings.extend(context.tag_warnings(kind.plan())?);
         answer.warnings.extend(checks.warnings(&self.evidence));
         answer.standing_where = context.index.standing_filter()?.map(ToString::to_string);

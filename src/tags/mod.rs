@@ -13,7 +13,7 @@ pub(crate) mod write;
 
 pub use batch::{TagBatch, TagRow};
 pub use snapshots::Snapshot;
-pub(crate) use tables::{LiveTable, TagColumn};
+pub(crate) use tables::TagColumn;
 pub(crate) use view::{TagView, tag_of};
 
 /// The theme that a saved tag has to itself.

@@ -1,25 +1,18 @@
 //! Reading tags from their tables.
 
-use std::sync::Arc;
-
 use foldhash::HashMap;
 use roaring::RoaringBitmap;
 
 use crate::Index;
-use crate::format::manifest::{IdRunEntry, Manifest};
+use crate::format::manifest::IdRunEntry;
 use crate::format::snapshot::TableEntry;
-use crate::format::{ColumnName, File, StoredColumn, UserNumber, Values, table};
+use crate::format::{ColumnName, StoredColumn, UserNumber, Values, table};
 use crate::index::files::Files;
+use crate::index::live::LiveTable;
 use crate::{Column, Result, TagBatch};
 
 /// The user numbers whose tags make one batch.
 const BATCH_USERS: u32 = 1 << 12;
-
-/// A table, with the users who have been deleted from it.
-pub(crate) struct LiveTable {
-    pub file: Arc<File>,
-    pub dead: Arc<RoaringBitmap>,
-}
 
 /// One tag of one shard, ready to be read by user number.
 pub(crate) struct TagColumn<'a> {
@@ -29,10 +22,6 @@ pub(crate) struct TagColumn<'a> {
 }
 
 impl LiveTable {
-    pub fn users(&self) -> Result<RoaringBitmap> {
-        Ok(table::users(&self.file)?.to_owned()? - &*self.dead)
-    }
-
     pub fn stored(&self, tag: &str) -> Result<Option<StoredColumn<'_>>> {
         self.file.column(ColumnName::Property(tag))
     }
@@ -104,29 +93,11 @@ impl Index {
 }
 
 impl Files {
-    pub fn table(&self, entry: &TableEntry) -> Result<LiveTable> {
-        Ok(LiveTable { file: self.table_file(entry)?, dead: self.dead_users(entry)? })
-    }
-
     pub fn tables<'e>(
         &self,
         entries: impl IntoIterator<Item = &'e TableEntry>,
     ) -> Result<Vec<LiveTable>> {
         entries.into_iter().map(|entry| self.table(entry)).collect()
-    }
-
-    /// The users who have a tag in any of `entries`, which are of one shard.
-    pub fn users_of_tables<'e>(
-        &self,
-        entries: impl IntoIterator<Item = &'e TableEntry>,
-    ) -> Result<RoaringBitmap> {
-        let add = |users, entry| Ok(users | self.table(entry)?.users()?);
-        entries.into_iter().try_fold(RoaringBitmap::new(), add)
-    }
-
-    /// The users of a shard who have a tag in any snapshot.
-    pub fn tagged_users(&self, manifest: &Manifest, shard: usize) -> Result<RoaringBitmap> {
-        self.users_of_tables(manifest.snapshots.iter().flat_map(|it| it.tables_of(shard)))
     }
 
     /// Passes on a row for each of `users`, with their tags in `tables`, a batch at a time.

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::LiveTable;
 use crate::expr::Key;
 use crate::format::snapshot::SnapshotEntry;
+use crate::index::live::LiveTable;
 use crate::{Error, Index, Result, text};
 
 pub(crate) struct TagView<'a> {

@@ -7,7 +7,8 @@ use roaring::RoaringBitmap;
 use super::twins::twins;
 use crate::Result;
 use crate::draft::Draft;
-use crate::format::{IdKind, table};
+use crate::format::IdKind;
+use crate::index::live::users_of;
 
 /// An id as it was given, and as the index has it.
 type Twins<'a> = (&'a str, String);
@@ -96,15 +97,8 @@ impl Draft {
 
     /// Those of a shard who have a live event or tag.
     fn users_with_data(&self, shard: usize) -> Result<RoaringBitmap> {
-        let (files, mut users) = (self.files(), RoaringBitmap::new());
-        for entry in &self.manifest.shards[shard].segments {
-            users |= self.live(entry)?.users()?;
-        }
-        for entry in self.manifest.snapshots.iter().flat_map(|it| it.tables_of(shard)) {
-            let file = files.table_file(entry)?;
-            users |= table::users(&file)?.to_owned()? - &*files.dead_users(entry)?;
-        }
-        Ok(users)
+        let segments = self.manifest.shards[shard].segments.iter().map(|entry| self.live(entry));
+        Ok(users_of(segments)? | self.files().tagged_users(&self.manifest, shard)?)
     }
 
     /// One of `ids` that the index lacks, and remembers as erased only in its other spelling.

@@ -72,6 +72,10 @@ pub struct Answer {
     pub warnings: Vec<String>,
     /// What the query cost.
     pub stats: Stats,
+    /// The positions in `by` of the keys that are periods.
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub period_keys: Vec<usize>,
     /// The figures of a group that no event has, unless they are all zero.
     #[serde(skip)]
     pub(crate) absent_group: Option<Box<Figures>>,
@@ -99,6 +103,7 @@ impl Answer {
             did_days: Vec::new(),
             warnings: Vec::new(),
             stats: Stats::default(),
+            period_keys: Vec::new(),
             absent_group: None,
             sample: None,
         }

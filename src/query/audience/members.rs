@@ -10,9 +10,10 @@ use roaring::{MultiOps, RoaringBitmap};
 use super::did::DidPredicate;
 use super::measured::UserMeasure;
 use crate::expr::{DidSpan, Expr, Operand, Test};
+use crate::index::live::LiveTable;
 use crate::kernels::Bits;
 use crate::query::scan::{Filter, Plan, Selection, Span};
-use crate::tags::{LiveTable, TagView};
+use crate::tags::TagView;
 use crate::{Audience, Control, Index, Query, Result, Scope, parallel};
 
 /// User numbers evaluated at a time: one Roaring container, and bitsets that fit the nearest cache.
@@ -170,10 +171,7 @@ impl<'a> Members<'a> {
         if !verdict {
             return Ok(Filter::Posted(Vec::new(), devices).negated());
         }
-        let mut live = RoaringBitmap::new();
-        for segment in &entry.segments {
-            live |= files.live(segment)?.users()?;
-        }
+        let live = files.active_users(entry)?;
         devices.retain(|&device| live.contains(device));
         Ok(Filter::Posted(Vec::new(), devices))
     }

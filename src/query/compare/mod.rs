@@ -27,7 +27,7 @@ impl Index {
         let (range, seen) =
             (self.range_of(query.scope())?, self.seen_by(query.scope(), View::Defined));
         let from = range.from.unwrap_or(Timestamp(i64::MIN));
-        let before = range.before.map_or_else(|| seen.coverage(&range).map(|it| it.before), Ok)?;
+        let before = seen.end_of(&range)?;
         let [start, end] = match compare.period() {
             Some(period) => [from, before].map(|time| range.calendar().one_before(period, time)),
             None => [range.zone.as_long_before(from, before), from],

@@ -3,6 +3,7 @@
 //! If the range was moved by a calendar period, hours and days are paired by the clock. Otherwise the
 //! first period is set against the first, and so on.
 
+use std::collections::BTreeSet;
 use std::iter::zip;
 
 use foldhash::HashMap;
@@ -56,9 +57,8 @@ impl Pairing<'_> {
     ) -> Result<Option<String>> {
         let mut warning = None;
         for &(position, period) in keys {
-            let mut keys = Vec::from_iter(groups.iter_mut().map(|it| &mut it.key[position]));
-            keys.retain(|key| key.is_some());
-            let labels = Vec::from_iter(keys.iter().filter_map(|key| key.as_deref()));
+            let labels = groups.iter().filter_map(|it| it.key[position].as_deref());
+            let labels = Vec::from_iter(BTreeSet::from_iter(labels));
             let moved = self.counterparts(period, &labels)?;
             let alone = zip(&labels, &moved).find(|(_, moved)| moved.is_none());
             warning = warning.or(alone.map(|(label, _)| {
@@ -67,7 +67,10 @@ impl Pairing<'_> {
                      trend leaves it blank"
                 )
             }));
-            zip(keys, moved).for_each(|(key, moved)| *key = moved);
+            let moved = HashMap::from_iter(zip(labels.into_iter().map(str::to_owned), moved));
+            for key in groups.iter_mut().map(|it| &mut it.key[position]) {
+                *key = key.as_ref().and_then(|label| moved[label].clone());
+            }
         }
         Ok(warning)
     }
@@ -104,9 +107,8 @@ impl Pairing<'_> {
         if periods.is_empty() {
             return Ok(None);
         }
-        let end = self.previous.index.coverage(self.current)?.before;
-        let ends =
-            [self.previous.range.before.unwrap_or(later), self.current.before.unwrap_or(end)];
+        let index = self.previous.index;
+        let ends = [index.end_of(self.previous.range)?, index.end_of(self.current)?];
         let differ = |period: Period, times: [Timestamp; 2]| {
             let starts = times.map(|time| calendar.period_start(period, time));
             // A change of the clocks moves one of them by up to an hour within a longer period.
@@ -131,6 +133,7 @@ impl Pairing<'_> {
                  against a longer or shorter part of another; compare their totals, or {remedy}"
             )));
         }
+        let end = index.coverage(self.current)?.before;
         // A day with no midnight starts with its change.
         let change = calendar
             .next_change(earlier.saturating_sub(Duration(1)))

@@ -68,8 +68,7 @@ pub(super) fn unequal(previous: Context<'_>, current: &TimeRange) -> Result<Opti
     else {
         return Ok(None);
     };
-    let covered = || previous.index.coverage(current).map(|it| it.before);
-    let (before, calendar) = (current.before.map_or_else(covered, Ok)?, current.calendar());
+    let (before, calendar) = (previous.index.end_of(current)?, current.calendar());
     if start == end && from < before {
         let fact = "the earlier month has no such date, so the previous range is empty";
         return Ok(Some(format!("{fact}; compare whole months, or compare with previous")));

@@ -9,8 +9,9 @@ use roaring::RoaringBitmap;
 use crate::expr::Operand;
 use crate::format::{StoredColumn, Values};
 use crate::index::decoded::{DecodedColumn, DecodedKeys, Texts};
+use crate::index::live::LiveTable;
 use crate::kernels::greatest;
-use crate::tags::{LiveTable, TagColumn};
+use crate::tags::TagColumn;
 use crate::{Column, Result};
 
 /// Reading on through this many keys costs about as much as seeking.

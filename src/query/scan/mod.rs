@@ -43,7 +43,8 @@ pub(crate) use plan::{KeyId, Plan, Selection, Span, column_of, position_or_push}
 
 use crate::format::Segment;
 use crate::format::manifest::SegmentEntry;
-use crate::tags::{LiveTable, TagView};
+use crate::index::live::LiveTable;
+use crate::tags::TagView;
 use crate::{Control, Index, Result, Timestamp, parallel, sort};
 
 type DeadRows = Option<Arc<RoaringBitmap>>;

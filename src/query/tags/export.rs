@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use crate::index::View;
+use crate::index::live::LiveTable;
 use crate::query::audience::Members;
-use crate::tags::{LiveTable, TagView};
+use crate::tags::TagView;
 use crate::{Control, Export, Index, Result, Scope, TagBatch, UserId};
 
 impl Index {

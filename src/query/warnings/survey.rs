@@ -11,9 +11,10 @@ use foldhash::HashMap;
 use crate::expr::{Expr, Operand};
 use crate::format::StoredColumn;
 use crate::format::manifest::SegmentEntry;
+use crate::index::live::LiveTable;
 use crate::query::executor::{Executor, Workers};
 use crate::query::scan::{Chunk, Keys, Plan, Scan, Selection, Shard, Span, column_of};
-use crate::tags::{LiveTable, TagView};
+use crate::tags::TagView;
 use crate::{Control, Duration, Error, Expression, Index, Result, Scope};
 
 /// The users whose rows are tried before a whole shard is opened.

@@ -55,10 +55,6 @@ impl Loaded {
             report[name] = value.clone();
         }
         report["warnings"] = json!([&self.input.warnings[..], &self.index.warnings].concat());
-        // A table of links is skipped with its log.
-        if self.input.links_imported.is_some() && self.index.duplicate_of.is_some() {
-            report["links_imported"] = 0.into();
-        }
         let links = self.input.links_imported.map_or("", |_| "links_imported");
         after_write(self.index.duplicate_of.is_none(), || {
             render::facts(
@@ -122,6 +118,7 @@ pub fn run(log: Log, mut writer: Writer, bar: &ProgressBar, messages: Messages) 
     };
     let index = interrupt::deferred(|| writer.commit_if(source, review))?;
     bar.finish_and_clear();
+    input.settle(&index);
 
     let roles = [("user", &input.user), ("event", &input.event), ("time", &input.time)];
     let found =

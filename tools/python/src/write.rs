@@ -173,6 +173,7 @@ fn load(reader: Reader, mut writer: Writer, strict: Strict) -> stepdex::Result<S
         report.warnings.extend(warnings);
         strict.check(&report.warnings)
     })?;
+    report.settle(&summary);
     Ok(json::write(&(report, summary)))
 }
 

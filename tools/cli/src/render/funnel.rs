@@ -5,7 +5,6 @@ use std::io::{self, Write};
 use stepdex::{Answer, Figures, Funnel, Group, Order, StepCount};
 
 use super::number::{count, counted, or_dash, percent, seconds};
-use super::periods::is_period;
 use super::summary::{decimal_places, sum_cells};
 use super::{Bar, Grid, Text, experiment, footnote, key_cells};
 use crate::output::Output;
@@ -38,8 +37,7 @@ pub fn write(
         let open = counted(*open, query.count.to_string().trim_end_matches('s'));
         footnote(out, &format!("Not converted yet, with a window that is still open: {open}."))?;
     }
-    if query.window.is_none() && !query.within_session && answer.by.iter().any(|key| is_period(key))
-    {
+    if query.window.is_none() && !query.within_session && !answer.period_keys.is_empty() {
         footnote(out, "Without --window, earlier entrants have had longer to convert.")?;
     }
     match answer.users_in_several_groups {
@@ -89,7 +87,7 @@ fn by_group(out: &mut Output, query: &Funnel, answer: &Answer, groups: &[Group])
     let places = decimal_places(answer);
     // The latest entrants have had less time, which would pass for a fall.
     let shows_open = query.window.is_some()
-        && answer.by.iter().any(|key| is_period(key))
+        && !answer.period_keys.is_empty()
         && matches!(answer.total, Figures::Funnel { still_open: 1.., .. });
     let open = shows_open.then(|| "still open".to_owned());
     let figures = steps.chain(["converted".to_owned()]).chain(open).chain(timing);

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use stepdex::{Answer, Group, KeySpec, Moment, Period};
+use stepdex::{Answer, Group, KeySpec};
 
 use super::summary::size;
 
@@ -14,22 +14,11 @@ pub fn is_series(key: &str) -> bool {
     key.parse().is_ok_and(|key: KeySpec| key.is_series())
 }
 
-pub(super) fn is_period(key: &str) -> bool {
-    let key = key.trim().to_lowercase().replace("()", "");
-    let inner = key.strip_prefix("exit(").and_then(|rest| rest.strip_suffix(')'));
-    inner.unwrap_or(&key).parse::<Period>().is_ok()
-}
-
 /// The answer with a `*` after the period of each partial group.
 pub(super) fn marked(answer: &Answer) -> Cow<'_, Answer> {
     let is_partial = |group: &Group| group.partial == Some(true);
-    let Some(first) = answer.groups.iter().flatten().find(|group| is_partial(group)) else {
-        return Cow::Borrowed(answer);
-    };
-    // A defined column shows that it is a period only by its values.
-    let is_date = |text: &str| text.contains('-') && text.parse::<Moment>().is_ok();
-    let dated = || first.key.iter().position(|value| value.as_deref().is_some_and(is_date));
-    let Some(position) = answer.by.iter().position(|key| is_period(key)).or_else(dated) else {
+    let has_partial = answer.groups.iter().flatten().any(is_partial);
+    let Some(&position) = answer.period_keys.first().filter(|_| has_partial) else {
         return Cow::Borrowed(answer);
     };
     let mut marked = answer.clone();

@@ -12,7 +12,7 @@ mod spellings;
 use std::path::Path;
 
 use serde::Serialize;
-use stepdex::{DEFAULT_DEDUPE_WINDOW, Error, EventBatch, Index, Result, Source, Writer};
+use stepdex::{DEFAULT_DEDUPE_WINDOW, Error, EventBatch, Index, Result, Source, Summary, Writer};
 use twox_hash::XxHash3_128;
 
 use crate::options::COMPUTED_ID;
@@ -89,6 +89,14 @@ pub struct Report {
 }
 
 impl Report {
+    /// Takes account of the commit, which skips a table of links with a log that it already has.
+    #[doc(hidden)]
+    pub fn settle(&mut self, commit: &Summary) {
+        if commit.duplicate_of.is_some() {
+            self.links_imported = self.links_imported.map(|_| 0);
+        }
+    }
+
     /// What an index keeps of its input. Its `settings` are the [`InputOptions`], as JSON.
     pub fn source(&self) -> Source {
         let mut source = Source::default();
