@@ -2,9 +2,10 @@
 
 use stepdex::{Answer, Cell, CellKind, Control, Error, Index, Query, Result, Table};
 
-use crate::chunk::{Chunk, Column, DECIMAL_DIGITS, Type, Value};
+use crate::chunk::{Chunk, Column, Type, Value};
 use crate::host::chunk_rows;
 use crate::scan::{Sink, Source};
+use crate::shape::{Shape, scaled};
 
 /// DuckDB gives an extension no way to warn, and a misspelt event must not pass for a count of 0.
 #[derive(Clone, Copy)]
@@ -35,7 +36,9 @@ impl Figures {
     pub fn table(answer: &Answer, warnings: Warnings) -> Result<Figures> {
         warnings.check(|| Ok(answer.warnings.clone()))?;
         let table = answer.table().into_owned();
-        Ok(Figures { columns: columns(&table, Type::Nanoseconds), rows: table.rows })
+        let mut shape = Shape::of(&table);
+        shape.widen(&table);
+        Ok(Figures { columns: shape.columns(Type::Nanoseconds), rows: table.rows })
     }
 
     pub fn json(answer: &Answer) -> Figures {
@@ -67,21 +70,26 @@ pub struct List {
 }
 
 impl List {
-    /// Runs the query as far as its first rows, which have the columns.
+    /// Runs the query as far as its first rows, which have the columns. The type of a sum depends on
+    /// every row, so a list with one is run to its end.
     pub fn new(index: &Index, query: Query, control: &Control, warnings: Warnings) -> Result<List> {
         // Under a `LIMIT`, the list never gets to its end.
         warnings.check(|| index.warnings_of(&query, control))?;
-        let mut first = None;
+        let mut shape = None;
         let outcome = index.stream(&query, control, |part| {
-            first = Some(part);
-            Err(Error::Cancelled)
+            let shape = shape.get_or_insert_with(|| Shape::of(&part));
+            shape.widen(&part);
+            if shape.has(CellKind::Decimal) { Ok(()) } else { Err(Error::Cancelled) }
         });
-        let first = first.map_or_else(|| outcome.map(|answer| answer.table().into_owned()), Ok)?;
+        let shape = match shape {
+            Some(shape) if shape.has(CellKind::Decimal) => outcome.map(|_| shape)?,
+            Some(shape) => shape,
+            None => Shape::of(&outcome?.table()),
+        };
         // DuckDB has few functions for times in nanoseconds, so they are a last resort.
-        let has_times = first.columns.iter().any(|heading| heading.kind == CellKind::Time);
-        let is_fine = has_times && index.has_nanoseconds()?;
+        let is_fine = shape.has(CellKind::Time) && index.has_nanoseconds()?;
         let time = if is_fine { Type::Nanoseconds } else { Type::Microseconds };
-        Ok(List { index: index.clone(), query, warnings, columns: columns(&first, time) })
+        Ok(List { index: index.clone(), query, warnings, columns: shape.columns(time) })
     }
 }
 
@@ -95,43 +103,6 @@ impl Source for List {
         let answer = self.index.stream(&self.query, control, send)?;
         self.warnings.check(|| Ok(answer.warnings))
     }
-}
-
-fn columns(table: &Table, time: Type) -> Vec<Column> {
-    let columns = table.columns.iter().enumerate().map(|(at, heading)| {
-        let kind = match heading.kind {
-            CellKind::Count => Type::Bigint,
-            CellKind::Float => Type::Double,
-            CellKind::Flag => Type::Boolean,
-            CellKind::Time => time,
-            CellKind::Decimal => sum_type(table.rows.iter().map(|row| &row[at])),
-            _ => Type::Varchar,
-        };
-        Column { name: heading.name.clone(), kind }
-    });
-    columns.collect()
-}
-
-/// A decimal if one holds every sum exactly, or else text.
-fn sum_type<'a>(cells: impl Iterator<Item = &'a Cell> + Clone) -> Type {
-    let mut sums = cells.filter_map(|cell| match cell {
-        Cell::Decimal(sum) => Some(sum.as_str()),
-        _ => None,
-    });
-    let scale = sums.clone().map(|sum| whole_and_fraction(sum).1.len()).max().unwrap_or(0);
-    let scale = u8::try_from(scale).ok().filter(|&scale| scale <= DECIMAL_DIGITS);
-    let scale = scale.filter(|&scale| sums.all(|sum| scaled(sum, scale).is_some()));
-    scale.map_or(Type::Varchar, |scale| Type::Decimal { scale })
-}
-
-fn whole_and_fraction(sum: &str) -> (&str, &str) {
-    sum.split_once('.').unwrap_or((sum, ""))
-}
-
-fn scaled(sum: &str, scale: u8) -> Option<i128> {
-    let ((whole, fraction), scale) = (whole_and_fraction(sum), usize::from(scale));
-    let digits: i128 = format!("{whole}{fraction:0<scale$}").parse().ok()?;
-    (digits.unsigned_abs() < 10u128.pow(DECIMAL_DIGITS.into())).then_some(digits)
 }
 
 fn send(
@@ -159,9 +130,7 @@ fn value(cell: &Cell, kind: Type, chunk: &mut Chunk) -> Value {
         (Cell::Float(float), _) => Value::Float(*float),
         (Cell::Flag(flag), _) => Value::Flag(*flag),
         (Cell::Time(time), _) => Value::time(*time, kind),
-        (Cell::Decimal(sum), Type::Decimal { scale }) => {
-            Value::Scaled(scaled(sum.as_str(), scale).expect("the type was chosen to fit"))
-        }
+        (Cell::Decimal(sum), Type::Decimal { scale }) => Value::Scaled(scaled(sum, scale)),
         (Cell::Decimal(sum), _) => chunk.add_text(sum.as_str()),
         _ => Value::Null,
     }

@@ -9,3 +9,4 @@ mod events;
 mod functions;
 mod host;
 mod scan;
+mod shape;

@@ -148,3 +148,18 @@ def test_a_trend_has_a_typed_column_for_each_measure(sql, small):
         ("2026-01-01", 2, Decimal("-0.25"), -0.125),
         ("2026-01-02", 3, Decimal("-0.25"), -0.125),
     ]
+
+
+@pytest.mark.parametrize(
+    ("price", "read"), [("10.25", Decimal("10.25")), ("1" + "0" * 40, "1" + "0" * 40)]
+)
+def test_a_sum_in_a_list_has_a_type_that_holds_every_row(sql, cli, tmp_path, price, read):
+    users = ["ann", "bob", "cat", "dan"]
+    # Some of them are not in the shard that is read first.
+    for user in users:
+        rows = (f"{it},1767225600,{price if it == user else 10}\n" for it in users)
+        path = str(tmp_path / user)
+        cli("build", "-", "-o", path, "--shards", 3, input="user,time,price\n" + "".join(rows))
+        call = "from stepdex_users(?, 'true', \"with\" := ['sum(price)'])"
+        sums = dict(sql.execute(call, [path]).fetchall())
+        assert sums == {it: read if it == user else type(read)(10) for it in users}
