@@ -48,7 +48,7 @@ impl Origin {
         };
         match self.is_current() {
             Ok(false) => Error::Conflict(format!(
-                "{path} was removed by a write that landed after the index was opened; try again"
+                "{path} was removed by a write that landed after the index was opened; open it anew and try again"
             )),
             _ => Error::Damaged { file: path.to_owned(), detail: format!("{fact}; restore it") },
         }

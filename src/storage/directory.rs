@@ -13,6 +13,9 @@ use super::{Bytes, Storage, WriteFile};
 /// Storage in one directory, which is made when the first file is.
 #[derive(Debug)]
 pub struct Directory {
+    /// As it was given, for messages.
+    location: String,
+    /// Absolute, since files are opened as they are needed, and the working directory may change.
     path: PathBuf,
     mapped: bool,
     /// The directories that were made for the first file, innermost first.
@@ -24,7 +27,10 @@ impl Directory {
     ///
     /// If another program truncates a mapped file, reading it kills the process with `SIGBUS`.
     pub fn new(path: impl Into<PathBuf>) -> Directory {
-        Directory { path: path.into(), mapped: true, made: OnceLock::new() }
+        let path = path.into();
+        let (location, path) =
+            (path.display().to_string(), std::path::absolute(&path).unwrap_or(path));
+        Directory { location, path, mapped: true, made: OnceLock::new() }
     }
 
     /// A directory whose files are read whole onto the heap, where nothing can change them.
@@ -33,10 +39,10 @@ impl Directory {
     }
 
     fn make(&self) -> io::Result<()> {
-        let path = std::path::absolute(&self.path)?;
-        let missing = || path.ancestors().take_while(|path| !path.exists()).map(Path::to_owned);
+        let missing =
+            || self.path.ancestors().take_while(|path| !path.exists()).map(Path::to_owned);
         let made = self.made.get_or_init(|| missing().collect());
-        fs::create_dir_all(&path)?;
+        fs::create_dir_all(&self.path)?;
         made.iter().filter_map(|path| path.parent()).try_for_each(sync_directory)
     }
 
@@ -69,7 +75,7 @@ impl Directory {
 
 impl Storage for Directory {
     fn location(&self) -> String {
-        self.path.display().to_string()
+        self.location.clone()
     }
 
     fn list(&self, prefix: &str) -> io::Result<Vec<String>> {
@@ -126,8 +132,7 @@ impl Storage for Directory {
 
     /// Beside the index, because the system's temporary directory is often small or held in memory.
     fn scratch(&self) -> io::Result<File> {
-        let path = std::path::absolute(&self.path)?;
-        tempfile::tempfile_in(path.ancestors().find(|path| path.exists()).unwrap_or(&path))
+        tempfile::tempfile_in(self.path.ancestors().find(|it| it.exists()).unwrap_or(&self.path))
     }
 }
 

@@ -1,7 +1,7 @@
 // stepdex: funnels, sessions, retention, paths and counts over an index of user events.
 //
-// - A function with an `error` returns NULL when it fails. Unless `error` is NULL, it sets *error
-//   to a new error if it fails, and to NULL if it succeeds.
+// - A function with an `error` returns NULL, or -1, when it fails. Unless `error` is NULL, it sets
+//   *error to a new error if it fails, and to NULL if it succeeds.
 // - Strings end in NUL and are UTF-8, except that a Unix path may be any bytes. Arguments are
 //   only borrowed for the call, unless the function says otherwise.
 // - Give each index, control, result and error back to its own _free function, once nothing is
@@ -22,7 +22,8 @@ typedef struct StepdexControl StepdexControl;
 // Why a call failed.
 typedef struct StepdexError StepdexError;
 
-// One snapshot of an index. Later writes do not change what it answers.
+// One snapshot of an index. Later writes do not change what it answers. If a compaction or an
+// overwrite has removed a file that it needs, a query fails with "conflict": open the index again.
 typedef struct StepdexIndex StepdexIndex;
 
 #ifdef __cplusplus
@@ -70,6 +71,9 @@ struct StepdexIndex *stepdex_open_bytes(const void *bytes, size_t len, struct St
 
 // How many shards the index has, or 0 if it is NULL.
 size_t stepdex_shards(const struct StepdexIndex *index);
+
+// 1 if no write has committed since the index was opened, 0 if one has, and -1 if it fails.
+int stepdex_is_current(const struct StepdexIndex *index, struct StepdexError **error);
 
 // Closes an index. Its results stay valid.
 void stepdex_index_free(struct StepdexIndex *index);

@@ -1,13 +1,14 @@
 //! Opening and closing.
 
-use std::ffi::{c_char, c_void};
+use std::ffi::{c_char, c_int, c_void};
 
 use stepdex::Index;
 
 use crate::arguments;
 use crate::error::{StepdexError, guard};
 
-/// One snapshot of an index. Later writes do not change what it answers.
+/// One snapshot of an index. Later writes do not change what it answers. If a compaction or an
+/// overwrite has removed a file that it needs, a query fails with "conflict": open the index again.
 pub struct StepdexIndex(pub(crate) Index);
 
 /// Opens an index's directory, or one segment file, by mapping.
@@ -40,6 +41,17 @@ pub unsafe extern "C" fn stepdex_open_bytes(
 #[unsafe(no_mangle)]
 pub extern "C" fn stepdex_shards(index: Option<&StepdexIndex>) -> usize {
     index.map_or(0, |index| index.0.shards())
+}
+
+/// 1 if no write has committed since the index was opened, 0 if one has, and -1 if it fails.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn stepdex_is_current(
+    index: Option<&StepdexIndex>,
+    error: *mut *mut StepdexError,
+) -> c_int {
+    // SAFETY: the header's rules for pointers.
+    unsafe { guard(error, || arguments::required("index", index)?.0.is_current()) }
+        .map_or(-1, c_int::from)
 }
 
 /// Closes an index. Its results stay valid.

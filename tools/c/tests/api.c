@@ -55,6 +55,7 @@ static void borrowed_bytes_answer_at_any_alignment(const char *path) {
 static void shards_merge_only_when_each_is_there_once(const StepdexIndex *index) {
     char *parts[SHARDS];
     assert(stepdex_shards(index) == SHARDS);
+    assert(stepdex_is_current(index, &error) == 1 && stepdex_is_current(NULL, NULL) == -1);
     for (size_t shard = 0; shard < SHARDS; shard++) {
         parts[shard] = stepdex_query_shard(index, FUNNEL, shard, NULL, &error);
     }

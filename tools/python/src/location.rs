@@ -13,23 +13,15 @@ pub struct Location(pub PathBuf);
 
 impl Location {
     pub fn storage(&self) -> Result<Arc<dyn Storage>> {
-        stepdex_store::storage(self.absolute()?)
+        stepdex_store::storage(&self.0)
     }
 
     pub fn open(&self) -> Result<Index> {
-        stepdex_store::open(self.absolute()?)
+        stepdex_store::open(&self.0)
     }
 
     pub fn inputs(&self) -> Result<Vec<Input>> {
         stepdex_store::inputs(&[&self.0])
-    }
-
-    /// An index opens its files as it needs them, and the working directory may change meanwhile.
-    fn absolute(&self) -> Result<PathBuf> {
-        if stepdex_store::is_url(&self.0) {
-            return Ok(self.0.clone());
-        }
-        std::path::absolute(&self.0).map_err(|error| stepdex::Error::io(self.0.display(), error))
     }
 }
 
