@@ -14,13 +14,14 @@ pub fn is_rounded_by_spreadsheet(text: &str) -> bool {
     })
 }
 
-/// Whether `text` is that, or a float too large to tell whole numbers apart, like
-/// `1.2345678901234568e+18`.
+/// Whether `text` is that, or has the six digits that awk keeps, like `1.23457e+07`, or is a float too
+/// large to tell whole numbers apart, like `1.2345678901234568e+18`.
 pub fn is_rounded_id(text: &str) -> bool {
     let is_float = |(mantissa, exponent): (&str, &str)| {
+        let least = if mantissa.len() == "1.23457".len() { 6 } else { 16 };
         mantissa.contains('.')
             && is_digits(&mantissa.replacen('.', "", 1))
-            && exponent.parse::<u8>().is_ok_and(|it| it > 15)
+            && exponent.parse::<u8>().is_ok_and(|it| it >= least)
     };
     text.contains('+')
         && (is_rounded_by_spreadsheet(text) || text.split_once("e+").is_some_and(is_float))

@@ -22,7 +22,7 @@ impl Draft {
     ) -> Result<Option<String>> {
         let (ids, noun) = (Vec::from_iter(ids), kind.noun());
         let known = self.known_twins(kind, ids.iter().copied())?;
-        if let Some((id, twin)) = self.first_with_data(kind, known)? {
+        if let Some((id, twin)) = self.first_with_data(kind, &known, |it| &it.1)? {
             return Ok(Some(format!(
                 "the {noun} {id:?} is new, and is not the index's {twin:?}; if they are one, write \
                  the ids as the index has them"
@@ -65,30 +65,35 @@ impl Draft {
         Ok(unlinked.filter(|it| it.1.is_none()).map(|it| *it.0).collect())
     }
 
-    /// An id outlasts its events until a compaction, as when its batch is being corrected.
-    fn first_with_data<'a>(
+    /// The first of `items` whose `id`, which the index knows, has an event, a tag or a link. An id
+    /// outlasts those until a compaction, as when its batch is being corrected.
+    pub(crate) fn first_with_data<'a, T>(
         &self,
         kind: IdKind,
-        pairs: Vec<Twins<'a>>,
-    ) -> Result<Option<Twins<'a>>> {
-        let twins = Vec::from_iter(pairs.iter().map(|(_, twin)| twin.as_str()));
+        items: &'a [T],
+        id: impl Fn(&T) -> &str,
+    ) -> Result<Option<&'a T>> {
+        Ok(self.place_with_data(kind, &Vec::from_iter(items.iter().map(id)))?.map(|at| &items[at]))
+    }
+
+    fn place_with_data(&self, kind: IdKind, ids: &[&str]) -> Result<Option<usize>> {
         let linked = match kind {
-            IdKind::Device => self.a_user_of_each(&twins)?.iter().position(Option::is_some),
+            IdKind::Device => self.a_user_of_each(ids)?.iter().position(Option::is_some),
             // A user who signed in has an event. To find those of imported links would take a scan.
             IdKind::User => {
                 self.manifest.link_runs().any(|it| it.batches.contains_key(&0)).then_some(0)
             }
         };
-        if let Some(at) = linked {
-            return Ok(pairs.get(at).cloned());
+        if linked.is_some() || ids.is_empty() {
+            return Ok(linked.filter(|_| !ids.is_empty()));
         }
-        let (numbers, _) = self.look_up(kind, twins.iter().copied())?;
+        let (numbers, _) = self.look_up(kind, ids.iter().copied())?;
         for (shard, numbers) in numbers.into_iter().enumerate().filter(|it| !it.1.is_empty()) {
             let live = self.users_with_data(shard)? & numbers;
-            for pair in pairs.iter().filter(|_| !live.is_empty()) {
-                let (own, _) = self.look_up(kind, [pair.1.as_str()].into_iter())?;
+            for (at, &id) in ids.iter().enumerate().filter(|_| !live.is_empty()) {
+                let (own, _) = self.look_up(kind, [id].into_iter())?;
                 if !own[shard].is_disjoint(&live) {
-                    return Ok(Some(pair.clone()));
+                    return Ok(Some(at));
                 }
             }
         }

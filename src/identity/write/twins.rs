@@ -16,12 +16,21 @@ pub(super) fn twins(id: &str) -> Vec<String> {
         let widths = number.to_string().len()..=MAX_PADDED_DIGITS;
         twins.extend([number.to_string(), format!("{number}.0")]);
         twins.extend(widths.skip(1).map(|width| format!("{number:0width$}")));
+        twins.extend(as_r_writes(number));
+    } else if let Some(number) = whole.contains("e+").then(|| whole.parse::<f64>().ok()).flatten() {
+        twins.push(number.to_string());
     } else if id.len() >= MIN_CASELESS_BYTES {
         let spellings = [id.trim().to_owned()].into_iter().chain(other_uuid(id.trim()));
         twins.extend(spellings.flat_map(|it| [it.to_lowercase(), it.to_uppercase()]));
     }
     twins.retain(|twin| twin != id && !twin.is_empty());
     twins
+}
+
+/// R writes a round number with an exponent if that is shorter, as in `1e+05`.
+fn as_r_writes(number: i64) -> Option<String> {
+    let scientific = (number % 100_000 == 0).then(|| format!("{number:e}"))?;
+    scientific.split_once('e').map(|(mantissa, exponent)| format!("{mantissa}e+{exponent:0>2}"))
 }
 
 /// A UUID without its dashes, or with them.

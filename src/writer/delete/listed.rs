@@ -37,13 +37,17 @@ impl Draft {
         self.summary.warnings.extend(warning);
         unknown.retain(|id| !others.contains(id));
         let respelt = missed.into_iter().filter(|id| !others.contains(id)).take(MAX_RESPELT_IDS);
-        if let Some((id, twin)) = self.known_twins(kind, respelt)?.first() {
+        let listed = LazyCell::new(|| BTreeSet::from_iter(ids.iter().map(String::as_str)));
+        let is_listed = |id: &str| listed.contains(id);
+        let mut twins = self.known_twins(kind, respelt)?;
+        twins.retain(|(_, twin)| !is_listed(twin));
+        if let Some((id, twin)) = self.first_with_data(kind, &twins, |it| &it.1)? {
             self.summary.warnings.push(format!(
                 "{id:?} is not the index's {twin:?}, which stays; write the ids as the index has them"
             ));
         }
         self.summary.warnings.extend(self.split_number(kind, ids, &unknown)?);
-        self.summary.warnings.extend(self.table_row(kind, ids, &unknown)?);
+        self.summary.warnings.extend(self.table_row(kind, is_listed, &unknown)?);
         self.summary.warnings.extend(unknown.iter().find(|id| is_rounded_id(id)).map(|id| {
             format!("{id:?} looks rounded, so the {} stays; export the ids as text", kind.noun())
         }));
@@ -69,18 +73,25 @@ impl Draft {
             IdKind::Device => (IdKind::User, "--user or --users-from"),
         };
         let (_, neither) = self.look_up(other, ids.iter().copied())?;
-        let mut found = BTreeSet::from_iter(ids.iter().copied().filter(|id| !neither.contains(id)));
+        let mut found = Vec::from_iter(ids.iter().copied().filter(|id| !neither.contains(id)));
         // Users and devices that are both numbered share ids by chance.
-        let named = Vec::from_iter(neither.into_iter().filter(|id| !is_digits(id)));
-        let mut linked = None;
+        let named = ids.iter().copied().filter(|id| !(is_digits(id) && neither.contains(id)));
+        let mut linked = Vec::new();
         match kind {
             IdKind::User => {
-                linked = zip(&named, self.a_user_of_each(&named)?).find(|it| it.1.is_some())
+                let named = Vec::from_iter(named);
+                let users = zip(&named, self.a_user_of_each(&named)?);
+                linked.extend(users.filter_map(|(&id, user)| Some((id, user?))));
+                // A device keeps its number after a sign-in, until a compaction.
+                let devices = BTreeSet::from_iter(linked.iter().map(|it| it.0));
+                found.retain(|id| !devices.contains(id));
+                linked.retain(|(id, _)| !is_digits(id));
             }
             IdKind::Device => found.retain(|id| !is_digits(id)),
         }
+        let example = self.first_with_data(other, &found, |id| id)?;
         let (noun, other) = (kind.noun(), other.noun());
-        let warning = match (found.first(), found.len(), linked) {
+        let warning = match (example, found.len(), linked.first()) {
             (Some(id), 1, _) => {
                 format!(
                     "{id:?} is a {other} and not a {noun}, so it stays; if it is meant, pass it to {flags}"
@@ -90,12 +101,12 @@ impl Draft {
                 "{count} of the ids, such as {id:?}, are {other}s and not {noun}s, so they stay; if \
                  they are meant, pass them to {flags}"
             ),
-            (None, _, Some((id, Some(user)))) => format!(
+            (None, _, Some((id, user))) => format!(
                 "{id:?} is a device of the user {user:?}, who stays; if that user is meant, list them"
             ),
-            _ => return Ok((found, None)),
+            _ => return Ok((BTreeSet::new(), None)),
         };
-        Ok((found, Some(warning)))
+        Ok((found.into_iter().collect(), Some(warning)))
     }
 
     /// Warns if the index has a `listed` whole number both with and without `.0`, and only one goes.
@@ -113,7 +124,8 @@ impl Draft {
         let mut twins = BTreeSet::from_iter(known.filter_map(other));
         listed.iter().for_each(|id| _ = twins.remove(id));
         let (_, neither) = self.look_up(kind, twins.iter().map(String::as_str))?;
-        Ok(twins.iter().find(|twin| !neither.contains(twin.as_str())).map(|twin| {
+        let known = Vec::from_iter(twins.iter().filter(|twin| !neither.contains(twin.as_str())));
+        Ok(self.first_with_data(kind, &known, |twin| twin)?.map(|twin| {
             format!(
                 "the index also has {twin:?}, which stays; if it is the same {}, list it too",
                 kind.noun()
@@ -122,17 +134,16 @@ impl Draft {
     }
 
     /// Warns if one of some `unknown` ids is a whole row of a table, with a known id in a field that
-    /// is not `listed` too.
+    /// is not listed too.
     fn table_row(
         &self,
         kind: IdKind,
-        listed: &[String],
+        is_listed: impl Fn(&str) -> bool + Copy,
         unknown: &BTreeSet<&str>,
     ) -> Result<Option<String>> {
         let fields = unknown.iter().flat_map(|row| fields(row).map(move |field| (row, field)));
-        let listed = LazyCell::new(|| BTreeSet::from_iter(listed.iter().map(String::as_str)));
         let mut fields = fields
-            .filter(|(row, field)| field != *row && !field.is_empty() && !listed.contains(field))
+            .filter(|(row, field)| field != *row && !field.is_empty() && !is_listed(field))
             .take(SAMPLED_FIELDS);
         let (_, neither) = self.look_up(kind, fields.clone().map(|(_, field)| field))?;
         Ok(fields.find(|(_, field)| !neither.contains(field)).map(|(row, id)| {
@@ -147,8 +158,10 @@ impl Draft {
 
 /// What a line would hold if it were a row of a table, JSON, or several ids.
 fn fields(line: &str) -> impl Iterator<Item = &str> + Clone {
-    // An id may be a name, which has spaces of its own.
-    let has_name = line.split(' ').any(|word| !word.contains(|c: char| c.is_ascii_digit()));
-    let fields = line.split(move |c| ",;\t\"[]{}".contains(c) || c == ' ' && !has_name);
+    let fields = line.split([',', ';', '\t', '|', '│', '"', '[', ']', '{', '}', '(', ')']);
+    // An id may be a name, such as `guest 102`, which has spaces of its own.
+    let is_id = |word: &&str| word.contains(|c: char| c.is_ascii_digit() || c == '@');
+    let fields =
+        fields.flat_map(move |it| [it].into_iter().chain(it.split_whitespace().take_while(is_id)));
     fields.map(|field| field.trim_start_matches(':').trim_matches([' ', '\'']))
 }

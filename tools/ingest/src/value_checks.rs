@@ -58,9 +58,10 @@ impl ValueChecks {
     /// Returns its warnings, and leaves those that need the whole input to the `survey`.
     pub fn finish(self, survey: &mut Survey) -> Vec<String> {
         let ids = [(&self.users, "user id"), (&self.devices, "device id")].into_iter();
-        let ids = ids.flat_map(|(ids, noun)| [ids.rounded_id(noun), ids.stray_space(noun)]);
+        let ids =
+            ids.flat_map(|(ids, noun)| [ids.rounded_id(noun), stray_space(noun, &ids.values)]);
         let warnings = ids
-            .chain([self.events.stray_space("event name")])
+            .chain([stray_space("event name", &self.events.values)])
             .chain(self.properties.values().cloned())
             .chain([self.partly_wrapped()]);
         let warnings = warnings.flatten().collect();
@@ -93,12 +94,23 @@ pub(crate) fn rounded_id(noun: &str, id: &str) -> String {
     )
 }
 
+/// The warning for the first of some `values` that has a space at one end, and is not so long that a
+/// sample may have cut it there.
+pub(crate) fn stray_space(noun: &str, values: &[String]) -> Option<String> {
+    let value = values.iter().find(|it| it.trim().len() < it.len() && it.chars().count() < 100)?;
+    Some(format!(
+        "the {noun} {} has a space at one end, so it is not the same as {}",
+        quoted(value),
+        quoted(value.trim())
+    ))
+}
+
 /// Such text is not a number to a query, so `price > 10` would quietly miss it.
 fn numbers_with_commas(name: &str, column: &Column) -> Option<String> {
     let values = || column.iter().take(PROPERTY_SAMPLE_SIZE).map(|(_, text)| text);
     let example = quoted(values().find(|text| text.contains(','))?);
     let remedy = if values().all(|text| from_decimal_comma(text).is_some()) {
-        format!("if the comma is a decimal point, pass --decimal-comma {}", quoted(name))
+        format!("if the comma is a decimal point, pass --decimal-comma {}", argument(name))
     } else if values().all(|text| from_grouped(text).is_some()) {
         "export it without thousands separators".to_owned()
     } else {
@@ -156,17 +168,5 @@ impl Sample {
 
     fn rounded_id(&self, noun: &str) -> Option<String> {
         self.rounded.as_ref().map(|id| rounded_id(noun, id))
-    }
-
-    fn stray_space(&self, noun: &str) -> Option<String> {
-        let value = self
-            .values
-            .iter()
-            .find(|value| value.trim().len() < value.len() && value.chars().count() < 100)?;
-        Some(format!(
-            "the {noun} {} has a space at one end, so it is not the same as {}",
-            quoted(value),
-            quoted(value.trim())
-        ))
     }
 }

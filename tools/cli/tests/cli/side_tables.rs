@@ -19,6 +19,10 @@ fn an_erasure_that_would_leave_a_listed_user_gets_a_warning() {
         r#"["101", "102"]"#,
         r#"{"user_id":101}"#,
         "101 102",
+        "101|gold",
+        " 101 | 2026-01-03",
+        "101 # ticket 7",
+        "(101,)",
         "'101'",
         "1.23457E+18",
     ] {
@@ -92,9 +96,12 @@ fn slips_in_a_table_of_tags_get_a_warning_until_a_flag_mends_them() {
 fn links_whose_ids_cannot_match_get_a_warning() {
     let sandbox = Sandbox::with_log("user,device,time\n,ab12cd34-ef,2026-01-05\n");
     let build = "build log.csv -o idx --device device --id-map map.csv --strict";
-    for (link, words) in
-        [("1.23457E+18,ab12cd34-ef", "looks rounded"), ("ann,AB12CD34-EF", "is new")]
-    {
+    for (link, words) in [
+        ("1.23457E+18,ab12cd34-ef", "looks rounded"),
+        ("ann,AB12CD34-EF", "is new"),
+        ("ann  ,ab12cd34-ef", "has a space at one end"),
+        (r#"ann,"[""a"", ""b""]""#, "is read as one device id"),
+    ] {
         sandbox.write("map.csv", &format!("user,device\n{link}\n"));
         sandbox.fails(build, 1, words);
     }
@@ -133,4 +140,30 @@ fn event_ids_that_come_again_in_another_spelling_get_a_warning() {
     // Phones and browsers may each have a case of their own.
     sandbox.write("log.csv", &log(&id.replace("000", "001").to_uppercase()));
     sandbox.ok("append idx log.csv --strict");
+}
+
+#[test]
+fn an_erasure_speaks_only_of_those_who_stay() {
+    let log =
+        "user,device,time\n5,,2026-01-05\n5.0,,2026-01-05\n101,,2026-01-05\n,tab,2026-01-05\n";
+    let sandbox = Sandbox::with_log(log);
+    sandbox.ok("build log.csv -o idx --device device");
+    sandbox.ok("delete idx --user 5");
+    sandbox.ok("delete idx --user 5.0 --strict");
+    sandbox.ok("delete idx --user 101 101.0 --missing-ok --strict");
+    sandbox.write("log.csv", "user,device,time\nbo,tab,2026-01-06\n");
+    sandbox.ok("append idx log.csv");
+    sandbox.fails("delete idx --user tab --missing-ok --strict", 1, "a device of the user \"bo\"");
+}
+
+#[test]
+fn folders_of_the_users_own_dates_get_a_warning() {
+    let sandbox = with_index();
+    for (user, day) in [(101, 4), (102, 5)] {
+        let folder = format!("tags/signup_date=2026-01-0{day}");
+        std::fs::create_dir_all(sandbox.path(&folder)).unwrap();
+        sandbox.write(&format!("{folder}/0.csv"), &format!("user,tier\n{user},gold\n"));
+    }
+    let load = "tags load idx tags --theme crm --date 2026-01-05 --strict";
+    sandbox.fails(load, 1, "were taken for snapshots");
 }

@@ -91,6 +91,12 @@ impl Archive {
         if zip.has_duplicate_names() {
             return Err(context.error("two files in the archive have one name; unpack it first"));
         }
+        // It reads only the last of several that were joined.
+        if zip.offset() > 0 {
+            return Err(
+                context.error("it is several archives that were joined; name each by itself")
+            );
+        }
         let mut members = Vec::new();
         for (index, name) in zip.file_names().enumerate() {
             let name = name.map_err(|error| damaged(error, context))?.replace('\\', "/");

@@ -10,7 +10,8 @@ const DEFAULT_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
 pub(super) fn is_hidden(name: &str) -> bool {
     name.starts_with('.')
         || (name.starts_with('_') && !name.contains('='))
-        || name.ends_with("_$folder$")
+        // The markers of Hadoop's folders in S3, and of Athena's results.
+        || ["_$folder$", ".csv.metadata", ".txt.metadata"].iter().any(|it| name.ends_with(it))
 }
 
 /// The `name=value` folders above `file`. Of two with one name, the inner one counts.

@@ -9,7 +9,7 @@ use crate::message::{listed, quoted};
 use crate::placeholders::is_placeholder;
 use crate::rows::{Rows, hash, is_among};
 use crate::table::{RowSink, Table};
-use crate::value_checks::rounded_id;
+use crate::value_checks::{rounded_id, stray_space};
 use crate::{Input, InputOptions};
 use dates::{Dates, Edge};
 
@@ -73,10 +73,10 @@ impl IdMap {
             shared_device: None,
             unread_dates: None,
             placeholder: None,
-            rounded: None,
+            misspelt: None,
         };
         let report = self.table.read(&mut sink, |_| {})?;
-        let own = [sink.shared_device, sink.unread_dates, sink.placeholder, sink.rounded];
+        let own = [sink.shared_device, sink.unread_dates, sink.placeholder, sink.misspelt];
         let warnings = report
             .warnings
             .iter()
@@ -96,7 +96,7 @@ struct LinkSink<'a> {
     shared_device: Option<String>,
     unread_dates: Option<String>,
     placeholder: Option<String>,
-    rounded: Option<String>,
+    misspelt: Option<String>,
 }
 
 impl LinkSink<'_> {
@@ -113,10 +113,13 @@ impl LinkSink<'_> {
         match found[..] {
             [(name, column)] => {
                 column.iter().for_each(|(row, text)| texts[row as usize] = text.into());
-                if role < self.given.len() && self.rounded.is_none() {
+                if role < self.given.len() && self.misspelt.is_none() {
                     let typed = rows.position(name).map(|at| &rows.columns[at]);
                     let id = texts.iter().find(|id| typed.is_some_and(|it| it.has_rounded(id)));
-                    self.rounded = id.map(|id| rounded_id(&format!("{noun} id"), &quoted(id)));
+                    let noun = &format!("{noun} id");
+                    self.misspelt = (id.map(|id| rounded_id(noun, &quoted(id))))
+                        .or_else(|| stray_space(noun, &texts))
+                        .or_else(|| list_of_ids(noun, &texts));
                 }
             }
             [] if role >= self.given.len() => return Ok(None),
@@ -215,6 +218,14 @@ impl RowSink for LinkSink<'_> {
     fn accept(&mut self, _: Rows) -> Result<()> {
         Ok(())
     }
+}
+
+fn list_of_ids(noun: &str, ids: &[String]) -> Option<String> {
+    let is_list = |id: &&String| {
+        id.starts_with('[') && serde_json::from_str::<Vec<serde_json::Value>>(id).is_ok()
+    };
+    let list = quoted(ids.iter().find(is_list)?);
+    Some(format!("the list {list} is read as one {noun}; give each link a row of its own"))
 }
 
 /// A warning if a column has dates under a name that is not a usual one.

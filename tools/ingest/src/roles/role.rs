@@ -200,10 +200,12 @@ impl Role {
                 )
             }
             Some(name) => {
+                // Comparing is quadratic, and a name's start is enough to recognize it by.
+                let start = |name: &str| String::from_iter(fold(name).chars().take(64));
                 let likeness =
-                    |other: &str| strsim::normalized_damerau_levenshtein(&fold(name), &fold(other));
-                let nearest = names.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
-                let hint = nearest.filter(|nearest| likeness(nearest) >= 0.5);
+                    |other| strsim::normalized_damerau_levenshtein(&start(name), &start(other));
+                let alike = names.iter().map(|&it| (likeness(it), it)).filter(|it| it.0 >= 0.5);
+                let hint = alike.max_by(|a, b| a.0.total_cmp(&b.0)).map(|it| it.1);
                 let hint = hint
                     .map(|nearest| format!(" (did you mean {}?)", quoted(nearest)))
                     .unwrap_or_default();

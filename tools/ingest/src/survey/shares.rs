@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::message::quoted;
+use crate::message::{argument, quoted};
 use crate::placeholders::is_placeholder;
 
 /// A part of the input passes on this many values. No other has 1% of its rows.
@@ -69,9 +69,10 @@ impl Shares {
         };
         let suspects = self.rows.iter().filter(|&(id, &rows)| is_suspect(id, rows));
         let (id, &rows) = suspects.max_by_key(|entry| entry.1)?;
-        let (id, about) = (quoted(id), if self.is_estimate { "about " } else { "" });
+        let (about, flag) = (if self.is_estimate { "about " } else { "" }, argument(id));
+        let id = quoted(id);
         Some(format!(
-            "the {noun} {id} owns {about}{}% of the rows; if it stands for nobody, pass --null {id}",
+            "the {noun} {id} owns {about}{}% of the rows; if it stands for nobody, pass --null {flag}",
             percent(rows)
         ))
     }

@@ -26,6 +26,7 @@ pub struct TagReader {
     roles: Roles,
     cells: Cells,
     notes: Vec<String>,
+    warnings: Vec<String>,
 }
 
 /// What reading tags came to.
@@ -57,12 +58,12 @@ impl TagReader {
         theme: &str,
         date: Moment,
     ) -> Result<TagReader> {
-        let mut notes = Vec::new();
-        let inputs = partitions::choose(inputs, theme, date, &mut notes)?;
+        let (mut notes, mut warnings) = Default::default();
+        let inputs = partitions::choose(inputs, theme, date, (&mut notes, &mut warnings))?;
         let mut table = Table::new(inputs, options)?;
         let roles = Roles::of_owners(&mut table.settings)?;
         let cells = Cells::new(layout, &mut table.settings.selection)?;
-        Ok(TagReader { table, roles, cells, notes })
+        Ok(TagReader { table, roles, cells, notes, warnings })
     }
 
     /// Decodes on at most this many threads. The default is one for each core, up to a few.
@@ -85,8 +86,8 @@ impl TagReader {
         consume: impl FnMut(TagBatch) -> Result<()>,
         progress: impl FnMut(Progress),
     ) -> Result<TagReport> {
-        let TagReader { table, roles, cells, mut notes } = self;
-        let (positions, warnings, row_of_totals, unread_user) = Default::default();
+        let TagReader { table, roles, cells, mut notes, warnings } = self;
+        let (positions, row_of_totals, unread_user) = Default::default();
         let values = ValueChecks::of_tags();
         let mut sink = TagSink {
             roles,

@@ -8,13 +8,16 @@ use stepdex::{Error, Moment, Result};
 use crate::Input;
 use crate::message::{listed, quoted};
 
+/// In a folder's name, these say that its date is of the user and not of the snapshot.
+const USERS_DATES: [&str; 7] = ["signup", "sign_up", "regist", "join", "first", "birth", "cohort"];
+
 /// The inputs of `theme` and `date`. The date and theme folders do not become tags; other folders
 /// do.
 pub(super) fn choose(
     mut inputs: Vec<Input>,
     theme: &str,
     date: Moment,
-    notes: &mut Vec<String>,
+    (notes, warnings): (&mut Vec<String>, &mut Vec<String>),
 ) -> Result<Vec<Input>> {
     let mut partitions: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
     for (name, value) in inputs.iter().flat_map(|input| &input.partitions) {
@@ -42,8 +45,16 @@ pub(super) fn choose(
             let own = input.partitions.extract_if(.., |(other, _)| *other == name).next();
             own.is_none_or(|(_, value)| value == *wanted)
         });
-        notes
-            .extend((values.len() > 1).then(|| format!("read only the partition {name}={wanted}")));
+        let is_of_users = USERS_DATES.iter().any(|word| name.to_lowercase().contains(word));
+        if is_dated && is_of_users && values.len() > 1 {
+            warnings.push(format!(
+                "the folders of {} were taken for snapshots, so only {wanted} was read; to load all \
+                 the users, export the table without that partition",
+                quoted(&name)
+            ));
+        } else if values.len() > 1 || !is_wanted(&wanted) {
+            notes.push(format!("read only the partition {name}={wanted}"));
+        }
     }
     if inputs.is_empty() {
         let theme = quoted(theme);

@@ -143,6 +143,8 @@ impl TimeReader {
                     let numbers = || texts().filter_map(Number::parse).flatten();
                     let are_most = 2 * numbers().count() >= column.iter().len();
                     self.settle_numbers(numbers(), are_most, rows)?;
+                    let rounded = number::all_rounded(texts()).filter(|_| self.warnings.is_empty());
+                    self.warnings.extend(rounded.map(|doubt| format!("{}: {doubt}", rows.file)));
                 }
                 has_numbers |= self.numbers.is_some();
                 number.and_then(|number| self.read_number(number))

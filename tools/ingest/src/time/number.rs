@@ -175,6 +175,16 @@ pub(super) fn other_count(sample: &[Number], form: NumberForm) -> Option<String>
     ))
 }
 
+/// A warning if every one of some times has at most the six digits that awk keeps. One of them proves
+/// nothing, since R writes a round number in the same way.
+pub(super) fn all_rounded<'a>(mut texts: impl Iterator<Item = &'a str>) -> Option<String> {
+    let is_rounded = |text: &str| is_rounded_by_spreadsheet(&text.to_ascii_uppercase());
+    let first = texts.next().filter(|&first| is_rounded(first))?;
+    texts.all(is_rounded).then(|| {
+        format!("times such as {first} seem to have been rounded; export them with every digit")
+    })
+}
+
 /// How all of `sample` could be dates of the years 2020 to 2039. As counts, those are far from our time.
 fn short_year_pattern(sample: &[Number]) -> Option<&'static str> {
     let patterns = [(6, "%y%m%d"), (10, "%y%m%d%H%M"), (12, "%y%m%d%H%M%S")];

@@ -86,6 +86,7 @@ fn an_archive_that_cannot_be_read_whole_is_refused() {
     let whole = zip(&[("a.csv", LOG)]);
     for (bytes, fault) in [
         (whole[..whole.len() - 9].to_vec(), "not a whole, readable zip"),
+        ([&whole[..], &zip(&[("other.csv", LOG)])].concat(), "several archives"),
         (zip(&[]), "holds no files"),
         (zip(&[("b.zip", &whole)]), "a.zip/b.zip: an archive inside another"),
         (zip(&[("t/a.csv", LOG), ("t/_delta_log/0.json", b"{}")]), "may keep old files"),

@@ -144,7 +144,7 @@ fn invalid_text_is_never_replaced() {
 #[test]
 fn decimal_commas_are_pointed_out_and_converted_on_request() {
     let text = "user;time;price\nann;1;1.234,50\nbob;2;3\n";
-    read("a.csv", text, json!({})).assert_warns("--decimal-comma \"price\"");
+    read("a.csv", text, json!({})).assert_warns("--decimal-comma price");
     let log = read("a.csv", text, json!({"decimal_comma": ["price"]}));
     assert_eq!(log.events[0], "1970-01-01T00:00:01Z User=ann price=1234.50");
 }

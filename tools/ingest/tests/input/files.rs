@@ -27,6 +27,7 @@ fn directories_are_read_in_name_order_with_their_partitions() {
         ("_temporary/1.csv", "junk"),
         ("at=a/.1.csv.crc", "junk"),
         ("_SUCCESS", "junk"),
+        ("result.csv.metadata", "junk"),
     ];
     for (name, text) in files {
         let path = folder.path().join(name);

@@ -44,9 +44,18 @@ impl Header {
             filled().filter(|it| unmet.remove(&it.to_ascii_lowercase())).count(),
         );
         let placed = in_place().filter(|(_, name)| !name.is_empty()).count();
-        let is_header = named > 1 && 2 * named > len && (placed > 0 || named >= len.min(3));
+        // Someone may be called `user`, but not `user_id`.
+        let names_ids = in_place().any(|(_, name)| name.to_ascii_lowercase().ends_with("_id"));
+        let is_header = named > 1 && 2 * named > len && (placed > 0 || named >= len.min(3))
+            || names_ids && len == 2;
         is_header.then_some(if named > placed { Header::Reordered } else { Header::Changed })
     }
+}
+
+/// The first of the `names` in whose place a later header has another, and that other.
+pub(super) fn renamed<'a>(fields: &Fields<'a>, names: &'a [String]) -> Option<(&'a str, &'a str)> {
+    let mut pairs = names.iter().map(String::as_str).zip(fields.iter().map(cleaned));
+    pairs.find(|(name, field)| !name.is_empty() && !field.is_empty() && !is_name(field, name))
 }
 
 fn is_name(field: &str, name: &str) -> bool {

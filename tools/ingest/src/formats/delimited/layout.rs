@@ -4,6 +4,7 @@ use memchr::{memchr, memchr_iter};
 use stepdex::{Error, Result};
 
 use super::fields::{MAX_FIELDS, Splitter};
+use super::frame::is_frame;
 use crate::formats::lines::Lines;
 use crate::formats::records::{Framing, Quoting};
 use crate::limits::MAX_HEADER_BYTES;
@@ -130,9 +131,14 @@ impl Layout {
         }
         lines.skip(end);
 
-        let is_padded = fields.len() > 1
-            && (fields[1..].iter().all(|name| name.starts_with(' '))
-                || fields[..fields.len() - 1].iter().all(|name| name.ends_with(' ')));
+        // A table in a box has a delimiter at each end of its lines.
+        let inner = match &fields[..] {
+            [first, inner @ .., last] if first.is_empty() && last.is_empty() => inner,
+            all => all,
+        };
+        let is_padded = inner.len() > 1
+            && (inner[1..].iter().all(|name| name.starts_with(' '))
+                || inner[..inner.len() - 1].iter().all(|name| name.ends_with(' ')));
         let names = fields.iter().map(|name| clean_name(name).to_owned()).collect();
         let Sample { delimiter, framing, .. } = sample;
         Ok(Some(Layout { delimiter, framing, names, named_by: "the header", is_padded }))
@@ -161,7 +167,9 @@ impl Sample {
             framing.has_escapes = quotes == Quotes::Backslash;
         }
         let mut splitter = Splitter::new(delimiter, framing, false);
-        let records = lines.head(framing).map(|record| {
+        let records =
+            lines.head(framing).filter(|it| !it.text.as_ref().is_ok_and(|it| is_frame(it)));
+        let records = records.map(|record| {
             let fields = record.text.and_then(|text| match record.quoting {
                 Quoting::Unclosed | Quoting::Stray => {
                     super::check_quoting(text, record.quoting).map(|_| Vec::new())

@@ -2,6 +2,7 @@
 
 mod escapes;
 mod fields;
+mod frame;
 mod header;
 mod hive;
 mod layout;
@@ -13,8 +14,10 @@ pub(super) use hive::read as read_hive;
 
 use super::lines::Lines;
 use super::records::{Quoting, Record, Records, quotes_advice};
+use crate::message::quoted;
 use crate::rows::{Feed, RowsBuilder};
 use fields::Splitter;
+use frame::is_frame;
 use header::Header;
 pub(super) use layout::Dialect;
 use layout::Layout;
@@ -55,6 +58,7 @@ fn decode(layout: &Layout, records: Records<'_>, rows: &mut RowsBuilder<'_>) {
             );
         }
         let fields = match text {
+            Ok(text) if is_frame(text) => continue,
             Ok(text) => splitter.split(text, quoting),
             Err(reason) => {
                 rows.start_row(line, span);
@@ -76,6 +80,13 @@ fn decode(layout: &Layout, records: Records<'_>, rows: &mut RowsBuilder<'_>) {
                 ));
             }
             Some(_) => {
+                if let Some((old, new)) = header::renamed(&fields, &layout.names) {
+                    let (old, new) = (quoted(old), quoted(new));
+                    rows.warn(&format!(
+                        "a later header has {new} in the place of {old}, and the rows under it are \
+                         read as {old}; if they differ, load each file by itself"
+                    ));
+                }
                 rows.reject("the row is a header, with other names than the columns have".into());
                 continue;
             }
