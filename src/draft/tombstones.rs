@@ -6,7 +6,7 @@ use std::sync::Arc;
 use roaring::{MultiOps, RoaringBitmap};
 
 use super::Draft;
-use crate::format::manifest::SegmentEntry;
+use crate::format::manifest::{SegmentEntry, ShardEntry};
 use crate::index::live::LiveSegment;
 use crate::{Result, Timestamp, parallel};
 
@@ -79,6 +79,17 @@ impl Draft {
             self.summary.events_deleted += self.apply_deletions(shard, deletions);
         }
         Ok(())
+    }
+
+    pub(crate) fn has_rows(&self, target: &Target) -> Result<bool> {
+        for (shard, ShardEntry { segments, .. }) in self.manifest.shards.iter().enumerate() {
+            for entry in segments {
+                if self.find_rows(shard, entry, target, Count::Events)?.events > 0 {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
     }
 
     /// Applies one of `deletions` to each of a shard's segments, and returns how many rows were

@@ -1,14 +1,13 @@
 //! Binding: finds what each name in a value or a condition means in one index.
 
-use std::collections::BTreeMap;
-
 use super::function::{Function, Reading};
+use super::names::{Aliases, Names, StoredNames};
 use super::regex::Regexes;
 use super::times;
 use super::{Expr, Operand, Operator, Recall, Touch};
 use crate::limits::{MAX_DEFINITION_DEPTH, MAX_EXPRESSION_BYTES, MAX_EXPRESSION_DEPTH};
 use crate::time::Calendar;
-use crate::{Error, Period, Result, sort, text};
+use crate::{Error, Period, Result, sort};
 
 /// The size and depth of a tree once its aliases are spelt out. What can be written has less.
 const MAX_NODES: usize = MAX_EXPRESSION_BYTES;
@@ -22,29 +21,6 @@ const OTHER_EVENTS: &str = "first(…), last(…), previous(…) and seconds_sin
 
 /// How much deeper aliases may make a tree, which must still fit a thread's stack.
 const MAX_ALIAS_DEPTH: usize = 2 * MAX_EXPRESSION_DEPTH;
-
-/// Values that stand for names. They may use each other.
-#[derive(Default)]
-pub(crate) struct Aliases {
-    /// One of these hides a stored column of its name, which a later append may have brought.
-    pub columns: BTreeMap<String, Operand>,
-    /// Stands for the event's name. Inside it, the event has its stored name.
-    pub event: Option<Operand>,
-    /// Whether it does so only inside those columns.
-    pub is_event_in_columns_only: bool,
-}
-
-/// All that a name can mean.
-#[derive(Clone, Copy)]
-pub(crate) struct Names<'a> {
-    pub properties: &'a [String],
-    /// What the input called these columns.
-    pub event: Option<&'a str>,
-    pub user: Option<&'a str>,
-    pub time: Option<&'a str>,
-    pub aliases: &'a Aliases,
-    pub calendar: &'a Calendar,
-}
 
 /// In a bound tree every `Column` is a stored property, and `Event` is the stored name.
 pub(crate) struct Binder<'a> {
@@ -183,16 +159,17 @@ impl<'a> Binder<'a> {
     }
 
     fn name(&mut self, name: &str) -> Result<Operand> {
-        let Names { properties, event, user, time, aliases, .. } = self.names;
+        let Names { stored: StoredNames { properties, event, user, time, .. }, aliases, .. } =
+            self.names;
         if let Some((name, value)) = aliases.columns.get_key_value(name) {
             self.alias(name, value)
-        } else if properties.iter().any(|property| property == name) {
+        } else if properties.contains(name) {
             Ok(Operand::Column(name.to_owned()))
-        } else if name == "event" || event == Some(name) {
+        } else if name == "event" || event.as_deref() == Some(name) {
             self.event()
-        } else if user == Some(name) {
+        } else if user.as_deref() == Some(name) {
             Ok(Operand::User)
-        } else if time == Some(name) {
+        } else if time.as_deref() == Some(name) {
             Ok(Operand::Time)
         } else {
             self.inexact_name(name)
@@ -227,7 +204,7 @@ impl<'a> Binder<'a> {
     /// For a name that no column has. Every meaning here gives way to a column.
     fn inexact_name(&mut self, name: &str) -> Result<Operand> {
         let lower = name.to_lowercase();
-        let mut alike = Vec::from_iter(self.names.all().filter(|it| it.to_lowercase() == lower));
+        let mut alike = Vec::from_iter(self.names.in_any_case(&lower));
         sort::by(&mut alike, Ord::cmp);
         alike.dedup();
         match alike[..] {
@@ -307,37 +284,5 @@ impl Operand {
             time => vec![time],
         };
         Operand::Call(Function::Clock(Reading::EpochSeconds, calendar.clone()), time)
-    }
-}
-
-impl<'a> Names<'a> {
-    fn all(self) -> impl Iterator<Item = &'a str> {
-        let columns = self.properties.iter().chain(self.aliases.columns.keys());
-        let roles = [Some("event"), self.event, self.user, self.time];
-        columns.map(String::as_str).chain(roles.into_iter().flatten())
-    }
-
-    pub fn unknown(self, name: &str) -> Error {
-        let is_known = |part: &str| self.all().any(|known| known == part.trim());
-        let hint = match text::nearest(name, self.all()) {
-            _ if name.split_once(['*', '/', '+', '-']).is_some_and(|(left, right)| {
-                is_known(left) && (is_known(right) || right.trim().parse::<f64>().is_ok())
-            }) =>
-            {
-                "; an operator needs a space on each side".to_owned()
-            }
-            _ if name.split_once(['<', '>']).is_some_and(|(left, _)| is_known(left)) => {
-                format!(
-                    "; to make a value of a condition, write case when {name} then 'yes' else 'no' end"
-                )
-            }
-            _ if name.starts_with("tag.") => {
-                "; a tag cannot be in a sum or a measure, and in a key it needs no column(…)"
-                    .to_owned()
-            }
-            Some(nearest) => format!("; did you mean {nearest:?}?"),
-            None => String::new(),
-        };
-        Error::Query(format!("there is no column {name:?}{hint}"))
     }
 }

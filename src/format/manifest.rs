@@ -43,6 +43,9 @@ pub(crate) struct Manifest {
     /// The columns, event names and filter that queries see, with audiences and reports.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub definitions: Option<DefinitionsEntry>,
+    /// The events before this time have expired, but for any that came late.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expired_before: Option<Timestamp>,
     /// Files that only earlier generations name, kept for their readers until a compaction.
     pub retired: Vec<String>,
     /// Every commit from this generation on has spared the files of pending compactions.

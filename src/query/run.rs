@@ -233,6 +233,8 @@ impl<T> Outcome<T> {
         answer.warnings.extend(context.tag_warnings(kind.plan())?);
         answer.warnings.extend(checks.warnings(&self.evidence));
         answer.standing_where = context.index.standing_filter()?.map(ToString::to_string);
+        answer.expired_before =
+            context.index.manifest().expired_before.map(|time| context.range.zone.format(time));
         answer.did_days = did_days(context)?;
         Ok(Answer { rows: context.list(kind), stats: self.stats, ..answer })
     }

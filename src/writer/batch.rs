@@ -153,6 +153,8 @@ impl OpenBatch {
 
         draft.describe(source);
         let manifest = &mut draft.manifest;
+        // The expired days are being loaded again.
+        manifest.expired_before.take_if(|end| batch.times.is_some_and(|[first, _]| first < *end));
         match manifest.batches.binary_search_by_key(&number, |batch| batch.number) {
             Ok(position) => manifest.batches[position] = batch,
             // Imported links belong to no batch.

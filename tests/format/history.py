@@ -110,6 +110,10 @@ class History:
         self.log = [event for event in self.log if not start <= event.time < end]
         self._run("delete", self.path, "--from", iso(start), "--before", iso(end))
 
+    def expire(self, end):
+        self.log = [event for event in self.log if end <= event.time]
+        self._run("delete", self.path, "--before", iso(end))
+
     def define(self, text, meaning):
         """`meaning` gives an event as queries then see it, or None if they do not."""
         self.definitions, self.meaning = text, meaning

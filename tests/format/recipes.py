@@ -316,6 +316,12 @@ def nightly(history):
     history.compact()
 
 
+def expired(history):
+    """The same days, once the first has expired."""
+    nightly(history)
+    history.expire(MONDAY + DAY)
+
+
 RECIPES = {
     "shop": shop,
     "ages": ages,
@@ -331,4 +337,5 @@ RECIPES = {
     "served": served,
     "joined": joined,
     "nightly": nightly,
+    "expired": expired,
 }

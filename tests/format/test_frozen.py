@@ -37,7 +37,7 @@ FORMS = {
     "tables": "several in a shard",
     "tag": "that nobody has",
     "manifest": "ancestors | settings | batches | snapshots | retired"
-    " | spared_from | erased | event_ids | definitions",
+    " | spared_from | erased | event_ids | definitions | expired_before",
     "definitions": "standing | not standing",
     "batch": "with a fingerprint | without a fingerprint | with columns | without columns"
     " | with files | without files | with times | without times"

@@ -65,6 +65,9 @@ pub struct Answer {
     /// The standing filter of the index's definitions, if one applied.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub standing_where: Option<String>,
+    /// If older events have expired, the time before which the index knows nothing of its users.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expired_before: Option<String>,
     /// The days that the audience's `did(E, 7d)` read, for each number of days.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub did_days: Vec<DidDays>,
@@ -100,6 +103,7 @@ impl Answer {
             rows: None,
             range,
             standing_where: None,
+            expired_before: None,
             did_days: Vec::new(),
             warnings: Vec::new(),
             stats: Stats::default(),

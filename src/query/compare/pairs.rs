@@ -135,9 +135,9 @@ impl Pairing<'_> {
         }
         let end = index.coverage(self.current)?.before;
         // A day with no midnight starts with its change.
-        let change = calendar
-            .next_change(earlier.saturating_sub(Duration(1)))
-            .filter(|&change| change < end);
+        let readings = [earlier, later].map(|it| self.current.zone.clock(it).time());
+        let lead = Duration((readings[0] != readings[1]).into());
+        let change = calendar.next_change(earlier.saturating_sub(lead)).filter(|&it| it < end);
         Ok(change.filter(|_| periods.contains(&Period::Hour)).map(|change| {
             format!(
                 "the clocks change at {}, so later hours of that range are set against other hours of \

@@ -37,7 +37,9 @@ pub(super) fn vanished(
 
 /// Without this warning, days that the log lacks would pass for growth.
 pub(super) fn uncovered(previous: Context<'_>) -> Result<Option<String>> {
-    let Some(from) = previous.range.from else { return Ok(None) };
+    // A range that starts in expired days has a warning of its own.
+    let is_kept = |from: &_| previous.index.manifest().expired_before.is_none_or(|it| it <= *from);
+    let Some(from) = previous.range.from.filter(is_kept) else { return Ok(None) };
     let covered = previous.coverage()?.from;
     let [start, data] = [from, covered].map(|time| previous.range.zone.format(time));
     Ok((from < covered).then(|| {

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::{Plan, Span};
-use crate::expr::{Aliases, Expr, Operand, Touch};
+use crate::expr::{Aliases, Expr, Operand, StoredNames, Touch};
+use crate::format::manifest::Schema;
 use crate::index::View;
 use crate::time::Calendar;
 use crate::{Index, Result};
@@ -12,23 +13,14 @@ impl Plan {
     /// An empty plan, in which names mean what the index's definitions say and
     /// [`Selection::ALL`](super::Selection::ALL) has only the rows that pass their filter.
     pub fn of(index: &Index, calendar: Calendar, span: Span) -> Result<Plan> {
-        let is_event_in_columns_only = index.view() == View::Exported;
-        let unapplied = index.definitions()?.filter().filter(|_| is_event_in_columns_only);
-        let columns = index.definitions()?.columns().map(|(name, it)| {
-            let value = unapplied
-                .map_or(Ok(it.value()), |filter| touching_only(&it.value(), filter.tree()));
-            Ok((name.to_owned(), value?))
-        });
-        let columns = columns.collect::<Result<_>>()?;
-        let names = match is_event_in_columns_only {
-            true => index.definitions()?.0.events.iter(),
-            false => index.event_names()?.iter(),
-        };
-        let branches = names.map(|it| (it.value.tree().clone(), Operand::text(&it.name)));
-        let event = (branches.len() > 0).then(|| Operand::case(branches, Operand::Event));
-
-        let mut plan = Plan::new(&index.manifest().schema, calendar, span);
-        plan.aliases = Arc::new(Aliases { columns, event, is_event_in_columns_only });
+        let (stored, aliases) = index.remember("names", || {
+            let Schema { properties, event_column, user_column, time_column, .. } =
+                &index.manifest().schema;
+            let stored = StoredNames::new(properties, [event_column, user_column, time_column]);
+            Ok((Arc::new(stored), Arc::new(aliases(index)?)))
+        })?;
+        let mut plan = Plan::new(stored, calendar, span);
+        plan.aliases = aliases;
         if let Some(filter) = index.standing_filter()? {
             plan.conditions[0].expr = plan.condition(filter.tree())?;
             plan.standing_keys = plan.keys.len();
@@ -61,10 +53,30 @@ impl Plan {
     /// not show in the values that use it.
     pub fn with_columns_as_stored(&self) -> Plan {
         let mut plan = self.blank(self.span);
-        plan.schema.properties.extend(self.aliases.columns.keys().cloned());
+        let StoredNames { properties, event, user, time, .. } = &*self.stored;
+        let columns = properties.iter().chain(self.aliases.columns.keys());
+        plan.stored = Arc::new(StoredNames::new(columns, [event, user, time]));
         plan.aliases = Arc::default();
         plan
     }
+}
+
+fn aliases(index: &Index) -> Result<Aliases> {
+    let is_event_in_columns_only = index.view() == View::Exported;
+    let unapplied = index.definitions()?.filter().filter(|_| is_event_in_columns_only);
+    let columns = index.definitions()?.columns().map(|(name, it)| {
+        let value =
+            unapplied.map_or(Ok(it.value()), |filter| touching_only(&it.value(), filter.tree()));
+        Ok((name.to_owned(), value?))
+    });
+    let columns = columns.collect::<Result<_>>()?;
+    let names = match is_event_in_columns_only {
+        true => index.definitions()?.0.events.iter(),
+        false => index.event_names()?.iter(),
+    };
+    let branches = names.map(|it| (it.value.tree().clone(), Operand::text(&it.name)));
+    let event = (branches.len() > 0).then(|| Operand::case(branches, Operand::Event));
+    Ok(Aliases { columns, event, is_event_in_columns_only })
 }
 
 /// `value`, with touches that pass over the events which fail `filter`.

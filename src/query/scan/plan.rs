@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use super::recipe::Recipe;
-use crate::expr::{Aliases, Binder, Expr, Key, Names, Operand, Regexes};
+use crate::expr::{Aliases, Binder, Expr, Key, Names, Operand, Regexes, StoredNames};
 use crate::format::ColumnName;
-use crate::format::manifest::Schema;
 use crate::tags::tag_of;
 use crate::time::{Calendar, Day};
 use crate::{Duration, Error, Expression, Result, TimeRange, Timestamp};
@@ -85,7 +84,7 @@ pub(crate) struct Plan {
     pub(super) recipes: Vec<Recipe>,
     /// How many of the first keys the standing filter reads.
     pub(super) standing_keys: usize,
-    pub(super) schema: Schema,
+    pub stored: Arc<StoredNames>,
     pub(super) aliases: Arc<Aliases>,
     regexes: Regexes,
     pub calendar: Calendar,
@@ -103,7 +102,7 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
-    pub(super) fn new(schema: &Schema, calendar: Calendar, span: Span) -> Plan {
+    pub(super) fn new(stored: Arc<StoredNames>, calendar: Calendar, span: Span) -> Plan {
         Plan {
             conditions: vec![Condition {
                 among: Selection::ALL,
@@ -113,7 +112,7 @@ impl Plan {
             keys: Vec::new(),
             recipes: Vec::new(),
             standing_keys: 0,
-            schema: schema.clone(),
+            stored,
             aliases: Arc::default(),
             regexes: Regexes::default(),
             calendar,
@@ -134,7 +133,7 @@ impl Plan {
             standing_keys: self.standing_keys,
             aliases: Arc::clone(&self.aliases),
             regexes: self.regexes.clone(),
-            ..Plan::new(&self.schema, self.calendar.clone(), span)
+            ..Plan::new(Arc::clone(&self.stored), self.calendar.clone(), span)
         }
     }
 
@@ -196,13 +195,9 @@ impl Plan {
     /// A key for each of some stored columns. Thousands of calls of [`Plan::key`] would take
     /// quadratic time.
     pub fn columns(&mut self, names: &[String]) -> Result<Vec<KeyId>> {
-        let properties = foldhash::HashSet::from_iter(&self.schema.properties);
         let stored = Names { aliases: &Aliases::default(), ..self.names() };
         let column = |name: &String| {
             let column = Operand::Column(name.clone());
-            if properties.contains(name) {
-                return Ok(column);
-            }
             match Binder::new(stored, &mut Regexes::default()).value(&column)? {
                 column @ (Operand::Event | Operand::Column(_)) => Ok(column),
                 _ => Err(Error::Query(format!("{name:?} is not a property of the events"))),
@@ -251,14 +246,7 @@ impl Plan {
     }
 
     fn names(&self) -> Names<'_> {
-        Names {
-            properties: &self.schema.properties,
-            event: self.schema.event_column.as_deref(),
-            user: self.schema.user_column.as_deref(),
-            time: self.schema.time_column.as_deref(),
-            aliases: &self.aliases,
-            calendar: &self.calendar,
-        }
+        Names { stored: &self.stored, aliases: &self.aliases, calendar: &self.calendar }
     }
 }
 

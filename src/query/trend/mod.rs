@@ -94,7 +94,8 @@ impl<'a> TrendEvaluator<'a> {
         }
         let data = index
             .oldest_time(&self.plan.calendar)?
-            .map(|it| self.plan.calendar.period_start(Period::Day, it));
+            .map(|it| self.plan.calendar.period_start(Period::Day, it))
+            .max(index.manifest().expired_before);
         let is_short = |&data: &Timestamp| self.timeline.lead > 0 && self.timeline.starts[0] < data;
         Ok(self.query.rolling.zip(data.filter(is_short)).map(|(length, data)| {
             format!(

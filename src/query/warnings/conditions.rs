@@ -159,7 +159,7 @@ impl<'a> Checks<'a> {
             // In an export, its event names are not those that the checks know.
             return (self.index.view() != View::Exported).then(|| defined.value());
         }
-        let is_stored = self.index.manifest().schema.properties.iter().any(|it| it == name);
+        let is_stored = self.plan.stored.properties.contains(name);
         (!is_stored).then(|| Operand::parse(name).ok())?
     }
 
@@ -268,7 +268,7 @@ impl<'a> Checks<'a> {
     fn property(&self, operand: &Operand) -> Option<&'a str> {
         let bound = self.plan.bind(operand).ok()?;
         let Operand::Column(name) = bound.sole_column()? else { return None };
-        let property = self.index.manifest().schema.properties.iter().find(|it| *it == name)?;
+        let property = self.plan.stored.properties.get(name)?;
         bound.apply(None).is_ok_and(|value| value.is_none()).then_some(property)
     }
 
@@ -316,7 +316,8 @@ impl<'a> Checks<'a> {
         let schema = &manifest.schema;
         let roles = [&schema.event_column, &schema.user_column, &schema.time_column];
         let is_tag = |tag| manifest.snapshots.iter().any(|snapshot| snapshot.has(tag));
-        schema.properties.iter().chain(roles.into_iter().flatten()).any(|name| name == text)
+        self.plan.stored.properties.contains(text)
+            || roles.into_iter().flatten().any(|name| name == text)
             || self.index.definitions().is_ok_and(|it| it.column(text).is_some())
             || text.strip_prefix("tag.").is_some_and(is_tag)
     }

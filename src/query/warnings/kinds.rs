@@ -9,7 +9,7 @@ use super::conditions::Place;
 use super::numbers::{Comparison, NumberCheck};
 use super::rewrite::{all, any, signed_leaves};
 use super::{Checks, MAX_CHECKS, days};
-use crate::expr::{Aggregate, DidSpan, Expr, Key, Operand, Test};
+use crate::expr::{Aggregate, DidSpan, Expr, Key, Operand, Statistic, Test};
 use crate::index::View;
 use crate::query::Context;
 use crate::query::audience::Members;
@@ -26,13 +26,8 @@ impl<'a> Checks<'a> {
         let (scope, span) = (context.query.scope(), Span::from(context.range));
         let field = |name, given: &'a Option<Expression>| Some(Place::Field(name, given.as_ref()?));
         let keyed = LazyCell::new(|| keyed_events(context.query));
-        checks.add_range(scope)?;
-        let has_periods = matches!(context.query, Query::Trend(_) | Query::Retention(_));
-        let reads_days =
-            has_periods || span != Span::ALL || context.query.by().iter().any(KeySpec::is_series);
-        if reads_days && scope.tz.is_some() {
-            checks.add_zone(scope)?;
-        }
+        checks.add_range(scope, span)?;
+        checks.add_zone(context.query, span)?;
         match context.query {
             Query::Funnel(query) => checks.add_funnel(query, span),
             Query::Explain(query) => {
@@ -112,9 +107,12 @@ impl<'a> Checks<'a> {
         span: Span,
     ) {
         let is_by_name = by.iter().any(|key| self.is_name(&key.value()));
-        for measure in measures {
+        let aggregates = measures.iter().flat_map(|measure| measure.tree().aggregates());
+        let have_same_events = HashSet::from_iter(aggregates.map(|it| &it.events)).len() == 1;
+        for (place, measure) in measures.iter().enumerate() {
             // A key may be there for another measure, but the sides of a ratio need the same groups.
-            let needs_keys = measures.len() == 1 || measure.tree().aggregates().count() > 1;
+            let needs_keys =
+                have_same_events && place == 0 || measure.tree().aggregates().count() > 1;
             let by = if needs_keys && !is_by_name { by } else { &[] };
             self.add_measured(measure.tree(), filter, span);
             let conditions = measure.tree().aggregates().map(|aggregate| &aggregate.events);
@@ -149,6 +147,9 @@ impl<'a> Checks<'a> {
             }));
             self.settle(value.as_ref().and_then(|it| self.quoted_column(it.constant()?)));
             value.iter().for_each(|value| self.add_read(value, &any_of([events], filter), span));
+            if let (Statistic::Distinct, Some(value)) = (statistic, value) {
+                self.add_spellings(value, span);
+            }
         }
     }
 
@@ -171,12 +172,8 @@ impl<'a> Checks<'a> {
             {
                 let compared = Expr::Test(column.clone(), Test::at_least_once());
                 let whole = Expr::And(vec![events.clone(), compared]);
-                self.numbers.extend(NumberCheck::new(
-                    &whole,
-                    (column, &stored),
-                    Comparison::Ordered,
-                    span,
-                ));
+                let check = NumberCheck::new(&whole, (column, &stored), Comparison::Ordered, span);
+                self.numbers.extend(check.map(NumberCheck::of_measure));
             }
         }
     }
@@ -200,6 +197,7 @@ impl<'a> Checks<'a> {
         for key in hold {
             let events = any_of(held.iter().map(|it| it.expr()), scope.filter.as_ref());
             self.add_key(key, &events, span);
+            self.add_spellings(&key.value(), span);
         }
         self.add_keys(hold, Reader::Hold, &held, span);
     }
@@ -277,7 +275,9 @@ impl<'a> Checks<'a> {
                 DidSpan::Days(days) => {
                     let last = self.index.as_of_day(scope)?;
                     self.settled.extend(days::warning(scope, range, &last, days));
-                    Span::looking_back(&last, Some(days))
+                    let span = Span::looking_back(&last, Some(days));
+                    self.add_expiry(&format!("did(…, {days}d)"), span);
+                    span
                 }
             };
             self.add_places(&[Place::Did(expr)], None, span);
@@ -352,7 +352,8 @@ impl Index {
 
         let mut warnings = tags.warnings(members.iter().flat_map(Members::tags))?;
         let mut checks = Checks::new(index, &tags, &plan);
-        checks.add_range(scope)?;
+        checks.add_range(scope, span)?;
+        checks.add_zone(&query, span)?;
         checks.add_filter(scope, None, span);
         scope
             .audience

@@ -20,6 +20,7 @@ mod numbers;
 mod range;
 mod rewrite;
 mod slips;
+mod spellings;
 mod split_ids;
 mod survey;
 mod times;
@@ -43,6 +44,7 @@ use crate::{Control, Index, Result};
 use columns::ColumnCheck;
 use flags::FlagCheck;
 use numbers::NumberCheck;
+use spellings::SpellingCheck;
 use survey::Survey;
 use unreadable::TimeCheck;
 use values::ValueCheck;
@@ -74,6 +76,7 @@ pub(super) struct Checks<'a> {
     times: Vec<TimeCheck>,
     flags: Vec<FlagCheck>,
     columns: Vec<ColumnCheck<'a>>,
+    spellings: Vec<SpellingCheck>,
     /// Warnings that need no evidence.
     settled: Vec<String>,
     /// The names whose values have been looked into.
@@ -92,12 +95,14 @@ pub(super) struct Evidence {
     times: Vec<unreadable::Evidence>,
     flags: Vec<flags::Evidence>,
     columns: Vec<Vec<columns::Evidence>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    spellings: Vec<spellings::Evidence>,
 }
 
 impl<'a> Checks<'a> {
     fn new(index: &'a Index, tags: &'a TagView<'a>, plan: &'a Plan) -> Checks<'a> {
         let (values, numbers, times, flags, columns, settled) = Default::default();
-        let (names, tested_for_null, copied) = Default::default();
+        let (spellings, names, tested_for_null, copied) = Default::default();
         Checks {
             index,
             tags,
@@ -107,6 +112,7 @@ impl<'a> Checks<'a> {
             times,
             flags,
             columns,
+            spellings,
             settled,
             names,
             tested_for_null,
@@ -126,6 +132,7 @@ impl<'a> Checks<'a> {
             times: each(&self.times, &survey)?,
             flags: each(&self.flags, &survey)?,
             columns: each(&self.columns, &survey)?,
+            spellings: each(&self.spellings, &survey)?,
         })
     }
 
@@ -145,6 +152,7 @@ impl<'a> Checks<'a> {
             .chain(each(&self.times, &evidence.times))
             .chain(each(&self.flags, &evidence.flags))
             .chain(each(&self.columns, &evidence.columns))
+            .chain(each(&self.spellings, &evidence.spellings))
             .chain(self.settled.iter().cloned())
             .filter(|warning| said.insert(warning.clone()))
             .collect()
@@ -163,6 +171,7 @@ impl Merge for Evidence {
         merge_each(&mut self.times, other.times);
         merge_each(&mut self.flags, other.flags);
         merge_each(&mut self.columns, other.columns);
+        merge_each(&mut self.spellings, other.spellings);
     }
 }
 

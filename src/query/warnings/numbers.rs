@@ -109,6 +109,11 @@ impl NumberCheck {
         NumberCheck { operand, stored, comparison: Comparison::Arithmetic, affected, span }
     }
 
+    /// The same check, worded for a measure.
+    pub fn of_measure(self) -> NumberCheck {
+        NumberCheck { comparison: Comparison::Arithmetic, ..self }
+    }
+
     fn search(&self, survey: &Survey<'_>) -> Result<Evidence> {
         let (mut evidence, mut has_text) = (Evidence::default(), false);
         let is_tag = matches!(self.operand, Operand::Tag(_));

@@ -8,17 +8,18 @@ use crate::expr::{DidSpan, Expr, Literal, Operand, Statistic, Test};
 use crate::format::manifest::{BatchEntry, SegmentEntry};
 use crate::query::scan::Span;
 use crate::time::Calendar;
-use crate::{Duration, Moment, Period, Result, Scope};
+use crate::{Duration, Moment, Period, Query, Result, Scope};
 
 const MIN_BATCH_EVENTS: u64 = 20;
 
 // What an audience that looks before its range may mean, and how to say it.
 const EARLIER: &str = "earlier ones, write did(… and time() < DATE, ever)";
-const NEW: &str = "new users, write not did(… and time() < DATE, ever)";
+const NEW: &str = "new users, write did(…) and not did(… and time() < DATE, ever)";
 const LAPSED: &str = "lapsed users, write did(…, ever) and not did(… and time() >= DATE, ever)";
 
 impl Checks<'_> {
-    pub(super) fn add_range(&mut self, scope: &Scope) -> Result<()> {
+    pub(super) fn add_range(&mut self, scope: &Scope, span: Span) -> Result<()> {
+        self.add_expiry("the range", span);
         for moment in [scope.from, scope.before].into_iter().flatten() {
             self.settled.extend(self.date_as_seconds(moment));
         }
@@ -29,10 +30,30 @@ impl Checks<'_> {
         Ok(())
     }
 
-    /// For a query that reads days, and names a zone.
-    pub(super) fn add_zone(&mut self, scope: &Scope) -> Result<()> {
+    /// Checks the start of some `span` that the query names.
+    pub(super) fn add_expiry(&mut self, name: &str, span: Span) {
+        let ends = span.from.zip(self.index.manifest().expired_before);
+        self.settle(ends.filter(|(from, expired)| from < expired).map(|(from, expired)| {
+            let [from, expired] = [from, expired].map(|it| self.plan.calendar.zone().format(it));
+            format!(
+                "{name} starts at {from}, but the events before {expired} have expired; shorten it"
+            )
+        }));
+    }
+
+    /// Checks the zone that a query names, if it reads days.
+    pub(super) fn add_zone(&mut self, query: &Query, span: Span) -> Result<()> {
+        let scope = query.scope();
+        if scope.tz.is_none() {
+            return Ok(());
+        }
+        let reads_clock = |it: &Operand| self.plan.bind(it).is_ok_and(|it| it.reads_clock());
+        let reads_days = matches!(query, Query::Trend(_) | Query::Retention(_))
+            || span != Span::ALL
+            || query.by().iter().any(|key| reads_clock(&key.value()))
+            || scope.filter.iter().any(|it| it.tree().operands().into_iter().any(reads_clock));
         let own = Calendar::new(self.index.zone()?);
-        if own.zone() != self.plan.calendar.zone() {
+        if reads_days && own.zone() != self.plan.calendar.zone() {
             let is_open = scope.last.is_some() && scope.before.is_none();
             self.settled.extend(self.other_days(&own, is_open)?);
         }

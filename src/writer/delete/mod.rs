@@ -14,7 +14,7 @@ use crate::draft::tombstones::{Count, Target};
 use crate::format::IdKind;
 use crate::identity::write::Linker;
 use crate::text::nearest;
-use crate::{Error, Result, Storage, Timestamp};
+use crate::{Duration, Error, Result, Storage, Timestamp};
 
 /// Deletes events at once, by writing tombstones. [`compact`](crate::compact) drops their bytes.
 ///
@@ -55,7 +55,11 @@ pub fn delete(
                         slip => draft.summary.warnings.extend(slip),
                     }
                 }
-                range(*from, *before)?
+                let target = range(*from, *before)?;
+                if let (None, Some(before)) = (from, *before) {
+                    draft.mark_expiry(before)?;
+                }
+                target
             }
         };
         if let Target::Batch(batch) = target {
@@ -99,6 +103,15 @@ impl Draft {
         let mut pipeline = Pipeline::new(self, MIN_GAP)?;
         linker.settle(self, |draft, rows| pipeline.push(draft, rows))?;
         pipeline.finish(self, Embed::NewIds)
+    }
+
+    /// To delete a few events with wrong clocks, which lie far from the rest, is no expiry.
+    fn mark_expiry(&mut self, before: Timestamp) -> Result<()> {
+        const MONTH: Duration = Duration::from_secs(31 * 86_400);
+        if self.has_rows(&range(Some(before.saturating_sub(MONTH)), Some(before))?)? {
+            self.manifest.expired_before = self.manifest.expired_before.max(Some(before));
+        }
+        Ok(())
     }
 
     /// Those of `devices` that the draft links to nobody.

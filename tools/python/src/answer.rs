@@ -30,7 +30,9 @@ struct Preview<'a, R> {
     rows: Vec<R>,
     rows_not_shown: usize,
     left_off: u64,
+    users_beyond_depth: Option<u64>,
     standing_where: Option<&'a str>,
+    expired_before: Option<&'a str>,
     did_days: Vec<String>,
     warnings: &'a [String],
 }
@@ -57,7 +59,9 @@ impl Answer {
             rows: table.records().take(rows).collect(),
             rows_not_shown: table.rows.len().saturating_sub(rows),
             left_off: self.inner.left_off,
+            users_beyond_depth: self.inner.users_beyond_depth,
             standing_where: self.inner.standing_where.as_deref(),
+            expired_before: self.inner.expired_before.as_deref(),
             did_days: self.inner.did_days.iter().map(ToString::to_string).collect(),
             warnings: &self.inner.warnings,
         })

@@ -186,3 +186,11 @@ def test_matches_are_a_frame(small):
     rows = result.to_polars().drop("start", "end").rows()
     assert rows == [("ann", 2, "0.1", "A → B")]
     assert index.audience("matches('A $')")["users"] == 1
+
+
+def test_a_printed_result_has_shares_only_where_they_are_and_says_what_it_lacks(tmp_path):
+    log = tmp_path / "log.csv"
+    log.write_text("user,time,event,price\nann,1,a,10\nann,2,b,10.5\nann,3,c,\n")
+    index = stepdex.load(log, time_format="s")
+    assert "10.25" in str(index.count(measures=["rate=mean(price)"]))
+    assert "longer paths, and so not shown: 1" in str(index.paths(start="a", end="c", depth=1))

@@ -56,6 +56,11 @@ impl Text {
         Text { style, ..self }
     }
 
+    /// The widest of some cells, if there are any.
+    pub fn widest(cells: &[Text]) -> Vec<Text> {
+        Vec::from_iter(cells.iter().max_by_key(|cell| measure_text_width(&cell.text)).cloned())
+    }
+
     pub fn dim(self) -> Text {
         self.styled(Style::new().dim())
     }

@@ -38,6 +38,7 @@ pub fn write(out: &mut Output, query: &Query, answer: &Answer) -> io::Result<()>
     let document = json!(query);
     Kind::of(query).all_fields().for_each(|field| terms.add_unworded("", field, &document));
     terms.add_some("standing filter", answer.standing_where.as_ref());
+    terms.add_some("events expired before", answer.expired_before.as_ref());
     terms.add_some("where", query.scope().filter.as_ref());
     terms.add_some("audience", query.scope().audience.as_ref());
     terms.add_some("tags as of", query.scope().as_of);

@@ -28,16 +28,24 @@ pub fn write(out: &mut Output, trend: &TrendFigures, answer: &Answer) -> io::Res
     });
     let columns =
         Vec::from_iter((0..names.len()).map(|it| columns(trend, previous, it, &names[it])));
-    let mut rest = &columns[..];
+    let label = |(period, &is_partial)| {
+        Text::left(format!("{period}{}", if is_partial { "*" } else { "" }))
+    };
+    let labels = Vec::from_iter(trend.periods.iter().zip(&trend.partial).map(label));
+    // One row of the widest cells takes as much room as all the rows.
+    let narrowed = |(name, cells): &Column| (name.clone(), Text::widest(cells));
+    let widest = Vec::from_iter(columns.iter().map(|it| Vec::from_iter(it.iter().map(narrowed))));
+    let (mut rest, label) = (&columns[..], Text::widest(&labels));
     // Series that do not fit side by side go into further tables.
     while !rest.is_empty() {
         let room = out.terminal.unwrap_or(USUAL_WIDTH);
         let fits = |&count: &usize| {
-            table(trend, &rest[..count]).columns_within(room) > count * rest[0].len()
+            table(&label, &widest[columns.len() - rest.len()..][..count]).columns_within(room)
+                > count * rest[0].len()
         };
         let shown;
         (shown, rest) = rest.split_at((2..=rest.len()).take_while(fits).last().unwrap_or(1));
-        table(trend, shown).write(out)?;
+        table(&labels, shown).write(out)?;
         if !rest.is_empty() {
             writeln!(out)?;
         }
@@ -78,13 +86,12 @@ fn columns(
     columns
 }
 
-fn table(trend: &TrendFigures, series: &[Vec<Column>]) -> Grid {
+fn table(labels: &[Text], series: &[Vec<Column>]) -> Grid {
     let columns = || series.iter().flatten();
     let mut grid = Grid::new(["period"].into_iter().chain(columns().map(|it| it.0.as_str())));
-    for (row, (period, &is_partial)) in trend.periods.iter().zip(&trend.partial).enumerate() {
-        let label = Text::left(format!("{period}{}", if is_partial { "*" } else { "" }));
+    for (row, label) in labels.iter().enumerate() {
         let cells = columns().map(|(_, cells)| cells.get(row).cloned().unwrap_or_default());
-        grid.push([label].into_iter().chain(cells));
+        grid.push([label.clone()].into_iter().chain(cells));
     }
     grid
 }

@@ -7,8 +7,10 @@ use serde_json::Value;
 
 use crate::sandbox::Sandbox;
 
-const INDEXES: [&str; 10] =
-    ["shop", "ages", "crowd", "bare", "guarded", "defined", "month", "tended", "joined", "nightly"];
+const INDEXES: [&str; 11] = [
+    "shop", "ages", "crowd", "bare", "guarded", "defined", "month", "tended", "joined", "nightly",
+    "expired",
+];
 const LONE_SEGMENT: &str = "lone.seg";
 
 /// An old user and a new one, at times that the indexes already cover. In `shop`, the sign-in

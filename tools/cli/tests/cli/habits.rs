@@ -295,7 +295,12 @@ fn an_argument_of_another_command_gets_advice() {
 fn an_audience_that_looks_before_the_range_gets_a_warning() {
     let unseen = "sees only the range's events";
     let slips = [
-        ("min(time()) >= 2026-01-06", "write not did(", "not did(time() < 2026-01-06, ever)", 1),
+        (
+            "min(time()) >= 2026-01-06",
+            "for new users",
+            "did(true) and not did(time() < 2026-01-06, ever)",
+            1,
+        ),
         ("did(view and day < 2026-01-06)", unseen, "did(day < 2026-01-07)", 1),
         ("max(day) < 2026-01-05", "for lapsed users", "max(time()) >= 2026-01-06", 2),
     ];

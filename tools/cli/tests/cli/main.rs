@@ -1,9 +1,11 @@
 //! Runs the real binary, as a user or a script would.
 
 mod calendar_days;
+mod database_dumps;
 mod definitions;
 mod docs;
 mod experiments;
+mod expiry;
 mod explain;
 mod frozen;
 mod guards;

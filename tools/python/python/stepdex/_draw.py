@@ -12,7 +12,7 @@ TEXT_ROWS = 40
 HTML_ROWS = 100
 COHORT_CELLS = 2000
 _LONGEST_CELL = 80
-_SHARES = {"of_previous", "of_first", "rate", "bounce_rate"}
+_SHARES = {"of_previous", "of_first", "rate", "rate_low", "rate_high", "bounce_rate"}
 _BARS = ("count", "sessions", "events", "users")
 _BLUE = "66,133,244"
 
@@ -31,7 +31,9 @@ class Preview:
     rows: list[Row]
     rows_not_shown: int
     left_off: int
+    users_beyond_depth: int | None
     standing_where: str | None
+    expired_before: str | None
     did_days: list[str]
     warnings: list[str]
 
@@ -45,6 +47,11 @@ class Preview:
     def has(self, *figures: str) -> bool:
         """Whether these are columns of figures, and not named by a log."""
         return not self.is_list and set(figures) <= set(self.columns[self.keys :])
+
+    def is_share(self, column: str) -> bool:
+        """A measure can have any name, so none is taken for a share."""
+        name = column.removeprefix("previous_").rstrip("_")
+        return name in _SHARES and not self.is_list and "measures" not in self.query
 
     def heading(self) -> str:
         fields = {**self.query, **self.range}
@@ -60,6 +67,10 @@ class Preview:
         notes = [f"did(…) reads {days}" for days in self.did_days]
         if self.standing_where:
             notes.append(f"standing filter: {_printable(self.standing_where)}")
+        if self.expired_before:
+            notes.append(f"the events before {self.expired_before} have expired")
+        if self.users_beyond_depth:
+            notes.append(f"users on longer paths, and so not shown: {self.users_beyond_depth:,}")
         notes += [f"warning: {_printable(warning)}" for warning in self.warnings]
         if self.left_off:
             notes.insert(0, f"{self.left_off:,} more left off by top")
@@ -76,13 +87,13 @@ def _printable(value: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in value)
 
 
-def _cell(column: str, value: object) -> str:
+def _cell(preview: Preview, column: str, value: object) -> str:
     match value:
         case None:
             return ""
         case bool():
             return str(value).lower()
-        case Decimal() if column.rstrip("_") in _SHARES:
+        case Decimal() if preview.is_share(column):
             return f"{value:.1%}"
         case Decimal() if 0 < abs(value) < 1 and not column.startswith("sum("):
             return f"{value:.3g}"
@@ -101,7 +112,7 @@ def _is_text(preview: Preview, column: str) -> bool:
 def text(preview: Preview) -> str:
     columns = []
     for name in preview.columns:
-        cells = [_printable(name), *(_cell(name, row[name]) for row in preview.rows)]
+        cells = [_printable(name), *(_cell(preview, name, row[name]) for row in preview.rows)]
         width = max(map(len, cells))
         pad = str.ljust if _is_text(preview, name) else str.rjust
         columns.append([pad(cell, width) for cell in cells])
@@ -136,7 +147,7 @@ def table_html(preview: Preview) -> str:
     styles = {name: _align(preview, name) for name in preview.columns}
     head = [_tag("th", _printable(name), style) for name, style in styles.items()]
     rows = [
-        [_tag("td", _cell(name, row[name]), style) for name, style in styles.items()]
+        [_tag("td", _cell(preview, name, row[name]), style) for name, style in styles.items()]
         for row in preview.rows
     ]
     figure = next((name for name in _BARS if preview.has(name)), None)
@@ -160,13 +171,13 @@ def cohorts_html(preview: Preview) -> str:
     rows = []
     for key, cohort in groupby(preview.rows, lambda row: [row[n] for n in names]):
         named = zip(names, key, strict=True)
-        cells = [_tag("td", _cell(name, it), styles[name]) for name, it in named]
-        rows.append(cells + [_rate(row) for row in cohort])
+        cells = [_tag("td", _cell(preview, name, it), styles[name]) for name, it in named]
+        rows.append(cells + [_rate(preview, row) for row in cohort])
     if any(row["partial"] for row in preview.rows):
         return _page(preview, head, rows, "* the period has not ended")
     return _page(preview, head, rows)
 
 
-def _rate(row: Row) -> str:
+def _rate(preview: Preview, row: Row) -> str:
     style = f"text-align:right;background:rgba({_BLUE},{0.7 * float(row['rate'] or 0):.2f})"
-    return _tag("td", _cell("rate", row["rate"]) + "*" * row["partial"], style)
+    return _tag("td", _cell(preview, "rate", row["rate"]) + "*" * row["partial"], style)

@@ -44,6 +44,7 @@
  * @property {string[]} warnings
  * @property {{days: number, first: string | null, last: string}[]} [did_days]
  * @property {string} [standing_where]
+ * @property {string} [expired_before]
  * @property {number} left_off
  * @property {number} [users_in_several_groups]
  * @property {number} [events_without_session]

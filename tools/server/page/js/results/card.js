@@ -101,11 +101,12 @@ function rangeOf(query, { from = query.from, before = query.before, tz, previous
  * @param {Partial<Answer<unknown>>} answer
  * @returns {Limit[]}
  */
-function limitsOf(query, { standing_where }) {
+function limitsOf(query, { standing_where, expired_before }) {
   const set = fieldsOf(query.kind).filter(({ name }) => NARROWING.includes(name) && query[name]);
   return [
     ...set.map(({ name, label }) => ({ name, text: `${label} ${query[name]}` })),
     ...(standing_where ? [{ text: `Standing filter: ${standing_where}` }] : []),
+    ...(expired_before ? [{ text: `Expired before ${expired_before}` }] : []),
     ...(query.raw ? [{ name: 'raw', text: 'Without definitions' }] : []),
   ];
 }

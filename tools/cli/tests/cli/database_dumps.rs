@@ -1,0 +1,83 @@
+//! Tables as databases' clients, R and awk print them.
+
+use serde_json::json;
+
+use crate::sandbox::Sandbox;
+
+const FRAMED: [&str; 5] = [
+    " user |    time    | price\n------+------------+-------\n  101 | 2026-01-05 |     3\n  \
+     102 | 2026-01-06 |     4\n(2 rows)\n\n",
+    "user|time|price\n101|2026-01-05|3\n102|2026-01-06|4\n(2 rows)\n",
+    "user,time,price\n----,----,-----\n101,2026-01-05,3\n102,2026-01-06,4\n\n(2 rows affected)\n",
+    "user  time        price\n----  ----------  -----\n101   2026-01-05  3\n102   2026-01-06  4\n",
+    "+------+------------+-------+\n| user | time       | price |\n+------+------------+-------+\n\
+     |  101 | 2026-01-05 |     3 |\n|  102 | 2026-01-06 |     4 |\n+------+------------+-------+\n\
+     2 rows in set (0.00 sec)\n",
+];
+
+#[test]
+fn the_lines_around_a_printed_table_are_not_rows() {
+    for table in FRAMED {
+        let sandbox = Sandbox::with_log(table);
+        assert_eq!(sandbox.json("build log.csv -o idx --strict")["rows_read"], 2, "{table}");
+        sandbox.ok("tags load idx log.csv --theme crm --date 2026-01-06 --strict");
+        let listed = sandbox.json("audience idx true --list --with 'sum(price)' --with tag.price");
+        let row = |user, price: u8| json!({"user": user, "sum(price)": price, "tag.price": price.to_string()});
+        assert_eq!(listed["rows"], json!([row("101", 3), row("102", 4)]), "{table}");
+    }
+}
+
+#[test]
+fn a_later_header_that_renames_a_column_gets_a_warning() {
+    let sandbox = Sandbox::with_log(
+        "user,time,price\nann,2026-01-05,10\nuser,time,quantity\nbob,2026-01-05,3\n",
+    );
+    let built = sandbox.json("build log.csv -o idx --bad-rows skip");
+    assert!(built["warnings"].to_string().contains("in the place of"), "{built}");
+    sandbox.write("tags.csv", "user_id,tier\nann,gold\nuser_id,level\nbob,3\n");
+    sandbox.fails("tags load idx tags.csv --theme crm --date 2026-01-05", 1, "is a header");
+}
+
+#[test]
+fn numbers_with_exponents_get_a_warning_where_they_mislead() {
+    let sandbox = Sandbox::with_log("user,time\n100000,1767600000\n100001,1767600312\n");
+    sandbox.ok("build log.csv -o idx");
+    for (rows, words) in [
+        ("1e+05,1767700000", "is not the index's \"100000\""),
+        ("1.23457e+07,1767700000", "looks rounded"),
+        ("7,1.7676e+09\n8,1.76761e+09", "seem to have been rounded"),
+    ] {
+        sandbox.write("more.csv", &format!("user,time\n{rows}\n"));
+        sandbox.fails("append idx more.csv --strict", 1, words);
+    }
+    sandbox.fails("delete idx --user 1e+05 --missing-ok --strict", 1, "which stays");
+    // R writes only the round ones so.
+    sandbox.write("more.csv", "user,time\n7,1.7676e+12\n8,1767600312000\n");
+    sandbox.ok("append idx more.csv --strict");
+}
+
+#[test]
+fn each_databases_null_gets_a_warning_whose_flag_can_be_pasted() {
+    for (null, flag) in [(r"\\N", r"--null '\\N'"), ("null", "--null null")] {
+        let sandbox = Sandbox::with_log(&format!("user,time,brand\nann,2026-01-05,{null}\n"));
+        sandbox.fails("build log.csv -o idx --strict", 1, flag);
+        sandbox.ok(&format!("build log.csv -o idx --strict {flag}"));
+    }
+    let sandbox = Sandbox::with_log("user,time,Price ($USD)\nann,2026-01-05,\"1,5\"\n");
+    sandbox.fails("build log.csv -o idx --strict", 1, "--decimal-comma 'Price ($USD)'");
+}
+
+#[test]
+fn ids_with_and_without_a_point_get_a_warning_where_they_are_told_apart() {
+    let log = |second| {
+        format!("user,time,event,item\nann,1767600000,view,7\nann,1767600001,pay,{second}\n")
+    };
+    let sandbox = Sandbox::with_log(&log("7.0"));
+    sandbox.fails("funnel log.csv view pay --hold item --strict", 1, "write round(item)");
+    sandbox.fails("count log.csv --measure 'distinct(item)' --strict", 1, "write round(item)");
+    let held = sandbox.json("funnel log.csv view pay --hold 'round(item)' --strict");
+    assert_eq!(held["steps"][1]["count"], 1);
+    // Versions are written in both ways on purpose.
+    sandbox.write("log.csv", &(log("7.0") + "bob,1767600002,view,8.1\n"));
+    sandbox.ok("count log.csv --measure 'distinct(item)' --strict");
+}

@@ -1,0 +1,49 @@
+//! What queries say of the days that have expired.
+
+use serde_json::Value;
+
+use crate::sandbox::Sandbox;
+
+/// Ann pays on each of the first ten days of January, and once by a clock that says 1970.
+fn with_ten_days() -> Sandbox {
+    let days = String::from_iter((1..=10).map(|day| format!("ann,2026-01-{day:02} 09:00,pay\n")));
+    let sandbox = Sandbox::with_log(&format!("user,time,event\nann,1970-01-01 00:01,pay\n{days}"));
+    sandbox.ok("build log.csv -o idx");
+    sandbox
+}
+
+#[test]
+fn a_range_that_starts_in_expired_days_gets_a_warning() {
+    let sandbox = with_ten_days();
+    sandbox.ok("delete idx --before 2026-01-06");
+    // One late event must not pass for all the days since.
+    let rest = "ann,2026-01-10 10:00,pay\n".repeat(20);
+    sandbox.write("late.csv", &format!("user,time,event\nbob,2026-01-01 09:00,pay\n{rest}"));
+    sandbox.ok("append idx late.csv");
+    sandbox.ok("compact idx --shards 2");
+    for (query, words) in [
+        ("count idx --last 6d", "before 2026-01-06T00:00:00Z have expired"),
+        ("export idx --from 2026-01-05", "have expired"),
+        ("audience idx 'not did(pay, 6d)'", "did(…, 6d) starts at 2026-01-05"),
+        ("count idx --last 3d --compare previous", "in the previous range, the range starts"),
+        ("trend idx --from 2026-01-07 --rolling 3", "the data starts at 2026-01-06"),
+    ] {
+        sandbox.fails(&format!("{query} --strict"), 1, words);
+    }
+    for query in ["count idx", "count idx --last 5d", "audience idx 'did(pay, 5d)'"] {
+        let answer = sandbox.json(&format!("{query} --strict"));
+        assert_eq!(answer["expired_before"], "2026-01-06T00:00:00Z");
+    }
+}
+
+#[test]
+fn neither_wrong_clocks_nor_days_that_are_loaded_again_have_expired() {
+    let sandbox = with_ten_days();
+    let expired = || sandbox.json("count idx --last 90d --strict")["expired_before"].clone();
+    sandbox.ok("delete idx --before 2026-01-01");
+    assert_eq!(expired(), Value::Null);
+    sandbox.ok("delete idx --before 2026-01-02");
+    sandbox.write("again.csv", "user,time,event\nann,2026-01-01 09:00,pay\n");
+    sandbox.ok("append idx again.csv");
+    assert_eq!(expired(), Value::Null);
+}
