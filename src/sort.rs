@@ -31,8 +31,9 @@ pub(crate) fn keep_least<T: Sync>(
     let kept = if top == 0 { items.len() } else { top.min(items.len()) };
     let prefixes = Vec::from_iter(items.iter().map(prefix).zip(0..));
     let order = least_first(prefixes, kept, &|a, b| compare(&items[a], &items[b]));
-    permute(order, &mut |a, b| items.swap(a, b));
-    items.truncate(kept);
+    // To follow the cycles of so many would wait for memory at each step.
+    let mut all = Vec::from_iter(items.drain(..).map(Some));
+    items.extend(order[..kept].iter().filter_map(|&place| all[place].take()));
 }
 
 fn positions(len: usize, compare: &mut dyn FnMut(usize, usize) -> Ordering) -> Vec<usize> {

@@ -8,14 +8,12 @@ use serde::de::DeserializeOwned;
 use super::aggregate::{Merge, Wanted};
 use super::audience::Members;
 use super::audience::UserMeasure;
-use super::executor::{Executor, HeapSize};
-use super::scan::{Chunk, Plan};
+use super::executor::Executor;
+use super::list::{Emit, ListRows};
+use super::scan::Plan;
 use super::with::kind_of;
-use crate::format::UserNumber;
 use crate::tags::TagView;
-use crate::{
-    Answer, Cell, Control, Index, KeySpec, Period, Query, Result, Stats, Table, TimeRange, UserId,
-};
+use crate::{Answer, Control, Index, KeySpec, Period, Query, Result, Stats, Table, TimeRange};
 
 /// One kind of query.
 pub(super) trait Evaluator {
@@ -39,37 +37,6 @@ pub(super) trait Evaluator {
 
     /// The figures, groups and warnings, given the tally of every shard.
     fn answer(&self, tally: Self::Tally, control: &Control) -> Result<Answer>;
-}
-
-/// Takes some rows of a list, with their shard.
-pub(super) type Emit<'a> = &'a mut dyn FnMut(usize, ListRows) -> Result<()>;
-
-/// Rows of a list, each with its user, in order of user.
-#[derive(Default)]
-pub(crate) struct ListRows(pub Vec<(UserNumber, Vec<Cell>)>);
-
-impl ListRows {
-    /// A row for each of a chunk's `users`: their id, and then a cell from each of `columns`.
-    pub fn of_columns(
-        chunk: &Chunk<'_>,
-        users: &[u32],
-        columns: Vec<Vec<Cell>>,
-    ) -> Result<ListRows> {
-        let mut columns = Vec::from_iter(columns.into_iter().map(Vec::into_iter));
-        let row = |(&user, id): (&u32, UserId)| {
-            let mut cells = Vec::with_capacity(columns.len() + 1);
-            cells.push(id.text.into());
-            cells.extend(columns.iter_mut().filter_map(Iterator::next));
-            (chunk.number(user as usize), cells)
-        };
-        Ok(ListRows(users.iter().zip(chunk.ids(users)?).map(row).collect()))
-    }
-}
-
-impl HeapSize for ListRows {
-    fn heap_bytes(&self) -> usize {
-        self.0.iter().map(|(_, cells)| Table::row_bytes(cells)).sum()
-    }
 }
 
 /// What a query is resolved against.
@@ -103,10 +70,6 @@ impl Context<'_> {
         let admit = |shard| self.members.map(|it| it.of_shard(shard, control)).transpose();
         let mut executor = Executor::new(self.index, shards, control).admitting(&admit);
         (executor.tags, executor.wanted) = (Some(self.tags), self.wanted);
-        let emit = &mut |shard, rows: ListRows| match rows.0.is_empty() {
-            true => Ok(()),
-            false => emit(shard, rows),
-        };
         Ok((evaluator.run(&executor, emit)?, executor.stats()))
     }
 
@@ -130,16 +93,15 @@ impl Context<'_> {
     pub(super) fn complete(
         &self,
         shard: usize,
-        rows: ListRows,
+        ListRows(rows): &mut ListRows,
         control: &Control,
-    ) -> Result<Vec<Vec<Cell>>> {
-        let (users, mut rows): (Vec<u32>, Vec<Vec<Cell>>) =
-            rows.0.into_iter().map(|(user, cells)| (user.0, cells)).unzip();
+    ) -> Result<()> {
+        let users = Vec::from_iter(rows.iter().map(|(user, _)| user.0));
         for key in self.about_users() {
             let cells = self.of_users(key, (shard, &users), control)?;
-            rows.iter_mut().zip(cells).for_each(|(row, cell)| row.push(cell));
+            rows.iter_mut().zip(cells).for_each(|((_, row), cell)| row.push(cell));
         }
-        Ok(rows)
+        Ok(())
     }
 
     /// Checks that the query's tags exist, and returns the warnings about them.

@@ -14,6 +14,7 @@ mod explain;
 pub(crate) mod export;
 mod funnel;
 mod key_users;
+mod list;
 mod measure;
 mod partial;
 mod paths;

@@ -306,8 +306,14 @@ impl Job for OneShard<'_> {
         };
         let checks = Checks::of_query(context, kind.plan())?;
         let sink = sink.map_or(&mut keep as &mut dyn FnMut(Table) -> Result<()>, |it| it);
-        let Outcome { tally, mut stats, evidence } =
-            Outcome::over(shard..shard + 1, context, kind, &checks, control, sink)?;
+        let Outcome { tally, mut stats, evidence } = Outcome::over(
+            shard..shard + 1,
+            context,
+            kind,
+            &checks,
+            control,
+            (None, &mut |part, _| sink(part)),
+        )?;
         stats.elapsed_ms = started.elapsed().as_secs_f64() * 1e3;
         Ok(raw(&Share { tally, rows, evidence, stats }))
     }

@@ -9,6 +9,7 @@ use super::count::{CountEvaluator, MeasuredCountEvaluator};
 use super::evaluator::{Context, Evaluator};
 use super::explain::ExplainEvaluator;
 use super::funnel::FunnelEvaluator;
+use super::list::{Emit, ListRows, Part, Print, Sink};
 use super::paths::{PathsEvaluator, TransitionsEvaluator};
 use super::pattern::MatchEvaluator;
 use super::retention::RetentionEvaluator;
@@ -110,7 +111,20 @@ impl Index {
         control: &Control,
         mut sink: impl FnMut(Table) -> Result<()>,
     ) -> Result<Answer> {
-        self.stream_to(query, control, &mut sink)
+        self.stream_to(query, control, (None, &mut |part, _| sink(part)))
+    }
+
+    /// [`Index::stream`], but the threads that find the rows also `print` them, which is quicker.
+    /// `sink` gets the list's columns, with no rows, and the text of each part.
+    #[doc(hidden)]
+    pub fn stream_printed(
+        &self,
+        query: &Query,
+        control: &Control,
+        print: impl Fn(&Table) -> Result<Vec<u8>> + Sync,
+        mut sink: impl FnMut(Table, &[u8]) -> Result<()>,
+    ) -> Result<Answer> {
+        self.stream_to(query, control, (Some(&print), &mut sink))
     }
 
     /// The warnings that need no scan, for a caller who may not read a list to its end.
@@ -124,13 +138,14 @@ impl Index {
         &self,
         query: &Query,
         control: &Control,
-        sink: &mut dyn FnMut(Table) -> Result<()>,
+        (print, sink): (Option<Print<'_>>, Sink<'_>),
     ) -> Result<Answer> {
         let started = Instant::now();
         let mut answer = self.attempt((query, 0..self.shards()), control, &mut |index| {
-            let current = dispatch(index, query, EveryShard { control, sink, wanted: None })?;
+            let current =
+                dispatch(index, query, EveryShard { control, print, sink, wanted: None })?;
             index.compared((query, current), control, |previous, wanted| {
-                dispatch(index, previous, EveryShard { control, sink, wanted })
+                dispatch(index, previous, EveryShard { control, print, sink, wanted })
             })
         })?;
         answer.stats.elapsed_ms = started.elapsed().as_secs_f64() * 1e3;
@@ -165,7 +180,8 @@ pub(super) fn sort_by_user(rows: &mut [Vec<Cell>]) {
 
 struct EveryShard<'a> {
     control: &'a Control,
-    sink: &'a mut dyn FnMut(Table) -> Result<()>,
+    print: Option<Print<'a>>,
+    sink: Sink<'a>,
     wanted: Option<&'a Wanted<'a>>,
 }
 
@@ -176,7 +192,8 @@ impl Job for EveryShard<'_> {
         let (shards, context) =
             (0..context.index.shards(), Context { wanted: self.wanted, ..context });
         let checks = Checks::of_query(context, kind.plan())?;
-        let outcome = Outcome::over(shards, context, kind, &checks, self.control, self.sink)?;
+        let outcome =
+            Outcome::over(shards, context, kind, &checks, self.control, (self.print, self.sink))?;
         outcome.answer(context, kind, &checks, self.control)
     }
 }
@@ -207,13 +224,21 @@ impl<T> Outcome<T> {
         kind: &impl Evaluator<Tally = T>,
         checks: &Checks<'_>,
         control: &Control,
-        sink: &mut dyn FnMut(Table) -> Result<()>,
+        (print, sink): (Option<Print<'_>>, Sink<'_>),
     ) -> Result<Outcome<T>> {
         let list = context.list(kind);
-        let emit = &mut |shard, rows| {
-            let rows = context.complete(shard, rows, control)?;
-            list.clone().map_or(Ok(()), |list| sink(Table { rows, ..list }))
+        let table = |ListRows(rows)| {
+            let rows = rows.into_iter().map(|(_, cells)| cells).collect();
+            Table { rows, ..list.clone().expect("only a list has rows") }
         };
+        let finish = &|shard, mut rows| {
+            context.complete(shard, &mut rows, control)?;
+            Ok(match print {
+                Some(print) => Part { text: print(&table(rows))?, ..Part::default() },
+                None => Part { rows, ..Part::default() },
+            })
+        };
+        let emit = Emit { finish, take: &mut |_, part| sink(table(part.rows), &part.text) };
         let (tally, stats) = context.run(kind, shards.clone(), control, emit)?;
         Ok(Outcome { tally, stats, evidence: checks.gather(shards, control)? })
     }

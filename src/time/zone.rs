@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use jiff::Span;
 use jiff::civil::DateTime;
-use jiff::fmt::temporal::DateTimeParser;
+use jiff::fmt::temporal::{DateTimeParser, DateTimePrinter};
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 
 use super::Timestamp;
@@ -28,12 +28,23 @@ impl Zone {
 
     /// `time` in ISO 8601, on this zone's clock and with its offset.
     pub fn format(&self, time: Timestamp) -> String {
+        let mut text = String::with_capacity("2026-01-01T00:00:00.000000000+00:00".len());
+        self.write(time, &mut text);
+        text
+    }
+
+    /// Appends the same to a string or to bytes.
+    pub(crate) fn write(&self, time: Timestamp, out: &mut dyn jiff::fmt::Write) {
+        const PRINTER: DateTimePrinter = DateTimePrinter::new();
         let instant = time.to_jiff();
-        match self.rules.to_offset(instant) {
+        let printed = match self.rules.to_offset(instant) {
             // ISO 8601 cannot write the odd seconds that offsets had before standard time.
-            offset if offset == Offset::UTC || offset.seconds() % 60 != 0 => instant.to_string(),
-            offset => instant.display_with_offset(offset).to_string(),
-        }
+            offset if offset == Offset::UTC || offset.seconds() % 60 != 0 => {
+                PRINTER.print_timestamp(&instant, out)
+            }
+            offset => PRINTER.print_timestamp_with_offset(&instant, offset, out),
+        };
+        printed.expect("memory takes any text");
     }
 
     /// The start of the range that ends at `from`, and is as long on the clock as the one from there

@@ -6,7 +6,7 @@ use super::{MANY_GROUPS, Merge};
 use crate::kernels::{Bits, map};
 use crate::query::executor::Executor;
 use crate::query::scan::{GroupValue, KeyId, Plan};
-use crate::{Answer, Control, Figures, Group, Result, sort};
+use crate::{Answer, Control, Figures, Group, Result, parallel, sort};
 
 /// Groups are made into figures this many at a time, between looks for a deadline.
 const GROUPS_PER_CHECK: usize = 1 << 10;
@@ -23,7 +23,7 @@ pub(crate) type Wanted<'a> = foldhash::HashSet<Option<&'a str>>;
 type Named<T> = (Vec<GroupValue>, T);
 
 /// Gives the name of each of some groups.
-type Naming<'a> = &'a dyn Fn(&[u32]) -> Result<Vec<Vec<GroupValue>>>;
+type Naming<'a> = &'a (dyn Fn(&[u32]) -> Result<Vec<Vec<GroupValue>>> + Sync);
 
 /// Gives the ordinal that each of some groups has for the first key.
 type Ordinals<'a> = &'a dyn Fn(&[u32]) -> Vec<u32>;
@@ -82,13 +82,20 @@ impl Grouped<u32> {
         if !is_cut && executor.wanted.is_none() {
             chosen = nearly_ranked(chosen, (sizes, ordinals), executor.control)?;
         }
-        for groups in chosen.chunks(NAMED_AT_ONCE) {
-            executor.control.check()?;
+        let name = |groups: &[u32]| {
             let mut names = Vec::from_iter(name(groups)?.into_iter().zip(groups.iter().copied()));
             if let Some(wanted) = executor.wanted {
                 let is_other =
                     |it: &_| matches!(it, GroupValue::Text(it) if !wanted.contains(&Some(it)));
                 names.retain(|(name, _)| !name.iter().any(is_other));
+            }
+            Result::Ok(names)
+        };
+        for groups in chosen.chunks(NAMED_AT_ONCE * rayon::current_num_threads()) {
+            executor.control.check()?;
+            let mut names = Vec::with_capacity(groups.len());
+            for part in parallel::map_from_here(groups.chunks(NAMED_AT_ONCE), name) {
+                names.append(&mut part?);
             }
             if named.len() + names.len() > most {
                 most = named.len() + names.len();

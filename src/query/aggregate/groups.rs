@@ -6,7 +6,7 @@ use crate::query::executor::{Executor, HeapSize};
 use crate::query::scan::{Batch, GroupValue, KeyId, Keys, Unchanged};
 use crate::{Control, Result};
 
-type Values<'a> = &'a dyn Fn(usize, &[u32]) -> Result<Vec<GroupValue>>;
+type Values<'a> = &'a (dyn Fn(usize, &[u32]) -> Result<Vec<GroupValue>> + Sync);
 
 /// Numbers the groups that one thread meets, and perhaps a few more, from 0. With no keys there is one.
 pub(crate) struct Groups<'k> {

@@ -115,24 +115,32 @@ impl Table {
         self.rows.iter().map(|cells| Record { table: self, cells })
     }
 
-    /// Writes the records as JSON, with commas between them.
+    /// The records as JSON, with commas between them.
     #[doc(hidden)]
-    pub fn write_records(&self, out: &mut dyn Write) -> io::Result<()> {
+    pub fn json_records(&self) -> io::Result<Vec<u8>> {
         // Names are escaped once, and not for each row.
-        let key = |heading: &Heading| serde_json::to_string(&heading.name).map(|name| name + ":");
-        let keys = self.columns.iter().map(key).collect::<Result<Vec<_>, _>>()?;
-        buffered(out, |out| {
-            for (number, row) in self.rows.iter().enumerate() {
-                out.write_all(if number == 0 { b"{" } else { b",{" })?;
-                for (number, (key, cell)) in keys.iter().zip(row).enumerate() {
-                    out.write_all(if number == 0 { b"" } else { b"," })?;
-                    out.write_all(key.as_bytes())?;
-                    serde_json::to_writer(&mut *out, &InZone(cell, &self.zone))?;
+        let key = |(number, heading): (_, &Heading)| {
+            let before = if number == 0 { '{' } else { ',' };
+            serde_json::to_string(&heading.name).map(|name| format!("{before}{name}:"))
+        };
+        let keys = self.columns.iter().enumerate().map(key).collect::<Result<Vec<_>, _>>()?;
+        let mut json = Vec::new();
+        for row in &self.rows {
+            for (key, cell) in keys.iter().zip(row) {
+                json.extend_from_slice(key.as_bytes());
+                if let Cell::Time(time) = *cell {
+                    // It has nothing to escape.
+                    json.push(b'"');
+                    self.zone.write(time, &mut json);
+                    json.push(b'"');
+                } else {
+                    serde_json::to_writer(&mut json, &InZone(cell, &self.zone))?;
                 }
-                out.write_all(b"}")?;
             }
-            Ok(())
-        })
+            json.extend_from_slice(b"},");
+        }
+        json.pop();
+        Ok(json)
     }
 }
 

@@ -17,8 +17,9 @@ pub(crate) use members::Members;
 use members::ShardMembers;
 
 use super::aggregate::{Grouped, Groups, Merge, merge_at};
-use super::evaluator::{Context, Emit, Evaluator, ListRows};
+use super::evaluator::{Context, Evaluator};
 use super::executor::{Executor, HeapSize, Workers};
+use super::list::{Emit, ListRows};
 use super::scan::{GroupValue, KeyColumn, KeyId, Keys, Plan};
 use crate::expr::{Key, Operand};
 use crate::format::UserNumber;
@@ -150,7 +151,7 @@ impl Evaluator for AudienceEvaluator<'_> {
         self.query.list.then(|| Table::new([("user", CellKind::Text)], zone.clone()))
     }
 
-    fn run(&self, executor: &Executor<'_>, emit: Emit<'_>) -> Result<Tally> {
+    fn run(&self, executor: &Executor<'_>, mut emit: Emit<'_>) -> Result<Tally> {
         let members = self.context.members.expect("an audience query has an expression");
         let (keys, by) = (&executor.keys(&self.plan), || self.query.by.iter().map(|it| it.key()));
         let mut workers =
@@ -171,7 +172,7 @@ impl Evaluator for AudienceEvaluator<'_> {
             members.with_shard(number, executor.control, |members| {
                 let shard = ShardView { number, members, keys, columns, measured };
                 let visit = |worker: &mut _, window: &_| self.visit(worker, &shard, window);
-                executor.share(&mut workers, &members.windows, visit, |_, rows| emit(number, rows))
+                emit.share((executor, number), &mut workers, &members.windows, visit)
             })?;
         }
         let Worker { total, groups, users } = workers.merged();

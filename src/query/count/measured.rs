@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use crate::expr::{Aggregate, Expr, Operand, Statistic};
 use crate::query::aggregate::{Contest, left_out};
-use crate::query::evaluator::{Context, Emit, Evaluator};
+use crate::query::evaluator::{Context, Evaluator};
 use crate::query::executor::Executor;
+use crate::query::list::Emit;
 use crate::query::measure::{
     Formula, Layout, Over, Program, Ranking, Reading, Sheet, Tally, Window,
 };

@@ -11,8 +11,9 @@ pub(super) use measured::MeasuredCountEvaluator;
 use super::aggregate::{
     Contest, Distinct, Grouped, Groups, Merge, SumCells, Summed, Sums, Visits, merge_at,
 };
-use super::evaluator::{Context, Emit, Evaluator};
+use super::evaluator::{Context, Evaluator};
 use super::executor::{Executor, HeapSize, Workers};
+use super::list::Emit;
 use super::scan::{Chunk, KeyId, Keys, Plan, Selection};
 use crate::{Answer, Control, Count, CountFigures, Figures, Result};
 

@@ -33,9 +33,10 @@ use population::Population;
 use sample::Entrants;
 pub(crate) use sample::Sample;
 
-use super::evaluator::{Context, Emit, Evaluator};
+use super::evaluator::{Context, Evaluator};
 use super::executor::{Executor, HeapSize};
 use super::funnel::Arrivals;
+use super::list::Emit;
 use super::scan::Plan;
 use crate::{Answer, Control, Conversion, Explain, Figures, Funnel, Result};
 

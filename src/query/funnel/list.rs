@@ -7,7 +7,7 @@ use super::chains::Chains;
 use super::ordered::{Goal, Search, Side};
 use super::pattern::{Pattern, Patterns};
 use crate::kernels::{Bits, RankedBits};
-use crate::query::evaluator::ListRows;
+use crate::query::list::ListRows;
 use crate::query::scan::{Batch, Chunk};
 use crate::{Cell, CellKind, Counted, Funnel, Listed, Result, Timestamp};
 

@@ -34,8 +34,9 @@ use pattern::{Pattern, Patterns};
 use tally::{Tally, Worker};
 
 use super::aggregate::Summed;
-use super::evaluator::{Context, Emit, Evaluator, ListRows};
+use super::evaluator::{Context, Evaluator};
 use super::executor::{Executor, Workers};
+use super::list::{Emit, ListRows};
 use super::scan::{Chunk, Plan};
 use crate::{Answer, Control, Funnel, Result, Table};
 
@@ -93,7 +94,7 @@ impl Evaluator for FunnelEvaluator<'_> {
         Some(Table::new(list.columns(), self.context.range.zone.clone()))
     }
 
-    fn run(&self, executor: &Executor<'_>, emit: Emit<'_>) -> Result<Tally> {
+    fn run(&self, executor: &Executor<'_>, mut emit: Emit<'_>) -> Result<Tally> {
         let keys = executor.keys(&self.plan);
         let mut workers = Workers::new(|| Worker::new(&self.patterns.by, self.query.steps.len()));
         let visit = |worker: &mut _, chunk: &Chunk<'_>| self.visit(worker, chunk);
@@ -102,7 +103,7 @@ impl Evaluator for FunnelEvaluator<'_> {
             Some(members) => Ok(Some(members[shard - executor.shards.start].clone())),
             None => (executor.admit)(shard),
         };
-        executor.scan_some(&admit, (&self.plan, &keys), &mut workers, visit, emit)?;
+        emit.scan((executor, &admit), (&self.plan, &keys), &mut workers, visit)?;
         workers.merged().finish((executor, &keys), self.query.grouped_step(), self.top())
     }
 

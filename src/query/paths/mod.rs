@@ -15,8 +15,9 @@ pub(super) use transitions::TransitionsEvaluator;
 use walk::Walk;
 
 use super::aggregate::Merge;
-use super::evaluator::{Context, Emit, Evaluator};
+use super::evaluator::{Context, Evaluator};
 use super::executor::{Executor, HeapSize, Workers};
+use super::list::Emit;
 use super::scan::{Batch, Chunk, Plan, Selection};
 use crate::kernels::{Bits, Direction, Stretches};
 use crate::{Answer, Control, Figures, Paths, Result};

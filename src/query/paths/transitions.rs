@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::walk::Walk;
 use crate::kernels::{Bits, Stretches, map, pick};
 use crate::query::aggregate::{Distinct, Grouped, Merge, Pairs, Visits, merge_at};
-use crate::query::evaluator::{Context, Emit, Evaluator};
+use crate::query::evaluator::{Context, Evaluator};
 use crate::query::executor::{Executor, HeapSize, Workers};
+use crate::query::list::Emit;
 use crate::query::scan::{Batch, Chunk, GroupValue, Keys, Plan};
 use crate::{Answer, Control, Figures, Paths, Result, Transition, parallel};
 

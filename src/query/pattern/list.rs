@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::keys::{MatchKey, Matches};
 use crate::expr::{Key, Operand};
 use crate::kernels::{Bits, map, set_range};
-use crate::query::evaluator::ListRows;
+use crate::query::list::ListRows;
 use crate::query::run::LONG_LIST;
 use crate::query::scan::{Chunk, KeyId, Plan};
 use crate::{Cell, CellKind, KeySpec, Match, Result};

@@ -26,8 +26,9 @@ use search::Detail;
 use serde::{Deserialize, Serialize};
 
 use super::aggregate::{Distinct, Grouped, Groups, Merge, Visits, first, merge_at};
-use super::evaluator::{Context, Emit, Evaluator, ListRows};
+use super::evaluator::{Context, Evaluator};
 use super::executor::{Executor, HeapSize, Workers};
+use super::list::{Emit, ListRows};
 use super::scan::{Batch, Chunk, KeyId, Plan, Selection};
 use crate::kernels::Bits;
 use crate::{Answer, Control, Error, Figures, Match, Period, Result, Table, sort};
@@ -142,7 +143,7 @@ impl Evaluator for MatchEvaluator<'_> {
         self.by.iter().enumerate().filter_map(period).collect()
     }
 
-    fn run(&self, executor: &Executor<'_>, emit: Emit<'_>) -> Result<Tally> {
+    fn run(&self, executor: &Executor<'_>, mut emit: Emit<'_>) -> Result<Tally> {
         let mut workers = Workers::new(|| {
             let (total, matches, users, dictionary) = Default::default();
             Worker { total, groups: Groups::new(&self.by_ids), matches, users, dictionary }
@@ -150,7 +151,7 @@ impl Evaluator for MatchEvaluator<'_> {
         let (keys, computed) =
             (executor.keys(&self.plan), Computed::new(executor.control.reservation()));
         let visit = |worker: &mut _, chunk: &Chunk<'_>| self.visit(worker, chunk, &computed);
-        executor.scan((&self.plan, &keys), &mut workers, visit, emit)?;
+        emit.scan((executor, executor.admit), (&self.plan, &keys), &mut workers, visit)?;
 
         let Worker { total, groups, matches, users, .. } = workers.merged();
         let values =

@@ -3,7 +3,7 @@
 use super::schedule::Schedule;
 use super::{Member, RetentionEvaluator};
 use crate::kernels::{Bits, map};
-use crate::query::evaluator::ListRows;
+use crate::query::list::ListRows;
 use crate::query::scan::{Batch, Chunk, KeyId};
 use crate::{Cell, CellKind, Result, Retained, Retention, Timestamp};
 

@@ -12,8 +12,9 @@ use schedule::Schedule;
 use tally::{Tally, Triangle, Worker};
 
 use super::aggregate::{Summed, first, merge_at};
-use super::evaluator::{Context, Emit, Evaluator, ListRows};
+use super::evaluator::{Context, Evaluator};
 use super::executor::{Executor, Workers};
+use super::list::{Emit, ListRows};
 use super::scan::{Batch, Chunk, KeyId, Plan, Selection, Span};
 use crate::expr::Key;
 use crate::kernels::{Bits, RankedBits, Stretches, map, pick};
@@ -272,13 +273,13 @@ impl Evaluator for RetentionEvaluator<'_> {
             .map(|_| Table::new(list::columns(self.query), self.context.range.zone.clone()))
     }
 
-    fn run(&self, executor: &Executor<'_>, emit: Emit<'_>) -> Result<Tally> {
+    fn run(&self, executor: &Executor<'_>, mut emit: Emit<'_>) -> Result<Tally> {
         let (keys, mut workers) =
             (executor.keys(&self.plan), Workers::new(|| Worker::new(&self.by)));
         let schedule = self.query.list.map(|_| self.schedule()).transpose()?;
         let visit =
             |worker: &mut _, chunk: &Chunk<'_>| self.visit(worker, chunk, schedule.as_ref());
-        executor.scan((&self.plan, &keys), &mut workers, visit, emit)?;
+        emit.scan((executor, executor.admit), (&self.plan, &keys), &mut workers, visit)?;
         workers.merged().finish((executor, &keys), self.period, self.query)
     }
 

@@ -10,8 +10,9 @@ use roaring::RoaringBitmap;
 use tally::{Subtotal, Tally, Totals, Worker};
 
 use super::aggregate::{Summed, Visits, first};
-use super::evaluator::{Context, Emit, Evaluator, ListRows};
+use super::evaluator::{Context, Evaluator};
 use super::executor::{Executor, Workers};
+use super::list::{Emit, ListRows};
 use super::scan::{Batch, Chunk, KeyId, Plan, Selection, Span};
 use super::warnings::SplitIds;
 use crate::expr::{Expr, Key, Operand, Test};
@@ -283,11 +284,11 @@ impl Evaluator for SessionsEvaluator<'_> {
         self.query.list.then(|| Table::new(columns, self.context.range.zone.clone()))
     }
 
-    fn run(&self, executor: &Executor<'_>, emit: Emit<'_>) -> Result<Tally> {
+    fn run(&self, executor: &Executor<'_>, mut emit: Emit<'_>) -> Result<Tally> {
         let (keys, mut workers) =
             (executor.keys(&self.plan), Workers::new(|| Worker::new(&self.by)));
         let visit = |worker: &mut _, chunk: &Chunk<'_>| self.visit(worker, chunk);
-        executor.scan((&self.plan, &keys), &mut workers, visit, &mut *emit)?;
+        emit.scan((executor, executor.admit), (&self.plan, &keys), &mut workers, visit)?;
 
         let mut deferred: BTreeMap<usize, RoaringBitmap> = BTreeMap::new();
         for (shard, user) in workers.iter_mut().flat_map(|worker| worker.deferred.drain(..)) {
@@ -297,7 +298,7 @@ impl Evaluator for SessionsEvaluator<'_> {
             let mut plan = self.plan.clone();
             plan.span = Span { before: None, ..plan.span };
             let admit = |shard| Ok(Some(deferred.get(&shard).cloned().unwrap_or_default()));
-            executor.scan_some(&admit, (&plan, &keys), &mut workers, visit, emit)?;
+            emit.scan((executor, &admit), (&plan, &keys), &mut workers, visit)?;
         }
 
         let Worker {

@@ -5,7 +5,8 @@ mod export;
 
 pub(crate) use derive::Derivation;
 
-use super::evaluator::{Context, Evaluator, ListRows};
+use super::evaluator::{Context, Evaluator};
+use super::list::{Emit, ListRows, Part};
 use super::run::{Job, dispatch};
 use crate::tags::TagView;
 use crate::time::Day;
@@ -53,10 +54,11 @@ impl Job for Listing<'_> {
     type Output = ();
 
     fn run(self, context: Context<'_>, kind: &impl Evaluator) -> Result<()> {
-        let emit = &mut |shard, ListRows(mut rows)| {
+        let take = &mut |shard, Part { rows: ListRows(mut rows), .. }| {
             rows.dedup_by_key(|row| row.0);
             (self.sink)(context.index.ids_of(shard, rows.iter().map(|row| row.0))?)
         };
+        let emit = Emit { finish: &|_, rows| Ok(Part { rows, ..Part::default() }), take };
         context.run(kind, 0..context.index.shards(), self.control, emit).map(drop)
     }
 }

@@ -8,8 +8,9 @@ use std::sync::Arc;
 use timeline::Timeline;
 
 use super::aggregate::{Contest, left_out};
-use super::evaluator::{Context, Emit, Evaluator};
+use super::evaluator::{Context, Evaluator};
 use super::executor::Executor;
+use super::list::Emit;
 use super::measure::{Formula, Layout, Over, Program, Ranking, Sheet, Tally, Window};
 use super::scan::{KeyId, Plan, Selection};
 use crate::expr::{Aggregate, Key};

@@ -1,5 +1,7 @@
 //! Writing a list's rows as they are found, so that its query can stop at a limit.
 
+use std::io::Write;
+
 use serde_json::json;
 use stepdex::{Answer, Table};
 
@@ -34,7 +36,7 @@ impl<'a> List<'a> {
             Format::Json if table.rows.is_empty() => {}
             Format::Json => {
                 self.reply.raw(if self.kept == 0 { OPENING } else { "," })?;
-                self.reply.with(|out| table.write_records(out))?;
+                self.reply.with(|out| out.write_all(&table.json_records()?))?;
             }
         }
         self.kept += table.rows.len();

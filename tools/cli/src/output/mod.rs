@@ -39,6 +39,19 @@ pub struct OutputFlags {
     pub guard_formulas: bool,
 }
 
+impl OutputFlags {
+    fn csv<'t, R>(self, records: impl IntoIterator<Item = R>) -> io::Result<Vec<u8>>
+    where
+        R: IntoIterator<Item: Into<Cow<'t, str>>>,
+    {
+        let mut text = CsvRecords::new(self.guard_formulas);
+        for record in records {
+            text.push(&mut record.into_iter().map(Into::into))?;
+        }
+        text.finish()
+    }
+}
+
 /// Buffered standard output. Flush it, or an error in the last write goes unseen.
 pub struct Output {
     pub flags: OutputFlags,
@@ -76,11 +89,7 @@ impl Output {
         R: IntoIterator<Item: Into<Cow<'t, str>>>,
     {
         // Going through memory keeps a closed pipe from being wrapped in the csv crate's error.
-        let mut text = CsvRecords::new(self.flags.guard_formulas);
-        for record in records {
-            text.push(&mut record.into_iter().map(Into::into))?;
-        }
-        self.writer.write_all(&text.finish()?)
+        self.writer.write_all(&self.flags.csv(records)?)
     }
 }
 

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use stepdex::{Answer, Control, Error, Index, Query, Table};
 
-use super::{Format, Output};
+use super::{Format, Output, OutputFlags};
 use crate::failure::Result;
 use crate::render;
 
@@ -12,7 +12,7 @@ use crate::render;
 #[derive(Default)]
 pub struct RowStream {
     is_started: bool,
-    rows: u64,
+    has_rows: bool,
     /// The widths of a table's columns so far, which only grow.
     widths: Vec<usize>,
 }
@@ -26,9 +26,14 @@ impl RowStream {
         query: &Query,
         control: &Control,
     ) -> Result<Answer> {
-        let mut answer = index.stream(query, control, |chunk: Table| {
-            self.write(out, &chunk).map_err(|error| Error::io("standard output", error))
-        })?;
+        let (flags, failed) = (out.flags, |error| Error::io("standard output", error));
+        let mut answer = if flags.format == Format::Table {
+            index.stream(query, control, |chunk| self.write(out, &chunk).map_err(failed))?
+        } else {
+            let print = |chunk: &Table| records(chunk, flags).map_err(failed);
+            let write = |list: Table, text: &[u8]| self.append(out, &list, text).map_err(failed);
+            index.stream_printed(query, control, print, write)?
+        };
         if let Some(rest) = answer.rows.take() {
             self.write(out, &rest)?;
         }
@@ -36,27 +41,24 @@ impl RowStream {
     }
 
     pub fn write(&mut self, out: &mut Output, chunk: &Table) -> io::Result<()> {
+        if out.flags.format != Format::Table {
+            return self.append(out, chunk, &records(chunk, out.flags)?);
+        }
+        let is_first = !std::mem::replace(&mut self.is_started, true);
+        render::rows(chunk, is_first).continue_from(out, &mut self.widths)
+    }
+
+    /// Writes the `text` of some [`records`] of a `table`.
+    fn append(&mut self, out: &mut Output, table: &Table, text: &[u8]) -> io::Result<()> {
         let is_first = !std::mem::replace(&mut self.is_started, true);
         match out.flags.format {
-            Format::Table => render::rows(chunk, is_first).continue_from(out, &mut self.widths)?,
-            Format::Csv => {
-                if is_first {
-                    out.csv([chunk.columns.iter().map(|column| &column.name)])?;
-                }
-                out.csv(chunk.rows.iter().map(|row| row.iter().map(|it| it.to_text(&chunk.zone))))?;
-            }
-            Format::Json => {
-                if is_first {
-                    out.write_all(br#"{"rows":["#)?;
-                }
-                if self.rows > 0 && !chunk.rows.is_empty() {
-                    out.write_all(b",")?;
-                }
-                chunk.write_records(out)?;
-            }
+            Format::Csv if is_first => out.csv([table.columns.iter().map(|it| &it.name)])?,
+            Format::Json if is_first => out.write_all(br#"{"rows":["#)?,
+            Format::Json if self.has_rows && !text.is_empty() => out.write_all(b",")?,
+            _ => {}
         }
-        self.rows += chunk.rows.len() as u64;
-        Ok(())
+        self.has_rows |= !text.is_empty();
+        out.write_all(text)
     }
 
     pub fn is_started(&self) -> bool {
@@ -75,5 +77,13 @@ impl RowStream {
         }
         answer.write_json(out)?;
         writeln!(out)
+    }
+}
+
+/// The rows as JSON or as CSV.
+fn records(table: &Table, flags: OutputFlags) -> io::Result<Vec<u8>> {
+    match flags.format {
+        Format::Json => table.json_records(),
+        _ => flags.csv(table.rows.iter().map(|row| row.iter().map(|it| it.to_text(&table.zone)))),
     }
 }
