@@ -104,9 +104,17 @@ impl<'a> Binder<'a> {
                 Ok(Operand::Touch(Touch { value: binder.plain(&touch.value)?, ..**touch }.into()))
             }
             Operand::Recall(recall) => binder.recall(recall),
+            // Only a condition reads a literal as a time.
+            Operand::Call(Function::Switch, arguments)
+                if !arguments[0].has_case()
+                    && binder.value(&arguments[0])?.is_time()
+                    && let Some(case) = operand.with_conditions() =>
+            {
+                binder.value(&case)
+            }
             Operand::Call(function, arguments) => {
                 let arguments = arguments.iter().map(|argument| binder.value(argument));
-                let arguments = arguments.collect::<Result<_>>()?;
+                let arguments = arguments.collect::<Result<Vec<_>>>()?;
                 binder.call(function, arguments)
             }
             Operand::Truth(condition) => Ok(Operand::Truth(binder.condition(condition)?.into())),
@@ -256,6 +264,12 @@ impl<'a> Binder<'a> {
                 arguments = arguments.into_iter().map(|it| it.in_seconds(calendar)).collect();
                 function.clone()
             }
+            Function::Is(_) if arguments.iter().any(Operand::is_moved_time) => {
+                let number =
+                    |it: Operand| if it.is_number() { it } else { it.in_seconds(calendar) };
+                arguments = arguments.into_iter().map(number).collect();
+                function.clone()
+            }
             _ if function.is_arithmetic() => {
                 let number = |it: Operand| if it.is_time() { it.in_seconds(calendar) } else { it };
                 arguments = arguments.into_iter().map(number).collect();
@@ -275,6 +289,14 @@ impl Operand {
 
     pub fn quotient(sides: [Operand; 2]) -> Operand {
         Operand::Call(Function::Arithmetic(vec![Operator::Divide]), sides.into())
+    }
+
+    /// Whether it is a bound time with some constant seconds added or taken away.
+    fn is_moved_time(&self) -> bool {
+        let Some((operators, [time, seconds @ ..])) = self.terms() else { return false };
+        matches!(time, Operand::Call(Function::Clock(Reading::EpochSeconds, _), _))
+            && operators.iter().all(|it| matches!(it, Operator::Add | Operator::Subtract))
+            && seconds.iter().all(|it| it.leaves().is_empty())
     }
 
     pub(super) fn in_seconds(self, calendar: &Calendar) -> Operand {

@@ -2,7 +2,7 @@
 
 use super::function::Function;
 use super::relation::Relation;
-use super::{Expr, Operand};
+use super::{Expr, Literal, Operand, Test};
 use crate::value::small;
 
 /// The arguments of a `case` or a `coalesce`, in their order.
@@ -53,6 +53,25 @@ impl Operand {
             _ => None,
         });
         Some((branches.collect::<Option<_>>()?, otherwise))
+    }
+
+    /// If it is `case x when …`, the same with a condition in each `when`. It is `None` too if `x` has a
+    /// `case`, whose copies could multiply.
+    pub fn with_conditions(&self) -> Option<Operand> {
+        let Arms { subject, branches, rest: [otherwise] } = self.arms()? else { return None };
+        let subject = subject.filter(|it| !it.has_case())?;
+        let branch = |[when, then]: &[Operand; 2]| (subject.equals(when, false), then.clone());
+        Some(Operand::case(branches.iter().map(branch), otherwise.clone()))
+    }
+
+    /// The condition that `=` makes of it and an `other` value, which may have been written in quotes.
+    pub(super) fn equals(&self, other: &Operand, is_quoted: bool) -> Expr {
+        let literal = match other.constant() {
+            Some(text) if is_quoted => Literal::Text(text.to_owned()),
+            Some(text) => Literal::bare(text),
+            None => return Relation::Among.test([self.clone(), other.clone()]),
+        };
+        Expr::Test(self.clone(), Test::In(vec![literal]))
     }
 
     /// The values that it may hand on unchanged, as `coalesce` and a touch do. Any other value is its

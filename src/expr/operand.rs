@@ -161,6 +161,10 @@ impl Operand {
         }
     }
 
+    pub fn without_abs(&self) -> &Operand {
+        if let Operand::Call(Function::Abs, of) = self { &of[0] } else { self }
+    }
+
     /// The two values that it is the difference of, if it is that.
     pub fn subtraction(&self) -> Option<&[Operand]> {
         self.terms().filter(|it| it.0 == [Operator::Subtract]).map(|(_, sides)| sides)

@@ -199,14 +199,21 @@ fn pattern(input: &mut &str, ignore_case: bool) -> Parsed<Test> {
     }
 }
 
+impl Literal {
+    /// What a word without quotes is.
+    pub(super) fn bare(word: &str) -> Literal {
+        match Number::parse(word.as_bytes()) {
+            Some(_) => Literal::Number(word.to_owned()),
+            None => Literal::Text(word.to_owned()),
+        }
+    }
+}
+
 pub(super) fn literal(input: &mut &str) -> Parsed<Literal> {
     if opt(peek(keyword("null"))).parse_next(input)?.is_some() {
         return refuse(input, "nothing compares with null; write `is null` or `is not null`");
     }
-    let bare = word.map(|word: &str| match Number::parse(word.as_bytes()) {
-        Some(_) => Literal::Number(word.to_owned()),
-        None => Literal::Text(word.to_owned()),
-    });
+    let bare = word.map(Literal::bare);
     let text = alt((quoted('\''), quoted('"'))).map(Literal::Text);
     expect("a value", alt((text, bare))).parse_next(input)
 }

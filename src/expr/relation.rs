@@ -8,6 +8,7 @@
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
+use std::ops::Bound::{Included, Unbounded};
 
 use winnow::Parser;
 use winnow::combinator::{alt, delimited, opt, preceded, separated, separated_pair};
@@ -60,7 +61,7 @@ impl Operand {
 impl Relation {
     /// The condition that it holds between two values.
     pub(super) fn test(self, [left, right]: [Operand; 2]) -> Expr {
-        Right { is_negated: false, function: Function::Is(self), others: vec![right] }.of(left)
+        holds(Function::Is(self), vec![left, right])
     }
 
     /// Two numbers compare as numbers, and two other texts bytewise. A number and another text are
@@ -98,14 +99,71 @@ impl Relation {
 pub(super) struct Right {
     is_negated: bool,
     function: Function,
-    others: Vec<Operand>,
+    others: Vec<Side>,
+}
+
+#[derive(Clone)]
+enum Side {
+    Literal(Literal),
+    Computed(Operand),
+}
+
+impl Side {
+    fn value(self) -> Operand {
+        match self {
+            Side::Literal(literal) => Operand::text(literal.text()),
+            Side::Computed(value) => value,
+        }
+    }
 }
 
 impl Right {
+    /// A literal is tested by itself, so that it means what it does with no computed value beside it.
     pub fn of(self, left: Operand) -> Expr {
-        let call = Operand::Call(self.function, [left].into_iter().chain(self.others).collect());
-        Expr::Test(call, Test::In(vec![Literal::Number(TRUE.to_owned())])).signed(!self.is_negated)
+        let Right { is_negated, function, others } = self;
+        let test = |test| Expr::Test(left.clone(), test);
+        let not = |relation: Relation, end: &Operand| {
+            relation.test([left.clone(), end.clone()]).negated()
+        };
+        let with = |function, others: Vec<Side>| {
+            holds(
+                function,
+                [left.clone()].into_iter().chain(others.into_iter().map(Side::value)).collect(),
+            )
+        };
+        let is_text = |side: &Side| matches!(side, Side::Literal(Literal::Text(_)));
+        let condition = match (&function, &others[..]) {
+            // Copies of a `case` could multiply.
+            _ if left.has_case() => with(function, others),
+            _ if left.is_number() && !others.iter().any(is_text) => with(function, others),
+            (Function::Is(Relation::Between), [Side::Literal(low), Side::Computed(high)]) => {
+                let from = Test::Range { low: Included(low.clone()), high: Unbounded };
+                Expr::And(vec![test(from), not(Relation::Above, high)])
+            }
+            (Function::Is(Relation::Between), [Side::Computed(low), Side::Literal(high)]) => {
+                let up_to = Test::Range { low: Unbounded, high: Included(high.clone()) };
+                Expr::And(vec![not(Relation::Below, low), test(up_to)])
+            }
+            (Function::Is(Relation::Among), _)
+                if others.iter().any(|it| matches!(it, Side::Literal(_))) =>
+            {
+                let (mut literals, mut computed) = (Vec::new(), Vec::new());
+                for side in others {
+                    match side {
+                        Side::Literal(literal) => literals.push(literal),
+                        Side::Computed(_) => computed.push(side),
+                    }
+                }
+                Expr::Or(vec![test(Test::one_of(literals)), with(function, computed)])
+            }
+            _ => with(function, others),
+        };
+        condition.signed(!is_negated)
     }
+}
+
+fn holds(function: Function, arguments: Vec<Operand>) -> Expr {
+    Expr::Test(Operand::Call(function, arguments), Test::In(vec![Literal::Number(TRUE.to_owned())]))
 }
 
 /// It backtracks from a comparison that has only literals.
@@ -118,8 +176,8 @@ pub(super) fn relation(input: &mut &str, depth: usize) -> Parsed<Right> {
     });
 
     let side = |input: &mut &str| match is_computed(input) {
-        true => value(input, depth + 1).map(|value| (value, true)),
-        false => literal(input).map(|literal| (Operand::text(literal.text()), false)),
+        true => value(input, depth + 1).map(Side::Computed),
+        false => literal(input).map(Side::Literal),
     };
     let operator = alt((
         alt((symbol("=="), symbol("="))).value((false, Relation::Among)),
@@ -138,10 +196,9 @@ pub(super) fn relation(input: &mut &str, depth: usize) -> Parsed<Right> {
         (not(), preceded(keyword("in"), list)).map(|(not, all)| ((not, Relation::Among), all)),
         (not(), preceded(keyword("between"), ends)).map(|(not, it)| ((not, Relation::Between), it)),
     ));
-    let computed = compared.verify_map(|((is_negated, relation), sides): (_, Vec<_>)| {
-        let (others, are_computed): (Vec<Operand>, Vec<bool>) = sides.into_iter().unzip();
-        let function = Function::Is(relation);
-        are_computed.contains(&true).then_some(Right { is_negated, function, others })
+    let computed = compared.verify_map(|((is_negated, relation), others): (_, Vec<_>)| {
+        let is_computed = others.iter().any(|side| matches!(side, Side::Computed(_)));
+        is_computed.then_some(Right { is_negated, function: Function::Is(relation), others })
     });
     alt((matches, computed)).parse_next(input)
 }

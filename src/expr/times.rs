@@ -115,6 +115,12 @@ fn instants(operand: &Operand, literal: &Literal, calendar: &Calendar) -> Result
         Some((year, month)) if year.len() == 4 && month.len() == 2 && is_digits(month) => {
             (format!("{text}-01"), Some(Period::Month))
         }
+        None if operand.starts() == Some(Period::Week) && is_digits(text) && text.len() == 6 => {
+            return Err(Error::Query(format!(
+                "a week is the date on which it starts, such as 2026-01-05, and has no number such \
+                 as {text}; for the weeks that start in a month, write it like 2026-01"
+            )));
+        }
         None if is_period && let Some((start, period)) = year_or_month(text) => {
             (start, Some(period))
         }

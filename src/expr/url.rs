@@ -37,7 +37,7 @@ pub(crate) fn url_param<'u>(url: &'u str, name: &str) -> Option<Cow<'u, str>> {
     form_urlencoded::parse(query.as_bytes()).find(|(key, _)| key == name).map(|(_, value)| value)
 }
 
-/// The authority and the path. Without `//`, only a first part with a dot inside is an authority.
+/// The authority and the path. Without `//`, a first part is an authority only if it looks like one.
 fn split(url: &str) -> (Option<&str>, &str) {
     fn at_slash(text: &str) -> (&str, &str) {
         text.split_at(text.find('/').unwrap_or(text.len()))
@@ -51,7 +51,16 @@ fn split(url: &str) -> (Option<&str>, &str) {
             let (authority, path) = at_slash(rest);
             (Some(authority), path)
         }
-        _ if first.trim_matches('.').contains('.') && !first.contains(' ') => (Some(first), rest),
+        _ if is_authority(first) => (Some(first), rest),
         _ => (None, url),
     }
+}
+
+fn is_authority(part: &str) -> bool {
+    /// The endings of pages, none of which is a top-level domain.
+    const PAGES: [&str; 7] = ["html", "htm", "php", "asp", "aspx", "jsp", "cgi"];
+    let ending = part.trim_matches('.').rsplit_once('.').map(|(_, ending)| ending);
+    let is_domain =
+        ending.is_some_and(|it| !PAGES.iter().any(|page| page.eq_ignore_ascii_case(it)));
+    is_domain && !part.contains(' ') || part.starts_with("localhost:")
 }

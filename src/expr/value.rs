@@ -138,8 +138,21 @@ fn case(input: &mut &str, depth: usize) -> Parsed<Operand> {
         let (branches, otherwise) = branches(input, depth, condition)?;
         return Ok(Operand::case(branches, otherwise));
     }
-    let (subject, (branches, otherwise)) = (value(input, depth)?, branches(input, depth, value)?);
-    let rest = branches.into_iter().flat_map(<[Operand; 2]>::from).chain([otherwise]);
+    let when = |input: &mut &str, depth| {
+        let is_quoted = is_ahead(input, quoted('\''));
+        Ok((value(input, depth)?, is_quoted))
+    };
+    let (subject, (branches, otherwise)) = (value(input, depth)?, branches(input, depth, when)?);
+    // A constant does not say whether it had quotes, and '1.10' must not equal '1.1'.
+    let is_number = |text: &str| Number::parse(text.as_bytes()).is_some();
+    let has_quoted_number = branches
+        .iter()
+        .any(|((when, is_quoted), _)| *is_quoted && when.constant().is_some_and(is_number));
+    if has_quoted_number && !subject.has_case() {
+        let branch = |((when, is_quoted), then)| (subject.equals(&when, is_quoted), then);
+        return Ok(Operand::case(branches.into_iter().map(branch), otherwise));
+    }
+    let rest = branches.into_iter().flat_map(|((when, _), then)| [when, then]).chain([otherwise]);
     Ok(Operand::Call(Function::Switch, [subject].into_iter().chain(rest).collect()))
 }
 

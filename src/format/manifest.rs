@@ -10,7 +10,7 @@ use super::names::FileName;
 use super::snapshot::{self, SnapshotEntry};
 use super::{File, FileBuilder, FileKind, IdKind, SectionKind};
 use crate::limits::MAX_SHARDS;
-use crate::{Result, Timestamp, sort};
+use crate::{Duration, Result, Timestamp, sort};
 
 /// The writer feature of a manifest that has `erased`.
 const ERASED_IDS: u32 = 1;
@@ -239,6 +239,13 @@ impl Manifest {
             .chain(self.duplicates().map(|entry| &entry.file))
             .map(|file| (file.name.as_str(), file))
             .collect()
+    }
+
+    /// The mean of the days that have not expired, taking a part of one for a whole.
+    pub fn daily_events(&self) -> u64 {
+        let first = self.segments().map(|it| it.first).min().max(self.expired_before);
+        let span = first.zip(self.segments().map(|it| it.last).max());
+        span.map_or(0, |(first, last)| self.events() / (last.since(first).0 / Duration::DAY.0 + 1))
     }
 
     /// Whether it has events, and none from the first years of the epoch, as a made-up log may.

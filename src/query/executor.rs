@@ -162,13 +162,28 @@ impl<'a> Executor<'a> {
         (plan, keys): (&Plan, &Keys<'_>),
         workers: &mut Workers<W>,
         visit: impl Fn(&mut W, &Chunk<'_>) -> Result<T> + Sync,
-        mut emit: impl FnMut(usize, T) -> Result<()>,
+        emit: impl FnMut(usize, T) -> Result<()>,
+    ) -> Result<()> {
+        self.scan_then(admit, (plan, keys), workers, (visit, |_, output| Ok(output)), emit)
+    }
+
+    /// The same, but each thread goes on with its output and shard once it has let go of the chunk.
+    pub fn scan_then<W: HeapSize + Send, T: Default, U: HeapSize + Send>(
+        &self,
+        admit: Admit<'_>,
+        (plan, keys): (&Plan, &Keys<'_>),
+        workers: &mut Workers<W>,
+        (visit, then): (
+            impl Fn(&mut W, &Chunk<'_>) -> Result<T> + Sync,
+            impl Fn(usize, T) -> Result<U> + Sync,
+        ),
+        mut emit: impl FnMut(usize, U) -> Result<()>,
     ) -> Result<()> {
         self.for_each_wave(admit, (plan, keys), &mut |chunks| {
             let work = |worker: &mut W, (scan, users): &ChunkTask<'_>| {
                 let mut output = T::default();
                 scan.with_chunk(users, &mut |chunk| visit(worker, chunk).map(|it| output = it))?;
-                Ok(output)
+                then(scan.shard.number, output)
             };
             self.share(workers, chunks, work, |(scan, _), output| emit(scan.shard.number, output))
         })

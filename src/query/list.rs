@@ -72,10 +72,8 @@ impl Emit<'_> {
         visit: impl Fn(&mut W, &Chunk<'_>) -> Result<ListRows> + Sync,
     ) -> Result<()> {
         let finish = self.finish;
-        let visit = |worker: &mut W, chunk: &Chunk<'_>| {
-            finished(finish, chunk.scan.shard.number, visit(worker, chunk)?)
-        };
-        executor.scan_some(admit, plan, workers, visit, |shard, part| self.pass_on(shard, part))
+        let work = (visit, |shard, rows| finished(finish, shard, rows));
+        executor.scan_then(admit, plan, workers, work, |shard, part| self.pass_on(shard, part))
     }
 
     /// [`Executor::share`], for `work` that gives rows of one shard.

@@ -64,6 +64,9 @@ impl OpenBatch {
         draft.erased_ids()?;
         let mut rows = Rows::new(events, self.number, self.events)?;
         self.times.add(&rows.times);
+        if let Some(end) = draft.manifest.expired_before {
+            self.times.expired += rows.times.iter().filter(|&&time| time < end).count() as u64;
+        }
         self.events += u64::from(rows.len());
         self.columns.count(&rows);
         self.declare(draft, &new)?;
@@ -153,8 +156,10 @@ impl OpenBatch {
 
         draft.describe(source);
         let manifest = &mut draft.manifest;
-        // The expired days are being loaded again.
-        manifest.expired_before.take_if(|end| batch.times.is_some_and(|[first, _]| first < *end));
+        // So many did not just come late: the expired days are being loaded again.
+        if self.times.expired > manifest.daily_events() / 2 {
+            manifest.expired_before = None;
+        }
         match manifest.batches.binary_search_by_key(&number, |batch| batch.number) {
             Ok(position) => manifest.batches[position] = batch,
             // Imported links belong to no batch.

@@ -28,6 +28,8 @@ pub(super) struct Times {
     /// The events in each bin from that of the first time, where a bin has 2^`bits` nanoseconds.
     bins: Vec<u64>,
     bits: u32,
+    /// The events that lie in days which have expired.
+    pub expired: u64,
 }
 
 fn hull(a: Span, b: Span) -> Span {
@@ -64,6 +66,7 @@ impl Times {
     }
 
     pub fn merge(&mut self, other: &Times) {
+        self.expired += other.expired;
         other.all.inspect(|&span| self.add_within(span, other.counts()));
     }
 

@@ -139,6 +139,8 @@ fn urls_split_with_or_without_a_scheme() {
         ("/go/http://other.org", None, Some("/go/http://other.org")),
         ("file:///tmp/x", None, Some("/tmp/x")),
         ("?q=1", None, None),
+        ("cart.php?id=3", None, Some("cart.php")),
+        ("localhost:3000/cart", Some("localhost"), Some("/cart")),
     ] {
         assert_eq!((url_host(url).as_deref(), url_path(url).as_deref()), (host, path), "{url}");
     }

@@ -22,7 +22,8 @@ impl Draft {
     ) -> Result<Option<String>> {
         let (ids, noun) = (Vec::from_iter(ids), kind.noun());
         let known = self.known_twins(kind, ids.iter().copied())?;
-        if let Some((id, twin)) = self.first_with_data(kind, &known, |it| &it.1)? {
+        let twins = Vec::from_iter(known.iter().map(|(_, twin)| twin.as_str()));
+        if let Some((id, twin)) = self.first_with_data(kind, &twins)?.and_then(|at| known.get(at)) {
             return Ok(Some(format!(
                 "the {noun} {id:?} is new, and is not the index's {twin:?}; if they are one, write \
                  the ids as the index has them"
@@ -65,18 +66,9 @@ impl Draft {
         Ok(unlinked.filter(|it| it.1.is_none()).map(|it| *it.0).collect())
     }
 
-    /// The first of `items` whose `id`, which the index knows, has an event, a tag or a link. An id
-    /// outlasts those until a compaction, as when its batch is being corrected.
-    pub(crate) fn first_with_data<'a, T>(
-        &self,
-        kind: IdKind,
-        items: &'a [T],
-        id: impl Fn(&T) -> &str,
-    ) -> Result<Option<&'a T>> {
-        Ok(self.place_with_data(kind, &Vec::from_iter(items.iter().map(id)))?.map(|at| &items[at]))
-    }
-
-    fn place_with_data(&self, kind: IdKind, ids: &[&str]) -> Result<Option<usize>> {
+    /// The position of the first of some known `ids` that has an event, a tag or a link. An id outlasts
+    /// those until a compaction, as when its batch is being corrected.
+    pub(crate) fn first_with_data(&self, kind: IdKind, ids: &[&str]) -> Result<Option<usize>> {
         let linked = match kind {
             IdKind::Device => self.a_user_of_each(ids)?.iter().position(Option::is_some),
             // A user who signed in has an event. To find those of imported links would take a scan.
@@ -84,8 +76,8 @@ impl Draft {
                 self.manifest.link_runs().any(|it| it.batches.contains_key(&0)).then_some(0)
             }
         };
-        if linked.is_some() || ids.is_empty() {
-            return Ok(linked.filter(|_| !ids.is_empty()));
+        if linked.is_some() {
+            return Ok(linked);
         }
         let (numbers, _) = self.look_up(kind, ids.iter().copied())?;
         for (shard, numbers) in numbers.into_iter().enumerate().filter(|it| !it.1.is_empty()) {

@@ -49,8 +49,17 @@ impl Checks<'_> {
                 true => Expr::True,
                 false => signed(leaf, verdict),
             };
-            around(&whole, true, &is_target, &others)
-                .inspect(|it| self.add_calculations(operand, it, span));
+            let Some(events) = around(&whole, true, &is_target, &others) else { continue };
+            self.add_calculations(operand, &events, span);
+            let is_ordered = |leaf: &Expr| match leaf {
+                Expr::Test(it, test) if it == operand => {
+                    Comparison::of(test, true) == Some(Comparison::Ordered)
+                }
+                _ => false,
+            };
+            if whole.leaves().into_iter().any(is_ordered) {
+                self.add_handed_on(operand, &of_events(&events), span);
+            }
         }
         for (operand, stored) in operands {
             // A check of a column reads events, which know nothing of tags.
@@ -138,8 +147,27 @@ impl Checks<'_> {
         while let Some(term) = terms.pop() {
             match term.is_arithmetic() {
                 true => terms.extend(term.parts()),
-                false => self.add_parts(term, events, span),
+                false => {
+                    self.add_parts(term, events, span);
+                    self.add_handed_on(term, events, span);
+                }
             }
+        }
+    }
+
+    /// Checks the column that a `coalesce` starts with, or that a touch reads, if that `value` is taken
+    /// for a number.
+    fn add_handed_on(&mut self, value: &Operand, events: &Expr, span: Span) {
+        let (source, events) = match value {
+            Operand::Touch(touch) => (&touch.value, &Expr::True),
+            _ if value.is_coalesce() => (value.parts()[0], events),
+            _ => return,
+        };
+        if let Some(column @ Operand::Column(_)) = self.stored(source)
+            && self.numbers.len() < MAX_CHECKS
+            && self.plan.bind(value).is_ok_and(|it| !it.is_time())
+        {
+            self.numbers.push(NumberCheck::of_factor(&column, events, span));
         }
     }
 }

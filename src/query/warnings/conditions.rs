@@ -147,7 +147,12 @@ impl<'a> Checks<'a> {
                 Operand::Column(name) if self.names.insert(name.clone()) => {
                     self.value_named(name).inspect(|value| self.add_cases(value, span));
                 }
-                Operand::Call(..) | Operand::Touch(_) => self.add_constants(node),
+                Operand::Call(..) | Operand::Touch(_) => {
+                    self.add_constants(node);
+                    let case = node.with_conditions();
+                    let branches = case.iter().filter_map(Operand::branches).flat_map(|it| it.0);
+                    branches.take(MAX_CHECKS).for_each(|(when, _)| self.add_tests(when, span));
+                }
                 _ => {}
             }
         }

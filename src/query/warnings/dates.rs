@@ -14,7 +14,7 @@ const HOUR: f64 = 3600.0;
 impl Checks<'_> {
     /// SQL counts the days between two dates.
     pub(super) fn periods_as_seconds(&self, difference: &Operand, test: &Test) -> Option<String> {
-        self.is_between_periods(difference).then_some(())?;
+        self.is_between_periods(difference.without_abs()).then_some(())?;
         // `>= 1` and `< 1` ask whether they differ, in any unit.
         let is_one =
             |end: Bound<&Literal>| matches!(end, Included(it) | Excluded(it) if it.text() == "1");
@@ -82,12 +82,25 @@ impl Checks<'_> {
         let sound = Vec::from_iter(periods.filter_map(|it| it.written_time()).filter(is_step_back));
         let mut sums = nodes.iter().filter(|node| !sound.contains(node));
         let number = sums.find_map(|sum| self.days_in(sum));
+        self.settle(nodes.iter().find_map(|it| self.days_under(it)).map(|days| {
+            format!(
+                "the difference of two dates is in seconds, but is divided by {days}; for days, write \
+                 days_between(first, second)"
+            )
+        }));
         self.settle(number.map(|number| {
             format!(
                 "{number} moves a date by seconds; for days, compare days_between(first, second) \
                  with it"
             )
         }));
+    }
+
+    /// The days of a week, a month or a year, if a difference of dates is divided by them.
+    fn days_under<'o>(&self, quotient: &'o Operand) -> Option<&'o str> {
+        let ([Operator::Divide], [difference, divisor]) = quotient.terms()? else { return None };
+        let is_days = |text: &&str| matches!(text.split('.').next(), Some("7" | "30" | "365"));
+        divisor.constant().filter(is_days).filter(|_| self.is_between_periods(difference))
     }
 
     /// The first number in a sum of dates and of numbers that all look like counts of days.

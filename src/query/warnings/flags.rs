@@ -43,7 +43,7 @@ impl Checks<'_> {
             TRUE.contains(text) || FALSE.contains(text) || SHORT.as_flattened().contains(text)
         };
         let listed = Vec::from_iter(test.literals().map(|it| it.text()).filter(is_spelling));
-        let is_flag = listed.iter().any(|it| is_boolean(it)) && matches!(test, Test::In(_));
+        let is_flag = !listed.is_empty() && matches!(test, Test::In(_));
         if is_flag && self.flags.len() < MAX_CHECKS {
             let is_no =
                 |literal: &Literal| if verdict { FALSE } else { TRUE }.contains(&literal.text());
@@ -69,6 +69,16 @@ fn is_boolean(text: &str) -> bool {
     text.eq_ignore_ascii_case("true") || text.eq_ignore_ascii_case("false")
 }
 
+impl FlagCheck {
+    /// A warning if the query has `1` or `yes`, and the column only `true` and `false`.
+    fn other_spelling(&self, wanted: &str, found: &Evidence) -> Option<String> {
+        let is_yes = TRUE.contains(&wanted) || SHORT.iter().any(|[yes, _]| *yes == wanted);
+        let meant = found.iter().find(|it| TRUE.contains(&it.as_str()) == is_yes)?;
+        let warning = || format!("`{}` is never {wanted:?}; did you mean {meant:?}?", self.stored);
+        found.iter().all(|it| is_boolean(it)).then(warning)
+    }
+}
+
 impl Check for FlagCheck {
     type Evidence = Evidence;
 
@@ -90,6 +100,9 @@ impl Check for FlagCheck {
         let short = SHORT.into_iter().find(|pair| pair.iter().all(occurs) && !occurs(&NO_FLAG));
         let (yes, no) = (TRUE.into_iter().find(occurs), FALSE.into_iter().find(occurs));
         let Some(wanted) = self.listed.iter().find(|it| is_boolean(it)) else {
+            if let Some(wanted) = self.listed.first() {
+                return self.other_spelling(wanted, found);
+            }
             // Alone, `NO` is Norway.
             let words = no
                 .filter(|it| is_boolean(it) || yes.is_some())

@@ -91,6 +91,7 @@ impl<'a> Checks<'a> {
         tags: &'a [DerivedTag],
     ) -> Checks<'a> {
         let mut checks = Checks::new(index, view, plan);
+        checks.add_expiry("the range", plan.span);
         for tag in tags {
             checks.add_measured(tag.measure.tree(), None, plan.span);
             for Aggregate { events, .. } in tag.measure.tree().aggregates() {
@@ -167,6 +168,16 @@ impl<'a> Checks<'a> {
         self.add_measured(tree, None, span);
         for Aggregate { statistic, value, events } in tree.aggregates() {
             self.add_places(&[Place::Measure(name, events)], None, span);
+            let bound =
+                value.as_ref().filter(|_| statistic.is_numeric()).map(|it| self.plan.bind(it));
+            if let Some(Ok(mixed)) = &bound
+                && !mixed.is_time()
+                && mixed.sources().into_iter().any(Operand::is_time)
+            {
+                let fact =
+                    "a `case` that gives a time or something else is text, and so is not measured";
+                self.settle(Some(format!("{fact}; leave out its `else`")));
+            }
             if let Some(column) = value.as_ref().filter(|_| statistic.is_numeric())
                 && let Ok(stored @ Operand::Column(_)) = self.plan.bind(column)
             {

@@ -32,13 +32,19 @@ impl Checks<'_> {
 
     /// Checks the start of some `span` that the query names.
     pub(super) fn add_expiry(&mut self, name: &str, span: Span) {
-        let ends = span.from.zip(self.index.manifest().expired_before);
-        self.settle(ends.filter(|(from, expired)| from < expired).map(|(from, expired)| {
-            let [from, expired] = [from, expired].map(|it| self.plan.calendar.zone().format(it));
-            format!(
-                "{name} starts at {from}, but the events before {expired} have expired; shorten it"
-            )
-        }));
+        let Some(expired) = self.index.manifest().expired_before else { return };
+        let format = |time| self.plan.calendar.zone().format(time);
+        let edge = match span {
+            Span { from: Some(from), .. } if from < expired => {
+                format!("starts at {}", format(from))
+            }
+            Span { before: Some(end), .. } if end <= expired => format!("ends at {}", format(end)),
+            _ => return,
+        };
+        let expired = format(expired);
+        self.settle(Some(format!(
+            "{name} {edge}, but the events before {expired} have expired; ask about later days"
+        )));
     }
 
     /// Checks the zone that a query names, if it reads days.

@@ -1,6 +1,8 @@
 //! A column of ids that some input wrote as `7` and other input as `7.0`, as pandas does whenever a
 //! value is missing. `hold` and `distinct` compare texts, and their results do not show them.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::survey::Survey;
@@ -11,6 +13,9 @@ use crate::expr::Operand;
 use crate::query::aggregate::Merge;
 use crate::query::scan::Span;
 
+/// The keys that are read from all over each dictionary.
+const SAMPLED_KEYS: u32 = 32;
+
 #[derive(Hash, PartialEq)]
 pub(super) struct SpellingCheck {
     stored: Operand,
@@ -19,8 +24,8 @@ pub(super) struct SpellingCheck {
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Evidence {
-    /// The greatest whole number that was seen without a point, and with one.
-    examples: [Option<String>; 2],
+    /// The least that is written in both ways, without its point.
+    example: Option<String>,
     /// Prices and versions have other numbers too.
     has_others: bool,
 }
@@ -28,9 +33,7 @@ pub(super) struct Evidence {
 impl Merge for Evidence {
     fn merge(&mut self, other: Evidence) {
         self.has_others |= other.has_others;
-        for (own, other) in self.examples.iter_mut().zip(other.examples) {
-            *own = own.take().max(other);
-        }
+        self.example = self.example.take().into_iter().chain(other.example).min();
     }
 }
 
@@ -46,36 +49,51 @@ impl Checks<'_> {
     }
 }
 
+impl SpellingCheck {
+    fn search(&self, shard: &Survey<'_>) -> Result<Evidence> {
+        let mut pointed = BTreeSet::new();
+        let has_others = shard.any_column(&self.stored, self.span, |column| {
+            let numbers = column.stored.numbers;
+            for key in (0..numbers).step_by(numbers.div_ceil(SAMPLED_KEYS).max(1) as usize) {
+                let text = column.stored.keys.text(key)?;
+                let whole = text.strip_suffix(".0");
+                if !is_digits(whole.unwrap_or(&text)) || text.len() > MAX_QUOTED_BYTES {
+                    return Ok(true);
+                }
+                if let Some(whole) = whole
+                    && column.is_live(key)?
+                {
+                    pointed.insert(whole.to_owned());
+                }
+            }
+            Ok(false)
+        })?;
+        for whole in pointed.into_iter().take(SAMPLED_KEYS as usize).filter(|_| !has_others) {
+            if shard.any_column(&self.stored, self.span, |column| column.has_live(&whole))? {
+                return Ok(Evidence { example: Some(whole), has_others });
+            }
+        }
+        Ok(Evidence { example: None, has_others })
+    }
+}
+
 impl Check for SpellingCheck {
     type Evidence = Evidence;
 
     fn gather(&self, survey: &Survey<'_>) -> Result<Evidence> {
         survey.remember(("spellings", self), || {
             let mut found = Evidence::default();
-            survey.any_column(&self.stored, self.span, |column| {
-                for (key, text) in column.ends(0..column.stored.numbers)? {
-                    let whole = text.strip_suffix(".0");
-                    let example = &mut found.examples[usize::from(whole.is_some())];
-                    if !is_digits(whole.unwrap_or(&text)) || text.len() > MAX_QUOTED_BYTES {
-                        found.has_others = true;
-                    } else if example.as_ref() < Some(&text) && column.is_live(key)? {
-                        *example = Some(text);
-                    }
-                }
-                Ok(found.has_others)
-            })?;
+            for shard in survey.each_shard() {
+                found.merge(self.search(&shard)?);
+            }
             Ok(found)
         })
     }
 
     fn warning(&self, found: &Evidence) -> Option<String> {
-        let Evidence { examples: [Some(plain), Some(pointed)], has_others: false } = found else {
-            return None;
-        };
-        let name = &self.stored;
+        let (name, whole) = (&self.stored, found.example.as_ref().filter(|_| !found.has_others)?);
         Some(format!(
-            "`{name}` has whole numbers written like {plain:?} and like {pointed:?}, and the two \
-             ways never match; write round({name})"
+            "`{name}` has both {whole} and {whole}.0, which count as two values; write {name} + 0"
         ))
     }
 }

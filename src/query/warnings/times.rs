@@ -179,7 +179,12 @@ pub(super) fn sort_alike((ours, theirs): (&str, &str), zone: &Zone) -> bool {
             [Some((a, ours)), Some((b, theirs))] => a.is_local() && b.is_local() || ours == theirs,
             _ => true,
         };
-    starts_with_year && has_one_clock && pairs.all(|(ours, theirs)| form(ours) == form(theirs))
+    // Without its zeros, the 5th comes after the 20th.
+    let is_padded = theirs.len() >= "2026-01-03".len().min(ours.len());
+    starts_with_year
+        && has_one_clock
+        && is_padded
+        && pairs.all(|(ours, theirs)| form(ours) == form(theirs))
 }
 
 /// How many minutes the clock of a written time is ahead of UTC.

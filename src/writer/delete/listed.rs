@@ -41,7 +41,7 @@ impl Draft {
         let is_listed = |id: &str| listed.contains(id);
         let mut twins = self.known_twins(kind, respelt)?;
         twins.retain(|(_, twin)| !is_listed(twin));
-        if let Some((id, twin)) = self.first_with_data(kind, &twins, |it| &it.1)? {
+        if let Some((id, twin)) = self.first_to_stay(kind, &twins, |it| &it.1)? {
             self.summary.warnings.push(format!(
                 "{id:?} is not the index's {twin:?}, which stays; write the ids as the index has them"
             ));
@@ -59,6 +59,21 @@ impl Draft {
             });
         }
         Ok(Target::Users(users))
+    }
+
+    /// The first of `items` whose `id` has anything left to erase. A user's sign-ins outlast expiry, and
+    /// to find them would take a scan.
+    fn first_to_stay<'a, T>(
+        &self,
+        kind: IdKind,
+        items: &'a [T],
+        id: impl Fn(&T) -> &str,
+    ) -> Result<Option<&'a T>> {
+        if kind == IdKind::User && self.manifest.link_runs().next().is_some() {
+            return Ok(items.first());
+        }
+        let ids = Vec::from_iter(items.iter().map(id));
+        Ok(self.first_with_data(kind, &ids)?.and_then(|at| items.get(at)))
     }
 
     /// Those of some unknown `ids` that the index has for the other kind, and a warning of them. Lists
@@ -89,7 +104,7 @@ impl Draft {
             }
             IdKind::Device => found.retain(|id| !is_digits(id)),
         }
-        let example = self.first_with_data(other, &found, |id| id)?;
+        let example = self.first_to_stay(other, &found, |id| id)?;
         let (noun, other) = (kind.noun(), other.noun());
         let warning = match (example, found.len(), linked.first()) {
             (Some(id), 1, _) => {
@@ -125,7 +140,7 @@ impl Draft {
         listed.iter().for_each(|id| _ = twins.remove(id));
         let (_, neither) = self.look_up(kind, twins.iter().map(String::as_str))?;
         let known = Vec::from_iter(twins.iter().filter(|twin| !neither.contains(twin.as_str())));
-        Ok(self.first_with_data(kind, &known, |twin| twin)?.map(|twin| {
+        Ok(self.first_to_stay(kind, &known, |twin| twin)?.map(|twin| {
             format!(
                 "the index also has {twin:?}, which stays; if it is the same {}, list it too",
                 kind.noun()
@@ -158,7 +173,11 @@ impl Draft {
 
 /// What a line would hold if it were a row of a table, JSON, or several ids.
 fn fields(line: &str) -> impl Iterator<Item = &str> + Clone {
-    let fields = line.split([',', ';', '\t', '|', '│', '"', '[', ']', '{', '}', '(', ')']);
+    // What follows a `|` may be the rest of an id, as in `auth0|101`.
+    let mut cells = line.split(['|', '│']).filter(|cell| !cell.trim().is_empty());
+    let first = cells.next().unwrap_or_default();
+    let cells = [first].into_iter().chain(cells.filter(|cell| cell.starts_with(' ')));
+    let fields = cells.flat_map(|it| it.split([',', ';', '\t', '"', '[', ']', '{', '}', '(', ')']));
     // An id may be a name, such as `guest 102`, which has spaces of its own.
     let is_id = |word: &&str| word.contains(|c: char| c.is_ascii_digit() || c == '@');
     let fields =

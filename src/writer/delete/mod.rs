@@ -55,17 +55,20 @@ pub fn delete(
                         slip => draft.summary.warnings.extend(slip),
                     }
                 }
-                let target = range(*from, *before)?;
-                if let (None, Some(before)) = (from, *before) {
-                    draft.mark_expiry(before)?;
-                }
-                target
+                range(*from, *before)?
             }
         };
         if let Target::Batch(batch) = target {
             draft.check_lost_events(batch)?;
         }
-        draft.delete_rows(&target, Count::Users)?;
+        match *deletion {
+            Deletion::Range { from, before: Some(before) }
+                if draft.manifest.segments().all(|it| from <= Some(it.first)) =>
+            {
+                draft.expire(before)?;
+            }
+            _ => draft.delete_rows(&target, Count::Users)?,
+        }
         match &target {
             Target::Users(users) => {
                 // A device keeps the tags that it was given before anyone signed in on it.
@@ -105,10 +108,15 @@ impl Draft {
         pipeline.finish(self, Embed::NewIds)
     }
 
-    /// To delete a few events with wrong clocks, which lie far from the rest, is no expiry.
-    fn mark_expiry(&mut self, before: Timestamp) -> Result<()> {
+    /// Deletes the oldest events. If they are few and lie far from the rest, as those with wrong clocks
+    /// do, that is no expiry.
+    fn expire(&mut self, before: Timestamp) -> Result<()> {
         const MONTH: Duration = Duration::from_secs(31 * 86_400);
-        if self.has_rows(&range(Some(before.saturating_sub(MONTH)), Some(before))?)? {
+        let (all, recent) = (self.manifest.events(), before.saturating_sub(MONTH));
+        let has_recent = self.has_rows(&range(Some(recent), Some(before))?)?;
+        self.delete_rows(&range(None, Some(before))?, Count::Users)?;
+        let is_near = self.manifest.segments().any(|it| it.first.since(before) < MONTH);
+        if has_recent && is_near || self.summary.events_deleted > all / 4 {
             self.manifest.expired_before = self.manifest.expired_before.max(Some(before));
         }
         Ok(())

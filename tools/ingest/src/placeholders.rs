@@ -1,8 +1,7 @@
 //! Texts that stand for no value.
 
 /// What databases and their clients write for a null.
-pub(crate) const NULLS: [&str; 8] =
-    ["\\N", "\\\\N", "NULL", "null", "[NULL]", "(null)", "<null>", "ᴺᵁᴸᴸ"];
+pub(crate) const NULLS: [&str; 7] = ["\\N", "\\\\N", "NULL", "[NULL]", "(null)", "<null>", "ᴺᵁᴸᴸ"];
 
 const PLACEHOLDERS: [&str; 15] = [
     "na",

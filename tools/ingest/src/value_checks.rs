@@ -8,7 +8,7 @@ use crate::message::{argument, quoted};
 use crate::numbers::{from_decimal_comma, from_grouped};
 use crate::placeholders::NULLS;
 use crate::roles::Positions;
-use crate::rows::{NamedColumn, Rows};
+use crate::rows::{NamedColumn, Origin, Rows};
 use crate::survey::{Shares, Survey};
 
 const SAMPLE_SIZE: usize = 4096;
@@ -43,13 +43,14 @@ impl ValueChecks {
         {
             at.into_iter().for_each(|at| sample.add(&rows.columns[at]));
         }
+        let is_delimited = rows.has_all_columns && matches!(rows.origin, Origin::Text { .. });
         for (at, column) in rows.columns.iter().enumerate() {
             let is_new =
                 column.text.iter().len() > 0 && !self.properties.contains_key(&column.name);
             if is_new && column.is_property && ![user, time, event, device].contains(&Some(at)) {
                 let (name, text) = (&column.name, &column.text);
                 let commas = if self.has_lists { None } else { numbers_with_commas(name, text) };
-                let warning = commas.or_else(|| written_nulls(name, text));
+                let warning = commas.or_else(|| written_nulls(name, text, is_delimited));
                 self.properties.insert(column.name.clone(), warning);
             }
         }
@@ -123,9 +124,10 @@ fn numbers_with_commas(name: &str, column: &Column) -> Option<String> {
 }
 
 /// Such text is a value like any other, so `is null` would quietly miss it.
-fn written_nulls(name: &str, column: &Column) -> Option<String> {
-    let (_, null) =
-        column.iter().take(PROPERTY_SAMPLE_SIZE).find(|(_, text)| NULLS.contains(text))?;
+fn written_nulls(name: &str, column: &Column, is_delimited: bool) -> Option<String> {
+    // Where a format has a null of its own, this word was meant.
+    let is_null = |text: &str| NULLS.contains(&text) || is_delimited && text == "null";
+    let (_, null) = column.iter().take(PROPERTY_SAMPLE_SIZE).find(|(_, text)| is_null(text))?;
     Some(format!(
         "{} has the text {}; if it stands for a missing value, pass --null {}",
         quoted(name),

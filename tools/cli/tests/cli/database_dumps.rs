@@ -4,12 +4,11 @@ use serde_json::json;
 
 use crate::sandbox::Sandbox;
 
-const FRAMED: [&str; 5] = [
+const FRAMED: [&str; 4] = [
     " user |    time    | price\n------+------------+-------\n  101 | 2026-01-05 |     3\n  \
      102 | 2026-01-06 |     4\n(2 rows)\n\n",
     "user|time|price\n101|2026-01-05|3\n102|2026-01-06|4\n(2 rows)\n",
     "user,time,price\n----,----,-----\n101,2026-01-05,3\n102,2026-01-06,4\n\n(2 rows affected)\n",
-    "user  time        price\n----  ----------  -----\n101   2026-01-05  3\n102   2026-01-06  4\n",
     "+------+------------+-------+\n| user | time       | price |\n+------+------------+-------+\n\
      |  101 | 2026-01-05 |     3 |\n|  102 | 2026-01-06 |     4 |\n+------+------------+-------+\n\
      2 rows in set (0.00 sec)\n",
@@ -25,6 +24,13 @@ fn the_lines_around_a_printed_table_are_not_rows() {
         let row = |user, price: u8| json!({"user": user, "sum(price)": price, "tag.price": price.to_string()});
         assert_eq!(listed["rows"], json!([row("101", 3), row("102", 4)]), "{table}");
     }
+}
+
+#[test]
+fn columns_of_fixed_width_are_refused() {
+    let table = "user  time        city      coupon\n----  ----------  --------  ------\n\
+                 101   2026-01-05  New York\n";
+    Sandbox::with_log(table).fails("count log.csv", 1, "export the table as CSV");
 }
 
 #[test]
@@ -63,6 +69,9 @@ fn each_databases_null_gets_a_warning_whose_flag_can_be_pasted() {
         sandbox.fails("build log.csv -o idx --strict", 1, flag);
         sandbox.ok(&format!("build log.csv -o idx --strict {flag}"));
     }
+    let typed = Sandbox::new();
+    typed.write("log.jsonl", r#"{"user":"ann","time":"2026-01-05","origin":"null"}"#);
+    typed.ok("count log.jsonl --strict");
     let sandbox = Sandbox::with_log("user,time,Price ($USD)\nann,2026-01-05,\"1,5\"\n");
     sandbox.fails("build log.csv -o idx --strict", 1, "--decimal-comma 'Price ($USD)'");
 }
@@ -73,10 +82,12 @@ fn ids_with_and_without_a_point_get_a_warning_where_they_are_told_apart() {
         format!("user,time,event,item\nann,1767600000,view,7\nann,1767600001,pay,{second}\n")
     };
     let sandbox = Sandbox::with_log(&log("7.0"));
-    sandbox.fails("funnel log.csv view pay --hold item --strict", 1, "write round(item)");
-    sandbox.fails("count log.csv --measure 'distinct(item)' --strict", 1, "write round(item)");
-    let held = sandbox.json("funnel log.csv view pay --hold 'round(item)' --strict");
+    sandbox.fails("funnel log.csv view pay --hold item --strict", 1, "write item + 0");
+    sandbox.fails("count log.csv --measure 'distinct(item)' --strict", 1, "write item + 0");
+    let held = sandbox.json("funnel log.csv view pay --hold 'item + 0' --strict");
     assert_eq!(held["steps"][1]["count"], 1);
+    sandbox.write("log.csv", &log("8.0"));
+    sandbox.ok("count log.csv --measure 'distinct(item)' --strict");
     // Versions are written in both ways on purpose.
     sandbox.write("log.csv", &(log("7.0") + "bob,1767600002,view,8.1\n"));
     sandbox.ok("count log.csv --measure 'distinct(item)' --strict");

@@ -29,6 +29,7 @@ mod sandbox;
 mod saved_files;
 mod side_tables;
 mod spec;
+mod sql_forms;
 mod surface;
 mod tags;
 #[cfg(unix)]

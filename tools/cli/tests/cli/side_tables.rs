@@ -29,7 +29,7 @@ fn an_erasure_that_would_leave_a_listed_user_gets_a_warning() {
         sandbox.write("list.txt", list);
         sandbox.fails(delete, 1, " stays; ");
     }
-    sandbox.write("list.txt", "guest 102\n7e5\n101\n");
+    sandbox.write("list.txt", "guest 102\nauth0|102\n7e5\n101\n");
     assert_eq!(sandbox.json(delete)["events_deleted"], 1);
 }
 
@@ -154,6 +154,9 @@ fn an_erasure_speaks_only_of_those_who_stay() {
     sandbox.write("log.csv", "user,device,time\nbo,tab,2026-01-06\n");
     sandbox.ok("append idx log.csv");
     sandbox.fails("delete idx --user tab --missing-ok --strict", 1, "a device of the user \"bo\"");
+    // Her sign-in outlasts her events.
+    sandbox.ok("delete idx --before 2026-01-07");
+    sandbox.fails("delete idx --device bo --missing-ok --strict", 1, "so it stays");
 }
 
 #[test]

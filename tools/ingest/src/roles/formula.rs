@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use stepdex::limits::MAX_VALUE_BYTES;
-use stepdex::{Column, Result, RowValue, is_digits};
+use stepdex::{Column, Result, RowValue, Zone, is_digits};
 
 use crate::rows::{NamedColumn, Rows, Selection, value_too_long};
 
@@ -35,8 +35,13 @@ enum Kind {
 
 impl Formula {
     /// What a flag's `text` means if no column has it for a name.
-    pub fn parse(text: &str, join: Join, selection: &Selection) -> Option<Formula> {
-        let (names, kind): (Vec<String>, _) = match text.parse::<RowValue>() {
+    pub fn parse(
+        text: &str,
+        join: Join,
+        (selection, zone): (&Selection, &Zone),
+    ) -> Option<Formula> {
+        let value = text.parse().and_then(|value: RowValue| value.in_zone(zone));
+        let (names, kind): (Vec<String>, _) = match value {
             Ok(value) if value.columns().is_empty() || value.columns() == [text] => return None,
             Ok(value) => (value.columns().to_vec(), Kind::Value(value)),
             Err(_) if !text.contains(',') => return None,

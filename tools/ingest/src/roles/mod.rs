@@ -90,9 +90,10 @@ impl Roles {
     }
 
     fn with_usual_names(options: &InputOptions, selection: &Selection, usual: [Tiers; 3]) -> Roles {
-        let [users, times, events] = usual;
+        let ([users, times, events], zone) =
+            (usual, options.wall_clock().cloned().unwrap_or_default());
         let role = |noun, usual, given: &Option<String>, join| {
-            Role::new(noun, usual, given.as_deref(), join, selection)
+            Role::new(noun, usual, given.as_deref(), join, (selection, &zone))
         };
         let has_event_name = options.event_name.is_some() || options.event_from_file;
         let mut roles = [

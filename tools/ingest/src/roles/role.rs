@@ -1,6 +1,6 @@
 //! One role: the names that its column may have, and what to say when it has none.
 
-use stepdex::{Result, RowValue};
+use stepdex::{Result, RowValue, Zone};
 
 use super::advice;
 use super::formula::{Formula, Join};
@@ -32,14 +32,14 @@ impl Role {
         usual: Tiers,
         given: Option<&str>,
         join: Join,
-        selection: &Selection,
+        (selection, zone): (&Selection, &Zone),
     ) -> Role {
         let given = given.map(str::trim);
         Role {
             noun,
             usual: if given.is_some() { &[] } else { usual },
             given: given.map(|name| selection.renamed(name)),
-            formula: given.and_then(|text| Formula::parse(text, join, selection)),
+            formula: given.and_then(|text| Formula::parse(text, join, (selection, zone))),
             found: None,
             is_required: false,
             is_optional: false,

@@ -57,7 +57,7 @@ fn decode(layout: &Layout, records: Records<'_>, rows: &mut RowsBuilder<'_>) {
                  if quotes are ordinary text, or else --quotes double",
             );
         }
-        let fields = match text {
+        let fields = match text.and_then(|text| frame::check_widths(text, layout.delimiter)) {
             Ok(text) if is_frame(text) => continue,
             Ok(text) => splitter.split(text, quoting),
             Err(reason) => {
@@ -80,7 +80,9 @@ fn decode(layout: &Layout, records: Records<'_>, rows: &mut RowsBuilder<'_>) {
                 ));
             }
             Some(_) => {
-                if let Some((old, new)) = header::renamed(&fields, &layout.names) {
+                let is_own = rows.settings.options.columns.is_empty();
+                if let Some((old, new)) = header::renamed(&fields, &layout.names).filter(|_| is_own)
+                {
                     let (old, new) = (quoted(old), quoted(new));
                     rows.warn(&format!(
                         "a later header has {new} in the place of {old}, and the rows under it are \

@@ -1,0 +1,84 @@
+//! A value means the same however SQL lets it be written, and wherever it stands.
+
+use serde_json::{Value, json};
+
+use crate::sandbox::Sandbox;
+
+const LOG: &str = "user,ts,event,price,cost,signup,version,paid,n
+a,2025-12-28 10:00:00,view,15,10,2025-12-01,1.1,true,5
+a,2026-01-05 10:00:00,pay,25,10,2025-12-01,1.10,true,$7
+b,2026-01-12 10:00:00,pay,5,10,2025-12-20,1.10,false,20
+b,2026-02-03 10:00:00,view,12,10,2025-12-20,1.20,true,3
+";
+
+/// The sandbox splits a line at single quotes, so the condition goes through a file.
+fn count(sandbox: &Sandbox, condition: &str) -> &'static str {
+    sandbox.write("query.json", &json!({"kind": "count", "where": condition}).to_string());
+    "query log.csv query.json --strict"
+}
+
+#[test]
+fn a_literal_means_the_same_in_a_case_or_beside_a_computed_value() {
+    let sandbox = Sandbox::with_log(LOG);
+    for (condition, events) in [
+        ("case year(ts) when 2026 then 1 end = 1", 3),
+        ("case month(ts) when '2026-01' then 1 end = 1", 2),
+        ("case version when '1.1' then 1 when '1.10' then 2 end = 2", 2),
+        ("case version when 1.1 then 1 end = 1", 3),
+        ("version in ('1.1', lower(event))", 1),
+        ("version not in ('1.1', lower(event))", 3),
+        ("ts between time(signup) and 2026-01", 3),
+        ("price not between 10 and cost * 2", 2),
+        ("ts - 30 * 86400 < column(signup)", 2),
+    ] {
+        let answer: Value = serde_json::from_str(&sandbox.ok(count(&sandbox, condition))).unwrap();
+        assert_eq!(answer["events"], events, "{condition}");
+    }
+}
+
+#[test]
+fn a_slip_gets_its_warning_in_any_form() {
+    let sandbox = Sandbox::with_log(LOG);
+    for (condition, words) in [
+        ("case weekday() when 0 then 1 end = 1", "is never 0"),
+        ("case event when 'Pay' then 1 end = 1", "did you mean"),
+        ("price between cost and cost * 2", "column(cost)"),
+        ("abs(day - day(signup)) <= 30", "days_between"),
+        ("(day - day(signup)) / 7 < 4", "is divided by 7"),
+        ("coalesce(n, 0) > 10", "$7"),
+        ("coalesce(n, 0) * cost > 10", "$7"),
+        ("last_touch(n) > 10", "$7"),
+        ("paid = 1", "did you mean \"true\""),
+        ("paid = no", "did you mean \"false\""),
+        ("signup >= '2025-12-5'", "2025-12-5"),
+    ] {
+        sandbox.fails(count(&sandbox, condition), 1, words);
+    }
+    sandbox.ok(count(&sandbox, "coalesce(n, 0) > 10 and n not in ('$7')"));
+    sandbox.fails(count(&sandbox, "week = 202602"), 2, "has no number");
+    let audience = "audience log.csv 'max(case when pay then ts else 0 end) > 0' --strict";
+    sandbox.fails(audience, 1, "leave out its `else`");
+}
+
+#[test]
+fn an_input_flag_reads_times_as_a_query_does() {
+    let sandbox = Sandbox::with_log(LOG);
+    sandbox.ok("build log.csv -o idx --tz Asia/Tokyo --time 'time(ts)'");
+    assert_eq!(sandbox.json("user idx a")["events"][0]["time"], "2025-12-28T10:00:00+09:00");
+    let groups = |flags: String| {
+        let answer = sandbox.json(&format!("count log.csv --tz Asia/Tokyo {flags}"));
+        Value::from_iter(
+            answer["groups"].as_array().unwrap().iter().map(|it| json!([it["key"], it["events"]])),
+        )
+    };
+    for value in
+        ["days_between(signup, ts)", "case when year(ts) = 2026 then 1 else 0 end", "hour(ts)"]
+    {
+        let [mut named, mut keyed] =
+            [format!("--event '{value}' --by event"), format!("--by '{value}'")].map(groups);
+        for groups in [&mut named, &mut keyed] {
+            groups.as_array_mut().unwrap().sort_by_key(Value::to_string);
+        }
+        assert_eq!(named, keyed, "{value}");
+    }
+}
