@@ -129,7 +129,8 @@ pub use inspect::report::{
 pub use query::answer::{
     Answer, Cause, Cell, CellKind, Cohort, Condition, Contrast, Conversion, CountFigures, DidDays,
     Difference, Explanation, Figures, Finding, Group, GroupTest, Heading, Overall, PathCount,
-    Previous, Series, SessionFigures, Stats, StepCount, Table, Timing, Transition, TrendFigures,
+    Previous, Series, SessionFigures, SessionLengths, Stats, StepCount, Table, Timing, Transition,
+    TrendFigures,
 };
 #[doc(hidden)]
 pub use query::document::fields;

@@ -83,7 +83,8 @@ def of_group(document: Json, group: Json) -> Json:
             return only(group, "users", "converted")
         case "sessions":
             also = () if counts_sessions_only(document) else ("users", "events")
-            return only(group, "sessions", *also) | sums
+            timed = ("median_seconds",) if "timing" in document else ()
+            return only(group, "sessions", *also, *timed) | sums
         case "retention" if "sum" in document:
             # Each cohort's total up to the last period that has begun.
             return {

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from answers import Json
 from vocabulary import (
+    LAST_REFERRER,
     AGE,
     AGE_IN_DAYS,
     INTERRUPTIONS,
@@ -72,6 +73,7 @@ def funnel(words: Vocabulary, turn: int) -> Json:
         lambda: {"steps": narrowed([*some(JOURNEY[:-1]), "pay"]), "sum": ["price"]},
         lambda: {"steps": ["item", "cart", "pay"], "sum": ["price"], **words.groups("item")},
         lambda: {"count": "attempts", "list": f"reached:{last}"},
+        lambda: {"count": words.pick(["attempts", "sessions"]), "timing": True},
         lambda: {"list": f"reached:{last}", "with": ["times"], "by": ["os"]},
     )
     window = {"window": words.pick(["30m", "1h", "1h", "1d", "7d"])} if words.chance(0.9) else {}
@@ -109,6 +111,7 @@ def sessions(words: Vocabulary, turn: int) -> Json:
         lambda: {"entry": f"referrer = site{100 + words.rank(100)}.example", "list": True},
         lambda: {"session_id": words.pick(["city", "referrer"])},
         lambda: {"sum": ["price"], **words.groups("home")},
+        lambda: {"timing": True},
     )
     return {"kind": "sessions", **words.scope_with(variant)}
 
@@ -224,6 +227,8 @@ def measured(words: Vocabulary, turn: int) -> Json:
         lambda: {"kind": "audience", "expr": spent},
         lambda: {"kind": "audience", "expr": f"did({words.event()})", "by": [habit]},
         lambda: {"kind": "count", "by": ["day"], "last": "7d", "audience": spent},
+        lambda: {"kind": "count", "by": ["city"], "measures": [f"share={SPEND} / total({SPEND})"]},
+        lambda: {"kind": "audience", "expr": f"did({words.event()})", "by": [LAST_REFERRER]},
     )
     return variant
 
@@ -342,7 +347,7 @@ KINDS = {
     transitions: 10,
     audience: 18,
     trend: 16,
-    measured: 10,
+    measured: 12,
     causes: 5,
     match: 12,
     many_values: 10,

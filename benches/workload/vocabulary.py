@@ -30,6 +30,7 @@ FIRST_TIME = "first_touch(time())"
 AGE = f"time() - {FIRST_TIME}"
 AGE_IN_DAYS = f"days_between({FIRST_TIME}, time())"
 SPEND = "sum(price, pay)"
+LAST_REFERRER = "last_touch(referrer)"
 CLOCK = ["hour_of_day()", "weekday()"]
 
 

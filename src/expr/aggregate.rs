@@ -3,6 +3,7 @@
 //! ```text
 //! aggregate = ("count" | "users" | …) "(" [or] ")"
 //!           | ("sum" | "median" | …) "(" value ["," or] ")"
+//!           | "total" "(" measure ")"
 //!           | "percentile" "(" value "," number ["," or] ")"
 //! ```
 
@@ -27,6 +28,8 @@ pub(crate) struct Aggregate {
     /// What it reads from each event, if anything.
     pub value: Option<Operand>,
     pub events: Expr,
+    /// Whether it reads the events of every group, as in `total(count())`.
+    pub is_total: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -157,7 +160,21 @@ pub(super) fn arguments(
             "a measure reads events, so it cannot hold a tag, did(…) or a measure",
         );
     }
-    Ok(Operand::Measure(Box::new(Aggregate { statistic, value, events })))
+    Ok(Operand::Measure(Box::new(Aggregate { statistic, value, events, is_total: false })))
+}
+
+/// What stands between the brackets of `total`.
+pub(super) fn total(input: &mut &str, depth: usize) -> Parsed<Operand> {
+    let start = *input;
+    let measure = value(input, depth)?;
+    if !measure.is_measure() {
+        return refuse(start, "total(…) takes a measure, as in total(sum(price))");
+    }
+    let marked = measure.rewrite(&mut |part| {
+        let Operand::Measure(aggregate) = part else { return Ok(None) };
+        Ok(Some(Operand::Measure(Aggregate { is_total: true, ..*aggregate.clone() }.into())))
+    });
+    Ok(marked.expect("nothing is refused"))
 }
 
 /// A lone word is a column here, whatever else it could be.

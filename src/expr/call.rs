@@ -18,7 +18,7 @@ use crate::{Duration, Moment, Period, text};
 
 const FUNCTIONS: &str = "abs, bucket, coalesce, column, concat, day, days_between, first_touch, \
     hour, hour_of_day, last_touch, lower, month, quarter, regexp_extract, regexp_replace, round, \
-    split_part, time, trim, upper, url_host, url_param, url_path, user, week, weekday, year";
+    split_part, time, total, trim, upper, url_host, url_param, url_path, user, week, weekday, year";
 
 /// Any 64-bit number has this many places on either side of its point.
 const MAX_PLACES: i8 = 18;
@@ -47,6 +47,7 @@ pub(super) fn call(input: &mut &str, depth: usize) -> Parsed<Operand> {
         Ok(of(time, Function::Clock(reading, Calendar::default())))
     };
     let called = match name.as_str() {
+        "total" => aggregate::total(input, depth)?,
         "column" => column(input)?,
         "user" => Operand::User,
         "time" if is_ahead(input, symbol(")")) => Operand::Time,

@@ -77,7 +77,15 @@ impl KeySpec {
         }
     }
 
-    /// Whether it is the word by which `with` asks which ids of a list are devices'.
+    /// Whether it describes a user by touches, and perhaps tags, which are read on their last event.
+    pub(crate) fn is_of_last_event(&self) -> bool {
+        let Key::Value(value) = &self.key else { return false };
+        let (leaves, is_touch) = (value.leaves(), |it: &&Operand| matches!(it, Operand::Touch(_)));
+        leaves.iter().any(is_touch)
+            && leaves.iter().all(|it| is_touch(it) || matches!(it, Operand::Tag(_)))
+    }
+
+    /// Whether it is the word by which `with` or an audience's `by` asks which ids of a list are devices'.
     pub(crate) fn is_anonymous(&self) -> bool {
         self.source == "anonymous"
     }

@@ -119,8 +119,8 @@ class Timeline:
 
 def forms(document: Json, scope: Scope, steps: Steps) -> list[str]:
     counted = document.get("count", "users")
-    if scope.keys and counted != "users":
-        raise Inexpressible(f"{counted} in groups")
+    if (scope.keys or "timing" in document) and counted != "users":
+        raise Inexpressible(f"{counted} in groups, or with timing")
     line = Timeline(document, scope, steps, is_back=bool(scope.keys) or counted == "attempts")
     if document.get("order") == "unordered":
         return [unordered(line)]

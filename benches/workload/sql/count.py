@@ -5,7 +5,7 @@ from sql import pattern, touches
 from sql.expression import AudienceParser
 from sql.measures import Measure, names, row_name
 from sql.scope import Scope, all_of, largest
-from vocabulary import SPEND
+from vocabulary import LAST_REFERRER, SPEND
 
 
 def forms(document: Json, scope: Scope) -> list[str]:
@@ -71,6 +71,12 @@ def audience_forms(document: Json, scope: Scope) -> list[str]:
         ]
     if document.get("list"):
         return [f"SELECT [toString(user_id)] AS name, 1 AS listed {members}"]
+    if document.get("by") == [LAST_REFERRER]:
+        latest = f"""SELECT argMax(referrer, seq) AS k0, user_id FROM {scope.table}
+            WHERE referrer != '' GROUP BY user_id"""
+        keyed = f"""SELECT 1, k0 FROM (SELECT user_id {members}) AS members
+            LEFT JOIN ({latest}) AS latest USING user_id"""
+        return [scope.grouped(keyed, {"users": "count()"})]
     if scope.measure:
         value = Measure("k0", scope.measure).sql(scope)
         of_users = f"""SELECT toUInt64({value}) AS k0 FROM {scope.table} WHERE {scope.range}

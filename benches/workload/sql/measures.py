@@ -63,7 +63,11 @@ class Measure:
             raise Inexpressible(name)
 
         # `touches.with_ages` adds the column, in milliseconds.
-        sql = AGGREGATE.sub(aggregate, self.text.replace(AGE, "age"))
+        text, _, total = self.text.replace(AGE, "age").partition(" / total(")
+        sql = AGGREGATE.sub(aggregate, text)
+        if total:
+            # The benchmark takes the total only of a sum.
+            sql += f" / sum({AGGREGATE.sub(aggregate, total[:-1])}) OVER ()"
         return f"ifNotFinite(toFloat64({sql}), 0)"
 
     def conditions(self) -> list[str]:

@@ -60,11 +60,12 @@ def forms(document: Json, scope: Scope) -> list[str]:
     entry = condition(document["entry"]) if "entry" in document else None
     is_split = any(it in document for it in SPLITS)
     exits = [name.startswith("exit(") for name in document.get("by", [])]
-    needs_ends = any(exits) or bool(summed) or not counts_sessions_only(document)
+    is_timed = "timing" in document
+    needs_ends = any(exits) or bool(summed) or is_timed or not counts_sessions_only(document)
     # Whether an event starts a session is settled by the gap before it.
     since = f"ts >= {scope.start - scope.gap}" if scope.start and not is_split else None
     rows = all_of(scope.where, scope.audience, since, None if needs_ends else scope.until)
-    if not scope.keys and not entry and not summed and scope.range == "true":
+    if not (scope.keys or entry or summed or is_timed) and scope.range == "true":
         return [totals(document, scope, rows, is_split)]
 
     marks = opens(document, scope)
@@ -96,6 +97,8 @@ def forms(document: Json, scope: Scope) -> list[str]:
         if needs_ends:
             ends = chosen(f"arrayEnumerate({TIMES})", is_exit=True)
             arrays["size"] = f"arrayPopFront(arrayDifference(arrayPushFront({ends}, 0)))"
+        if is_timed:
+            arrays["last"] = chosen(TIMES, is_exit=True)
         for column in summed:
             cents = chosen(f"arrayCumSum({in_order(f'toInt64({column} * 100)')})", is_exit=True)
             arrays[f"own_{column}"] = f"arrayPopFront(arrayDifference(arrayPushFront({cents}, 0)))"
@@ -118,6 +121,8 @@ def forms(document: Json, scope: Scope) -> list[str]:
     if document.get("list"):
         return [f"SELECT [toString(user_id)] AS name, size AS listed FROM ({s})" for s in sessions]
     figures = {"sessions": "count()"} | {f"sum_{it}": f"sum(own_{it}) / 100" for it in summed}
+    if is_timed:
+        figures["median_seconds"] = "quantileExactInclusive(0.5)(toInt64(last - ts)) / 1000"
     if not counts_sessions_only(document):
         figures |= {"users": "uniqExact(user_id)", "events": "sum(size)"}
     return [scope.grouped(it, figures) for it in sessions]

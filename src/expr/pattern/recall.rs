@@ -83,7 +83,8 @@ pub(in crate::expr) fn recall(name: &str, input: &mut &str, depth: usize) -> Par
 /// For [`Operand::rewrite`]. `count(a)` is parsed as a measure, and in a pattern counts a label.
 pub(super) fn with_counts(operand: &Operand) -> Result<Option<Operand>> {
     let Operand::Measure(measure) = operand else { return Ok(None) };
-    let label = measure.events.bare_name().filter(|_| measure.statistic == Statistic::Count);
+    let is_count = measure.statistic == Statistic::Count && !measure.is_total;
+    let label = measure.events.bare_name().filter(|_| is_count);
     let fault = "the only measure that a pattern has is count(LABEL); others belong in `audience`";
     let label = label.ok_or_else(|| Error::Query(fault.into()))?;
     Ok(Some(Recall::Count(label.to_owned()).into()))

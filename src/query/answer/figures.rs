@@ -194,6 +194,27 @@ pub struct SessionFigures {
     pub mean_seconds: Option<f64>,
     /// The share that have one event, from 0 to 1.
     pub bounce_rate: Option<f64>,
+    /// With `timing`.
+    #[serde(flatten)]
+    pub lengths: Option<SessionLengths>,
+}
+
+/// The times from the first events of some sessions to their last.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct SessionLengths {
+    /// The middle time, or the mean of the middle two.
+    pub median_seconds: Option<f64>,
+    /// The 90th percentile, by nearest rank.
+    pub p90_seconds: Option<f64>,
+}
+
+impl SessionLengths {
+    /// The times are left in another order.
+    pub(crate) fn of(nanos: &mut [u64]) -> SessionLengths {
+        let Timing { median_seconds, p90_seconds, .. } = Timing::of(nanos);
+        SessionLengths { median_seconds, p90_seconds }
+    }
 }
 
 impl SessionFigures {
@@ -216,6 +237,7 @@ impl SessionFigures {
             max_events: any.then_some(max_events),
             mean_seconds: any.then(|| nanos as f64 / sessions as f64 / NANOS_PER_SECOND),
             bounce_rate: ratio(bounces, sessions),
+            lengths: None,
         }
     }
 }

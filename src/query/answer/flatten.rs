@@ -103,11 +103,14 @@ fn columns(figures: &Figures) -> Vec<(String, CellKind)> {
                 add("optional", Flag);
             }
         }
-        Figures::Sessions(_) | Figures::SummedSessions { .. } => {
+        Figures::Sessions(sessions) | Figures::SummedSessions { sessions, .. } => {
             add("sessions users events min_events", Count);
             add("mean_events", Float);
             add("max_events", Count);
             add("mean_seconds bounce_rate", Float);
+            if sessions.lengths.is_some() {
+                add("median_seconds p90_seconds", Float);
+            }
         }
         Figures::Retention { overall, .. } => {
             add("cohort", Text);
@@ -199,6 +202,7 @@ fn step_rows(steps: &[StepCount], sums: &Totals) -> Vec<Vec<Cell>> {
 fn session_row(it: &SessionFigures, sums: &Totals) -> Vec<Cell> {
     let mut row = cells![it.sessions, it.users, it.events, it.min_events, it.mean_events];
     row.extend(cells![it.max_events, it.mean_seconds, it.bounce_rate]);
+    row.extend(it.lengths.iter().flat_map(|it| cells![it.median_seconds, it.p90_seconds]));
     row.extend(sums.iter().map(|(_, total)| total.clone().into()));
     row
 }

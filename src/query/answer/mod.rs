@@ -21,7 +21,7 @@ pub use cohorts::{Cohort, Overall};
 pub use experiment::{Difference, GroupTest};
 pub use explanation::{Cause, Condition, Contrast, Conversion, Explanation, Finding};
 pub use figures::{
-    CountFigures, Figures, PathCount, SessionFigures, StepCount, Timing, Transition,
+    CountFigures, Figures, PathCount, SessionFigures, SessionLengths, StepCount, Timing, Transition,
 };
 pub use table::{Cell, CellKind, Heading, Table};
 pub use trend::{Series, TrendFigures};

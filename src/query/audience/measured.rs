@@ -77,31 +77,20 @@ impl UserMeasure {
         Ok((usually, users))
     }
 
-    /// Numbers the values of a shard's users by their codes in `names`, which `held` pays for.
+    /// Numbers the values of a shard's users by their codes in `names`.
     pub(super) fn ordinals(
         &self,
         (index, shard, control): (&Index, usize, &Control),
-        (names, held): (&mut Interner, &Reservation),
+        names: &mut Names<'_>,
     ) -> Result<UserOrdinals> {
-        let mut number = |cells: &[Cell]| -> Result<Vec<u32>> {
-            let texts = Vec::from_iter(cells.iter().map(Formula::text));
-            let present = Vec::from_iter(texts.iter().flatten().map(|text| &**text));
-            let known = names.len();
-            let mut codes = names.intern(present.into_iter()).into_iter();
-            held.grow(((names.len() - known) * BYTES_PER_VALUE) as u64, MANY_GROUPS)?;
-            let ordinal = |text: &Option<_>| Some(text.as_ref().and_then(|_| codes.next())? + 1);
-            Ok(texts.iter().map(ordinal).map(Option::unwrap_or_default).collect())
-        };
-        let others = number(&[self.measures.of_nobody(CellKind::Text, control)?])?[0];
-        let mut all = UserOrdinals { listed: Vec::new(), others, memory: control.reservation() };
+        let others = number(&[self.measures.of_nobody(CellKind::Text, control)?], names)?[0];
+        let mut all = UserOrdinals::new(others, control);
         let visit =
             |chunk: &Chunk<'_>, found: UserSheet<'_>| self.values(chunk, found, CellKind::Text);
         self.measures.scan(&Executor::new(index, shard..shard + 1, control), visit, |values| {
             let Values { numbers, codes, cells } = values;
-            all.memory.grow(2 * numbers.heap_bytes() as u64, MANY_GROUPS)?;
-            let ordinals = number(&cells)?;
-            all.listed.extend(numbers.into_iter().zip(map(codes, |it| ordinals[it as usize])));
-            Ok(())
+            let ordinals = number(&cells, names)?;
+            all.extend(&numbers, map(codes, |it| ordinals[it as usize]))
         })?;
         Ok(all)
     }
@@ -145,7 +134,33 @@ impl UserMeasure {
     }
 }
 
+/// The texts of a key, and the memory that pays for them.
+pub(super) type Names<'a> = (&'a mut Interner, &'a Reservation);
+
+/// The ordinal of each of some `cells`.
+pub(super) fn number(cells: &[Cell], (names, held): &mut Names<'_>) -> Result<Vec<u32>> {
+    let texts = Vec::from_iter(cells.iter().map(Formula::text));
+    let present = Vec::from_iter(texts.iter().flatten().map(|text| &**text));
+    let known = names.len();
+    let mut codes = names.intern(present.into_iter()).into_iter();
+    held.grow(((names.len() - known) * BYTES_PER_VALUE) as u64, MANY_GROUPS)?;
+    let ordinal = |text: &Option<_>| Some(text.as_ref().and_then(|_| codes.next())? + 1);
+    Ok(texts.iter().map(ordinal).map(Option::unwrap_or_default).collect())
+}
+
 impl UserOrdinals {
+    /// `others` is the ordinal of every user who is not listed.
+    pub fn new(others: u32, control: &Control) -> UserOrdinals {
+        UserOrdinals { listed: Vec::new(), others, memory: control.reservation() }
+    }
+
+    /// Lists some `users`, who come after those so far.
+    pub fn extend(&mut self, users: &[u32], ordinals: Vec<u32>) -> Result<()> {
+        self.memory.grow(2 * size_of_val(users) as u64, MANY_GROUPS)?;
+        self.listed.extend(users.iter().copied().zip(ordinals));
+        Ok(())
+    }
+
     /// The ordinals of `users`, who are counted from `first` and rise.
     pub fn of(&self, first: usize, users: &[u32]) -> Vec<u32> {
         let mut rest = &self.listed[self.listed.partition_point(|it| (it.0 as usize) < first)..];

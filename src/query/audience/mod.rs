@@ -12,7 +12,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 pub(super) use measured::UserMeasure;
-use measured::UserOrdinals;
+use measured::{Names, UserOrdinals, number};
 pub(crate) use members::Members;
 use members::ShardMembers;
 
@@ -25,7 +25,12 @@ use crate::expr::{Key, Operand};
 use crate::format::UserNumber;
 use crate::interner::Interner;
 use crate::tags::tag_of;
-use crate::{Answer, Audience, CellKind, Control, Figures, Group, Result, Table, UserId, sort};
+use crate::{
+    Answer, Audience, CellKind, Control, Figures, Group, KeySpec, Result, Table, UserId, sort,
+};
+
+/// The texts of so many users are held at a time.
+const DESCRIBED_AT_ONCE: usize = 1 << 16;
 
 /// Its tasks are windows of user numbers, since a member need have no events.
 pub(super) struct AudienceEvaluator<'a> {
@@ -84,8 +89,8 @@ impl<'a> AudienceEvaluator<'a> {
         let mut plan = context.plan();
         let (mut by, mut measures) = (Vec::new(), Vec::new());
         for key in &query.by {
-            // A measure has a plan of its own. This one only keeps a place for its texts.
-            let stand_in = key.measure().map(|_| Key::Value(Operand::Constant(None)));
+            // Some keys have a plan of their own. This one only keeps a place for their texts.
+            let stand_in = has_own_texts(key).then_some(Key::Value(Operand::Constant(None)));
             by.push(plan.key(stand_in.as_ref().unwrap_or(key.key()))?);
             measures
                 .push(key.measure().map(|it| UserMeasure::new(context.plan(), it)).transpose()?);
@@ -101,6 +106,24 @@ impl<'a> AudienceEvaluator<'a> {
             (a, b) => a.is_none().cmp(&b.is_none()),
         });
         orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
+    }
+
+    /// The ordinals of a shard's members, for a key that is read as a list's `with` reads it.
+    fn described(
+        &self,
+        key: &KeySpec,
+        (shard, control): (usize, &Control),
+        names: &mut Names<'_>,
+    ) -> Result<UserOrdinals> {
+        let members = self.context.members.expect("an audience query has an expression");
+        let members = Vec::from_iter(members.of_shard(shard, control)?);
+        let parts = members.chunks(DESCRIBED_AT_ONCE);
+        let mut all = UserOrdinals::new(0, control);
+        for users in parts {
+            let ordinals = number(&self.context.of_users(key, (shard, users), control)?, names)?;
+            all.extend(users, ordinals)?;
+        }
+        Ok(all)
     }
 
     fn visit(
@@ -139,6 +162,11 @@ impl<'a> AudienceEvaluator<'a> {
     }
 }
 
+/// Whether a key's values are worked out for each user, and not read from a table of tags.
+fn has_own_texts(key: &KeySpec) -> bool {
+    key.measure().is_some() || key.is_of_last_event() || key.is_anonymous()
+}
+
 impl Evaluator for AudienceEvaluator<'_> {
     type Tally = Tally;
 
@@ -158,12 +186,19 @@ impl Evaluator for AudienceEvaluator<'_> {
             Workers::new(|| Worker { total: 0, groups: Groups::new(&self.by), users: Vec::new() });
         let mut names = Interner::default();
         for number in executor.shards.clone() {
-            let shard = (executor.index, number, executor.control);
-            let mut ordinals =
-                |it: &UserMeasure| it.ordinals(shard, (&mut names, &executor.memory));
-            let measured =
-                self.measures.iter().map(|it| it.as_ref().map(&mut ordinals).transpose());
-            let measured = &measured.collect::<Result<Vec<_>>>()?;
+            let mut numbered = (&mut names, &executor.memory);
+            let mut measured = Vec::new();
+            for (key, measure) in self.query.by.iter().zip(&self.measures) {
+                let shard = (executor.index, number, executor.control);
+                measured.push(match measure {
+                    Some(measure) => Some(measure.ordinals(shard, &mut numbered)?),
+                    None if has_own_texts(key) => {
+                        Some(self.described(key, (number, executor.control), &mut numbered)?)
+                    }
+                    None => None,
+                });
+            }
+            let measured = &measured;
             let tables = self.context.tags.tables_for(number, by())?;
             let columns = tables.iter().zip(by()).map(|(table, key)| {
                 tag_of(key).map_or(Ok(None), |tag| KeyColumn::of_tag(table.as_ref(), tag))
@@ -180,10 +215,11 @@ impl Evaluator for AudienceEvaluator<'_> {
             Some(code) => GroupValue::Text(names.get(code).to_owned()),
             None => GroupValue::Missing,
         };
-        let values = |position: usize, ordinals: &[u32]| match self.measures[position] {
-            Some(_) => Ok(ordinals.iter().map(name).collect()),
-            None => keys.values(self.by[position], ordinals),
-        };
+        let values =
+            |position: usize, ordinals: &[u32]| match has_own_texts(&self.query.by[position]) {
+                true => Ok(ordinals.iter().map(name).collect()),
+                false => keys.values(self.by[position], ordinals),
+            };
         let groups = groups.largest_with((executor, &values), &users, self.query.top)?;
         Ok(Tally { users: total, groups: groups.map(|group| users[group as usize]) })
     }

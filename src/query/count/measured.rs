@@ -40,7 +40,8 @@ impl<'a> MeasuredCountEvaluator<'a> {
         (plan.anchor, plan.reads_only_anchor) = (Some(counted), true);
         let by = plan.keys(&query.by)?;
 
-        let plain = |statistic, value| Aggregate { statistic, value, events: Expr::True };
+        let plain =
+            |statistic, value| Aggregate { statistic, value, events: Expr::True, is_total: false };
         let sum = |name: &String| plain(Statistic::Sum, Some(Operand::Column(name.clone())));
         let own = [plain(Statistic::Count, None), plain(Statistic::Users, None)];
         let own = Vec::from_iter(own.into_iter().chain(query.sum.iter().map(sum)));
@@ -109,7 +110,7 @@ impl Ranking for MeasuredCountEvaluator<'_> {
     }
 
     fn formula(&self) -> Option<&Formula> {
-        Some(&self.of_group[self.sort])
+        Some(&self.of_group[self.sort]).filter(|formula| !formula.has_totals())
     }
 
     fn contest<'c>(&'c self, executor: &Executor<'c>) -> Result<Option<Contest<'c>>> {
@@ -144,6 +145,9 @@ impl Evaluator for MeasuredCountEvaluator<'_> {
         let total = window.over(&all, |window| self.figures(&self.of_total, window))?;
         let mut answer = Answer::new(self.context.query, self.context.range.clone(), total);
         answer.warnings = self.warnings(window);
+        if self.of_group.iter().any(Formula::has_totals) {
+            answer.absent_group = Some(self.figures(&self.of_group, window)?.into());
+        }
         self.sized(window, groups, control)?.try_report(
             &mut answer,
             (&self.plan, &self.by[..], self.query.top, control),

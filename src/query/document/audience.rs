@@ -13,7 +13,8 @@ options! {
         /// matches('PATTERN'), or on a measure, as in "sum(price, pay) > 500". `true` is every user.
         #[schemars(extend("x-positional" = true))]
         pub expr: Expression,
-        /// Group by a tag, as in tag.tier, or by a measure of each user, as in active_days().
+        /// Group by a tag, as in tag.tier; a touch, as in last_touch(plan); a measure of each user, as in
+        /// active_days(); or `anonymous`.
         #[serde(skip_serializing_if = "is_default")]
         pub by: Vec<KeySpec>,
         /// Keep this many groups, the largest. 0 keeps all.

@@ -125,7 +125,6 @@ impl Funnel {
         let sessions = (self.count == Counted::Sessions, "count = sessions");
         let timing = (self.timing, "timing");
         let list = (self.list.is_some(), "list");
-        apart(timing, &[attempts, sessions], "try `count = users`")?;
         apart(list, &[sessions], "try `count = users` or `count = attempts`")?;
         apart(
             list,

@@ -45,6 +45,9 @@ options! {
         #[serde(skip_serializing_if = "is_default")]
         #[schemars(with = "Vec<super::schema::ColumnName>")]
         pub sum: Vec<String>,
+        /// Also give the median and the 90th percentile of the sessions' lengths.
+        #[serde(skip_serializing_if = "is_default")]
+        pub timing: bool,
         /// List the sessions, with a row for each.
         #[serde(skip_serializing_if = "is_default")]
         pub list: bool,

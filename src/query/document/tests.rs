@@ -71,11 +71,6 @@ fn a_wrong_funnel_names_its_field() {
         (json!({"window_end": "open", "window": 0}), "window_end", "longer than zero"),
         (json!({"order": "unordered", "timing": true, "by": "os"}), "order", "`by` or `timing`"),
         (
-            json!({"timing": true, "count": "attempts"}),
-            "timing",
-            "`timing` is not supported with `count = attempts`; try `count = users`",
-        ),
-        (
             json!({"hold": "x", "hold_steps": [1], "exclude": "x"}),
             "hold_steps",
             "`hold_steps` is not supported with `exclude`; try",

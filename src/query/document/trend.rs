@@ -3,7 +3,7 @@
 use super::options::options;
 use super::validate::{apart, measures, require};
 use super::{Compare, Scope, is_default};
-use crate::expr::{Key, Operand, Statistic};
+use crate::expr::{Key, Operand};
 use crate::limits::MAX_TREND_PERIODS;
 use crate::{KeySpec, Measure, Period, Result};
 
@@ -55,7 +55,7 @@ impl Default for Trend {
 }
 
 impl Trend {
-    /// Whether one user may count as new in several groups.
+    /// Whether a user who moves between groups would count as new in one, or as dormant in the other.
     #[doc(hidden)]
     pub fn may_repeat_new_users(&self) -> bool {
         let mut aggregates = self.measures.iter().flat_map(|it| it.tree().aggregates());
@@ -63,7 +63,7 @@ impl Trend {
             Operand::Touch(touch) => touch.is_first,
             other => matches!(other, Operand::Tag(_)),
         };
-        aggregates.any(|it| it.statistic == Statistic::NewUsers)
+        aggregates.any(|it| it.statistic.is_lifecycle())
             && self.by.iter().any(|key| !key.value().leaves().iter().all(is_fixed))
     }
 

@@ -73,8 +73,9 @@ fn describes_user(key: &KeySpec) -> bool {
 pub(super) fn keys_of_users(field: &str, all: &[KeySpec]) -> Result<()> {
     for key in all {
         require!(
-            is_tag(key) || key.measure().is_some(),
-            "`{field}` describes users here, so it takes tag.NAME or a measure, not {key}"
+            is_tag(key) || key.measure().is_some() || key.is_of_last_event() || key.is_anonymous(),
+            "`{field}` describes users here, so it takes tag.NAME, a touch, a measure or anonymous, \
+             not {key}"
         );
     }
     measures_of_users(field, all.iter().filter_map(KeySpec::measure))?;

@@ -92,7 +92,7 @@ impl Count<'_, '_> {
             batch.scan.control.sort(&mut found)?;
             let ((starts, ends), groups): (_, Vec<u32>) = found.into_iter().unzip();
             let chains = Chains { starts, ends };
-            let firsts = chains.firsts(batch, &groups, &mut worker.places)?;
+            let firsts = chains.firsts((batch, &numbers), &groups, &mut worker.places)?;
             let durations = chains.pick(&firsts).durations(batch)?;
             worker.durations[slot].extend(pick(&groups, &firsts).into_iter().zip(durations));
         }

@@ -1,6 +1,6 @@
 //! Chains, known by their first and last rows.
 
-use crate::kernels::{Direction, pick, update_some};
+use crate::kernels::{Direction, RankedBits, pick, update_some};
 use crate::query::aggregate::first;
 use crate::query::scan::Batch;
 use crate::{Control, Result};
@@ -28,15 +28,15 @@ impl Chains {
         Chains { starts: pick(&self.starts, positions), ends: pick(&self.ends, positions) }
     }
 
-    /// The position of each user's first chain in each group: of those that end earliest, the one
-    /// that starts last. `places` is scratch that may hold anything.
+    /// The position of each unit's first chain in each group: of those that end earliest, the one
+    /// that starts last. `units` has the first row of each user, session or attempt. `places` is scratch that may hold anything.
     pub fn firsts(
         &self,
-        batch: &Batch<'_>,
+        (batch, units): (&Batch<'_>, &RankedBits),
         groups: &[u32],
         places: &mut Vec<u32>,
     ) -> Result<Vec<u32>> {
-        let users = batch.user_starts.stretches_of(&self.starts);
+        let units = units.stretches_of(&self.starts);
         let mut instants = self.ends.clone();
         let ties = batch.ties()?;
         update_some(&mut instants, ties, |it| {
@@ -44,10 +44,10 @@ impl Chains {
         });
         batch.check()?;
         let mut firsts: Vec<u32> = Vec::with_capacity(groups.len());
-        for (position, (&group, &user)) in groups.iter().zip(&users).enumerate() {
+        for (position, (&group, &unit)) in groups.iter().zip(&units).enumerate() {
             let place = &mut first(places, group as usize + 1)[group as usize];
             match firsts.get_mut(*place as usize) {
-                Some(best) if (groups[*best as usize], users[*best as usize]) == (group, user) => {
+                Some(best) if (groups[*best as usize], units[*best as usize]) == (group, unit) => {
                     if instants[position] <= instants[*best as usize] {
                         *best = position as u32;
                     }

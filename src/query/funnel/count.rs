@@ -3,7 +3,7 @@
 //! A *unit* is what the funnel counts: a user, a session or an attempt. It counts once in the total,
 //! and once in each group that it has an entry in, with its best chains there.
 
-use std::cell::OnceCell;
+use std::cell::{LazyCell, OnceCell};
 
 use super::chains::Chains;
 use super::layers::Layers;
@@ -199,8 +199,11 @@ impl Count<'_, '_> {
 
         let runs = runs.map(|runs| self.worker.groups.runs(batch, &entries, &runs)).transpose()?;
         runs.iter().try_for_each(|runs| self.add_to_groups(batch, runs, units, &counted))?;
+        let unit_starts = LazyCell::new(|| RankedBits::new(units.complement()));
         for (step, chains) in chains.iter().enumerate().filter(|(_, it)| !it.starts.is_empty()) {
-            self.add_durations(batch, runs.as_ref(), step, chains)?;
+            let units =
+                if pattern.count == Counted::Users { &batch.user_starts } else { &*unit_starts };
+            self.add_durations((batch, units), runs.as_ref(), step, chains)?;
         }
         match &search {
             Some(search) if pattern.is_summed => self.add_sums(search)?,
@@ -299,7 +302,7 @@ impl Count<'_, '_> {
     /// It must come before the batch's users are counted as having reached `step`.
     fn add_durations(
         &mut self,
-        batch: &Batch<'_>,
+        (batch, units): (&Batch<'_>, &RankedBits),
         runs: Option<&Runs>,
         step: usize,
         chains: &Chains,
@@ -311,14 +314,18 @@ impl Count<'_, '_> {
         let mut chains = chains;
         if let Some(runs) = runs {
             let groups = runs.groups_of(&chains.starts);
-            let mut firsts = chains.firsts(batch, &groups, places)?;
+            let mut firsts = chains.firsts((batch, units), &groups, places)?;
             batch.scan.control.sort(&mut firsts)?;
             own = chains.pick(&firsts);
             durations[slot].extend(pick(&groups, &firsts).into_iter().zip(own.durations(batch)?));
             chains = &own;
         }
-        if batch.users_of(&chains.starts).array_windows().any(|[a, b]| a == b) {
-            own = chains.pick(&chains.firsts(batch, &vec![0; chains.starts.len()], places)?);
+        if units.stretches_of(&chains.starts).array_windows().any(|[a, b]| a == b) {
+            own = chains.pick(&chains.firsts(
+                (batch, units),
+                &vec![0; chains.starts.len()],
+                places,
+            )?);
             chains = &own;
         }
         if !self.users[step].is_empty() {

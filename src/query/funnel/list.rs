@@ -167,7 +167,11 @@ impl<'b, 'a> Progress<'b, 'a> {
         for chains in self.chains.iter().rev() {
             let left = batch.each_user().whole(&best).complement();
             let chains = chains.pick(&left.at(&chains.starts).to_vec());
-            let firsts = chains.firsts(batch, &vec![0; chains.starts.len()], &mut places)?;
+            let firsts = chains.firsts(
+                (batch, &batch.user_starts),
+                &vec![0; chains.starts.len()],
+                &mut places,
+            )?;
             best.insert_all(&chains.pick(&firsts).starts);
         }
         Ok(best)

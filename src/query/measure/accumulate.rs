@@ -147,7 +147,7 @@ impl<'p> Accumulator<'p> {
         chunk: &Chunk<'_>,
         batches: &[Batch<'_>],
     ) -> Result<()> {
-        let Program { layout, passes, terms, own_time, own_periods } = self.program;
+        let Program { layout, passes, terms, own_time, own_periods, .. } = self.program;
         let pass = passes[number];
         let own = || terms.iter().enumerate().filter(|(_, term)| term.0 == number);
         let visited = own().find(|(_, term)| term.1 == Term::Visits).map(|(position, _)| position);

@@ -129,6 +129,11 @@ impl Formula {
         estimates(&self.tree, len, of)
     }
 
+    /// Whether a group's value depends on the other groups.
+    pub fn has_totals(&self) -> bool {
+        self.readings.iter().any(|reading| matches!(reading.over, Over::Any(_)))
+    }
+
     /// Whether its value for several periods at once is the sum of its values for each.
     pub fn adds_over_periods(&self) -> bool {
         use Statistic::*;

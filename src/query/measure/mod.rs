@@ -39,7 +39,7 @@ pub(crate) use window::Window;
 
 use super::scan::{KeyId, Plan, Selection, position_or_push};
 use crate::expr::{Aggregate, Key, Operand, Statistic};
-use crate::{DEFAULT_GAP, Duration, Period, Result};
+use crate::{DEFAULT_GAP, Duration, Error, Period, Result};
 
 const MANY_VALUES: &str = "its measures have too many groups or values; use fewer keys in `by` or \
     a longer period, or narrow the range or `where`";
@@ -54,6 +54,8 @@ pub(crate) struct Program {
     own_time: Option<KeyId>,
     /// The same for its periods, which never fall as a user's rows go on.
     own_periods: Vec<KeyId>,
+    /// The aggregates inside `total(…)`.
+    totals: Vec<Reading>,
 }
 
 /// What the cells are.
@@ -115,10 +117,12 @@ pub(crate) enum Over {
     Group,
     /// Those of every group.
     Total,
+    /// Any, since it is the one of the program's `totals` at this position.
+    Any(usize),
 }
 
 /// How to get an aggregate from a window.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Reading {
     term: usize,
     statistic: Statistic,
@@ -133,6 +137,7 @@ impl Program {
             terms: Vec::new(),
             own_time: None,
             own_periods: Vec::new(),
+            totals: Vec::new(),
         }
     }
 
@@ -140,7 +145,25 @@ impl Program {
     pub fn add(
         &mut self,
         plan: &mut Plan,
-        Aggregate { statistic, value, events }: &Aggregate,
+        aggregate: &Aggregate,
+        (among, over): (Selection, Over),
+    ) -> Result<Reading> {
+        if !aggregate.is_total {
+            return self.add_over(plan, aggregate, (among, over));
+        }
+        if !matches!(self.layout, Layout::Groups(_)) {
+            let remedy =
+                "elsewhere, divide by a measure of more events, as in users(pay) / users()";
+            return Err(Error::Query(format!("total(…) is over the groups of a count; {remedy}")));
+        }
+        let total = self.add_over(plan, aggregate, (among, Over::Total))?;
+        Ok(Reading { over: Over::Any(position_or_push(&mut self.totals, total)), ..total })
+    }
+
+    fn add_over(
+        &mut self,
+        plan: &mut Plan,
+        Aggregate { statistic, value, events, .. }: &Aggregate,
         (among, over): (Selection, Over),
     ) -> Result<Reading> {
         use Statistic::*;

@@ -26,6 +26,8 @@ pub(crate) struct Window<'s> {
     control: &'s Control,
     /// One for each term.
     running: Vec<Running<'s>>,
+    /// The values of the program's `totals`.
+    totals: Vec<Cell>,
     work: usize,
     _memory: Reservation,
 }
@@ -70,7 +72,13 @@ impl<'s> Window<'s> {
             })
         });
         let running = running.collect::<Result<_>>()?;
-        Ok(Window { sheet, control, running, work: 0, _memory: memory })
+        let mut window =
+            Window { sheet, control, running, totals: Vec::new(), work: 0, _memory: memory };
+        if !program.totals.is_empty() {
+            let read = |window: &Self| program.totals.iter().map(|&it| window.read(it)).collect();
+            window.totals = window.over(&Vec::from_iter(0..sheet.cells as u32), read)?;
+        }
+        Ok(window)
     }
 
     /// Adds some cells, and then takes some away. Cells must leave in the order that they entered.
@@ -101,6 +109,7 @@ impl<'s> Window<'s> {
     pub fn read(&self, Reading { term, statistic, over }: Reading) -> Result<Cell> {
         use Statistic::*;
         Ok(match (&self.running[term], statistic) {
+            _ if let Over::Any(position) = over => self.totals[position].clone(),
             (&Running::Counts(_, nanos), SessionSeconds) => exact(Some(&format!("{nanos}e-9"))),
             (&Running::Counts(_, count), _) => count.into(),
             (Running::Visits(_, users), _) => Cell::Count(match (statistic, over) {
@@ -109,7 +118,7 @@ impl<'s> Window<'s> {
                 (DormantUsers, _) => users.departed,
                 (NewUsers, _) | (_, Over::Group | Over::Total) => users.classes[FRESH],
                 (_, Over::Period) => users.classes[FRESH..=NEAR].iter().sum(),
-                (_, Over::Rolling) => users.present,
+                _ => users.present,
             }),
             (Running::Sums(_, total), Mean) => {
                 let (sum, numbers) = (total.sum.to_decimal(), total.numbers.to_string());

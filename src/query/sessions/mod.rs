@@ -126,7 +126,7 @@ impl<'a> SessionsEvaluator<'a> {
         let (mut users, mut visits, mut listed) = (chunk.nobody(), Vec::new(), ListRows::default());
         for (cut, batch) in &cuts {
             let nanos = match cut.nanos {
-                Some(nanos) if self.by.is_empty() => nanos,
+                Some(nanos) if self.by.is_empty() && !self.query.timing => nanos,
                 _ => self.time_each(worker, batch, cut, &mut visits)?,
             };
             worker.total.add_all(&cut.sizes(), cut.rows.count(), nanos);
@@ -213,7 +213,13 @@ impl<'a> SessionsEvaluator<'a> {
             }
             let groups_of = |rows: &[u32]| Ok(pick(&groups, &cut.sessions_of(rows)));
             worker.sums.add(&self.summed, (batch, &cut.rows), groups_of)?;
+            if self.query.timing {
+                worker.groups_of_lengths.extend(&groups);
+            }
             visits.push(Visits { users: batch.users_of(&firsts), groups });
+        }
+        if self.query.timing {
+            worker.lengths.extend(&durations);
         }
         Ok(durations.into_iter().map(u128::from).sum())
     }
@@ -302,21 +308,35 @@ impl Evaluator for SessionsEvaluator<'_> {
         }
 
         let Worker {
-            total, groups, totals, users, sums, split_ids, events_without_session, ..
+            total,
+            groups,
+            totals,
+            users,
+            sums,
+            lengths,
+            groups_of_lengths,
+            split_ids,
+            events_without_session,
+            ..
         } = workers.merged();
+        let mut by_group = vec![Vec::new(); if self.query.timing { totals.len() } else { 0 }];
+        for (&group, &nanos) in groups_of_lengths.iter().zip(&lengths) {
+            by_group[group as usize].push(nanos);
+        }
         let sizes = Vec::from_iter(totals.iter().map(|totals| totals.sessions));
         let groups = groups.largest((executor, &keys), &sizes, self.query.top)?;
         let groups = groups.map(|it| Subtotal {
             totals: Totals { users: users.count(it), ..totals[it as usize] },
             sums: sums.of(it),
+            lengths: by_group.get_mut(it as usize).map(std::mem::take).unwrap_or_default(),
         });
-        let total = Subtotal { totals: total, sums: sums.of_all() };
+        let total = Subtotal { totals: total, sums: sums.of_all(), lengths };
         Ok(Tally { total, groups, split_ids, events_without_session })
     }
 
     fn answer(&self, tally: Tally, control: &Control) -> Result<Answer> {
         let warnings = self.summed.warnings(&tally.total.sums);
-        let figures = |subtotal: Subtotal| subtotal.figures(&self.summed);
+        let figures = |subtotal: Subtotal| subtotal.figures(&self.summed, self.query.timing);
         let mut answer =
             Answer::new(self.context.query, self.context.range.clone(), figures(tally.total));
         answer.warnings = warnings;

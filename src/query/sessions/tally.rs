@@ -3,11 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use crate::format::UserNumber;
-use crate::kernels::accelerated;
+use crate::kernels::{accelerated, pick};
 use crate::query::aggregate::{Distinct, Grouped, Groups, Merge, SumCells, Summed, Sums, merge_at};
 use crate::query::executor::HeapSize;
 use crate::query::scan::KeyId;
-use crate::{Duration, Figures, SessionFigures};
+use crate::{Duration, Figures, SessionFigures, SessionLengths};
 
 pub(super) struct Worker<'k> {
     pub total: Totals,
@@ -17,6 +17,9 @@ pub(super) struct Worker<'k> {
     pub users: Distinct,
     /// For each group.
     pub sums: SumCells,
+    /// With `timing`, each session's nanoseconds and, if there are groups, its group.
+    pub lengths: Vec<u64>,
+    pub groups_of_lengths: Vec<u32>,
     pub split_ids: u64,
     pub events_without_session: u64,
     /// The users, each with their shard, who must be visited again with the later segments.
@@ -33,6 +36,8 @@ impl Worker<'_> {
             totals,
             users,
             sums,
+            lengths: Vec::new(),
+            groups_of_lengths: Vec::new(),
             split_ids,
             events_without_session,
             deferred,
@@ -43,7 +48,9 @@ impl Worker<'_> {
 impl HeapSize for Worker<'_> {
     fn heap_bytes(&self) -> usize {
         let groups = self.groups.heap_bytes() + self.totals.heap_bytes() + self.users.heap_bytes();
-        groups + self.sums.heap_bytes() + self.deferred.heap_bytes()
+        // Each group gets a copy of its lengths.
+        let lengths = 2 * self.lengths.heap_bytes() + self.groups_of_lengths.heap_bytes();
+        groups + lengths + self.sums.heap_bytes() + self.deferred.heap_bytes()
     }
 }
 
@@ -54,6 +61,8 @@ impl Merge for Worker<'_> {
         merge_at(&mut self.totals, &numbers, other.totals);
         self.users.absorb(&numbers, other.users);
         self.sums.absorb(&numbers, other.sums);
+        self.lengths.extend(other.lengths);
+        self.groups_of_lengths.extend(pick(&numbers, &other.groups_of_lengths));
         self.split_ids += other.split_ids;
         self.events_without_session += other.events_without_session;
     }
@@ -81,14 +90,18 @@ impl Merge for Tally {
 pub(super) struct Subtotal {
     pub totals: Totals,
     pub sums: Sums,
+    /// With `timing`, the nanoseconds of each session.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lengths: Vec<u64>,
 }
 
 impl Subtotal {
-    pub fn figures(self, summed: &Summed) -> Figures {
+    pub fn figures(mut self, summed: &Summed, is_timed: bool) -> Figures {
         let Totals { sessions, users, events, min_events, max_events, bounces, nanos } =
             self.totals;
         let sizes = (min_events, max_events);
-        let sessions = SessionFigures::new(sessions, users, events, sizes, nanos, bounces);
+        let mut sessions = SessionFigures::new(sessions, users, events, sizes, nanos, bounces);
+        sessions.lengths = is_timed.then(|| SessionLengths::of(&mut self.lengths));
         match summed.is_empty() {
             true => Figures::Sessions(sessions),
             false => Figures::SummedSessions { sessions, sums: summed.figures(&self.sums) },
@@ -100,6 +113,7 @@ impl Merge for Subtotal {
     fn merge(&mut self, other: Subtotal) {
         self.totals.merge(other.totals);
         self.sums.merge(other.sums);
+        self.lengths.extend(other.lengths);
     }
 }
 

@@ -116,8 +116,9 @@ impl<'a> Checks<'a> {
                 have_same_events && place == 0 || measure.tree().aggregates().count() > 1;
             let by = if needs_keys && !is_by_name { by } else { &[] };
             self.add_measured(measure.tree(), filter, span);
-            let conditions = measure.tree().aggregates().map(|aggregate| &aggregate.events);
-            for events in conditions.filter(|events| **events != Expr::True) {
+            let conditional = measure.tree().aggregates().filter(|it| it.events != Expr::True);
+            for Aggregate { events, is_total, .. } in conditional {
+                let by = if *is_total { &[] } else { by };
                 let place = [Place::Measure(measure.name(), events)];
                 self.add_places(&place, filter, span);
                 self.add_keys(by, Reader::MeasuredBy, &place, span);
@@ -139,7 +140,7 @@ impl<'a> Checks<'a> {
 
     /// Checks the values that a measure reads from events.
     fn add_measured(&mut self, tree: &Operand, filter: Option<&Expression>, span: Span) {
-        for Aggregate { statistic, value, events } in tree.aggregates() {
+        for Aggregate { statistic, value, events, .. } in tree.aggregates() {
             self.settled.extend(statistic.percent_for_fraction().map(|percent| {
                 format!(
                     "a percentile runs from 0 to 100, so one below 1 is nearly the least value; did \
@@ -166,7 +167,7 @@ impl<'a> Checks<'a> {
     /// values that are not numbers, so they are checked as if they were compared with one.
     fn add_user_measures(&mut self, name: &'a str, tree: &'a Operand, span: Span) {
         self.add_measured(tree, None, span);
-        for Aggregate { statistic, value, events } in tree.aggregates() {
+        for Aggregate { statistic, value, events, .. } in tree.aggregates() {
             self.add_places(&[Place::Measure(name, events)], None, span);
             let bound =
                 value.as_ref().filter(|_| statistic.is_numeric()).map(|it| self.plan.bind(it));

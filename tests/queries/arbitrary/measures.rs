@@ -50,15 +50,17 @@ pub fn of_one_user() -> impl Strategy<Value = Measure> {
 
 pub fn count(clock: Clock) -> impl Strategy<Value = MeasuredCount> {
     let (sum, grouping) = (subsequence(&["price"], 0..=1), exprs::grouping(0.7, exprs::key()));
-    (vec(measure(), 1..=3), sum, flag(0.5), grouping, scope(clock)).prop_map(
-        |(measures, sum, is_sorted, grouping, scope)| MeasuredCount {
+    let share = (exact(), select(&['/', '/', '-']), exact()).prop_map(|(own, operator, all)| {
+        Measure::Arithmetic(own.into(), operator, Measure::Total(all.into()).into())
+    });
+    (vec(prop_oneof![4 => measure(), 1 => share], 1..=3), sum, flag(0.5), grouping, scope(clock))
+        .prop_map(|(measures, sum, is_sorted, grouping, scope)| MeasuredCount {
             measures: Measures(measures),
             sum,
             sort: (is_sorted && !grouping.by.is_empty()).then_some("m0"),
             grouping,
             scope,
-        },
-    )
+        })
 }
 
 pub fn trend(clock: Clock) -> impl Strategy<Value = Trend> {

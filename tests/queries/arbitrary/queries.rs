@@ -187,7 +187,6 @@ fn meaningful(mut funnel: Funnel) -> Funnel {
         && funnel.count != Counted::Attempts;
     funnel.hold_steps.retain(|&step| can_hold_steps && step <= last);
     funnel.gap = funnel.gap.filter(|_| funnel.within_session || funnel.count == Counted::Sessions);
-    funnel.timing &= funnel.count == Counted::Users;
     funnel.list = funnel.list.filter(|&list| {
         let exists = match list {
             List::Reached(step) => step <= last,
@@ -214,22 +213,24 @@ pub fn sessions(clock: Clock) -> BoxedStrategy<Query> {
     );
     let ids = vec![Key::column("visit"), Key::column("item"), Key::Value(Operand::UrlHost("url"))];
     let id = maybe(0.25, select(ids));
-    let sessions = (cuts, maybe(0.25, exprs::step()), flag(0.2), grouping, (sums(0.3), id))
-        .prop_map(|(cuts, entry, list, grouping, (sum, session_id))| {
-            let (gap, split_at_midnight, split_on, session_key) =
-                if session_id.is_some() { Default::default() } else { cuts };
-            Kind::Sessions(Sessions {
-                gap: gap.filter(|_| session_key.is_none()),
-                split_at_midnight,
-                split_on: split_on.unwrap_or_default(),
-                session_key: session_key.and_then(|mut keys| keys.pop()),
-                session_id,
-                sum,
-                entry,
-                list,
-                grouping,
-            })
-        });
+    let sessions =
+        (cuts, maybe(0.25, exprs::step()), flag(0.2), grouping, (sums(0.3), id, flag(0.3)))
+            .prop_map(|(cuts, entry, list, grouping, (sum, session_id, timing))| {
+                let (gap, split_at_midnight, split_on, session_key) =
+                    if session_id.is_some() { Default::default() } else { cuts };
+                Kind::Sessions(Sessions {
+                    gap: gap.filter(|_| session_key.is_none()),
+                    split_at_midnight,
+                    split_on: split_on.unwrap_or_default(),
+                    session_key: session_key.and_then(|mut keys| keys.pop()),
+                    session_id,
+                    sum,
+                    entry,
+                    timing,
+                    list,
+                    grouping,
+                })
+            });
     scoped(clock, sessions)
 }
 

@@ -13,6 +13,8 @@ pub enum Measure {
     Arithmetic(Box<Measure>, char, Box<Measure>),
     /// To a whole number.
     Round(Box<Measure>),
+    /// Over all the groups of a count.
+    Total(Box<Measure>),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -39,7 +41,7 @@ impl Measure {
         match self {
             Measure::Of(statistic, events) => vec![(*statistic, events)],
             Measure::Arithmetic(a, _, b) => [a.aggregates(), b.aggregates()].concat(),
-            Measure::Round(inner) => inner.aggregates(),
+            Measure::Round(inner) | Measure::Total(inner) => inner.aggregates(),
         }
     }
 }
@@ -49,6 +51,7 @@ impl Display for Measure {
         let (statistic, events) = match self {
             Measure::Arithmetic(a, operator, b) => return write!(f, "({a} {operator} {b})"),
             Measure::Round(inner) => return write!(f, "round({inner})"),
+            Measure::Total(inner) => return write!(f, "total({inner})"),
             Measure::Of(statistic, events) => (statistic, events),
         };
         let (name, mut arguments) = match statistic {

@@ -166,6 +166,7 @@ pub struct Sessions {
     pub session_id: Option<Key>,
     pub sum: Vec<&'static str>,
     pub entry: Option<Expr>,
+    pub timing: bool,
     pub list: bool,
     #[serde(flatten)]
     pub grouping: Grouping,

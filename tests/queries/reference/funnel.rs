@@ -105,12 +105,18 @@ fn figures(funnel: &Funnel, entries: &[&Entry], ranking: usize) -> (usize, Value
 }
 
 fn timing<'a>(entries: impl Iterator<Item = &'a Entry<'a>>, step: usize) -> Value {
-    let mut chains = BTreeMap::<&str, Vec<(i64, Reverse<i64>)>>::new();
+    let mut chains = BTreeMap::<_, Vec<(i64, Reverse<i64>)>>::new();
     for entry in entries {
-        chains.entry(entry.user).or_default().push((entry.end(step), Reverse(entry.event.time)));
+        chains
+            .entry((entry.user, entry.unit))
+            .or_default()
+            .push((entry.end(step), Reverse(entry.event.time)));
     }
     let chosen = chains.values().map(|chains| chains.iter().min().unwrap());
-    let mut times: Vec<f64> = chosen.map(|(end, Reverse(start))| seconds(end - start)).collect();
+    summary(chosen.map(|(end, Reverse(start))| seconds(end - start)).collect())
+}
+
+pub(super) fn summary(mut times: Vec<f64>) -> Value {
     times.sort_by(f64::total_cmp);
     let n = times.len();
     json!({

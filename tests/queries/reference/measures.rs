@@ -14,11 +14,13 @@ impl Reference<'_> {
         let view = self.view(&query.scope);
         let visible = self.events().filter(|event| view.is_visible(event));
         let keyed = Vec::from_iter(visible.map(|it| (view.values(&query.grouping.by, it), it)));
+        let all = Vec::from_iter(keyed.iter().map(|&(_, event)| event));
         grouped(&query.grouping, &keyed, |events| {
             let events = Vec::from_iter(events.iter().copied().copied());
             let of = |statistic| view.aggregate(statistic, &Expr::True, &events);
             let sum = |&column| (column, of(Statistic::OfValues("sum", Operand::Column(column))));
-            let named = query.measures.named().map(|(name, it)| (name, view.measure(it, &events)));
+            let named =
+                query.measures.named().map(|(name, it)| (name, view.in_group(it, &events, &all)));
             let figures = json!({
                 "events": events.len(),
                 "users": of(Statistic::OfEvents("users")),
@@ -38,6 +40,17 @@ impl Reference<'_> {
             (user.id, view.measure(measure, &Vec::from_iter(events)))
         });
         values.collect()
+    }
+
+    /// Every user, grouped by the last value of a `column` before the end of the range.
+    pub fn by_last_touch(&self, scope: &Scope, column: &'static str) -> Value {
+        let is_seen = |event: &&&Event| scope.before.is_none_or(|end| event.time < end.0);
+        let keyed = self.users.iter().map(|user| {
+            let last = user.events.iter().filter(is_seen).rev().find_map(|it| it.property(column));
+            (vec![last.map(String::from)], ())
+        });
+        let grouping = Grouping { by: vec![Key::column(column)], top: 0 };
+        grouped(&grouping, &Vec::from_iter(keyed), |all| (all.len(), json!({"users": all.len()})))
     }
 
     pub fn trend(&self, query: &Trend) -> Value {
@@ -163,14 +176,21 @@ impl<'a> Group<'a> {
     }
 }
 
+type Aggregates<'a> = &'a dyn Fn(Statistic, &Expr) -> Option<f64>;
+
 impl Measure {
-    fn value(&self, aggregate: &dyn Fn(Statistic, &Expr) -> Option<f64>) -> Option<f64> {
+    fn value(&self, aggregate: Aggregates) -> Option<f64> {
+        self.beside(aggregate, aggregate)
+    }
+
+    /// `of_all` gives the aggregates of every group.
+    fn beside(&self, aggregate: Aggregates, of_all: Aggregates) -> Option<f64> {
+        let value = |measure: &Measure| measure.beside(aggregate, of_all);
         let (a, operator, b) = match self {
             Measure::Of(statistic, events) => return aggregate(*statistic, events),
-            Measure::Round(inner) => return Some(inner.value(aggregate)?.round() + 0.0),
-            Measure::Arithmetic(a, operator, b) => {
-                (a.value(aggregate)?, operator, b.value(aggregate)?)
-            }
+            Measure::Round(inner) => return Some(value(inner)?.round() + 0.0),
+            Measure::Total(inner) => return inner.value(of_all),
+            Measure::Arithmetic(a, operator, b) => (value(a)?, operator, value(b)?),
         };
         match operator {
             '+' => Some(a + b),
@@ -183,7 +203,14 @@ impl Measure {
 
 impl View<'_> {
     fn measure(&self, measure: &Measure, events: &[&Event]) -> Option<f64> {
-        measure.value(&|statistic, condition| self.aggregate(statistic, condition, events))
+        self.in_group(measure, events, events)
+    }
+
+    fn in_group(&self, measure: &Measure, events: &[&Event], all: &[&Event]) -> Option<f64> {
+        let over = |events| {
+            move |statistic, condition: &Expr| self.aggregate(statistic, condition, events)
+        };
+        measure.beside(&over(events), &over(all))
     }
 
     /// Each user's `events` come together, in time order.

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::count::sums;
+use super::funnel::summary;
 use super::groups::grouped;
 use super::{View, ratio, seconds};
 use crate::model::{COLUMNS, Event, Key, MINUTE, Period, Sessions, Span};
@@ -101,6 +102,7 @@ fn figures(query: &Sessions, sessions: &[&&Session]) -> (usize, Value) {
     let lengths =
         sessions.iter().map(|session| seconds(session.last().time - session.first().time));
     let events = sessions.iter().flat_map(|session| &session.events);
+    let timing = if query.timing { summary(lengths.clone().collect()) } else { Value::Null };
     let figures = json!({
         "sessions": count,
         "users": sessions.iter().map(|session| session.user).collect::<BTreeSet<_>>().len(),
@@ -110,6 +112,8 @@ fn figures(query: &Sessions, sessions: &[&&Session]) -> (usize, Value) {
         "max_events": sizes.clone().max(),
         "mean_seconds": ratio(lengths.sum(), count),
         "bounce_rate": ratio(sizes.filter(|&size| size == 1).count() as f64, count),
+        "median_seconds": timing["median_seconds"],
+        "p90_seconds": timing["p90_seconds"],
         "sums": (!query.sum.is_empty()).then(|| sums(&query.sum, events.copied())),
     });
     (count, figures)

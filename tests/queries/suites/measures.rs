@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use proptest::collection::vec;
 use proptest::prelude::*;
+use proptest::sample::select;
 use proptest::test_runner::TestCaseResult;
 use serde_json::{Value, json};
 use stepdex::{Control, Index, Memory, MemoryBudget, Partial, Query, Writer};
@@ -33,6 +34,8 @@ enum Case {
     AtLeast(Scope, Measure, Measure),
     /// The users for whom a measure has a value.
     NotNull(Scope, Measure),
+    /// Every user, by the last value that they had in a column.
+    ByTouch(Scope, &'static str),
 }
 
 fn case(clock: Clock) -> impl Strategy<Value = Case> {
@@ -44,6 +47,7 @@ fn case(clock: Clock) -> impl Strategy<Value = Case> {
         2 => (scope(clock), user(), test, user()).prop_map(|(a, b, c, d)| Case::Audience(a, b, c, d)),
         1 => (scope(clock), user(), user()).prop_map(|(a, b, c)| Case::AtLeast(a, b, c)),
         1 => (scope(clock), user()).prop_map(|(a, b)| Case::NotNull(a, b)),
+        1 => (scope(clock), select(&["item", "price", "rare"])).prop_map(|(a, b)| Case::ByTouch(a, b)),
     ]
 }
 
@@ -80,6 +84,11 @@ fn check(index: &Index, reference: &Reference, case: &Case) -> TestCaseResult {
             let more = json!({"kind": "audience", "expr": format!("{term} is not null")});
             let members = reference.of_users(&scope, &term).into_values().flatten();
             (document_with(&scope, more), json!({"users": members.count()}))
+        }
+        Case::ByTouch(scope, column) => {
+            let more =
+                json!({"kind": "audience", "expr": "true", "by": format!("last_touch({column})")});
+            (document_with(&scope, more), reference.by_last_touch(&scope, column))
         }
     };
     agree_on(index, reference, &document, wanted)

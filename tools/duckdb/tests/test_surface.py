@@ -39,6 +39,7 @@ ADDED = {
     "stepdex_json": "max_memory",
     "stepdex_events": f"{MORE_SCOPE} strict",
 }
+ADDED["stepdex_sessions"] += " timing"
 
 
 def test_every_function_keeps_its_parameters(sql):

@@ -88,6 +88,9 @@ fn listed(figures: &Figures, places: &[usize]) -> Vec<Figure> {
             add("mean events", (it.mean_events, mean), false);
             add("mean time", (it.mean_seconds, seconds(it.mean_seconds)), false);
             add("bounces", share(it.bounce_rate), false);
+            if let Some(median) = it.lengths.map(|it| it.median_seconds) {
+                add("median time", (median, seconds(median)), true);
+            }
         }
         Figures::Count(it) => {
             add("events", counted(it.events), it.sums.is_empty() && it.measures.is_empty());

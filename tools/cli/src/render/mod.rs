@@ -60,7 +60,10 @@ pub fn answer(
         footnote(out, periods::PARTIAL)?;
     }
     if matches!(query, Query::Trend(trend) if trend.may_repeat_new_users()) {
-        footnote(out, "A user is new in each group that they come to; see first_touch(KEY).")?;
+        footnote(
+            out,
+            "A user who moves is new in one group and dormant in the other; see first_touch(KEY).",
+        )?;
     }
     if let Some(events @ 1..) = answer.events_without_session {
         let events = number::counted(events, "event");
@@ -74,6 +77,10 @@ pub fn answer(
         let noun = match query {
             Query::Paths(_) => "rarer path",
             Query::Explain(_) => "smaller finding",
+            // A sum beside the events would pass for what ranks the groups.
+            Query::Count(it) if it.sort.is_none() && it.sum.len() + it.measures.len() > 0 => {
+                "rarer group"
+            }
             _ => "smaller group",
         };
         let left_off = number::counted(answer.left_off, noun);

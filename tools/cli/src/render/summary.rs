@@ -63,8 +63,11 @@ fn cells(figures: &Figures, places: &[usize]) -> Vec<(String, Text)> {
                 ("mean time", seconds(it.mean_seconds)),
                 ("bounces", percent(it.bounce_rate)),
             ]
-            .map(named)
             .into_iter()
+            .chain(it.lengths.iter().flat_map(|it| {
+                [("median time", seconds(it.median_seconds)), ("p90 time", seconds(it.p90_seconds))]
+            }))
+            .map(named)
             .chain(sum_cells(figures, places)),
         ),
         Figures::Count(it) => {

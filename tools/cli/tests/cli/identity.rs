@@ -182,3 +182,13 @@ fn links_that_are_skipped_with_their_log_are_not_reported_as_imported() {
     );
     assert_eq!(sandbox.json("append idx log.csv --id-map map.csv")["links_imported"], 0);
 }
+
+#[test]
+fn an_audience_is_grouped_by_who_is_anonymous() {
+    let log = "user,device,time\nann,phone,2026-01-05\n,tab,2026-01-05\n,pc,2026-01-05\n";
+    let answer =
+        Sandbox::with_log(log).json("audience log.csv true --device device --by anonymous");
+    let groups =
+        [("true", 2), ("false", 1)].map(|(key, users)| json!({"key": [key], "users": users}));
+    assert_eq!(answer["groups"], json!(groups));
+}

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, finish};
 
 const LOG: &str = "user,ts,event,price,cost,signup,version,paid,n
 a,2025-12-28 10:00:00,view,15,10,2025-12-01,1.1,true,5
@@ -11,10 +11,11 @@ b,2026-01-12 10:00:00,pay,5,10,2025-12-20,1.10,false,20
 b,2026-02-03 10:00:00,view,12,10,2025-12-20,1.20,true,3
 ";
 
-/// The sandbox splits a line at single quotes, so the condition goes through a file.
-fn count(sandbox: &Sandbox, condition: &str) -> &'static str {
-    sandbox.write("query.json", &json!({"kind": "count", "where": condition}).to_string());
-    "query log.csv query.json --strict"
+/// Counts strictly. The condition may have quotes, at which the sandbox would split it.
+fn count(sandbox: &Sandbox, condition: &str) -> Result<Value, String> {
+    let mut command = sandbox.command("count log.csv --strict --format json --where");
+    let outcome = finish(command.arg(condition).spawn().unwrap());
+    serde_json::from_str(&outcome.stdout).map_err(|_| outcome.stderr)
 }
 
 #[test]
@@ -31,8 +32,7 @@ fn a_literal_means_the_same_in_a_case_or_beside_a_computed_value() {
         ("price not between 10 and cost * 2", 2),
         ("ts - 30 * 86400 < column(signup)", 2),
     ] {
-        let answer: Value = serde_json::from_str(&sandbox.ok(count(&sandbox, condition))).unwrap();
-        assert_eq!(answer["events"], events, "{condition}");
+        assert_eq!(count(&sandbox, condition).unwrap()["events"], events, "{condition}");
     }
 }
 
@@ -51,11 +51,12 @@ fn a_slip_gets_its_warning_in_any_form() {
         ("paid = 1", "did you mean \"true\""),
         ("paid = no", "did you mean \"false\""),
         ("signup >= '2025-12-5'", "2025-12-5"),
+        ("week = 202602", "has no number"),
     ] {
-        sandbox.fails(count(&sandbox, condition), 1, words);
+        let counted = count(&sandbox, condition);
+        assert!(counted.as_ref().is_err_and(|it| it.contains(words)), "{condition}: {counted:?}");
     }
-    sandbox.ok(count(&sandbox, "coalesce(n, 0) > 10 and n not in ('$7')"));
-    sandbox.fails(count(&sandbox, "week = 202602"), 2, "has no number");
+    count(&sandbox, "coalesce(n, 0) > 10 and n not in ('$7')").unwrap();
     let audience = "audience log.csv 'max(case when pay then ts else 0 end) > 0' --strict";
     sandbox.fails(audience, 1, "leave out its `else`");
 }

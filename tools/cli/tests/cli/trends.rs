@@ -48,3 +48,19 @@ fn a_measure_out_of_place_is_told_where_it_belongs() {
     sandbox.fails("audience idx 'sum(price) > $5'", 2, "with a number");
     assert!(sandbox.run("trend idx 'count(pai)'").stderr.contains("\"pay\""));
 }
+
+#[test]
+fn a_group_that_the_previous_range_lacks_had_no_share_of_its_total() {
+    let log = "user,time,os\nann,2026-01-05,ios\nann,2026-01-06,ios\nbob,2026-01-06,web\n";
+    let sandbox = Sandbox::with_log(log);
+    let share = "--by os --measure 'share=count() / total(count())'";
+    let answer = sandbox.json(&format!("count log.csv {share} --last 1d --compare previous"));
+    let shares = |range: &serde_json::Value| {
+        [0, 1].map(|at| range["groups"][at]["measures"]["share"].as_f64())
+    };
+    assert_eq!(shares(&answer), [Some(0.5), Some(0.5)]);
+    assert_eq!(shares(&answer["previous"]), [Some(1.0), Some(0.0)]);
+    sandbox.fails(&format!("trend log.csv {share}"), 2, "is over the groups of a count");
+    sandbox.fails("audience log.csv 'total(count()) > 1'", 2, "is over the groups of a count");
+    sandbox.fails("count log.csv --measure 'total(os)'", 2, "takes a measure");
+}

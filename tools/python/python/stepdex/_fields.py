@@ -155,6 +155,7 @@ class SessionsKeywords(Scope, Limits, total=False):
         reads the last event.
     top: Keep this many groups, the largest. 0 keeps all.
     sum: Add up this column or computed value over all the events of the sessions.
+    timing: Also give the median and the 90th percentile of the sessions' lengths.
     list: List the sessions, with a row for each.
     with_: Add a column to the list: a tag, as in tag.email; a measure of the user, as
         in "sum(price, pay)"; or `anonymous`, which says whether the id is a device's.
@@ -171,6 +172,7 @@ class SessionsKeywords(Scope, Limits, total=False):
     by: str | Sequence[str] | None
     top: int | None
     sum: str | Sequence[str] | None
+    timing: bool | None
     list: bool | None
     with_: str | Sequence[str] | None
     compare: Literal["previous", "day", "week", "month", "quarter", "year"] | None
@@ -258,8 +260,8 @@ class AudienceKeywords(Scope, Limits, total=False):
     expr: A condition on tag.NAME, did(EVENTS), did(EVENTS, ever), did(EVENTS, 30d) and
         matches('PATTERN'), or on a measure, as in "sum(price, pay) > 500". `true` is
         every user. The default is "true".
-    by: Group by a tag, as in tag.tier, or by a measure of each user, as in
-        active_days().
+    by: Group by a tag, as in tag.tier; a touch, as in last_touch(plan); a measure of
+        each user, as in active_days(); or `anonymous`.
     top: Keep this many groups, the largest. 0 keeps all.
     list: List the users, with a row for each.
     with_: Add a column to the list: a tag, as in tag.email; a measure of the user, as

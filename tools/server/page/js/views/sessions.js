@@ -19,6 +19,8 @@ import { note } from '../ui.js';
  * @property {number | null} mean_events
  * @property {number | null} mean_seconds
  * @property {number | null} bounce_rate
+ * @property {number | null} [median_seconds]
+ * @property {number | null} [p90_seconds]
  * @property {Record<string, number>} [sums]
  */
 
@@ -34,6 +36,12 @@ const METRICS = [
   { name: 'Bounce rate', of: (it) => it.bounce_rate, format: percent },
 ];
 
+/** @type {Metric<Sessions>[]} */
+const LENGTHS = [
+  { name: 'Median length', of: (it) => it.median_seconds ?? null, format: duration },
+  { name: 'Length, 90th percentile', of: (it) => it.p90_seconds ?? null, format: duration },
+];
+
 /** @type {View} */
 export const sessions = {
   kind: 'sessions',
@@ -43,6 +51,7 @@ export const sessions = {
   wording: {
     entry: { label: 'Sessions that start with', hint: 'Any event' },
     gap: { label: 'Ended by a pause of' },
+    timing: { label: 'Show the median length' },
     split_at_midnight: { label: 'Midnight starts a new session' },
     split_on: { label: 'Also split at a change of', item: 'splitting column' },
     session_id: { label: 'One session for each value of', hint: 'A column of session ids' },
@@ -56,7 +65,7 @@ export const sessions = {
     },
     {
       title: 'Session list',
-      source: listOf({ ...without(query, 'by', 'sum'), list: true }),
+      source: listOf({ ...without(query, 'by', 'sum', 'timing'), list: true }),
       draw: (list) => drawList(list, 'session', SPAN_COLUMNS),
     },
   ],
@@ -70,7 +79,8 @@ export const sessions = {
  */
 function draw(answer, query, charted, isBrief) {
   if (answer.sessions === 0 && !answer.previous?.sessions) return empty('No session starts here');
-  const metrics = [...METRICS, ...sumsOf(/** @type {Sessions} */ (answer))];
+  const lengths = query.timing ? LENGTHS : [];
+  const metrics = [...METRICS, ...lengths, ...sumsOf(/** @type {Sessions} */ (answer))];
   const { events_without_session: stray = 0 } = answer;
   return [
     metricTiles(metrics, answer),
