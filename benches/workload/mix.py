@@ -9,11 +9,11 @@ from typing import TypeVar
 
 from answers import Json
 from vocabulary import (
-    LAST_REFERRER,
     AGE,
     AGE_IN_DAYS,
     INTERRUPTIONS,
     JOURNEY,
+    LAST_REFERRER,
     SIDE_EVENTS,
     SPEND,
     WITH_ITEM,
