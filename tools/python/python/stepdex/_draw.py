@@ -48,10 +48,11 @@ class Preview:
         """Whether these are columns of figures, and not named by a log."""
         return not self.is_list and set(figures) <= set(self.columns[self.keys :])
 
-    def is_share(self, column: str) -> bool:
-        """A measure can have any name, so none is taken for a share."""
+    def cell(self, column: str, value: object) -> str:
         name = column.removeprefix("previous_").rstrip("_")
-        return name in _SHARES and not self.is_list and "measures" not in self.query
+        # A measure can have any name, so none is taken for a share.
+        is_share = name in _SHARES and not self.is_list and "measures" not in self.query
+        return f"{value:.1%}" if is_share and isinstance(value, Decimal) else _cell(column, value)
 
     def heading(self) -> str:
         fields = {**self.query, **self.range}
@@ -87,14 +88,12 @@ def _printable(value: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in value)
 
 
-def _cell(preview: Preview, column: str, value: object) -> str:
+def _cell(column: str, value: object) -> str:
     match value:
         case None:
             return ""
         case bool():
             return str(value).lower()
-        case Decimal() if preview.is_share(column):
-            return f"{value:.1%}"
         case Decimal() if 0 < abs(value) < 1 and not column.startswith("sum("):
             return f"{value:.3g}"
         case Decimal() if not column.startswith("sum(") or column.endswith("_per_user"):
@@ -112,7 +111,7 @@ def _is_text(preview: Preview, column: str) -> bool:
 def text(preview: Preview) -> str:
     columns = []
     for name in preview.columns:
-        cells = [_printable(name), *(_cell(preview, name, row[name]) for row in preview.rows)]
+        cells = [_printable(name), *(preview.cell(name, row[name]) for row in preview.rows)]
         width = max(map(len, cells))
         pad = str.ljust if _is_text(preview, name) else str.rjust
         columns.append([pad(cell, width) for cell in cells])
@@ -147,7 +146,7 @@ def table_html(preview: Preview) -> str:
     styles = {name: _align(preview, name) for name in preview.columns}
     head = [_tag("th", _printable(name), style) for name, style in styles.items()]
     rows = [
-        [_tag("td", _cell(preview, name, row[name]), style) for name, style in styles.items()]
+        [_tag("td", preview.cell(name, row[name]), style) for name, style in styles.items()]
         for row in preview.rows
     ]
     figure = next((name for name in _BARS if preview.has(name)), None)
@@ -171,7 +170,7 @@ def cohorts_html(preview: Preview) -> str:
     rows = []
     for key, cohort in groupby(preview.rows, lambda row: [row[n] for n in names]):
         named = zip(names, key, strict=True)
-        cells = [_tag("td", _cell(preview, name, it), styles[name]) for name, it in named]
+        cells = [_tag("td", preview.cell(name, it), styles[name]) for name, it in named]
         rows.append(cells + [_rate(preview, row) for row in cohort])
     if any(row["partial"] for row in preview.rows):
         return _page(preview, head, rows, "* the period has not ended")
@@ -180,4 +179,4 @@ def cohorts_html(preview: Preview) -> str:
 
 def _rate(preview: Preview, row: Row) -> str:
     style = f"text-align:right;background:rgba({_BLUE},{0.7 * float(row['rate'] or 0):.2f})"
-    return _tag("td", _cell(preview, "rate", row["rate"]) + "*" * row["partial"], style)
+    return _tag("td", preview.cell("rate", row["rate"]) + "*" * row["partial"], style)
