@@ -3,8 +3,9 @@
 use super::function::{Function, Reading};
 use super::names::{Aliases, Names, StoredNames};
 use super::regex::Regexes;
+use super::relation::Relation;
 use super::times;
-use super::{Expr, Operand, Operator, Recall, Touch};
+use super::{Expr, Operand, Operator, Recall, Test, Touch};
 use crate::limits::{MAX_DEFINITION_DEPTH, MAX_EXPRESSION_BYTES, MAX_EXPRESSION_DEPTH};
 use crate::time::Calendar;
 use crate::{Error, Period, Result, sort};
@@ -104,14 +105,6 @@ impl<'a> Binder<'a> {
                 Ok(Operand::Touch(Touch { value: binder.plain(&touch.value)?, ..**touch }.into()))
             }
             Operand::Recall(recall) => binder.recall(recall),
-            // Only a condition reads a literal as a time.
-            Operand::Call(Function::Switch, arguments)
-                if !arguments[0].has_case()
-                    && binder.value(&arguments[0])?.is_time()
-                    && let Some(case) = operand.with_conditions() =>
-            {
-                binder.value(&case)
-            }
             Operand::Call(function, arguments) => {
                 let arguments = arguments.iter().map(|argument| binder.value(argument));
                 let arguments = arguments.collect::<Result<Vec<_>>>()?;
@@ -260,6 +253,9 @@ impl<'a> Binder<'a> {
                 }
                 Function::Clock(reading, calendar.clone())
             }
+            Function::Switch(_) if arguments[0].is_time() => {
+                return self.of_time(&Operand::Call(function.clone(), arguments));
+            }
             Function::Is(_) if arguments.iter().any(Operand::is_time) => {
                 arguments = arguments.into_iter().map(|it| it.in_seconds(calendar)).collect();
                 function.clone()
@@ -279,6 +275,28 @@ impl<'a> Binder<'a> {
         };
         Ok(Operand::Call(function, arguments))
     }
+
+    /// Gives each branch of a bound `case time when …` a condition, since only those read a literal as
+    /// a time.
+    fn of_time(&mut self, switch: &Operand) -> Result<Operand> {
+        let [time, rest @ .., otherwise] = &switch.parts()[..] else { return Ok(switch.clone()) };
+        let (size, mut branches) = (time.nodes().len(), Vec::new());
+        for (position, &[when, then]) in rest.as_chunks().0.iter().enumerate() {
+            self.nodes += size;
+            let condition = self.nested(|binder| match switch.literal_of_branch(position) {
+                Some(literal) => {
+                    times::test((*time).clone(), &Test::In(vec![literal]), binder.names.calendar)
+                }
+                None => {
+                    let sides =
+                        [*time, when].map(|it| it.clone().in_seconds(binder.names.calendar));
+                    Ok(Relation::Among.test(sides))
+                }
+            });
+            branches.push((condition?, then.clone()));
+        }
+        Ok(Operand::case(branches, (*otherwise).clone()))
+    }
 }
 
 impl Operand {
@@ -296,7 +314,10 @@ impl Operand {
         let Some((operators, [time, seconds @ ..])) = self.terms() else { return false };
         matches!(time, Operand::Call(Function::Clock(Reading::EpochSeconds, _), _))
             && operators.iter().all(|it| matches!(it, Operator::Add | Operator::Subtract))
-            && seconds.iter().all(|it| it.leaves().is_empty())
+            && seconds
+                .iter()
+                .flat_map(Operand::nodes)
+                .all(|it| it.is_arithmetic() || it.constant().is_some())
     }
 
     pub(super) fn in_seconds(self, calendar: &Calendar) -> Operand {

@@ -20,7 +20,7 @@ impl Operand {
         let (subject, (branches, rest)) = match self {
             Operand::Call(Function::Coalesce, values) => (None, (&[][..], &values[..])),
             Operand::Call(Function::Case, all) => (None, all.as_chunks()),
-            Operand::Call(Function::Switch, all) => (all.first(), all[1..].as_chunks()),
+            Operand::Call(Function::Switch(_), all) => (all.first(), all[1..].as_chunks()),
             _ => return None,
         };
         Some(Arms { subject, branches, rest })
@@ -55,23 +55,18 @@ impl Operand {
         Some((branches.collect::<Option<_>>()?, otherwise))
     }
 
-    /// If it is `case x when …`, the same with a condition in each `when`. It is `None` too if `x` has a
-    /// `case`, whose copies could multiply.
-    pub fn with_conditions(&self) -> Option<Operand> {
-        let Arms { subject, branches, rest: [otherwise] } = self.arms()? else { return None };
-        let subject = subject.filter(|it| !it.has_case())?;
-        let branch = |[when, then]: &[Operand; 2]| (subject.equals(when, false), then.clone());
-        Some(Operand::case(branches.iter().map(branch), otherwise.clone()))
+    /// In `case x when …`, the literal of the branch at some position, unless its `when` is computed.
+    pub(super) fn literal_of_branch(&self, position: usize) -> Option<Literal> {
+        let Operand::Call(Function::Switch(are_texts), all) = self else { return None };
+        let text = all[1 + 2 * position].constant()?;
+        Some(if are_texts[position] { Literal::Text(text.to_owned()) } else { Literal::bare(text) })
     }
 
-    /// The condition that `=` makes of it and an `other` value, which may have been written in quotes.
-    pub(super) fn equals(&self, other: &Operand, is_quoted: bool) -> Expr {
-        let literal = match other.constant() {
-            Some(text) if is_quoted => Literal::Text(text.to_owned()),
-            Some(text) => Literal::bare(text),
-            None => return Relation::Among.test([self.clone(), other.clone()]),
-        };
-        Expr::Test(self.clone(), Test::In(vec![literal]))
+    /// If it is `case x when …`, the condition that `x` is one of the `most` first literals.
+    pub fn switch_test(&self, most: usize) -> Option<Expr> {
+        let Arms { subject: Some(subject), branches, .. } = self.arms()? else { return None };
+        let literals = (0..branches.len().min(most)).filter_map(|it| self.literal_of_branch(it));
+        Some(Expr::Test(subject.clone(), Test::one_of(literals.collect())))
     }
 
     /// The values that it may hand on unchanged, as `coalesce` and a touch do. Any other value is its
@@ -100,12 +95,16 @@ impl Operand {
     /// its condition or, with none, for those that have it. Those with a condition come first.
     pub fn alternatives(&self) -> Option<Vec<(Option<Expr>, &Operand)>> {
         let Arms { subject, branches, rest } = self.arms()?;
-        let condition = |when: &Operand| match (subject, when) {
-            (Some(subject), _) => Some(Relation::Among.test([subject.clone(), when.clone()])),
+        let condition = |position, when: &Operand| match (subject, when) {
+            (Some(subject), _) => Some(match self.literal_of_branch(position) {
+                Some(text @ Literal::Text(_)) => Expr::Test(subject.clone(), Test::In(vec![text])),
+                _ => Relation::Among.test([subject.clone(), when.clone()]),
+            }),
             (None, Operand::Truth(when)) => Some(Expr::clone(when)),
             _ => None,
         };
-        let branches = branches.iter().map(|[when, then]| Some((Some(condition(when)?), then)));
+        let branches = branches.iter().enumerate();
+        let branches = branches.map(|(at, [when, then])| Some((Some(condition(at, when)?), then)));
         branches.chain(rest.iter().map(|it| Some((None, it)))).collect()
     }
 
@@ -158,7 +157,7 @@ impl Operand {
     /// A `case` is often given a word for the events that have no time, and is then text.
     pub(super) fn has_case(&self) -> bool {
         let is_case =
-            |it: &&Operand| matches!(it, Operand::Call(Function::Case | Function::Switch, _));
+            |it: &&Operand| matches!(it, Operand::Call(Function::Case | Function::Switch(_), _));
         self.nodes().iter().any(is_case)
     }
 }

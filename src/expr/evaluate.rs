@@ -53,10 +53,14 @@ fn call<'t>(
             }
             value(last)
         }
-        Function::Switch => {
+        Function::Switch(are_texts) => {
             let subject = value(0)?;
-            for when in (1..last).step_by(2) {
-                if Relation::Among.holds(subject.as_deref(), &[value(when)?]) == Some(true) {
+            for (when, &is_text) in (1..last).step_by(2).zip(are_texts) {
+                let is_equal = match value(when)? {
+                    other if is_text => subject == other,
+                    other => Relation::Among.holds(subject.as_deref(), &[other]) == Some(true),
+                };
+                if is_equal {
                     return value(when + 1);
                 }
             }

@@ -38,8 +38,9 @@ pub(crate) enum Function {
     Coalesce,
     /// Takes pairs of a [`Truth`](super::Operand::Truth) and a value, and then the `else`.
     Case,
-    /// `case v when …`: takes `v`, pairs of what it may equal and a value, and then the `else`.
-    Switch,
+    /// `case v when …`: takes `v`, pairs of what it may equal and a value, and then the `else`. It
+    /// knows which of those it compares as text, since they were numbers in quotes.
+    Switch(Vec<bool>),
     /// Applies an operator between each two arguments, from left to right.
     Arithmetic(Vec<Operator>),
     /// Compares the first argument with the others.

@@ -71,7 +71,7 @@ impl Operand {
                 let times = Vec::from_iter(values.iter().filter(|it| it.is_time()));
                 times.iter().any(|it| times.len() == values.len() || !it.has_case())
             }
-            Operand::Call(Function::Case | Function::Switch, _) => {
+            Operand::Call(Function::Case | Function::Switch(_), _) => {
                 let results = self.choices();
                 !results.is_empty() && results.into_iter().all(Operand::is_time)
             }

@@ -139,21 +139,14 @@ fn case(input: &mut &str, depth: usize) -> Parsed<Operand> {
         return Ok(Operand::case(branches, otherwise));
     }
     let when = |input: &mut &str, depth| {
-        let is_quoted = is_ahead(input, quoted('\''));
-        Ok((value(input, depth)?, is_quoted))
+        let (is_quoted, when) = (is_ahead(input, quoted('\'')), value(input, depth)?);
+        let is_number = when.constant().is_some_and(|it| Number::parse(it.as_bytes()).is_some());
+        Ok((when, is_quoted && is_number))
     };
     let (subject, (branches, otherwise)) = (value(input, depth)?, branches(input, depth, when)?);
-    // A constant does not say whether it had quotes, and '1.10' must not equal '1.1'.
-    let is_number = |text: &str| Number::parse(text.as_bytes()).is_some();
-    let has_quoted_number = branches
-        .iter()
-        .any(|((when, is_quoted), _)| *is_quoted && when.constant().is_some_and(is_number));
-    if has_quoted_number && !subject.has_case() {
-        let branch = |((when, is_quoted), then)| (subject.equals(&when, is_quoted), then);
-        return Ok(Operand::case(branches.into_iter().map(branch), otherwise));
-    }
+    let are_texts = branches.iter().map(|((_, is_text), _)| *is_text).collect();
     let rest = branches.into_iter().flat_map(|((when, _), then)| [when, then]).chain([otherwise]);
-    Ok(Operand::Call(Function::Switch, [subject].into_iter().chain(rest).collect()))
+    Ok(Operand::Call(Function::Switch(are_texts), [subject].into_iter().chain(rest).collect()))
 }
 
 /// Each `when` with its value, and then the value of `else`.

@@ -244,7 +244,9 @@ impl Manifest {
     /// The mean of the days that have not expired, taking a part of one for a whole.
     pub fn daily_events(&self) -> u64 {
         let first = self.segments().map(|it| it.first).min().max(self.expired_before);
-        let span = first.zip(self.segments().map(|it| it.last).max());
+        // A wrong clock must not add its years.
+        let of_most = self.batches.iter().filter_map(|it| it.times).map(|[_, last]| last).max();
+        let span = first.zip(of_most.or(self.segments().map(|it| it.last).max()));
         span.map_or(0, |(first, last)| self.events() / (last.since(first).0 / Duration::DAY.0 + 1))
     }
 

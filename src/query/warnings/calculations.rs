@@ -51,13 +51,11 @@ impl Checks<'_> {
             };
             let Some(events) = around(&whole, true, &is_target, &others) else { continue };
             self.add_calculations(operand, &events, span);
-            let is_ordered = |leaf: &Expr| match leaf {
-                Expr::Test(it, test) if it == operand => {
-                    Comparison::of(test, true) == Some(Comparison::Ordered)
-                }
-                _ => false,
-            };
-            if whole.leaves().into_iter().any(is_ordered) {
+            // Another test of the same value may well rule out what is no number.
+            let tests = Vec::from_iter(whole.leaves().into_iter().filter(|it| is_target(it, true)));
+            if let [Expr::Test(_, test)] = tests[..]
+                && Comparison::of(test, true) == Some(Comparison::Ordered)
+            {
                 self.add_handed_on(operand, &of_events(&events), span);
             }
         }

@@ -149,9 +149,7 @@ impl<'a> Checks<'a> {
                 }
                 Operand::Call(..) | Operand::Touch(_) => {
                     self.add_constants(node);
-                    let case = node.with_conditions();
-                    let branches = case.iter().filter_map(Operand::branches).flat_map(|it| it.0);
-                    branches.take(MAX_CHECKS).for_each(|(when, _)| self.add_tests(when, span));
+                    node.switch_test(MAX_CHECKS).inspect(|test| self.add_tests(test, span));
                 }
                 _ => {}
             }

@@ -82,7 +82,9 @@ impl Checks<'_> {
         let sound = Vec::from_iter(periods.filter_map(|it| it.written_time()).filter(is_step_back));
         let mut sums = nodes.iter().filter(|node| !sound.contains(node));
         let number = sums.find_map(|sum| self.days_in(sum));
-        self.settle(nodes.iter().find_map(|it| self.days_under(it)).map(|days| {
+        let has_seconds = nodes.iter().any(|it| it.constant() == Some("86400"));
+        let days = nodes.iter().filter(|_| !has_seconds).find_map(|it| self.days_under(it));
+        self.settle(days.map(|days| {
             format!(
                 "the difference of two dates is in seconds, but is divided by {days}; for days, write \
                  days_between(first, second)"

@@ -19,6 +19,9 @@ const SHORT: [[&str; 2]; 5] = [["1", "0"], ["t", "f"], ["T", "F"], ["Y", "N"], [
 /// Where this occurs too, 0 and 1 are only numbers.
 const NO_FLAG: &str = "2";
 
+/// Stands in the evidence for the values of a column that has a number, or over two values.
+const OTHERS: &str = "";
+
 pub(super) struct FlagCheck {
     stored: Operand,
     /// The texts that the query takes, or none if it takes any value of a tag for a yes.
@@ -73,7 +76,8 @@ impl FlagCheck {
     /// A warning if the query has `1` or `yes`, and the column only `true` and `false`.
     fn other_spelling(&self, wanted: &str, found: &Evidence) -> Option<String> {
         let is_yes = TRUE.contains(&wanted) || SHORT.iter().any(|[yes, _]| *yes == wanted);
-        let meant = found.iter().find(|it| TRUE.contains(&it.as_str()) == is_yes)?;
+        let meant =
+            found.iter().find(|it| if is_yes { TRUE } else { FALSE }.contains(&it.as_str()))?;
         let warning = || format!("`{}` is never {wanted:?}; did you mean {meant:?}?", self.stored);
         found.iter().all(|it| is_boolean(it)).then(warning)
     }
@@ -91,6 +95,10 @@ impl Check for FlagCheck {
                     survey.any_column(&self.stored, self.span, has)?.then(|| word.to_owned()),
                 );
             }
+            let has_others =
+                |it: &LiveColumn<'_>| Ok(it.stored.numbers > 0 || it.stored.keys.len() > 2);
+            let has_others = survey.any_column(&self.stored, self.span, has_others)?;
+            found.extend(has_others.then(|| OTHERS.to_owned()));
             Ok(found)
         })
     }

@@ -177,7 +177,7 @@ impl<'a> Checks<'a> {
             {
                 let fact =
                     "a `case` that gives a time or something else is text, and so is not measured";
-                self.settle(Some(format!("{fact}; leave out its `else`")));
+                self.settle(Some(format!("{fact}; give only times, or null")));
             }
             if let Some(column) = value.as_ref().filter(|_| statistic.is_numeric())
                 && let Ok(stored @ Operand::Column(_)) = self.plan.bind(column)

@@ -178,10 +178,8 @@ impl Check for NumberCheck {
             return None;
         }
         let column = &self.operand;
-        let (usage, number) = match self.comparison {
-            Comparison::Arithmetic => ("used in arithmetic", "a number"),
-            _ => ("compared with a number", "one"),
-        };
+        let usage =
+            if self.comparison == Comparison::Arithmetic { "read as" } else { "compared with" };
         let rows = if matches!(self.operand, Operand::Tag(_)) { "users" } else { "events" };
         let such_as = example.map_or_else(String::new, |value| format!(", such as {value:?}"));
         let fix = match self.comparison {
@@ -195,8 +193,8 @@ impl Check for NumberCheck {
             _ => "correct them in the input, or rule them out with `not in (…)`",
         };
         Some(format!(
-            "`{column}` is {usage}, which leaves out the {rows} whose value is not \
-             {number}{such_as}; {fix}"
+            "`{column}` is {usage} a number, which leaves out the {rows} whose value is not \
+             one{such_as}; {fix}"
         ))
     }
 }

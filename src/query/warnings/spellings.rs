@@ -54,7 +54,8 @@ impl SpellingCheck {
         let mut pointed = BTreeSet::new();
         let has_others = shard.any_column(&self.stored, self.span, |column| {
             let numbers = column.stored.numbers;
-            for key in (0..numbers).step_by(numbers.div_ceil(SAMPLED_KEYS).max(1) as usize) {
+            // Where every number has both ways, they take turns, so the step is odd.
+            for key in (0..numbers).step_by((numbers.div_ceil(SAMPLED_KEYS) | 1) as usize) {
                 let text = column.stored.keys.text(key)?;
                 let whole = text.strip_suffix(".0");
                 if !is_digits(whole.unwrap_or(&text)) || text.len() > MAX_QUOTED_BYTES {

@@ -173,11 +173,12 @@ impl Draft {
 
 /// What a line would hold if it were a row of a table, JSON, or several ids.
 fn fields(line: &str) -> impl Iterator<Item = &str> + Clone {
-    // What follows a `|` may be the rest of an id, as in `auth0|101`.
-    let mut cells = line.split(['|', '│']).filter(|cell| !cell.trim().is_empty());
-    let first = cells.next().unwrap_or_default();
-    let cells = [first].into_iter().chain(cells.filter(|cell| cell.starts_with(' ')));
-    let fields = cells.flat_map(|it| it.split([',', ';', '\t', '"', '[', ']', '{', '}', '(', ')']));
+    let fields =
+        line.split([',', ';', '\t', '"', '[', ']', '{', '}', '(', ')']).flat_map(|field| {
+            // What follows a `|` at once may be the rest of an id, as in `auth0|101`.
+            let mut cells = field.split(['|', '│']).filter(|cell| !cell.trim().is_empty());
+            cells.next().into_iter().chain(cells.filter(|cell| cell.starts_with(' ')))
+        });
     // An id may be a name, such as `guest 102`, which has spaces of its own.
     let is_id = |word: &&str| word.contains(|c: char| c.is_ascii_digit() || c == '@');
     let fields =

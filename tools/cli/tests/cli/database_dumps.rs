@@ -30,7 +30,9 @@ fn the_lines_around_a_printed_table_are_not_rows() {
 fn columns_of_fixed_width_are_refused() {
     let table = "user  time        city      coupon\n----  ----------  --------  ------\n\
                  101   2026-01-05  New York\n";
-    Sandbox::with_log(table).fails("count log.csv", 1, "export the table as CSV");
+    for flags in ["", "--bad-rows skip --strict"] {
+        Sandbox::with_log(table).fails(&format!("count log.csv {flags}"), 1, "the table as CSV");
+    }
 }
 
 #[test]

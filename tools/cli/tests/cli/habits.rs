@@ -346,7 +346,7 @@ fn a_table_says_where_its_groups_are_not_alike() {
     for (query, words, sound) in [
         (
             "trend log.csv new_users() --by plan",
-            "new in each group",
+            "new in one group",
             "trend log.csv new_users() --by first_touch(plan)",
         ),
         (

@@ -196,8 +196,8 @@ fn arithmetic_that_leaves_out_text_gets_a_warning() {
     let sandbox = Sandbox::with_log(
         "user,ts,event,price,qty\nu,2025-01-01,pay,20,2\nu,2025-01-02,gift,$30,1\n",
     );
-    let warning = "`price` is used in arithmetic, which leaves out the events whose value is not \
-        a number, such as \"$30\"";
+    let warning = "`price` is read as a number, which leaves out the events whose value is not \
+        one, such as \"$30\"";
     for query in [
         "count log.csv --sum 'price * qty'",
         "count log.csv --where 'qty + price * qty > 10'",

@@ -20,6 +20,7 @@ fn an_erasure_that_would_leave_a_listed_user_gets_a_warning() {
         r#"{"user_id":101}"#,
         "101 102",
         "101|gold",
+        r#"{"name":"a|b","id":101}"#,
         " 101 | 2026-01-03",
         "101 # ticket 7",
         "(101,)",

@@ -30,6 +30,11 @@ fn a_literal_means_the_same_in_a_case_or_beside_a_computed_value() {
         ("version not in ('1.1', lower(event))", 3),
         ("ts between time(signup) and 2026-01", 3),
         ("price not between 10 and cost * 2", 2),
+        ("case (case when pay then version end) when '1.1' then 1 else 0 end = 1", 0),
+        ("case day when day(signup) then 1 when '2026-01-05' then 1 end = 1", 1),
+        ("case paid when 'true' then 1 when '1' then 1 end = 1", 3),
+        ("last_touch(n) > 10 and last_touch(n) != '$7'", 1),
+        ("ts - time('2025-01-01') > price + 20000086", 4),
         ("ts - 30 * 86400 < column(signup)", 2),
     ] {
         assert_eq!(count(&sandbox, condition).unwrap()["events"], events, "{condition}");
@@ -58,7 +63,7 @@ fn a_slip_gets_its_warning_in_any_form() {
     }
     count(&sandbox, "coalesce(n, 0) > 10 and n not in ('$7')").unwrap();
     let audience = "audience log.csv 'max(case when pay then ts else 0 end) > 0' --strict";
-    sandbox.fails(audience, 1, "leave out its `else`");
+    sandbox.fails(audience, 1, "give only times");
 }
 
 #[test]

@@ -1,7 +1,5 @@
 //! The lines that a database's client draws around the rows of a table.
 
-use crate::Delimiter;
-
 /// Whether a line is a rule such as `-----+---`, or a footer such as `(4 rows)`.
 #[inline]
 pub(super) fn is_frame(line: &str) -> bool {
@@ -10,19 +8,7 @@ pub(super) fn is_frame(line: &str) -> bool {
         && (is_rule(line) || is_footer(line.trim_ascii()))
 }
 
-/// Refuses the rule of a table that has only spaces between its columns. An empty cell and a value with
-/// a space would put that row's other values in the wrong columns.
-#[inline]
-pub(super) fn check_widths(line: &str, delimiter: Delimiter) -> Result<&str, String> {
-    if delimiter == Delimiter::Whitespace && is_rule(line) {
-        return Err(
-            "the columns have fixed widths, which are not read; export the table as CSV".into()
-        );
-    }
-    Ok(line)
-}
-
-fn is_rule(line: &str) -> bool {
+pub(super) fn is_rule(line: &str) -> bool {
     line.bytes().all(|byte| b"-+|:,; \t".contains(&byte)) && line.contains("---")
 }
 

@@ -14,13 +14,17 @@ pub(super) use hive::read as read_hive;
 
 use super::lines::Lines;
 use super::records::{Quoting, Record, Records, quotes_advice};
+use crate::Delimiter;
 use crate::message::quoted;
 use crate::rows::{Feed, RowsBuilder};
 use fields::Splitter;
-use frame::is_frame;
+use frame::{is_frame, is_rule};
 use header::Header;
 pub(super) use layout::Dialect;
 use layout::Layout;
+
+const FIXED_WIDTHS: &str = "the columns have fixed widths, so an empty cell or a space in a value \
+    would move the values after it; export the table as CSV";
 
 pub(super) fn read<'a>(mut lines: Lines<'a, '_>, dialect: &Dialect, feed: &Feed<'a>) -> Result<()> {
     let Some(layout) = Layout::find(&mut lines, dialect)? else { return Ok(()) };
@@ -57,7 +61,14 @@ fn decode(layout: &Layout, records: Records<'_>, rows: &mut RowsBuilder<'_>) {
                  if quotes are ordinary text, or else --quotes double",
             );
         }
-        let fields = match text.and_then(|text| frame::check_widths(text, layout.delimiter)) {
+        let fields = match text {
+            Ok(text) if layout.delimiter == Delimiter::Whitespace && is_rule(text) => {
+                // To skip this row would not mend the others.
+                rows.warn(FIXED_WIDTHS);
+                rows.start_row(line, span);
+                rows.reject(FIXED_WIDTHS.to_owned());
+                continue;
+            }
             Ok(text) if is_frame(text) => continue,
             Ok(text) => splitter.split(text, quoting),
             Err(reason) => {
