@@ -58,7 +58,8 @@
 //! - A query reads the segments in its range, and of those only the keys that it names. It runs on
 //!   the current `rayon` pool.
 //! - A query's memory grows with its groups and its largest user; `timing` also keeps a duration
-//!   for each user and step. [`Index::query`] holds a list whole, and [`Index::stream`] does not.
+//!   for each thing that it times. [`Index::query`] holds a list whole, and [`Index::stream`] does
+//!   not.
 //!   A [`Control`] bounds a query's memory and time.
 //! - An index keeps up to 256 MiB of the dictionaries that its queries decode.
 //! - A write keeps to [`WriteOptions::memory`] by spilling to local disk.

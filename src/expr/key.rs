@@ -77,12 +77,10 @@ impl KeySpec {
         }
     }
 
-    /// Whether it describes a user by touches, and perhaps tags, which are read on their last event.
-    pub(crate) fn is_of_last_event(&self) -> bool {
-        let Key::Value(value) = &self.key else { return false };
-        let (leaves, is_touch) = (value.leaves(), |it: &&Operand| matches!(it, Operand::Touch(_)));
-        leaves.iter().any(is_touch)
-            && leaves.iter().all(|it| is_touch(it) || matches!(it, Operand::Tag(_)))
+    /// Whether it reads nothing but tags and touches.
+    pub(crate) fn describes_user(&self) -> bool {
+        let of_user = |leaf: &&Operand| matches!(leaf, Operand::Tag(_) | Operand::Touch(_));
+        matches!(&self.key, Key::Value(value) if value.leaves().iter().all(of_user))
     }
 
     /// Whether it is the word by which `with` or an audience's `by` asks which ids of a list are devices'.

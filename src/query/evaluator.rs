@@ -107,10 +107,10 @@ impl Context<'_> {
     /// Checks that the query's tags exist, and returns the warnings about them.
     pub(super) fn tag_warnings(&self, plan: &Plan) -> Result<Vec<String>> {
         let mut with = self.plan();
-        // An audience reads such a key as `with` does.
+        // Such a key of an audience may be in no other plan.
         let is_audience = matches!(self.query, Query::Audience(_));
-        let touches = self.query.by().iter().filter(|key| is_audience && key.is_of_last_event());
-        for key in self.about_users().filter(|key| !key.is_anonymous()).chain(touches) {
+        let described = self.query.by().iter().filter(|key| is_audience && key.describes_user());
+        for key in self.about_users().filter(|key| !key.is_anonymous()).chain(described) {
             match key.measure() {
                 // A fault in it must show even if the list is empty.
                 Some(tree) => _ = UserMeasure::new(self.plan(), tree)?,

@@ -9,9 +9,9 @@ use super::Context;
 use super::audience::UserMeasure;
 use super::executor::{Executor, Workers};
 use super::scan::{Chunk, Selection};
-use crate::expr::{Key, Operand};
+use crate::expr::Operand;
 use crate::format::UserNumber;
-use crate::kernels::map;
+use crate::kernels::{Bits, map};
 use crate::{Cell, CellKind, Control, Heading, IdKind, KeySpec, Result};
 
 /// The kind of the cells that a key adds.
@@ -43,7 +43,7 @@ impl Context<'_> {
         }
         let texts = match key.key().of_one_tag() {
             Some(value) => self.of_tag(value, shard, users)?,
-            None => self.on_last_events(&executor, key.key(), users)?,
+            None => self.on_last_events(&executor, key, (shard, users))?,
         };
         Ok(map(texts, Cell::from))
     }
@@ -69,12 +69,12 @@ impl Context<'_> {
     fn on_last_events(
         &self,
         executor: &Executor<'_>,
-        key: &Key,
-        users: &[u32],
+        spec: &KeySpec,
+        (shard, users): (usize, &[u32]),
     ) -> Result<Vec<Option<String>>> {
         let mut plan = self.plan();
         plan.span.from = None;
-        let (events, key) = (plan.select_span(Selection::ALL, plan.span), plan.key(key)?);
+        let (events, key) = (plan.select_span(Selection::ALL, plan.span), plan.key(spec.key())?);
         let visit = |(): &mut (), chunk: &Chunk<'_>| {
             let batch = chunk.batch_of(&chunk.users_with(events)?)?;
             let lasts = batch.each_user().lasts(batch.selection(events)?).to_vec();
@@ -87,6 +87,32 @@ impl Context<'_> {
             Ok(())
         })?;
         let ordinals = users.iter().map(|user| found.get(user).copied().unwrap_or(0));
-        keys.labels(key, &Vec::from_iter(ordinals))
+        let mut texts = keys.labels(key, &Vec::from_iter(ordinals))?;
+        let absent = Bits::of(users, |user| !found.contains_key(&user));
+        let others = self.without_events(&spec.value(), shard, &absent.select(users))?;
+        absent.iter().zip(others).for_each(|(place, text)| texts[place] = text);
+        Ok(texts)
+    }
+
+    /// A value for some users who have no touches, but may have tags.
+    fn without_events(
+        &self,
+        value: &Operand,
+        shard: usize,
+        users: &[u32],
+    ) -> Result<Vec<Option<String>>> {
+        if users.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (value, mut tags) = (self.plan().bind(value)?, HashMap::default());
+        for leaf in value.leaves() {
+            if let Operand::Tag(tag) = leaf
+                && !tags.contains_key(leaf)
+            {
+                tags.insert(leaf, self.of_tag((leaf, tag), shard, users)?);
+            }
+        }
+        let text = |place: usize| value.evaluate(&|leaf| tags.get(leaf)?[place].as_deref());
+        (0..users.len()).map(|place| Ok(text(place)?.map(Cow::into_owned))).collect()
     }
 }

@@ -83,13 +83,13 @@ impl UserMeasure {
         (index, shard, control): (&Index, usize, &Control),
         names: &mut Names<'_>,
     ) -> Result<UserOrdinals> {
-        let others = number(&[self.measures.of_nobody(CellKind::Text, control)?], names)?[0];
+        let others = ordinals_of(&[self.measures.of_nobody(CellKind::Text, control)?], names)?[0];
         let mut all = UserOrdinals::new(others, control);
         let visit =
             |chunk: &Chunk<'_>, found: UserSheet<'_>| self.values(chunk, found, CellKind::Text);
         self.measures.scan(&Executor::new(index, shard..shard + 1, control), visit, |values| {
             let Values { numbers, codes, cells } = values;
-            let ordinals = number(&cells, names)?;
+            let ordinals = ordinals_of(&cells, names)?;
             all.extend(&numbers, map(codes, |it| ordinals[it as usize]))
         })?;
         Ok(all)
@@ -138,7 +138,7 @@ impl UserMeasure {
 pub(super) type Names<'a> = (&'a mut Interner, &'a Reservation);
 
 /// The ordinal of each of some `cells`.
-pub(super) fn number(cells: &[Cell], (names, held): &mut Names<'_>) -> Result<Vec<u32>> {
+pub(super) fn ordinals_of(cells: &[Cell], (names, held): &mut Names<'_>) -> Result<Vec<u32>> {
     let texts = Vec::from_iter(cells.iter().map(Formula::text));
     let present = Vec::from_iter(texts.iter().flatten().map(|text| &**text));
     let known = names.len();

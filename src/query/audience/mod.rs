@@ -12,7 +12,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 pub(super) use measured::UserMeasure;
-use measured::{Names, UserOrdinals, number};
+use measured::{Names, UserOrdinals, ordinals_of};
 pub(crate) use members::Members;
 use members::ShardMembers;
 
@@ -38,8 +38,33 @@ pub(super) struct AudienceEvaluator<'a> {
     query: &'a Audience,
     plan: Plan,
     by: Vec<KeyId>,
-    /// For each key of `by`, its measure, if it is one.
-    measures: Vec<Option<UserMeasure>>,
+    /// One for each key of `by`.
+    sources: Vec<Source>,
+}
+
+/// Where the values of a key come from.
+enum Source {
+    /// One tag's table.
+    Tag,
+    Measure(Box<UserMeasure>),
+    /// They are read as a list's `with` reads them. Periods and buckets have an order.
+    Described {
+        has_order: bool,
+    },
+}
+
+impl Source {
+    fn of(context: Context<'_>, key: &KeySpec) -> Result<Source> {
+        let mut plan = context.plan();
+        Ok(match key.measure() {
+            Some(tree) => Source::Measure(UserMeasure::new(plan, tree)?.into()),
+            None if key.key().of_one_tag().is_some() => Source::Tag,
+            None if key.is_anonymous() => Source::Described { has_order: false },
+            None => {
+                Source::Described { has_order: plan.key(key.key()).map(|it| plan.has_order(it))? }
+            }
+        })
+    }
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -87,20 +112,23 @@ struct ShardView<'a> {
 impl<'a> AudienceEvaluator<'a> {
     pub fn new(context: Context<'a>, query: &'a Audience) -> Result<AudienceEvaluator<'a>> {
         let mut plan = context.plan();
-        let (mut by, mut measures) = (Vec::new(), Vec::new());
-        for key in &query.by {
-            // Some keys have a plan of their own. This one only keeps a place for their texts.
-            let stand_in = has_own_texts(key).then_some(Key::Value(Operand::Constant(None)));
-            by.push(plan.key(stand_in.as_ref().unwrap_or(key.key()))?);
-            measures
-                .push(key.measure().map(|it| UserMeasure::new(context.plan(), it)).transpose()?);
-        }
-        Ok(AudienceEvaluator { context, query, plan, by, measures })
+        let sources = query.by.iter().map(|key| Source::of(context, key));
+        let sources = sources.collect::<Result<Vec<_>>>()?;
+        let add = |(key, source): (&KeySpec, &Source)| match source {
+            Source::Tag => plan.key(key.key()),
+            // It has a plan of its own. This one only keeps a place for its texts.
+            _ => plan.key(&Key::Value(Operand::Constant(None))),
+        };
+        let by = query.by.iter().zip(&sources).map(add).collect::<Result<_>>()?;
+        Ok(AudienceEvaluator { context, query, plan, by, sources })
     }
 
-    /// Groups come from the least value of their measures to the greatest, as in a histogram.
+    /// Groups come from the least value of their measures, periods and buckets to the greatest, as in a histogram.
     fn by_measures(&self, a: &Group, b: &Group) -> Ordering {
-        let pairs = a.key.iter().zip(&b.key).zip(&self.measures).filter(|it| it.1.is_some());
+        let pairs = a.key.iter().zip(&b.key).zip(&self.sources);
+        let pairs = pairs.filter(|it| {
+            matches!(it.1, Source::Measure(_) | Source::Described { has_order: true })
+        });
         let mut orders = pairs.map(|(pair, _)| match pair {
             (Some(a), Some(b)) => crate::value::compare(a.as_bytes(), b.as_bytes()),
             (a, b) => a.is_none().cmp(&b.is_none()),
@@ -117,10 +145,10 @@ impl<'a> AudienceEvaluator<'a> {
     ) -> Result<UserOrdinals> {
         let members = self.context.members.expect("an audience query has an expression");
         let members = Vec::from_iter(members.of_shard(shard, control)?);
-        let parts = members.chunks(DESCRIBED_AT_ONCE);
         let mut all = UserOrdinals::new(0, control);
-        for users in parts {
-            let ordinals = number(&self.context.of_users(key, (shard, users), control)?, names)?;
+        for users in members.chunks(DESCRIBED_AT_ONCE) {
+            let ordinals =
+                ordinals_of(&self.context.of_users(key, (shard, users), control)?, names)?;
             all.extend(users, ordinals)?;
         }
         Ok(all)
@@ -162,11 +190,6 @@ impl<'a> AudienceEvaluator<'a> {
     }
 }
 
-/// Whether a key's values are worked out for each user, and not read from a table of tags.
-fn has_own_texts(key: &KeySpec) -> bool {
-    key.measure().is_some() || key.is_of_last_event() || key.is_anonymous()
-}
-
 impl Evaluator for AudienceEvaluator<'_> {
     type Tally = Tally;
 
@@ -188,14 +211,14 @@ impl Evaluator for AudienceEvaluator<'_> {
         for number in executor.shards.clone() {
             let mut numbered = (&mut names, &executor.memory);
             let mut measured = Vec::new();
-            for (key, measure) in self.query.by.iter().zip(&self.measures) {
+            for (key, source) in self.query.by.iter().zip(&self.sources) {
                 let shard = (executor.index, number, executor.control);
-                measured.push(match measure {
-                    Some(measure) => Some(measure.ordinals(shard, &mut numbered)?),
-                    None if has_own_texts(key) => {
+                measured.push(match source {
+                    Source::Tag => None,
+                    Source::Measure(measure) => Some(measure.ordinals(shard, &mut numbered)?),
+                    Source::Described { .. } => {
                         Some(self.described(key, (number, executor.control), &mut numbered)?)
                     }
-                    None => None,
                 });
             }
             let measured = &measured;
@@ -215,11 +238,10 @@ impl Evaluator for AudienceEvaluator<'_> {
             Some(code) => GroupValue::Text(names.get(code).to_owned()),
             None => GroupValue::Missing,
         };
-        let values =
-            |position: usize, ordinals: &[u32]| match has_own_texts(&self.query.by[position]) {
-                true => Ok(ordinals.iter().map(name).collect()),
-                false => keys.values(self.by[position], ordinals),
-            };
+        let values = |position: usize, ordinals: &[u32]| match self.sources[position] {
+            Source::Tag => keys.values(self.by[position], ordinals),
+            _ => Ok(ordinals.iter().map(name).collect()),
+        };
         let groups = groups.largest_with((executor, &values), &users, self.query.top)?;
         Ok(Tally { users: total, groups: groups.map(|group| users[group as usize]) })
     }

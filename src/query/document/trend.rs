@@ -60,7 +60,7 @@ impl Trend {
     pub fn may_repeat_new_users(&self) -> bool {
         let mut aggregates = self.measures.iter().flat_map(|it| it.tree().aggregates());
         let is_fixed = |leaf: &&Operand| match leaf {
-            Operand::Touch(touch) => touch.is_first,
+            Operand::Touch(touch) => touch.is_first && touch.window.is_none(),
             other => matches!(other, Operand::Tag(_)),
         };
         aggregates.any(|it| it.statistic.is_lifecycle())

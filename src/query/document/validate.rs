@@ -3,7 +3,7 @@
 //! Every message starts with the field to fix, in backticks, where `Error::field` finds it.
 
 use super::Query;
-use crate::expr::{Expr, Key, Literal, ONLY_IN_TRENDS, Operand, Statistic};
+use crate::expr::{Expr, Literal, ONLY_IN_TRENDS, Operand, Statistic};
 use crate::limits::{MAX_AGGREGATES, MAX_KEYS};
 use crate::{Expression, KeySpec, Measure, Result};
 
@@ -65,17 +65,12 @@ pub(super) fn is_tag(key: &KeySpec) -> bool {
 }
 
 /// Whether a key reads nothing of the event itself.
-fn describes_user(key: &KeySpec) -> bool {
-    let of_user = |leaf: &&Operand| matches!(leaf, Operand::Tag(_) | Operand::Touch(_));
-    matches!(key.key(), Key::Value(value) if value.leaves().iter().all(of_user))
-}
-
 pub(super) fn keys_of_users(field: &str, all: &[KeySpec]) -> Result<()> {
     for key in all {
         require!(
-            is_tag(key) || key.measure().is_some() || key.is_of_last_event() || key.is_anonymous(),
-            "`{field}` describes users here, so it takes tag.NAME, a touch, a measure or anonymous, \
-             not {key}"
+            key.describes_user() || key.measure().is_some() || key.is_anonymous(),
+            "`{field}` describes users, so it takes tag.NAME, a touch that is written out, a measure \
+             or anonymous, not {key}"
         );
     }
     measures_of_users(field, all.iter().filter_map(KeySpec::measure))?;
@@ -139,13 +134,8 @@ pub(super) fn with(columns: &[KeySpec], is_list: bool) -> Result<()> {
     require!(columns.is_empty() || is_list, "`with` adds columns to a list, so it needs `list`");
     for key in columns {
         require!(!key.is_times(), "`with = times` gives the times of steps, so it needs a funnel");
-        require!(
-            describes_user(key) || key.measure().is_some() || key.is_anonymous(),
-            "`with` describes users, so it takes tag.NAME, a touch, a measure or anonymous, not {key}"
-        );
     }
-    measures_of_users("with", columns.iter().filter_map(KeySpec::measure))?;
-    keys("with", columns)
+    keys_of_users("with", columns)
 }
 
 fn is_about_events(expr: &Expr) -> bool {

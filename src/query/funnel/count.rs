@@ -201,9 +201,9 @@ impl Count<'_, '_> {
         runs.iter().try_for_each(|runs| self.add_to_groups(batch, runs, units, &counted))?;
         let unit_starts = LazyCell::new(|| RankedBits::new(units.complement()));
         for (step, chains) in chains.iter().enumerate().filter(|(_, it)| !it.starts.is_empty()) {
-            let units =
+            let starts =
                 if pattern.count == Counted::Users { &batch.user_starts } else { &*unit_starts };
-            self.add_durations((batch, units), runs.as_ref(), step, chains)?;
+            self.add_durations((batch, starts), runs.as_ref(), step, chains)?;
         }
         match &search {
             Some(search) if pattern.is_summed => self.add_sums(search)?,

@@ -131,7 +131,7 @@ impl Formula {
 
     /// Whether a group's value depends on the other groups.
     pub fn has_totals(&self) -> bool {
-        self.readings.iter().any(|reading| matches!(reading.over, Over::Any(_)))
+        self.readings.iter().any(|reading| matches!(reading.over, Over::Fixed(_)))
     }
 
     /// Whether its value for several periods at once is the sum of its values for each.

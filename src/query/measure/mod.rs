@@ -117,8 +117,8 @@ pub(crate) enum Over {
     Group,
     /// Those of every group.
     Total,
-    /// Any, since it is the one of the program's `totals` at this position.
-    Any(usize),
+    /// It does not matter: the value is that of the program's `totals` at this position.
+    Fixed(usize),
 }
 
 /// How to get an aggregate from a window.
@@ -153,11 +153,11 @@ impl Program {
         }
         if !matches!(self.layout, Layout::Groups(_)) {
             let remedy =
-                "elsewhere, divide by a measure of more events, as in users(pay) / users()";
+                "elsewhere, leave out `by` and write each share like users(os = ios) / users()";
             return Err(Error::Query(format!("total(…) is over the groups of a count; {remedy}")));
         }
         let total = self.add_over(plan, aggregate, (among, Over::Total))?;
-        Ok(Reading { over: Over::Any(position_or_push(&mut self.totals, total)), ..total })
+        Ok(Reading { over: Over::Fixed(position_or_push(&mut self.totals, total)), ..total })
     }
 
     fn add_over(

@@ -108,17 +108,21 @@ impl<'s> Window<'s> {
     /// The aggregate of the cells that it holds.
     pub fn read(&self, Reading { term, statistic, over }: Reading) -> Result<Cell> {
         use Statistic::*;
+        if let Over::Fixed(position) = over {
+            return Ok(self.totals[position].clone());
+        }
         Ok(match (&self.running[term], statistic) {
-            _ if let Over::Any(position) = over => self.totals[position].clone(),
             (&Running::Counts(_, nanos), SessionSeconds) => exact(Some(&format!("{nanos}e-9"))),
             (&Running::Counts(_, count), _) => count.into(),
             (Running::Visits(_, users), _) => Cell::Count(match (statistic, over) {
                 (RetainedUsers, _) => users.classes[NEAR],
                 (ResurrectedUsers, _) => users.classes[FAR],
                 (DormantUsers, _) => users.departed,
-                (NewUsers, _) | (_, Over::Group | Over::Total) => users.classes[FRESH],
+                (NewUsers, _) | (_, Over::Group | Over::Total | Over::Fixed(_)) => {
+                    users.classes[FRESH]
+                }
                 (_, Over::Period) => users.classes[FRESH..=NEAR].iter().sum(),
-                _ => users.present,
+                (_, Over::Rolling) => users.present,
             }),
             (Running::Sums(_, total), Mean) => {
                 let (sum, numbers) = (total.sum.to_decimal(), total.numbers.to_string());

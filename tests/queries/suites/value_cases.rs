@@ -231,6 +231,23 @@ fn a_list_shows_each_users_touch_at_the_end_of_the_range() {
 }
 
 #[test]
+fn an_audiences_touch_keeps_its_default_and_its_order() {
+    let by = |key, before: u32| {
+        let query = json!({"kind": "audience", "expr": "true", "by": key, "before": before});
+        let index = product::append_all(
+            [&notation::log("0 A price=70; 0 A price=70; 0 A price=9; 50 A price=9")[..]],
+            "UTC",
+        );
+        let groups = product::ask(&index, &query.to_string()).unwrap()["groups"].take();
+        Value::from_iter(
+            groups.as_array().unwrap().iter().map(|it| json!([it["key"][0], it["users"]])),
+        )
+    };
+    assert_eq!(by("coalesce(last_touch(price), 70)", 10), json!([["70", 3], ["9", 1]]));
+    assert_eq!(by("bucket(last_touch(price), 50)", 10), json!([["0", 1], ["50", 2], [null, 1]]));
+}
+
+#[test]
 fn a_function_of_a_tag_works_wherever_the_tag_does() {
     let (storage, options) = (Arc::new(Memory::new()), product::options("UTC"));
     let mut writer = Writer::create(storage.clone(), options.clone()).unwrap();

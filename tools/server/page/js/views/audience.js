@@ -19,7 +19,7 @@ export const audience = {
   usual: ['expr', 'by'],
   wording: {
     expr: { label: 'Users who', type: 'audience', hint: 'Anyone' },
-    by: { hint: 'A tag or a measure' },
+    by: { hint: 'A tag, a touch or a measure' },
   },
   panels(given) {
     const query = { ...given, expr: given.expr ?? 'true' };
