@@ -92,7 +92,7 @@ def count(words: Vocabulary, turn: int) -> Json:
         lambda: {"where": f"{event} or {words.pick(SIDE_EVENTS)}", "by": ["day", "event"]},
         lambda: {"where": words.about(words.pick(JOURNEY)), "sum": ["price"]},
         lambda: {"where": "search", "by": ["keyword"], "top": words.pick([10, 100])},
-        lambda: {"where": sale, "sum": ["price"], "by": ["last_touch(referrer)"], "top": 20},
+        lambda: {"where": sale, "sum": ["price"], "by": [LAST_REFERRER], "top": 20},
     )
     return {"kind": "count", **words.scope_with(variant)}
 

@@ -133,9 +133,9 @@ class Scope:
         if name == AGE_IN_DAYS:
             first = self.period("day", "toUInt64(ts - age)")
             return Key(f"toUInt16({self.period('day').value} - {first.value})")
-        # A touch is named like its column, and only a count knows how to find it.
+        # A touch is named like its column, and only a count and an audience know how to find it.
         call = re.fullmatch(r"(exit|last_touch)\((.*)\)", name)
-        if call and (call[1] == "exit" or self.document["kind"] == "count"):
+        if call and (call[1] == "exit" or self.document["kind"] in ("count", "audience")):
             return self.key(call[2])
         read = operand(name)
         if not read.column.missing:

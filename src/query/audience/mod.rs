@@ -123,7 +123,7 @@ impl<'a> AudienceEvaluator<'a> {
         Ok(AudienceEvaluator { context, query, plan, by, sources })
     }
 
-    /// Groups come from the least value of their measures, periods and buckets to the greatest, as in a histogram.
+    /// Measures, periods and buckets come from the least to the greatest, as in a histogram.
     fn by_measures(&self, a: &Group, b: &Group) -> Ordering {
         let pairs = a.key.iter().zip(&b.key).zip(&self.sources);
         let pairs = pairs.filter(|it| {

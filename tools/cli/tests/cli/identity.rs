@@ -157,7 +157,7 @@ fn a_device_can_be_told_from_a_user_with_the_same_id() {
     sandbox.fails(
         "audience idx true --list --with cookie",
         2,
-        "takes tag.NAME, a touch, a measure or",
+        "takes tag.NAME, a touch that is",
     );
 }
 
