@@ -154,11 +154,7 @@ fn a_device_can_be_told_from_a_user_with_the_same_id() {
         }
         assert_eq!(sandbox.json(&format!("user idx 7 {flag}"))["events"][0]["event"], event);
     }
-    sandbox.fails(
-        "audience idx true --list --with cookie",
-        2,
-        "takes tag.NAME, a touch that is",
-    );
+    sandbox.fails("audience idx true --list --with cookie", 2, "takes tag.NAME, a touch that is");
 }
 
 #[test]
