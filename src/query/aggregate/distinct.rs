@@ -5,7 +5,7 @@
 use std::hint::select_unpredictable;
 
 use super::{Merge, first, merge_at, update_each};
-use crate::kernels::{accelerated, greatest};
+use crate::kernels::{Bits, accelerated, greatest, pick};
 use crate::query::executor::HeapSize;
 
 /// Users are taken in blocks of this many: the bits of [`Cell::seen`].
@@ -15,6 +15,11 @@ const BLOCK: u32 = u32::BITS;
 const FLAGS_PER_VISIT: usize = 8;
 const MAX_FLAGS: usize = 1 << 20;
 const FLAGS_AT_ONCE: usize = 16;
+
+/// Taking a block from each of more lists than this is slow, since each has only a few of its users.
+const FEW_LISTS: usize = 4;
+
+const NO_GROUP: u32 = u32::MAX;
 
 /// Some users, who never fall, each with a group that they are in.
 pub(crate) struct Visits {
@@ -68,6 +73,12 @@ impl Distinct {
                 .zip(flagged(lists, users, width))
                 .for_each(|(cell, users)| cell.count += u64::from(users));
         }
+        let others;
+        let mut lists = lists;
+        if lists.len() > FEW_LISTS {
+            others = count_first_groups(cells, lists, users);
+            lists = &others;
+        }
         let blocks = last / BLOCK + 1;
         if self.blocks.checked_add(blocks).is_none() {
             cells.iter_mut().for_each(|cell| (cell.block, cell.seen) = (0, 0));
@@ -117,6 +128,22 @@ impl Distinct {
     pub fn counts(&self) -> Vec<u64> {
         self.cells.iter().map(|cell| cell.count).collect()
     }
+}
+
+/// Counts each of the `users` in the first group that they visit, and returns their visits to others.
+/// Most keys, such as a city, seldom change for a user.
+fn count_first_groups(cells: &mut [Cell], lists: &[Visits], users: usize) -> Vec<Visits> {
+    let mut firsts = vec![NO_GROUP; users];
+    for Visits { users, groups } in lists.iter().rev() {
+        users.iter().zip(groups).for_each(|(&user, &group)| firsts[user as usize] = group);
+    }
+    let visited = Bits::of(&firsts, |group| group != NO_GROUP).compress(&firsts);
+    update_each(cells, &visited, &visited, |cell, _| cell.count += 1);
+    let others = lists.iter().map(|Visits { users, groups }| {
+        let differs = Bits::of_pairs(&pick(&firsts, users), groups, |first, it| first != it);
+        Visits { users: differs.compress(users), groups: differs.compress(groups) }
+    });
+    others.filter(|it| !it.users.is_empty()).collect()
 }
 
 /// How many of the `users` visit each of `width` groups. No visit waits for the one before.
