@@ -109,9 +109,10 @@ impl<'a> Buckets<'a> {
 
     /// Some buckets, among which are all with a burst that meets the ticks `first` to `last`.
     pub fn meeting(&self, (first, last): (u64, u64)) -> Result<Range<usize>> {
-        let meets = |it: &RangeInclusive<u64>| *it.start() <= last && first <= *it.end();
-        let mut found = self.bounds()?.enumerate().filter(|it| meets(&it.1)).map(|it| it.0);
-        Ok(found.next().map_or(0..0, |lowest| lowest..found.last().unwrap_or(lowest) + 1))
+        let meets = move |it: [u8; BOUNDS_LEN]| (load(&it, 0) <= last) & (first <= load(&it, 8));
+        let found = Bits::of(self.bounds.read()?.as_chunks().0, meets);
+        let ends = found.first_in(0..self.len()).zip(found.last_in(0..self.len()));
+        Ok(ends.map_or(0..0, |(lowest, highest)| lowest..highest + 1))
     }
 
     /// Some buckets whose bursts all lie within the ticks `first` to `last`.

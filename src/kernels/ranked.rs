@@ -2,10 +2,13 @@
 
 use super::totals::ones_before;
 use super::window::{self, WINDOW};
-use super::{Bits, Stretches, Words, accelerated, map, set_from, with_best_cpu};
+use super::{Bits, Stretches, Words, accelerated, set_from, with_best_cpu};
 
-/// Finding both ends of one stretch costs about as much as listing the members of this many words.
-const WORDS_PER_SEARCH: usize = 6;
+/// Searching for one member costs about as much as depositing in this many words.
+const WORDS_PER_SEARCH: usize = 24;
+
+/// Listing this many members costs about as much as finding both ends of one stretch.
+const LISTED_PER_STRETCH: usize = 8;
 
 /// A set that counts its members up to any point in constant time.
 #[derive(Default)]
@@ -31,12 +34,15 @@ impl RankedBits {
         self.before.halves()[bit / 64] as usize + word.count_ones() as usize
     }
 
-    /// For each of some `ranks` that never fall, the member with so many below it, or else `end`.
-    pub fn nth_each(&self, ranks: &[u32], end: u32) -> Vec<u32> {
+    /// For each `n` of some `ranks` that is below its count, the member with `n` below it.
+    pub fn nth_each(&self, ranks: &Bits) -> Vec<u32> {
+        if ranks.count() * WORDS_PER_SEARCH > self.words.len() {
+            return ranks.deposit(self).to_vec();
+        }
         let (words, before, len) = (&*self.words, self.before(), self.len());
-        let mut found = vec![end; ranks.len()];
-        let ranks = &ranks[..ranks.partition_point(|&rank| (rank as usize) < len)];
-        let mut first = 0;
+        let mut ranks = ranks.to_vec();
+        ranks.truncate(ranks.partition_point(|&rank| (rank as usize) < len));
+        let (mut found, mut first) = (vec![0; ranks.len()], 0);
         accelerated!(|cpu| for (found, ranks) in found.chunks_mut(32).zip(ranks.chunks(32)) {
             // The searches of a block are short, and none waits for another.
             let words_up_to = |near: &[u32], rank| near.partition_point(|&total| total <= rank);
@@ -54,13 +60,14 @@ impl RankedBits {
     /// Taking each member as the start of a stretch, where those that are `chosen` start and where
     /// they stop. The last stops at `end`.
     pub fn stretches(&self, chosen: &Bits, end: u32) -> [Vec<u32>; 2] {
-        if chosen.count() * WORDS_PER_SEARCH > self.words.len() {
+        if chosen.count() * LISTED_PER_STRETCH > self.len() {
             let mut all = self.to_vec();
             all.push(end);
             return [chosen.compress(&all), chosen.compress(&all[1..])];
         }
-        let ranks = chosen.to_vec();
-        [self.nth_each(&ranks, end), self.nth_each(&map(&ranks, |rank| rank + 1), end)]
+        let (starts, mut stops) = (self.nth_each(chosen), self.nth_each(&chosen.shifted_up()));
+        stops.resize(starts.len(), end);
+        [starts, stops]
     }
 
     /// Those of `rows` that lie in the `chosen` ones of those stretches.
@@ -111,6 +118,9 @@ impl RankedBits {
 
     /// [`Bits::extract`] with these as the places. The fewer `members` are, the less it costs.
     pub fn ranks_of(&self, members: &Bits) -> Bits {
+        if members.seems_dense() {
+            return members.extract(self);
+        }
         let mut words = Words::zeroed(self.len() / 64 + 2);
         accelerated!(|cpu| members.for_each_shared_word(
             self,
@@ -178,7 +188,7 @@ mod tests {
         fn members_are_counted_and_found(bits in sets(), others in sets()) {
             let ranked = RankedBits::new(bits);
             for (n, member) in ranked.iter().enumerate() {
-                prop_assert_eq!((ranked.rank(member), ranked.nth_each(&[n as u32], 0)), (n + 1, vec![member as u32]));
+                prop_assert_eq!((ranked.rank(member), ranked.nth_each(&Bits::filled(n..n + 1))), (n + 1, vec![member as u32]));
             }
             let rows = others.to_vec();
             let expected = rows.iter().map(|&row| (ranked.rank(row as usize) as u32).wrapping_sub(1));

@@ -42,7 +42,7 @@ impl Excerpt {
             return Ok(None);
         }
         let (bursts, end) = (chosen.to_vec(), stored.rows.end);
-        let firsts = stored_starts.nth_each(&bursts, end as u32);
+        let firsts = stored_starts.nth_each(&chosen);
         let words = &*stored_starts.words;
         let spans = map(
             &firsts,

@@ -3,7 +3,7 @@
 use super::slab::Slab;
 use super::user_rows::UserRows;
 use crate::Result;
-use crate::kernels::{Bits, map, set_range};
+use crate::kernels::{Bits, Stretches, map};
 
 /// Rising ranges of live rows, each of one user.
 #[derive(Default)]
@@ -40,21 +40,15 @@ impl Taken {
         bursts.add_intersection(&each_user.onward(&early), &each_user.up_to(&late));
         bursts &= &by_burst.rows_of(users);
 
-        let Taken { users, starts, ends, .. } = Taken::of_rows(by_burst, bursts);
-        let [starts, ends] =
-            [starts, ends].map(|bursts| burst_starts.nth_each(&bursts, slab.rows.end as u32));
-        let mut rows = slab.no_rows();
-        for (&start, &end) in starts.iter().zip(&ends) {
-            set_range(&mut rows.words, start as usize..end as usize);
-        }
-        Ok(Taken { rows, users, starts, ends })
+        let each_burst = Stretches { joined: &slab.all_rows().difference(burst_starts) };
+        Ok(Taken::of_rows(slab, each_burst.onward(&bursts.deposit(burst_starts))))
     }
 
     fn of_rows(all: &UserRows, rows: Bits) -> Taken {
         let continuing = rows.intersection(&rows.shifted_up()).difference(&all.user_starts);
         let starts = rows.difference(&continuing).to_vec();
         let ends = map(rows.difference(&continuing.shifted_down()).to_vec(), |last| last + 1);
-        let users = all.users.nth_each(&all.user_starts.stretches_of(&starts), 0);
+        let users = all.users_of(&starts);
         Taken { rows, users, starts, ends }
     }
 }
