@@ -111,6 +111,13 @@ impl Column {
         Column { rows, codes, ..self }
     }
 
+    /// Makes room to define more texts, of a usual length.
+    #[doc(hidden)]
+    pub fn reserve_texts(&mut self, count: usize) {
+        self.ends.reserve(count);
+        self.text.reserve(count * 20);
+    }
+
     /// The text of the value that has `index` values before it.
     #[doc(hidden)]
     pub fn value(&self, index: usize) -> Option<&str> {

@@ -13,7 +13,7 @@ use roaring::RoaringBitmap;
 
 use super::{Region, Scratch, Section, Spool};
 use crate::Result;
-use crate::kernels::{Bits, accelerated, load, set_range};
+use crate::kernels::{Bits, accelerated, load, map, set_range};
 
 const COOKIE_WITHOUT_RUNS: u32 = 12346;
 const COOKIE_WITH_RUNS: u16 = 12347;
@@ -23,22 +23,35 @@ const CONTAINER_SPAN: usize = 1 << 16;
 /// Setting one run's bits by itself costs about as much as a pass over this many words.
 const WORDS_PER_RUN: usize = 8;
 
+/// The crate takes members much faster as a serialized bitmap than one by one.
 pub(crate) fn from_rising(members: &[u32]) -> RoaringBitmap {
-    let mut bitmap = RoaringBitmap::new();
-    let mut rest = members;
-    // The crate takes a well-filled container much faster as bytes than member by member.
+    let mut bytes = Vec::new();
+    encode_rising(&mut bytes, members);
+    RoaringBitmap::deserialize_unchecked_from(&bytes[..]).expect("it was just encoded")
+}
+
+/// Appends a bitmap of some rising `members` that has no run containers.
+pub(super) fn encode_rising(out: &mut Vec<u8>, members: &[u32]) {
+    debug_assert!(members.is_sorted_by(|a, b| a < b));
+    let (mut groups, mut rest) = (Vec::new(), members);
     while let Some(&first) = rest.first() {
-        let (group, later) = rest.split_at(rest.partition_point(|m| m >> 16 == first >> 16));
-        if group.len() > MAX_ARRAY_LEN / 8 {
-            let mut bytes = [0u8; CONTAINER_SPAN / 8];
-            group.iter().for_each(|&m| bytes[usize::from(m as u16) / 8] |= 1 << (m % 8));
-            bitmap |= RoaringBitmap::from_lsb0_bytes(first & !0xffff, &bytes);
-        } else {
-            bitmap.append(group.iter().copied()).expect("members rise");
-        }
-        rest = later;
+        groups.extend(rest.split_off(..rest.partition_point(|it| it >> 16 == first >> 16)));
     }
-    bitmap
+    let descriptions = groups.iter().map(|it| it[0] >> 16 | (it.len() as u32 - 1) << 16);
+    let offsets = groups.iter().scan(8 + 8 * groups.len() as u32, |end, group| {
+        Some(std::mem::replace(end, *end + 2 * group.len().min(MAX_ARRAY_LEN) as u32))
+    });
+    let head = [COOKIE_WITHOUT_RUNS, groups.len() as u32].into_iter();
+    out.extend(head.chain(descriptions).chain(offsets).flat_map(u32::to_le_bytes));
+    for group in groups {
+        if group.len() <= MAX_ARRAY_LEN {
+            out.extend(map(group, |&member| (member as u16).to_le_bytes()).as_flattened());
+        } else {
+            let mut bytes = [0u8; CONTAINER_SPAN / 8];
+            group.iter().for_each(|&it| bytes[usize::from(it as u16) / 8] |= 1 << (it % 8));
+            out.extend(&bytes);
+        }
+    }
 }
 
 pub(crate) fn encode_owned(out: &mut Vec<u8>, mut bitmap: RoaringBitmap) {

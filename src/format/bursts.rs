@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::buckets::{BucketsEncoder, StartSample};
-use super::packed::width_for;
+use super::packed::bytes_for;
 use super::{Clock, FileBuilder, Scratch, SectionKind, Spool, TimeBounds};
 use crate::kernels::{BLOCK, Block, Cpu, PairLayout, accelerated, load, map, ones, prefetch};
 use crate::time::Periods;
@@ -38,8 +38,7 @@ impl BurstsEncoder {
 
     pub fn finish(self, bounds: TimeBounds, file: &mut FileBuilder) -> Result<Clock> {
         let TimeBounds { first, last, tick_nanos } = bounds;
-        let bytes_for = |greatest: u64| width_for(greatest).div_ceil(8).max(1) as u8;
-        let (start_bytes, span_bytes) = (bytes_for(bounds.ticks(last)), bytes_for(self.longest));
+        let (start_bytes, span_bytes) = (bounds.tick_bytes(), bytes_for(self.longest));
         let (mut lines, mut table) = (self.lines.reader(), Spool::new(&self.scratch));
         let mut buckets = BucketsEncoder::new(&self.scratch, self.sample);
         for _ in 0..self.count {

@@ -47,7 +47,7 @@ pub(crate) use builder::{FileBuilder, FileLayout, Section};
 pub(crate) use bursts::{BurstBlock, BurstTable, Bursts};
 pub(crate) use column::{
     ColumnBlock, ColumnEncoder, ColumnName, EncodedColumn, EncodedKeys, KeysEncoder, Postings,
-    RowUsers, StoredColumn, ValueSlice, Values,
+    RowUsers, StoredColumn, ValueSlice, Values, counted_keys,
 };
 pub(crate) use dictionary::{Dictionary, Entries};
 pub(crate) use file::{File, FileSummary};

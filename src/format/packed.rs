@@ -14,6 +14,11 @@ pub(super) fn width_for(greatest: u64) -> u32 {
     u64::BITS - greatest.leading_zeros()
 }
 
+/// The whole bytes that they need, of which there is at least one.
+pub(super) fn bytes_for(greatest: u64) -> u8 {
+    width_for(greatest).div_ceil(8).max(1) as u8
+}
+
 /// Appends `values`, and zeros up to the next byte.
 pub(super) fn pack(out: &mut Vec<u8>, width: u32, values: impl IntoIterator<Item = u64>) {
     let mut packer = Packer::new(width);

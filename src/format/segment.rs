@@ -49,8 +49,7 @@ impl SegmentEncoder {
             self.settle_users();
         }
         self.latest_users.push(user.0);
-        self.user_starts.mark(self.times.rows);
-        self.times.end_burst();
+        self.user_starts.mark(self.times.end_burst());
     }
 
     fn settle_users(&mut self) {
@@ -67,7 +66,7 @@ impl SegmentEncoder {
     /// The file, which still lacks its columns, ids and info, and its users.
     pub fn finish(mut self) -> Result<(FileBuilder, RoaringBitmap)> {
         self.settle_users();
-        let (mut file, rows) = (FileBuilder::new(FileKind::Segment), self.times.rows);
+        let (mut file, rows) = (FileBuilder::new(FileKind::Segment), self.times.end_burst());
         let clock = self.times.finish(&mut file)?;
         file.add(SectionKind::Users, bitmap::section(&self.scratch, self.users.clone()));
         file.add(SectionKind::UserStarts, self.user_starts.finish(rows));
@@ -186,12 +185,14 @@ pub(super) fn specimen(
 
     let (bounds, mut each) = (TimeBounds::of(times), times.iter());
     let mut encoder = SegmentEncoder::new(&Scratch::default(), bounds);
+    let mut pieces = Vec::new();
     for &(user, count) in users {
+        pieces.push((user, (times.len() - each.len()) as u32));
         encoder.start_user(user);
         each.by_ref().take(count as usize).for_each(|&time| encoder.push(bounds.ticks(time)));
     }
     let (mut file, _) = encoder.finish().expect("memory gives back what it was given");
-    let (users, is_full) = (RowUsers::new(users, times.len()), values.len() == times.len());
+    let (users, is_full) = (RowUsers::new(&pieces, times.len()), values.len() == times.len());
     let block = ColumnBlock { first_row: 0, rows, values, users: Some(&users) };
     for &name in columns {
         file.add_column(EncodedColumn::in_memory(name, keys, block, is_full));

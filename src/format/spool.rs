@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::scratch::{Page, Scratch};
 use super::varint;
 use crate::Result;
-use crate::kernels::accelerated;
+use crate::kernels::{accelerated, load};
 
 /// The bytes of the longest varint.
 const VARINT_LEN: usize = 10;
@@ -86,6 +86,18 @@ impl Spool {
                 _ => narrow(numbers, bytes, u32::to_le_bytes),
             });
         }
+    }
+
+    /// Appends numbers that each fit `width` bytes.
+    pub fn put_wide(&mut self, numbers: &[u64], width: usize) {
+        let tail = self.tail();
+        let (start, len) = (tail.len(), numbers.len() * width);
+        tail.resize(start + len + size_of::<u64>(), 0);
+        // What is written beyond a number is overwritten by the next.
+        for (index, number) in numbers.iter().enumerate() {
+            tail[start + index * width..][..8].copy_from_slice(&number.to_le_bytes());
+        }
+        tail.truncate(start + len);
     }
 
     /// Leaves even its last bytes to the scratch. Nothing may be appended afterwards.
@@ -182,19 +194,37 @@ impl SpoolReader<'_> {
         Ok(self.take()? as u32)
     }
 
-    /// Passes over so many numbers.
-    #[inline]
-    pub fn skip(&mut self, mut count: u32) -> Result<()> {
+    #[inline(always)]
+    pub fn take_array<const N: usize>(&mut self) -> Result<[u32; N]> {
+        // Most are small, and then no number waits for the length of the one before.
+        let small = self.buffer[self.offset..].first_chunk::<N>();
+        if let Some(bytes) = small.filter(|it| it.iter().fold(0, |all, byte| all | byte) < 0x80) {
+            self.offset += N;
+            return Ok(bytes.map(u32::from));
+        }
+        let mut numbers = [0; N];
+        numbers.iter_mut().try_for_each(|it| self.take_u32().map(|number| *it = number))?;
+        Ok(numbers)
+    }
+
+    /// Shows `visit` each of `count` numbers that were put with the same `width`.
+    #[inline(always)]
+    pub fn take_wide(
+        &mut self,
+        mut count: usize,
+        width: usize,
+        mut visit: impl FnMut(u64),
+    ) -> Result<()> {
+        let mask = u64::MAX >> (64 - 8 * width);
         while count > 0 {
-            if self.offset == self.buffer.len() && self.refill(1)? == 0 {
-                return Err(self.cut_short());
+            let mut ready = count;
+            if self.buffer.len() - self.offset < count * width {
+                ready = (self.refill(width)? / width).clamp(1, count);
             }
-            let rest = &self.buffer[self.offset..];
-            let last = rest.iter().position(|&byte| {
-                count -= u32::from(byte < 0x80);
-                count == 0
-            });
-            self.offset += last.map_or(rest.len(), |at| at + 1);
+            let len = self.take_bytes(ready * width)?.len();
+            let bytes = &self.buffer[self.offset - len..];
+            (0..ready).for_each(|index| visit(load(bytes, index * width) & mask));
+            count -= ready;
         }
         Ok(())
     }
@@ -275,6 +305,9 @@ mod tests {
             let numbers = |len: usize, bits: u32| {
                 Vec::from_iter((0..len as u32).map(|n| n.wrapping_mul(0x9e37_79b9) % (1 << bits)))
             };
+            let wide = |seed: u64, len: usize| {
+                Vec::from_iter((1..=len as u64).map(|n| n.wrapping_mul(seed) >> (56 - len % 8 * 8)))
+            };
             let scratch = scratch(memory);
             // The second round has the pages and slots that the first gave back.
             for _ in 0..2 {
@@ -284,6 +317,7 @@ mod tests {
                     spool.put(number >> bits);
                     spool.put_text(&vec![number as u8; len]);
                     spool.put_numbers(&numbers(len, bits), 1 << bits);
+                    spool.put_wide(&wide(number, len), len % 8 + 1);
                 }
                 let spool = if is_sealed { spool.sealed() } else { spool };
                 let skipped = records.len() / 3;
@@ -294,6 +328,9 @@ mod tests {
                     let mut back = Vec::new();
                     reader.take_numbers(len, 1 << bits, &mut back).unwrap();
                     prop_assert_eq!(back, numbers(len, bits));
+                    let mut back = Vec::new();
+                    reader.take_wide(len, len % 8 + 1, |it| back.push(it)).unwrap();
+                    prop_assert_eq!(back, wide(number, len));
                 }
                 prop_assert!(reader.is_done() && reader.take().is_err());
             }

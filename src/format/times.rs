@@ -14,9 +14,10 @@ use std::ops::Range;
 use super::buckets::Buckets;
 use super::bursts::BurstsEncoder;
 use super::marks::{Marks, MarksEncoder};
+use super::packed::bytes_for;
 use super::rising::{Rising, RisingEncoder};
-use super::{Bursts, File, FileBuilder, Gaps, Region, Scratch, SectionKind, Spool};
-use crate::kernels::accelerated;
+use super::{Bursts, File, FileBuilder, Gaps, Region, Scratch, SectionKind, Spool, varint};
+use crate::kernels::{accelerated, ones};
 use crate::{Duration, Result, Timestamp};
 
 pub(crate) const MAX_BURST_ROWS: usize = 64;
@@ -102,6 +103,11 @@ impl TimeBounds {
         TimeBounds { first, last, tick_nanos: self.tick_nanos.min(other.tick_nanos) }
     }
 
+    /// The bytes that hold any of its times as ticks.
+    pub fn tick_bytes(&self) -> u8 {
+        bytes_for(self.ticks(self.last))
+    }
+
     /// The ticks from the first time to `time`.
     #[inline(always)]
     pub fn ticks(&self, time: Timestamp) -> u64 {
@@ -119,12 +125,11 @@ impl TimeBounds {
 pub(super) struct TimesEncoder {
     bounds: TimeBounds,
     burst_gap: u64,
-    pub rows: u32,
-    /// The burst that is being filled: its rows, its first and latest times, and its latest gap.
+    /// The rows in the bursts that have ended.
+    rows: u32,
+    /// The times in the burst that is being filled.
+    burst: [u64; MAX_BURST_ROWS],
     burst_rows: usize,
-    start: u64,
-    latest: u64,
-    gap: u64,
     burst_starts: MarksEncoder,
     ties: MarksEncoder,
     table: BurstsEncoder,
@@ -140,10 +145,8 @@ impl TimesEncoder {
             bounds,
             burst_gap: BURST_GAP.0 / u64::from(bounds.tick_nanos),
             rows: 0,
+            burst: [0; _],
             burst_rows: 0,
-            start: 0,
-            latest: 0,
-            gap: 0,
             burst_starts: MarksEncoder::new(scratch),
             ties: MarksEncoder::new(scratch),
             table: BurstsEncoder::new(scratch),
@@ -155,33 +158,38 @@ impl TimesEncoder {
     /// Adds a row of the same user as the last, unless the burst has been ended.
     #[inline(always)]
     pub fn push(&mut self, ticks: u64) {
-        let gap = ticks.wrapping_sub(self.latest);
-        if gap == 0 && self.burst_rows > 0 {
-            self.ties.mark(self.rows);
-        }
-        if gap >= self.burst_gap || self.burst_rows == MAX_BURST_ROWS {
-            self.end_burst();
-        }
-        match self.burst_rows {
-            0 => {
-                self.burst_starts.mark(self.rows);
-                self.start = ticks;
+        if let Some(latest) = self.burst_rows.checked_sub(1).map(|last| self.burst[last])
+            && (ticks.wrapping_sub(latest) >= self.burst_gap || self.burst_rows == MAX_BURST_ROWS)
+        {
+            let row = self.end_burst();
+            if ticks == latest {
+                self.ties.mark(row);
             }
-            1 => {}
-            // Only now is it known that the row before was not the burst's last.
-            _ => self.gaps.put(self.gap),
         }
-        (self.latest, self.gap) = (ticks, gap);
+        self.burst[self.burst_rows] = ticks;
         self.burst_rows += 1;
-        self.rows += 1;
     }
 
-    #[inline]
-    pub fn end_burst(&mut self) {
-        if std::mem::take(&mut self.burst_rows) > 0 {
-            self.table.push(self.start, self.latest - self.start);
-            self.gap_offsets.push(self.gaps.len());
-        }
+    /// Returns the number of the next row.
+    pub fn end_burst(&mut self) -> u32 {
+        let burst = &self.burst[..std::mem::take(&mut self.burst_rows)];
+        let (&[start, .., end] | &[start @ end]) = burst else { return self.rows };
+        let (mut ties, mut bytes, mut len) = (0u64, [0; MAX_BURST_ROWS * varint::SHORT_LEN], 0);
+        // The last row's gap is written too, and then left off.
+        let mut inner_len = 0;
+        accelerated!(|_| for (place, [before, ticks]) in (1..).zip(burst.array_windows()) {
+            let gap = ticks.wrapping_sub(*before);
+            let (word, own_len) = varint::short(gap);
+            bytes[len..][..varint::SHORT_LEN].copy_from_slice(&word.to_le_bytes());
+            (inner_len, len, ties) = (len, len + own_len, ties | u64::from(gap == 0) << place);
+        });
+        self.gaps.tail().extend_from_slice(&bytes[..inner_len]);
+        self.gap_offsets.push(self.gaps.len());
+        self.table.push(start, end - start);
+        self.burst_starts.mark(self.rows);
+        ones(ties).for_each(|place| self.ties.mark(self.rows + place as u32));
+        self.rows += burst.len() as u32;
+        self.rows
     }
 
     pub fn finish(mut self, file: &mut FileBuilder) -> Result<Clock> {

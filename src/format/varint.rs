@@ -7,6 +7,9 @@ use crate::kernels::{joined_digits, load, spread_digits};
 /// In each byte, the bit that says that another follows.
 const MORE: u64 = 0x8080_8080_8080_8080;
 
+/// The most bytes that a [`short`] number takes.
+pub(super) const SHORT_LEN: usize = size_of::<u64>();
+
 #[inline(always)]
 pub(super) fn push(out: &mut Vec<u8>, value: u64) {
     if value >= 1 << 56 {
@@ -14,11 +17,18 @@ pub(super) fn push(out: &mut Vec<u8>, value: u64) {
         let len = value.encode_var(&mut bytes);
         return out.extend_from_slice(&bytes[..len]);
     }
-    // Lengths are as good as random, so up to eight bytes are encoded without a branch on them.
-    let more = (value | 1).ilog2() / 7;
+    let (word, len) = short(value);
     // A copy of fixed size is much quicker than one of so many bytes.
-    out.extend_from_slice(&(spread_digits(value) | MORE >> 8 >> (56 - 8 * more)).to_le_bytes());
-    out.truncate(out.len() - 7 + more as usize);
+    out.extend_from_slice(&word.to_le_bytes());
+    out.truncate(out.len() - SHORT_LEN + len);
+}
+
+/// The bytes of a number below 2⁵⁶, and their count. Lengths are as good as random, so it has no
+/// branch on them.
+#[inline(always)]
+pub(super) fn short(value: u64) -> (u64, usize) {
+    let more = (value | 1).ilog2() / 7;
+    (spread_digits(value) | MORE >> 8 >> (56 - 8 * more), more as usize + 1)
 }
 
 /// Decodes the number at `*offset`, and moves past it.

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::format::manifest::{BatchEntry, Manifest};
+use crate::kernels::accelerated;
 use crate::{Duration, Timestamp};
 
 /// With a week of late events, a bin then has ten minutes at most.
@@ -14,6 +15,8 @@ const MAX_BINS: u64 = 1 << 11;
 
 /// Up to one in so many events, at either end, is not among *most* of them.
 const TAIL: u64 = 10;
+
+const TIMES_AT_ONCE: usize = 1024;
 
 const SECOND: i64 = 1_000_000_000;
 const DAY: u64 = Duration::DAY.as_nanos();
@@ -61,8 +64,15 @@ fn share_within(own: Span, other: Span) -> f64 {
 
 impl Times {
     pub fn add(&mut self, times: &[Timestamp]) {
-        let Some(span) = times.iter().map(|&it| [it, it]).reduce(hull) else { return };
-        self.add_within(span, times.iter().map(|&time| (time, 1)));
+        for times in times.chunks(TIMES_AT_ONCE) {
+            let widen = |span, &time| hull(span, [time, time]);
+            let span = accelerated!(|_| times.iter().fold([times[0]; 2], widen));
+            // Bins only ever widen, and a log that is in order has many times in each.
+            match span[0].0 >> self.bits == span[1].0 >> self.bits {
+                true => self.add_within(span, [(span[0], times.len() as u64)].into_iter()),
+                false => self.add_within(span, times.iter().map(|&time| (time, 1))),
+            }
+        }
     }
 
     pub fn merge(&mut self, other: &Times) {

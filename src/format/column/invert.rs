@@ -4,11 +4,12 @@
 //! spool, a block has a record for each of its keys:
 //!
 //! ```text
-//! key | count | rows, if the column has postings | users, as a list, if it has those
+//! key | count | rows, if the column has postings | count of users, and those, if it has them
 //! ```
 //!
-//! The rows are a list or a bitmap. In a block whose values come in long runs, as a user's city does,
-//! they are a list of where each run starts and ends, and the work is done for runs and not for rows.
+//! Rows and users are each a list or a bitmap. In a block whose values come in long runs, as a user's
+//! city does, the rows are a list of where each run starts and ends, and the work is done for runs. A
+//! column without postings needs only the counts, and spools nothing if they fit in memory.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -29,8 +30,11 @@ use crate::kernels::{Bits, RankedBits, map, pick};
 /// A list is decoded whole, so a longer one would slow a selective query.
 const MAX_LIST_ROWS: usize = 16_384;
 
-/// In a block's record, more rows than this are quicker to merge as a bitmap.
-const MAX_SPOOLED_LIST_ROWS: usize = 4096;
+/// In a block's record, more rows or users than this are quicker to merge as a bitmap.
+const MAX_SPOOLED_LIST_LEN: usize = 512;
+
+/// The counts of a column's keys are held if they take no more memory than this many pages.
+const MAX_COUNTED_PAGES: usize = 128;
 
 /// A block is sorted by runs if they have this many rows on average.
 const MIN_RUN_ROWS: usize = 4;
@@ -50,42 +54,35 @@ const MAX_COUNTERS_PER_VALUE: usize = 8;
 /// Whose each row of a block is.
 pub(crate) struct RowUsers {
     starts: RankedBits,
-    /// Each user, and the row after their last.
-    ends: Vec<(UserNumber, u32)>,
+    users: Vec<u32>,
 }
 
 impl RowUsers {
-    /// `users` rise, each with a count of rows.
-    pub fn new(users: &[(UserNumber, u32)], rows: usize) -> RowUsers {
-        let (mut starts, mut end) = (Bits::none(rows), 0);
-        let mut place = |&(user, count): &(UserNumber, u32)| {
-            starts.insert(end as usize);
-            end += count;
-            (user, end)
-        };
-        let ends = users.iter().map(&mut place).collect();
-        RowUsers { starts: RankedBits::new(starts), ends }
+    /// `pieces` has a user and the first of some consecutive rows. Neither may fall.
+    pub fn new(pieces: &[(UserNumber, u32)], rows: usize) -> RowUsers {
+        let later = pieces.get(1..).unwrap_or_default();
+        let mut firsts = Vec::from_iter(pieces.first().copied());
+        firsts.extend(Bits::of_pairs(pieces, later, |a, b| a.0 != b.0).select(later));
+        let mut starts = Bits::none(rows);
+        firsts.iter().for_each(|&(_, row)| starts.insert(row as usize));
+        RowUsers { starts: RankedBits::new(starts), users: map(firsts, |(user, _)| user.0) }
     }
 
     /// The users of some rising `rows` of the file, for a block that starts at `first_row`.
     fn of(&self, rows: &[u32], first_row: u32) -> Vec<u32> {
-        let (mut users, mut known_until) = (Vec::new(), 0);
-        for row in rows.iter().map(|row| row - first_row) {
-            if row >= known_until {
-                let (user, end) = self.ends[self.starts.rank(row as usize) - 1];
-                users.push(user.0);
-                known_until = end;
-            }
-        }
-        users
+        let owners = self.starts.stretches_of(&map(rows, move |row| row - first_row));
+        let mut lasts =
+            Bits::of_pairs(&owners, &owners[1..], |own, next| own != next).compress(&owners);
+        lasts.extend(owners.last());
+        pick(&self.users, &lasts)
     }
 
     /// The same for some rising runs of rows, each given by its start and its end.
     fn of_runs(&self, runs: &[[u32; 2]], first_row: u32) -> Vec<u32> {
         let rank = |row: u32| self.starts.rank((row - first_row) as usize);
         let owners =
-            runs.iter().flat_map(|&[start, end]| &self.ends[rank(start) - 1..rank(end - 1)]);
-        let mut users = Vec::from_iter(owners.map(|(user, _)| user.0));
+            runs.iter().flat_map(|&[start, end]| &self.users[rank(start) - 1..rank(end - 1)]);
+        let mut users = Vec::from_iter(owners.copied());
         users.dedup();
         users
     }
@@ -95,7 +92,9 @@ pub(super) struct PostingsEncoder {
     scratch: Scratch,
     keys: u32,
     is_posted: bool,
-    has_users: bool,
+    pub has_users: bool,
+    /// Each key's count so far, if they are held. Otherwise it is empty.
+    counts: Vec<u32>,
     records: Spool,
     /// Where each block's records are, and whether they have runs.
     blocks: Vec<(Range<u64>, bool)>,
@@ -111,21 +110,38 @@ struct Merged {
     users: RoaringBitmap,
 }
 
+fn is_posted(name: ColumnName<'_>, keys: &EncodedKeys) -> bool {
+    let is_queried = matches!(name, ColumnName::Event | ColumnName::Property(_));
+    is_queried && keys.numbers <= MAX_POSTED_NUMBERS
+}
+
+/// How many counts the column's encoder holds.
+pub(crate) fn counted_keys(scratch: &Scratch, name: ColumnName<'_>, keys: &EncodedKeys) -> usize {
+    let count = keys.count as usize;
+    let fits = count * size_of::<u32>() / MAX_COUNTED_PAGES <= scratch.page_len();
+    if fits && !is_posted(name, keys) { count } else { 0 }
+}
+
 impl PostingsEncoder {
     pub fn new(scratch: &Scratch, name: ColumnName<'_>, keys: &EncodedKeys) -> PostingsEncoder {
-        let is_queried = matches!(name, ColumnName::Event | ColumnName::Property(_));
-        let is_posted = is_queried && keys.numbers <= MAX_POSTED_NUMBERS;
+        let is_posted = is_posted(name, keys);
         PostingsEncoder {
             scratch: scratch.clone(),
             keys: keys.count,
             is_posted,
             has_users: is_posted && keys.count <= MAX_KEYS_WITH_USERS,
+            counts: vec![0; counted_keys(scratch, name, keys)],
             records: Spool::new(scratch),
             blocks: Vec::new(),
         }
     }
 
     pub fn push(&mut self, block: &ColumnBlock<'_>) {
+        match &mut self.counts[..] {
+            [] => {}
+            [only] => return *only += block.values.len() as u32,
+            counts => return block.values.iter().for_each(|&key| counts[key as usize] += 1),
+        }
         let (start, runs) = (self.records.len(), long_runs(block));
         match &runs {
             Some(starts) => self.push_runs(block, starts),
@@ -141,17 +157,9 @@ impl PostingsEncoder {
             self.records.put(key);
             self.records.put(count);
             let Some(rows) = rest.split_off(..count as usize) else { continue };
-            if rows.len() <= MAX_SPOOLED_LIST_ROWS {
-                self.put_list(rows, &mut bytes);
-            } else {
-                bytes.clear();
-                let written = bitmap::from_rising(rows).serialize_into(&mut bytes);
-                written.expect("a Vec takes any write");
-                self.records.put_text(&bytes);
-            }
+            self.put_set(rows, &mut bytes);
             if self.has_users {
-                let users = block.users.map(|users| users.of(rows, block.first_row));
-                self.put_list(&users.unwrap_or_default(), &mut bytes);
+                self.put_users(block.users.map(|it| it.of(rows, block.first_row)), &mut bytes);
             }
         }
     }
@@ -174,10 +182,24 @@ impl PostingsEncoder {
                 self.put_list(runs.as_flattened(), &mut bytes);
             }
             if self.has_users {
-                let users = block.users.map(|users| users.of_runs(runs, block.first_row));
-                self.put_list(&users.unwrap_or_default(), &mut bytes);
+                self.put_users(block.users.map(|it| it.of_runs(runs, block.first_row)), &mut bytes);
             }
         }
+    }
+
+    fn put_users(&mut self, users: Option<Vec<u32>>, bytes: &mut Vec<u8>) {
+        let users = users.unwrap_or_default();
+        self.records.put(users.len() as u64);
+        self.put_set(&users, bytes);
+    }
+
+    fn put_set(&mut self, rising: &[u32], bytes: &mut Vec<u8>) {
+        if rising.len() <= MAX_SPOOLED_LIST_LEN {
+            return self.put_list(rising, bytes);
+        }
+        bytes.clear();
+        bitmap::encode_rising(bytes, rising);
+        self.records.put_text(bytes);
     }
 
     fn put_list(&mut self, rising: &[u32], bytes: &mut Vec<u8>) {
@@ -235,6 +257,7 @@ impl PostingsEncoder {
         let mut merged = Merged::default();
         for key in 0..=self.keys {
             before.push(rows);
+            rows += self.counts.get(key as usize).map_or(0, |&count| u64::from(count));
             if self.is_posted {
                 offsets.iter_mut().zip(&parts).for_each(|(ends, part)| ends.push(part.len()));
             }
@@ -279,19 +302,25 @@ impl PostingsEncoder {
                 true => runs.for_each(|run| merged.listed.extend(run)),
                 false => runs.for_each(|run| _ = merged.rows.insert_range(run)),
             }
-        } else if count as usize <= MAX_SPOOLED_LIST_ROWS {
-            varint::read_list(rows, &mut merged.listed).ok_or_else(changed)?;
         } else {
-            merged.rows |=
-                RoaringBitmap::deserialize_unchecked_from(rows).map_err(|_| changed())?;
+            add_set((rows, count), &mut merged.listed, &mut merged.rows).ok_or_else(changed)?;
         }
         if self.has_users {
-            varint::read_list(block.take_text()?, &mut merged.listed_users).ok_or_else(changed)?;
+            let (count, Merged { listed_users, users, .. }) = (block.take()?, &mut *merged);
+            add_set((block.take_text()?, count), listed_users, users).ok_or_else(changed)?;
             if merged.listed_users.len() > 4 * MAX_LIST_ROWS {
                 merged.settle_users();
             }
         }
         Ok(count)
+    }
+}
+
+/// Adds a record's set of so many numbers to a list or to a bitmap, whichever it is.
+fn add_set((bytes, len): (&[u8], u64), list: &mut Vec<u32>, set: &mut RoaringBitmap) -> Option<()> {
+    match len as usize <= MAX_SPOOLED_LIST_LEN {
+        true => varint::read_list(bytes, list),
+        false => RoaringBitmap::deserialize_unchecked_from(bytes).ok().map(|more| *set |= more),
     }
 }
 
@@ -371,9 +400,8 @@ mod tests {
         for (first_row, block) in (0..).step_by(block_rows).zip(values.chunks(block_rows)) {
             let rows = Bits::of(block, |value| value > 0).to_vec();
             let values = map(pick(block, &rows), |value| value - 1);
-            let owners = map(first_row..first_row + block.len() as u32, |row| row / 7);
-            let users = owners.chunk_by(u32::eq).map(|it| (UserNumber(it[0]), it.len() as u32));
-            let users = RowUsers::new(&Vec::from_iter(users), block.len());
+            let pieces = map(0..block.len() as u32, |row| (UserNumber((first_row + row) / 7), row));
+            let users = RowUsers::new(&pieces, block.len());
             let (rows, users) = (Some(&rows[..]), Some(&users));
             encoder.push(&ColumnBlock { first_row, rows, values: &values, users });
         }

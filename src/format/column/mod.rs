@@ -17,7 +17,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use invert::PostingsEncoder;
-pub(crate) use invert::RowUsers;
+pub(crate) use invert::{RowUsers, counted_keys};
 use pack::ValuesEncoder;
 use postings::KeyOffsets;
 pub(crate) use postings::Postings;
@@ -139,6 +139,11 @@ impl ColumnEncoder {
         let postings = PostingsEncoder::new(scratch, name, &keys);
         let values = ValuesEncoder::new(scratch, keys.count, is_full);
         ColumnEncoder { name: name.encode(), keys, postings, values }
+    }
+
+    /// Whether it has a use for the users of a block.
+    pub fn has_users(&self) -> bool {
+        self.postings.has_users
     }
 
     /// The block must have a value, and its rows must come after those of the last.

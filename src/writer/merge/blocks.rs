@@ -24,10 +24,16 @@ pub(super) struct Block {
     /// For each piece, its first source and its count of rows.
     pieces: Vec<(u32, u32)>,
     places: OnceCell<Vec<u32>>,
-    pub users: RowUsers,
+    /// For each piece, its user and its first row.
+    owners: Vec<(UserNumber, u32)>,
+    users: OnceCell<RowUsers>,
 }
 
 impl Block {
+    pub fn users(&self) -> &RowUsers {
+        self.users.get_or_init(|| RowUsers::new(&self.owners, self.rows))
+    }
+
     /// The block's row for each source.
     pub fn places(&self) -> &[u32] {
         self.places.get_or_init(|| {
@@ -82,18 +88,15 @@ impl BlockReader<'_> {
     /// The next block, of `max_rows` unless it is the last.
     pub fn next(&mut self, max_rows: u32) -> Result<Option<Block>> {
         let (firsts, (run, user, left)) = (self.rows_read.clone(), &mut self.piece);
-        let (mut pieces, mut users, mut len) = (Vec::new(), Vec::<(UserNumber, u32)>::new(), 0);
+        let (mut pieces, mut owners, mut len) = (Vec::new(), Vec::new(), 0);
         while len < max_rows && (*left > 0 || !self.interleaving.is_done()) {
             if *left == 0 {
-                *run = self.interleaving.take_u32()?;
-                *left = self.interleaving.take_u32()?;
-                user.0 += self.interleaving.take_u32()?;
+                let step;
+                [*run, *left, step] = self.interleaving.take_array()?;
+                user.0 += step;
             }
             let rows = (max_rows - len).min(*left);
-            match users.last_mut().filter(|last| last.0 == *user) {
-                Some(last) => last.1 += rows,
-                None => users.push((*user, rows)),
-            }
+            owners.push((*user, len));
             pieces.push((*run, rows));
             self.rows_read[*run as usize] += rows;
             (*left, len) = (*left - rows, len + rows);
@@ -110,8 +113,17 @@ impl BlockReader<'_> {
             let next = &mut next[*run_then_source as usize];
             *run_then_source = std::mem::replace(next, *next + *rows);
         }
-        let (first_row, rows, places) = (firsts.iter().sum(), len as usize, OnceCell::new());
-        let users = RowUsers::new(&users, rows);
-        Ok((rows > 0).then_some(Block { first_row, rows, runs, sources, pieces, places, users }))
+        let (first_row, rows) = (firsts.iter().sum(), len as usize);
+        let (places, users) = Default::default();
+        Ok((rows > 0).then_some(Block {
+            first_row,
+            rows,
+            runs,
+            sources,
+            pieces,
+            places,
+            owners,
+            users,
+        }))
     }
 }

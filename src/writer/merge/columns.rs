@@ -6,7 +6,9 @@ use super::blocks::{Block, BlockReader};
 use super::remap::{Remapped, Shares};
 use super::texts::Order;
 use crate::draft::rows::Name;
-use crate::format::{ColumnBlock, ColumnEncoder, EncodedColumn, EncodedKeys, KeysEncoder, Scratch};
+use crate::format::{
+    ColumnBlock, ColumnEncoder, EncodedColumn, EncodedKeys, KeysEncoder, Scratch, counted_keys,
+};
 use crate::writer::buffer::rank_in_place;
 use crate::writer::run::ValueReader;
 use crate::{Result, sort};
@@ -46,7 +48,8 @@ impl KeyedColumn {
         let filled = u64::from(self.values.filled);
         let present = (2 * filled).min(u64::from(rows / 8));
         let pages = (16 * filled).min(ENCODER_PAGES * scratch.page_len() as u64);
-        self.values.reader_bytes(scratch) + present + pages
+        let counts = self.name.stored().map_or(0, |name| counted_keys(scratch, name, &self.keys));
+        self.values.reader_bytes(scratch) + present + pages + (counts * size_of::<u32>()) as u64
     }
 }
 
@@ -95,7 +98,8 @@ pub(super) fn encode(
                 false => read_sparse(&block, readers, &mut codes, &mut values).map(Some)?,
             };
             if !values.is_empty() {
-                let (first_row, users) = (block.first_row, Some(&block.users));
+                let (first_row, users) =
+                    (block.first_row, encoder.has_users().then(|| block.users()));
                 encoder.push(ColumnBlock {
                     first_row,
                     rows: present.as_deref(),

@@ -13,7 +13,7 @@ use std::collections::BinaryHeap;
 use super::remap::Remapped;
 use crate::Result;
 use crate::format::{Scratch, SegmentEncoder, Spool, TimeBounds, UserNumber};
-use crate::writer::run::{Run, UserReader, ValueReader};
+use crate::writer::run::{Run, TickReader, UserReader, ValueReader};
 
 /// The columns that may order the rows of one instant.
 pub(super) const TIE_BREAKERS: usize = 4;
@@ -35,11 +35,9 @@ struct Place {
 
 struct Cursor<'a> {
     users: UserReader<'a>,
+    ticks: TickReader<'a>,
     /// The current user's rows that are yet to be read.
     left: u32,
-    /// The run's first time and its tick, in the segment's ticks.
-    origin: u64,
-    scale: u64,
     /// The run's last time.
     end: u64,
     ranks: Option<RankReader<'a>>,
@@ -77,9 +75,8 @@ impl Cursor<'_> {
     fn new(run: &Run, bounds: TimeBounds) -> Cursor<'_> {
         Cursor {
             users: run.user_reader(),
+            ticks: run.tick_reader(bounds),
             left: 0,
-            origin: bounds.ticks(run.bounds.first),
-            scale: (run.bounds.tick_nanos / bounds.tick_nanos).into(),
             end: bounds.ticks(run.bounds.last),
             ranks: None,
         }
@@ -90,20 +87,14 @@ impl Cursor<'_> {
     fn advance(&mut self, place: &mut Place) -> Result<bool> {
         if self.left == 0 {
             let Some((user, rows)) = self.users.next_user()? else { return Ok(false) };
-            (place.user, place.ticks, self.left) = (user, self.origin, rows);
+            (place.user, self.left) = (user, rows);
         }
         self.left -= 1;
-        place.ticks += self.users.next_step()? * self.scale;
+        self.ticks.read(1, |ticks| place.ticks = ticks)?;
         if let Some(ranks) = &mut self.ranks {
             place.ranks = ranks.next()?;
         }
         Ok(true)
-    }
-}
-
-impl Place {
-    fn before_all(run: u32) -> Place {
-        Place { user: UserNumber(0), ticks: 0, ranks: [u32::MAX; _], run }
     }
 }
 
@@ -123,7 +114,7 @@ pub(super) fn interleave(
     }
     let mut heads = BinaryHeap::with_capacity(runs.len());
     for (run, cursor) in (0..).zip(&mut cursors) {
-        let mut place = Place::before_all(run);
+        let mut place = Place { user: UserNumber(0), ticks: 0, ranks: [u32::MAX; _], run };
         heads.extend(cursor.advance(&mut place)?.then_some(Reverse(place)));
     }
 
@@ -140,7 +131,7 @@ pub(super) fn interleave(
         // Logs mostly come in order of time, and then no other run cuts into a user's rows.
         if cursor.ranks.is_none() && rival.is_none_or(|rival| rival.ticks > cursor.end) {
             rows = std::mem::take(&mut cursor.left);
-            cursor.users.skip_steps(rows)?;
+            cursor.ticks.read(rows, |_| {})?;
         }
         let has_more = loop {
             rows += 1;
@@ -168,8 +159,8 @@ pub(super) fn encode(
     interleaving: &Spool,
     check: impl Fn() -> Result<()>,
 ) -> Result<SegmentEncoder> {
-    let start = |run| (Cursor::new(run, bounds), Place::before_all(0));
-    let (mut cursors, mut pieces) = (Vec::from_iter(runs.iter().map(start)), interleaving.reader());
+    let mut ticks = Vec::from_iter(runs.iter().map(|run| run.tick_reader(bounds)));
+    let mut pieces = interleaving.reader();
     let (mut encoder, mut user) = (SegmentEncoder::new(scratch, bounds), UserNumber(0));
     for piece in 0usize.. {
         if pieces.is_done() {
@@ -178,16 +169,12 @@ pub(super) fn encode(
         if piece.is_multiple_of(PIECES_PER_CHECK) {
             check()?;
         }
-        let (run, rows, step) = (pieces.take_u32()?, pieces.take_u32()?, pieces.take_u32()?);
+        let [run, rows, step] = pieces.take_array()?;
         if piece == 0 || step > 0 {
             user.0 += step;
             encoder.start_user(user);
         }
-        let (cursor, place) = &mut cursors[run as usize];
-        for _ in 0..rows {
-            cursor.advance(place)?;
-            encoder.push(place.ticks);
-        }
+        ticks[run as usize].read(rows, |ticks| encoder.push(ticks))?;
     }
     Ok(encoder)
 }

@@ -4,7 +4,8 @@
 //! order in which they get theirs. Everything is in spools:
 //!
 //! ```text
-//! users     for each: 1 + their number, or 0 if they are new | rows | each row's ticks since the last
+//! users     for each: 1 + their number, or 0 if they are new | rows
+//! ticks     for each row, since the run's first time, of one width
 //! new ids   a text for each new user: a byte for the kind, and the id
 //! a column  its texts, in key order | each value's code, of one width | the gaps between their rows
 //! ```
@@ -34,6 +35,7 @@ pub(super) struct Run {
     /// The times of a few rows, each of which stands for as many.
     pub sample: Vec<Timestamp>,
     pub users: Spool,
+    pub ticks: Spool,
     pub new_ids: Spool,
     /// Once the new users have numbers, each one's step from the last.
     pub new_numbers: Spool,
@@ -77,13 +79,24 @@ impl Run {
             let postings = if it.keys > 1 { u64::from(it.filled) * VALUE_COST } else { 0 };
             it.texts.len() + it.codes.len() + it.gaps.len() + postings
         };
-        let of_rows = self.users.len() + self.new_ids.len() + u64::from(self.rows) * ROW_COST;
-        of_rows + self.columns.values().map(of_column).sum::<u64>()
+        let of_users = self.users.len() + self.new_ids.len();
+        let of_rows = self.ticks.len() + u64::from(self.rows) * ROW_COST;
+        of_users + of_rows + self.columns.values().map(of_column).sum::<u64>()
     }
 
     /// The new users must have their numbers.
     pub fn user_reader(&self) -> UserReader<'_> {
         UserReader { users: self.users.reader(), numbers: self.new_numbers.reader(), number: 0 }
+    }
+
+    /// It gives times as the ticks of some `bounds`, which must hold the run's.
+    pub fn tick_reader(&self, bounds: TimeBounds) -> TickReader<'_> {
+        TickReader {
+            ticks: self.ticks.reader(),
+            width: self.bounds.tick_bytes().into(),
+            origin: bounds.ticks(self.bounds.first),
+            scale: (self.bounds.tick_nanos / bounds.tick_nanos).into(),
+        }
     }
 }
 
@@ -94,7 +107,7 @@ pub(super) struct UserReader<'a> {
 }
 
 impl UserReader<'_> {
-    /// The next user and their count of rows. The last user's steps must all have been read.
+    /// The next user and their count of rows.
     #[inline]
     pub fn next_user(&mut self) -> Result<Option<(UserNumber, u32)>> {
         if self.users.is_done() {
@@ -109,16 +122,27 @@ impl UserReader<'_> {
         };
         Ok(Some((UserNumber(number), self.users.take_u32()?)))
     }
+}
 
-    /// The ticks from the user's last row, or from the run's first time, to the next row.
+pub(super) struct TickReader<'a> {
+    ticks: SpoolReader<'a>,
+    width: usize,
+    /// The run's first time and its tick, in the ticks that are given out.
+    origin: u64,
+    scale: u64,
+}
+
+impl TickReader<'_> {
+    /// Shows `visit` the time of each of the next `rows`.
     #[inline(always)]
-    pub fn next_step(&mut self) -> Result<u64> {
-        self.users.take()
-    }
-
-    #[inline]
-    pub fn skip_steps(&mut self, count: u32) -> Result<()> {
-        self.users.skip(count)
+    pub fn read(&mut self, rows: u32, mut visit: impl FnMut(u64)) -> Result<()> {
+        let (origin, scale) = (self.origin, self.scale);
+        self.ticks.take_wide(
+            rows as usize,
+            self.width,
+            #[inline(always)]
+            |ticks| visit(origin + ticks * scale),
+        )
     }
 }
 

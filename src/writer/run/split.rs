@@ -2,7 +2,7 @@
 
 use super::Run;
 use super::write::{Owner, write_runs};
-use crate::format::Scratch;
+use crate::format::{Scratch, TimeBounds};
 use crate::writer::buffer::{Buffer, BufferColumn};
 use crate::{Result, Timestamp};
 
@@ -17,16 +17,14 @@ impl Run {
 
         // The run was a buffer once, so it fits in memory.
         let (mut buffer, mut owners, mut groups) = (Buffer::default(), Vec::new(), Vec::new());
-        let (mut users, tick) = (self.user_reader(), u64::from(self.bounds.tick_nanos));
+        let mut users = self.user_reader();
         while let Some((number, rows)) = users.next_user()? {
             groups.resize(groups.len() + rows as usize, owners.len() as u32);
             owners.push(Owner::Known(number));
-            let mut time = self.bounds.first;
-            for _ in 0..rows {
-                time.0 = time.0.wrapping_add_unsigned(users.next_step()? * tick);
-                buffer.times.push(time);
-            }
         }
+        let TimeBounds { first, tick_nanos, .. } = self.bounds;
+        let time = |ticks| Timestamp(first.0.wrapping_add_unsigned(ticks * u64::from(tick_nanos)));
+        self.tick_reader(self.bounds).read(self.rows, |ticks| buffer.times.push(time(ticks)))?;
         for (name, stored) in &self.columns {
             let mut column = BufferColumn::default();
             column.extend(&stored.load(scratch)?, 0..self.rows, 0);

@@ -12,7 +12,7 @@ use crate::format::manifest::{IdRunEntry, shard_of};
 use crate::format::{IdKind, Scratch, Spool, TimeBounds, UserNumber};
 use crate::index::files::Files;
 use crate::interner::{Interner, ranks};
-use crate::kernels::{pick, prefetch};
+use crate::kernels::{map, pick, prefetch};
 use crate::writer::buffer::{Buffer, BufferColumn, Moved, PARALLEL_ROWS};
 use crate::writer::partitions::Partitions;
 use crate::writer::workers::map_on;
@@ -102,7 +102,7 @@ impl RunWriter {
 /// time, and the last instant that is sure to be in it too.
 pub(super) fn write_runs(
     scratch: &Scratch,
-    Buffer { times, columns }: Buffer,
+    Buffer { times, columns, .. }: Buffer,
     (owners, groups): (&[Owner<'_>], Vec<u32>),
     partition_at: impl Fn(usize, Timestamp) -> (u32, Timestamp),
 ) -> Vec<Run> {
@@ -197,10 +197,10 @@ fn write_users(
             }
         }
         users.put(times_of(own).len() as u64);
-        let mut latest = 0;
-        for ticks in times_of(own).iter().map(|&time| bounds.ticks(time)) {
-            users.put(ticks - std::mem::replace(&mut latest, ticks));
-        }
+    }
+    let mut ticks = Spool::new(scratch);
+    for times in times.chunks(scratch.page_len().min(STRIDE) / size_of::<u64>()) {
+        ticks.put_wide(&map(times, move |&time| bounds.ticks(time)), bounds.tick_bytes().into());
     }
     // Even steps could always meet the same one of each user's rows.
     let steps = times.chunks(all_times.len().div_ceil(SAMPLES)).zip(0usize..);
@@ -211,6 +211,7 @@ fn write_users(
         bounds,
         sample: sample.collect(),
         users: users.sealed(),
+        ticks: ticks.sealed(),
         new_ids: new_ids.sealed(),
         new_numbers: Spool::default(),
         columns: BTreeMap::new(),

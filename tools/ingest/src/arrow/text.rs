@@ -1,6 +1,7 @@
 //! The text of plain Arrow values.
 
 use std::fmt::Write;
+use std::hint::select_unpredictable;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{
@@ -165,32 +166,48 @@ impl Texts<'_> {
         key: impl Fn(usize) -> u64,
         mut define: impl FnMut(&mut Self, usize) -> Option<u32>,
     ) {
-        const NO_CODE: u32 = u32::MAX;
         let mut rows = valid_rows(array);
-        let slots = rows.len().next_power_of_two().min(MAX_RECENT);
-        let (mut recent, mut codes) = (vec![(0, NO_CODE); slots], vec![0; rows.len()]);
-        let mut has_missing = false;
-        for (code, &row) in codes.iter_mut().zip(&rows) {
-            let key = key(row as usize);
-            let hash = key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - MAX_RECENT.ilog2());
-            let slot = &mut recent[hash as usize & (slots - 1)];
-            if slot.0 != key || slot.1 == NO_CODE {
-                *slot = (key, define(self, row as usize).unwrap_or(NO_CODE));
-                has_missing |= slot.1 == NO_CODE;
-            }
-            *code = slot.1;
-        }
-        if has_missing {
-            (rows, codes) = rows.iter().zip(&codes).filter(|it| *it.1 != NO_CODE).unzip();
+        let (firsts, mut codes) = share(&rows, key);
+        self.column.reserve_texts(firsts.len());
+        let defined = Vec::from_iter(firsts.iter().map(|&row| define(self, row as usize)));
+        if defined.contains(&None) {
+            // Every row that has too long a text must be noted, and not only the first.
+            self.too_long.clear();
+            let kept = |(&row, &code): (&u32, &u32)| {
+                Some((row, defined[code as usize].or_else(|| define(self, row as usize))?))
+            };
+            (rows, codes) = rows.iter().zip(&codes).filter_map(kept).unzip();
         }
         self.column = std::mem::take(&mut self.column).with_codes(rows, codes);
     }
 }
 
+/// Gives each of `rows` the code of a recent one with the same `key`, or else the next code. It also
+/// returns the first row of each code. Which it will be is as good as random, so there is no branch.
+#[inline]
+fn share(rows: &[u32], key: impl Fn(usize) -> u64) -> (Vec<u32>, Vec<u32>) {
+    let Some(&first) = rows.first() else { return Default::default() };
+    let slots = rows.len().next_power_of_two().min(MAX_RECENT);
+    let (mut recent, mut count) = (vec![(key(first as usize), 0); slots], 1);
+    let mut firsts = vec![first; rows.len() + 1];
+    let codes = Vec::from_iter(rows.iter().map(|&row| {
+        let key = key(row as usize);
+        let hash = key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - MAX_RECENT.ilog2());
+        let slot = &mut recent[hash as usize & (slots - 1)];
+        let is_new = slot.0 != key;
+        *slot = (key, select_unpredictable(is_new, count, slot.1));
+        firsts[count as usize] = row;
+        count += u32::from(is_new);
+        slot.1
+    }));
+    firsts.truncate(count as usize);
+    (firsts, codes)
+}
+
 fn valid_rows(array: &dyn Array) -> Vec<u32> {
     let mut rows = Vec::with_capacity(array.len() - array.null_count());
     match array.nulls().filter(|nulls| nulls.null_count() > 0) {
-        Some(nulls) => rows.extend(nulls.valid_indices().map(|row| row as u32)),
+        Some(nulls) => nulls.inner().set_indices_u32().for_each(|row| rows.push(row)),
         None => rows.extend(0..array.len() as u32),
     }
     rows
