@@ -107,7 +107,7 @@ impl<'a> Binder<'a> {
             Operand::Recall(recall) => binder.recall(recall),
             Operand::Call(function, arguments) => {
                 let arguments = arguments.iter().map(|argument| binder.value(argument));
-                let arguments = arguments.collect::<Result<Vec<_>>>()?;
+                let arguments = arguments.collect::<Result<_>>()?;
                 binder.call(function, arguments)
             }
             Operand::Truth(condition) => Ok(Operand::Truth(binder.condition(condition)?.into())),

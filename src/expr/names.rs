@@ -10,7 +10,6 @@ use crate::time::Calendar;
 use crate::{Error, text};
 
 /// The names of the stored columns, of which there may be thousands.
-#[derive(Default)]
 pub(crate) struct StoredNames {
     pub properties: HashSet<String>,
     /// What the input called these columns.
@@ -30,6 +29,14 @@ impl StoredNames {
         let [event, user, time] = roles.map(Clone::clone);
         let properties = properties.into_iter().cloned().collect();
         StoredNames { properties, event, user, time, by_lower_case: OnceLock::new() }
+    }
+
+    pub fn contains(&self, name: &str) -> bool {
+        self.properties.contains(name) || self.roles().any(|role| role == name)
+    }
+
+    fn roles(&self) -> impl Iterator<Item = &String> {
+        [&self.event, &self.user, &self.time].into_iter().flatten()
     }
 
     fn in_any_case(&self, lower: &str) -> &[String] {
@@ -65,8 +72,7 @@ pub(crate) struct Names<'a> {
 
 impl<'a> Names<'a> {
     fn besides_properties(self) -> impl Iterator<Item = &'a str> {
-        let StoredNames { event, user, time, .. } = self.stored;
-        let named = self.aliases.columns.keys().chain([event, user, time].into_iter().flatten());
+        let named = self.aliases.columns.keys().chain(self.stored.roles());
         named.map(String::as_str).chain(["event"])
     }
 

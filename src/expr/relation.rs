@@ -8,6 +8,7 @@
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
+use std::iter::once;
 use std::ops::Bound::{Included, Unbounded};
 
 use winnow::Parser;
@@ -118,47 +119,47 @@ impl Side {
 }
 
 impl Right {
-    /// A literal is tested by itself, so that it means what it does with no computed value beside it.
     pub fn of(self, left: Operand) -> Expr {
         let Right { is_negated, function, others } = self;
-        let test = |test| Expr::Test(left.clone(), test);
-        let not = |relation: Relation, end: &Operand| {
-            relation.test([left.clone(), end.clone()]).negated()
-        };
-        let with = |function, others: Vec<Side>| {
-            holds(
-                function,
-                [left.clone()].into_iter().chain(others.into_iter().map(Side::value)).collect(),
-            )
-        };
-        let is_text = |side: &Side| matches!(side, Side::Literal(Literal::Text(_)));
-        let condition = match (&function, &others[..]) {
-            // Copies of a `case` could multiply.
-            _ if left.has_case() => with(function, others),
-            _ if left.is_number() && !others.iter().any(is_text) => with(function, others),
-            (Function::Is(Relation::Between), [Side::Literal(low), Side::Computed(high)]) => {
-                let from = Test::Range { low: Included(low.clone()), high: Unbounded };
-                Expr::And(vec![test(from), not(Relation::Above, high)])
-            }
-            (Function::Is(Relation::Between), [Side::Computed(low), Side::Literal(high)]) => {
-                let up_to = Test::Range { low: Unbounded, high: Included(high.clone()) };
-                Expr::And(vec![not(Relation::Below, low), test(up_to)])
-            }
-            (Function::Is(Relation::Among), _)
-                if others.iter().any(|it| matches!(it, Side::Literal(_))) =>
-            {
-                let (mut literals, mut computed) = (Vec::new(), Vec::new());
-                for side in others {
-                    match side {
-                        Side::Literal(literal) => literals.push(literal),
-                        Side::Computed(_) => computed.push(side),
-                    }
-                }
-                Expr::Or(vec![test(Test::one_of(literals)), with(function, computed)])
-            }
-            _ => with(function, others),
-        };
+        let condition = literals_apart(&left, &function, &others).unwrap_or_else(|| {
+            holds(function, once(left).chain(others.into_iter().map(Side::value)).collect())
+        });
         condition.signed(!is_negated)
+    }
+}
+
+/// Tests each literal by itself, so that it means what it does with no computed value beside it.
+fn literals_apart(left: &Operand, function: &Function, others: &[Side]) -> Option<Expr> {
+    let is_text = |side: &Side| matches!(side, Side::Literal(Literal::Text(_)));
+    // Copies of a `case` could multiply.
+    if left.has_case() || left.is_number() && !others.iter().any(is_text) {
+        return None;
+    }
+    let test = |test| Expr::Test(left.clone(), test);
+    let not =
+        |relation: Relation, end: &Operand| relation.test([left.clone(), end.clone()]).negated();
+    match (function, others) {
+        (Function::Is(Relation::Between), [Side::Literal(low), Side::Computed(high)]) => {
+            let from = Test::Range { low: Included(low.clone()), high: Unbounded };
+            Some(Expr::And(vec![test(from), not(Relation::Above, high)]))
+        }
+        (Function::Is(Relation::Between), [Side::Computed(low), Side::Literal(high)]) => {
+            let up_to = Test::Range { low: Unbounded, high: Included(high.clone()) };
+            Some(Expr::And(vec![not(Relation::Below, low), test(up_to)]))
+        }
+        (Function::Is(Relation::Among), _)
+            if others.iter().any(|it| matches!(it, Side::Literal(_))) =>
+        {
+            let (mut literals, mut values) = (Vec::new(), vec![left.clone()]);
+            for side in others.iter().cloned() {
+                match side {
+                    Side::Literal(literal) => literals.push(literal),
+                    Side::Computed(value) => values.push(value),
+                }
+            }
+            Some(Expr::Or(vec![test(Test::one_of(literals)), holds(function.clone(), values)]))
+        }
+        _ => None,
     }
 }
 

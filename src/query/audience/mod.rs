@@ -124,7 +124,7 @@ impl<'a> AudienceEvaluator<'a> {
     }
 
     /// Measures, periods and buckets come from the least to the greatest, as in a histogram.
-    fn by_measures(&self, a: &Group, b: &Group) -> Ordering {
+    fn by_ordered_keys(&self, a: &Group, b: &Group) -> Ordering {
         let pairs = a.key.iter().zip(&b.key).zip(&self.sources);
         let pairs = pairs.filter(|it| {
             matches!(it.1, Source::Measure(_) | Source::Described { has_order: true })
@@ -140,13 +140,15 @@ impl<'a> AudienceEvaluator<'a> {
     fn described(
         &self,
         key: &KeySpec,
-        (shard, control): (usize, &Control),
+        (shard, members, control): (usize, &ShardMembers<'_>, &Control),
         names: &mut Names<'_>,
     ) -> Result<UserOrdinals> {
-        let members = self.context.members.expect("an audience query has an expression");
-        let members = Vec::from_iter(members.of_shard(shard, control)?);
+        let mut listed = Vec::new();
+        for window in &members.windows {
+            listed.extend(members.within(window)?.iter().map(|user| (window.start + user) as u32));
+        }
         let mut all = UserOrdinals::new(0, control);
-        for users in members.chunks(DESCRIBED_AT_ONCE) {
+        for users in listed.chunks(DESCRIBED_AT_ONCE) {
             let ordinals =
                 ordinals_of(&self.context.of_users(key, (shard, users), control)?, names)?;
             all.extend(users, ordinals)?;
@@ -209,25 +211,24 @@ impl Evaluator for AudienceEvaluator<'_> {
             Workers::new(|| Worker { total: 0, groups: Groups::new(&self.by), users: Vec::new() });
         let mut names = Interner::default();
         for number in executor.shards.clone() {
-            let mut numbered = (&mut names, &executor.memory);
-            let mut measured = Vec::new();
-            for (key, source) in self.query.by.iter().zip(&self.sources) {
-                let shard = (executor.index, number, executor.control);
-                measured.push(match source {
-                    Source::Tag => None,
-                    Source::Measure(measure) => Some(measure.ordinals(shard, &mut numbered)?),
-                    Source::Described { .. } => {
-                        Some(self.described(key, (number, executor.control), &mut numbered)?)
-                    }
-                });
-            }
-            let measured = &measured;
             let tables = self.context.tags.tables_for(number, by())?;
             let columns = tables.iter().zip(by()).map(|(table, key)| {
                 tag_of(key).map_or(Ok(None), |tag| KeyColumn::of_tag(table.as_ref(), tag))
             });
             let columns = &columns.collect::<Result<Vec<_>>>()?;
             members.with_shard(number, executor.control, |members| {
+                let (names, control) = (&mut (&mut names, &executor.memory), executor.control);
+                let ordinals = |(key, source): (_, &Source)| match source {
+                    Source::Tag => Ok(None),
+                    Source::Measure(it) => {
+                        it.ordinals((executor.index, number, control), names).map(Some)
+                    }
+                    Source::Described { .. } => {
+                        self.described(key, (number, members, control), names).map(Some)
+                    }
+                };
+                let measured = self.query.by.iter().zip(&self.sources).map(ordinals);
+                let measured = &measured.collect::<Result<Vec<_>>>()?;
                 let shard = ShardView { number, members, keys, columns, measured };
                 let visit = |worker: &mut _, window: &_| self.visit(worker, &shard, window);
                 emit.share((executor, number), &mut workers, &members.windows, visit)
@@ -252,7 +253,10 @@ impl Evaluator for AudienceEvaluator<'_> {
         let mut answer = Answer::new(query, range.clone(), figures(tally.users));
         let by = (&self.plan, &self.by[..], self.query.top, control);
         tally.groups.report(&mut answer, by, |&users| users, |_| 0, figures)?;
-        answer.groups.iter_mut().for_each(|groups| sort::by(groups, |a, b| self.by_measures(a, b)));
+        answer
+            .groups
+            .iter_mut()
+            .for_each(|groups| sort::by(groups, |a, b| self.by_ordered_keys(a, b)));
         if self.query.scope.filter.is_some() {
             let remedy = "put the condition inside did(…)";
             answer.warnings.push(format!("`where` has no effect on an audience; {remedy}"));

@@ -32,7 +32,7 @@ pub(super) fn all(index: &Index, definitions: &Definitions) -> Result<()> {
     let plan = Plan::of(&index.viewed(View::Unfiltered), calendar, Span::ALL)?;
     let own_names = plan.with_columns_as_stored();
 
-    each(definitions, &entries.columns, |it| column_name(index, &it.name))?;
+    each(definitions, &entries.columns, |it| column_name(&plan, &it.name))?;
     each(definitions, &entries.columns, |it| column(&own_names, &it.value))?;
     each(definitions, &entries.columns, |it| column(&plan, &it.value))?;
     each(definitions, entries.events.iter().chain(&entries.filter), |it| rule(&plan, &it.value))?;
@@ -57,10 +57,8 @@ fn taken(why: &str) -> Result<()> {
     Err(Error::Query(format!("{why}; give the definition another name")))
 }
 
-fn column_name(index: &Index, name: &str) -> Result<()> {
-    let schema = &index.manifest().schema;
-    let roles = [&schema.event_column, &schema.user_column, &schema.time_column];
-    if schema.properties.iter().chain(roles.into_iter().flatten()).any(|stored| stored == name) {
+fn column_name(plan: &Plan, name: &str) -> Result<()> {
+    if plan.stored.contains(name) {
         return taken("a stored column has that name");
     }
     match name.parse::<KeySpec>().as_ref().map(KeySpec::key) {

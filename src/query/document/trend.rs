@@ -57,7 +57,7 @@ impl Default for Trend {
 impl Trend {
     /// Whether a user who moves between groups would count as new in one, or as dormant in the other.
     #[doc(hidden)]
-    pub fn may_repeat_new_users(&self) -> bool {
+    pub fn has_lifecycle_by_changing_key(&self) -> bool {
         let mut aggregates = self.measures.iter().flat_map(|it| it.tree().aggregates());
         let is_fixed = |leaf: &&Operand| match leaf {
             Operand::Touch(touch) => touch.is_first && touch.window.is_none(),

@@ -64,7 +64,7 @@ pub(super) fn is_tag(key: &KeySpec) -> bool {
     key.key().of_one_tag().is_some()
 }
 
-/// Whether a key reads nothing of the event itself.
+/// Checks keys that may read nothing of the event itself.
 pub(super) fn keys_of_users(field: &str, all: &[KeySpec]) -> Result<()> {
     for key in all {
         require!(

@@ -315,12 +315,8 @@ impl<'a> Checks<'a> {
     }
 
     pub(super) fn names_column(&self, text: &str) -> bool {
-        let manifest = self.index.manifest();
-        let schema = &manifest.schema;
-        let roles = [&schema.event_column, &schema.user_column, &schema.time_column];
-        let is_tag = |tag| manifest.snapshots.iter().any(|snapshot| snapshot.has(tag));
-        self.plan.stored.properties.contains(text)
-            || roles.into_iter().flatten().any(|name| name == text)
+        let is_tag = |tag| self.index.manifest().snapshots.iter().any(|it| it.has(tag));
+        self.plan.stored.contains(text)
             || self.index.definitions().is_ok_and(|it| it.column(text).is_some())
             || text.strip_prefix("tag.").is_some_and(is_tag)
     }

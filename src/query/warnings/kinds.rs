@@ -169,22 +169,17 @@ impl<'a> Checks<'a> {
         self.add_measured(tree, None, span);
         for Aggregate { statistic, value, events, .. } in tree.aggregates() {
             self.add_places(&[Place::Measure(name, events)], None, span);
-            let bound =
-                value.as_ref().filter(|_| statistic.is_numeric()).map(|it| self.plan.bind(it));
-            if let Some(Ok(mixed)) = &bound
-                && !mixed.is_time()
-                && mixed.sources().into_iter().any(Operand::is_time)
-            {
+            let Some(value) = value.as_ref().filter(|_| statistic.is_numeric()) else { continue };
+            let Ok(bound) = self.plan.bind(value) else { continue };
+            if !bound.is_time() && bound.sources().into_iter().any(Operand::is_time) {
                 let fact =
                     "a `case` that gives a time or something else is text, and so is not measured";
                 self.settle(Some(format!("{fact}; give only times, or null")));
             }
-            if let Some(column) = value.as_ref().filter(|_| statistic.is_numeric())
-                && let Ok(stored @ Operand::Column(_)) = self.plan.bind(column)
-            {
-                let compared = Expr::Test(column.clone(), Test::at_least_once());
+            if let Operand::Column(_) = bound {
+                let compared = Expr::Test(value.clone(), Test::at_least_once());
                 let whole = Expr::And(vec![events.clone(), compared]);
-                let check = NumberCheck::new(&whole, (column, &stored), Comparison::Ordered, span);
+                let check = NumberCheck::new(&whole, (value, &bound), Comparison::Ordered, span);
                 self.numbers.extend(check.map(NumberCheck::of_measure));
             }
         }

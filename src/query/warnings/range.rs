@@ -8,7 +8,7 @@ use crate::expr::{DidSpan, Expr, Literal, Operand, Statistic, Test};
 use crate::format::manifest::{BatchEntry, SegmentEntry};
 use crate::query::scan::Span;
 use crate::time::Calendar;
-use crate::{Duration, Moment, Period, Query, Result, Scope};
+use crate::{Expression, Moment, Period, Query, Result, Scope};
 
 const MIN_BATCH_EVENTS: u64 = 20;
 
@@ -53,17 +53,24 @@ impl Checks<'_> {
         if scope.tz.is_none() {
             return Ok(());
         }
-        let reads_clock = |it: &Operand| self.plan.bind(it).is_ok_and(|it| it.reads_clock());
         let reads_days = matches!(query, Query::Trend(_) | Query::Retention(_))
             || span != Span::ALL
-            || query.by().iter().any(|key| reads_clock(&key.value()))
-            || scope.filter.iter().any(|it| it.tree().operands().into_iter().any(reads_clock));
+            || query.by().iter().any(|key| self.reads_clock(&key.value()))
+            || scope.filter.iter().any(|it| self.tests_clock(it));
         let own = Calendar::new(self.index.zone()?);
         if reads_days && own.zone() != self.plan.calendar.zone() {
             let is_open = scope.last.is_some() && scope.before.is_none();
             self.settled.extend(self.other_days(&own, is_open)?);
         }
         Ok(())
+    }
+
+    fn reads_clock(&self, value: &Operand) -> bool {
+        self.plan.bind(value).is_ok_and(|it| it.reads_clock())
+    }
+
+    fn tests_clock(&self, condition: &Expression) -> bool {
+        condition.tree().operands().into_iter().any(|it| self.reads_clock(it))
     }
 
     /// A log is cut, or has its dates, at the midnights of the index's `own` calendar. `is_open` says
@@ -154,23 +161,20 @@ impl Checks<'_> {
     fn hidden_batch(&self) -> Result<Option<String>> {
         let Some(filter) = self.index.standing_filter()? else { return Ok(None) };
         let (manifest, calendar) = (self.index.manifest(), &self.plan.calendar);
-        let reads_clock = |it: &Operand| self.plan.bind(it).is_ok_and(|it| it.reads_clock());
         let Some(newest) = self.index.newest_time(calendar)? else { return Ok(None) };
         let (end, now) =
             (calendar.next(Period::Day, newest), jiff::Timestamp::now().as_nanosecond());
         // On a quiet day, there may be only robots.
-        let oldest = manifest.segments().map(|it| it.first).min().unwrap_or(newest);
-        let days = newest.since(oldest).0 / Duration::DAY.0 + 2;
-        let daily = manifest.segments().map(SegmentEntry::live_rows).sum::<u64>() / days;
+        let least = MIN_BATCH_EVENTS.max(manifest.daily_events() / 2);
         let is_hidden = |batch: &&BatchEntry| {
             let is_live =
                 |it: &SegmentEntry| it.last >= end && it.batches.contains_key(&batch.number);
-            batch.events >= MIN_BATCH_EVENTS.max(daily / 2)
+            batch.events >= least
                 && batch.times.is_some_and(|[first, _]| end <= first && i128::from(first.0) <= now)
                 && manifest.segments().any(is_live)
         };
         let batch = manifest.batches.iter().rfind(is_hidden);
-        Ok(batch.filter(|_| !filter.tree().operands().into_iter().any(reads_clock)).map(|batch| {
+        Ok(batch.filter(|_| !self.tests_clock(filter)).map(|batch| {
             format!(
                 "`last` ends with {}, since the standing filter leaves out the later events, such as \
                  those of the batch {:?}; correct the filter, or set `before`",

@@ -46,7 +46,7 @@ impl Draft {
                 "{id:?} is not the index's {twin:?}, which stays; write the ids as the index has them"
             ));
         }
-        self.summary.warnings.extend(self.split_number(kind, ids, &unknown)?);
+        self.summary.warnings.extend(self.split_number(kind, ids, is_listed, &unknown)?);
         self.summary.warnings.extend(self.table_row(kind, is_listed, &unknown)?);
         self.summary.warnings.extend(unknown.iter().find(|id| is_rounded_id(id)).map(|id| {
             format!("{id:?} looks rounded, so the {} stays; export the ids as text", kind.noun())
@@ -129,6 +129,7 @@ impl Draft {
         &self,
         kind: IdKind,
         listed: &[String],
+        is_listed: impl Fn(&str) -> bool,
         unknown: &BTreeSet<&str>,
     ) -> Result<Option<String>> {
         let known = listed.iter().filter(|id| !unknown.contains(id.as_str())).take(MAX_RESPELT_IDS);
@@ -136,8 +137,7 @@ impl Draft {
             Some(whole) => is_digits(whole).then(|| whole.to_owned()),
             None => is_digits(id).then(|| format!("{id}.0")),
         };
-        let mut twins = BTreeSet::from_iter(known.filter_map(other));
-        listed.iter().for_each(|id| _ = twins.remove(id));
+        let twins = BTreeSet::from_iter(known.filter_map(other).filter(|twin| !is_listed(twin)));
         let (_, neither) = self.look_up(kind, twins.iter().map(String::as_str))?;
         let known = Vec::from_iter(twins.iter().filter(|twin| !neither.contains(twin.as_str())));
         Ok(self.first_to_stay(kind, &known, |twin| twin)?.map(|twin| {

@@ -59,7 +59,7 @@ pub fn answer(
     if answer.groups.iter().flatten().any(|group| group.partial == Some(true)) {
         footnote(out, periods::PARTIAL)?;
     }
-    if matches!(query, Query::Trend(trend) if trend.may_repeat_new_users()) {
+    if matches!(query, Query::Trend(trend) if trend.has_lifecycle_by_changing_key()) {
         footnote(
             out,
             "A user who moves is new in one group and dormant in the other; see first_touch(KEY).",

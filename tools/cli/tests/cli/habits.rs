@@ -23,16 +23,6 @@ fn with_tags() -> Sandbox {
     sandbox
 }
 
-/// Runs `command` under `--strict`, with a last argument that may have any quotes.
-fn strictly(sandbox: &Sandbox, command: &str, last: &str) -> Result<serde_json::Value, String> {
-    let output = sandbox
-        .command(&format!("--strict {command}"))
-        .args([last, "--format=json"])
-        .output()
-        .unwrap();
-    serde_json::from_slice(&output.stdout).map_err(|_| String::from_utf8(output.stderr).unwrap())
-}
-
 /// Each slip must get a warning with some words, and what was meant must give a `figure` without one.
 fn assert_slips(
     sandbox: &Sandbox,
@@ -40,9 +30,9 @@ fn assert_slips(
     slips: &[(&str, &str, &str, u64)],
 ) {
     for &(slip, words, meant, wanted) in slips {
-        let warned = strictly(sandbox, command, slip);
+        let warned = sandbox.strictly(command, slip);
         assert!(warned.as_ref().is_err_and(|it| it.contains(words)), "{slip}: {warned:?}");
-        assert_eq!(strictly(sandbox, command, meant).unwrap()[figure], wanted, "{meant}");
+        assert_eq!(sandbox.strictly(command, meant).unwrap()[figure], wanted, "{meant}");
     }
 }
 
@@ -91,10 +81,10 @@ fn a_condition_that_can_never_hold_gets_a_warning() {
         "day - first_touch(day) between 1 and 86400",
         "day = 2026-01-06 and day = '2026-01-06T00:00:00Z'",
     ] {
-        let answer = strictly(&sandbox, "count log.csv --definitions own.toml --where", sound);
+        let answer = sandbox.strictly("count log.csv --definitions own.toml --where", sound);
         assert_eq!(answer.unwrap()["events"], 1, "{sound}");
     }
-    let quoted = strictly(&sandbox, "count log.csv --measure", "distinct('plan')");
+    let quoted = sandbox.strictly("count log.csv --measure", "distinct('plan')");
     assert!(quoted.unwrap_err().contains("text and not the column"));
 }
 
@@ -127,7 +117,7 @@ fn an_order_of_typed_durations_gets_a_warning() {
 #[test]
 fn sort_finds_its_measure_however_it_is_spaced() {
     let command = "count log.csv --by plan --top 1 --measure 'max(price, buy)' --sort";
-    let answer = strictly(&Sandbox::with_log(LOG), command, "max(price,buy)").unwrap();
+    let answer = Sandbox::with_log(LOG).strictly(command, "max(price,buy)").unwrap();
     assert_eq!(answer["groups"][0]["key"], json!(["pro"]));
 }
 

@@ -112,6 +112,13 @@ impl Sandbox {
         serde_json::from_str(&self.ok(&format!("{line} --format json"))).unwrap()
     }
 
+    /// Runs `line` under `--strict`, with a last argument that may have any quotes.
+    pub fn strictly(&self, line: &str, last: &str) -> Result<Value, String> {
+        let mut command = self.command(&format!("--strict {line}"));
+        let outcome = finish(command.args([last, "--format=json"]).spawn().unwrap());
+        serde_json::from_str(&outcome.stdout).map_err(|_| outcome.stderr)
+    }
+
     /// Expects the exit code `code`, no result, and an error with `words` in it.
     #[track_caller]
     pub fn fails(&self, line: &str, code: i32, words: &str) {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Sandbox, finish};
+use crate::sandbox::Sandbox;
 
 const LOG: &str = "user,ts,event,price,cost,signup,version,paid,n
 a,2025-12-28 10:00:00,view,15,10,2025-12-01,1.1,true,5
@@ -11,12 +11,7 @@ b,2026-01-12 10:00:00,pay,5,10,2025-12-20,1.10,false,20
 b,2026-02-03 10:00:00,view,12,10,2025-12-20,1.20,true,3
 ";
 
-/// Counts strictly. The condition may have quotes, at which the sandbox would split it.
-fn count(sandbox: &Sandbox, condition: &str) -> Result<Value, String> {
-    let mut command = sandbox.command("count log.csv --strict --format json --where");
-    let outcome = finish(command.arg(condition).spawn().unwrap());
-    serde_json::from_str(&outcome.stdout).map_err(|_| outcome.stderr)
-}
+const COUNT: &str = "count log.csv --where";
 
 #[test]
 fn a_literal_means_the_same_in_a_case_or_beside_a_computed_value() {
@@ -37,7 +32,7 @@ fn a_literal_means_the_same_in_a_case_or_beside_a_computed_value() {
         ("ts - time('2025-01-01') > price + 20000086", 4),
         ("ts - 30 * 86400 < column(signup)", 2),
     ] {
-        assert_eq!(count(&sandbox, condition).unwrap()["events"], events, "{condition}");
+        assert_eq!(sandbox.strictly(COUNT, condition).unwrap()["events"], events, "{condition}");
     }
 }
 
@@ -58,10 +53,10 @@ fn a_slip_gets_its_warning_in_any_form() {
         ("signup >= '2025-12-5'", "2025-12-5"),
         ("week = 202602", "has no number"),
     ] {
-        let counted = count(&sandbox, condition);
+        let counted = sandbox.strictly(COUNT, condition);
         assert!(counted.as_ref().is_err_and(|it| it.contains(words)), "{condition}: {counted:?}");
     }
-    count(&sandbox, "coalesce(n, 0) > 10 and n not in ('$7')").unwrap();
+    sandbox.strictly(COUNT, "coalesce(n, 0) > 10 and n not in ('$7')").unwrap();
     let audience = "audience log.csv 'max(case when pay then ts else 0 end) > 0' --strict";
     sandbox.fails(audience, 1, "give only times");
 }
