@@ -4,6 +4,7 @@ mod archive;
 mod arrow;
 mod delimited;
 mod foreign;
+mod joined;
 mod json;
 mod lines;
 mod orc;

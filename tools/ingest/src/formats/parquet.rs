@@ -25,6 +25,7 @@ pub(super) fn read<'a>(file: File, context: &Arc<Context<'a>>, feed: &Feed<'a>) 
     arrow::read_file(file, "Parquet", context, feed, |file, sender| {
         let whole = ArrowReaderMetadata::load(&file, ArrowReaderOptions::new())
             .map_err(|error| sender.damaged(error))?;
+        super::joined::check_parquet(&file, whole.metadata(), context)?;
         sender.expect_rows(whole.metadata().file_metadata().num_rows() as u64);
         if let Some(name) = users_in_metadata(whole.metadata().file_metadata()) {
             context.warn(&format!(

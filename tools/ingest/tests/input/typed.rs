@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use stepdex_ingest::Input;
 
 use crate::hive::column;
-use crate::{Log, assert_error, read, read_all};
+use crate::{Log, assert_error, assert_fails, read, read_all};
 
 fn batch(columns: Vec<(&str, ArrayRef)>) -> RecordBatch {
     RecordBatch::try_from_iter(columns).unwrap()
@@ -273,4 +273,26 @@ fn a_bad_typed_row_has_its_number_and_is_set_aside_as_json() {
     };
     assert_eq!(cut.report.fingerprint, print(batch.clone()));
     assert_ne!(cut.report.fingerprint, print(batch.slice(0, 2)));
+}
+
+#[test]
+fn files_that_were_joined_are_refused() {
+    let file = |users: std::ops::Range<i64>| {
+        let columns = vec![("user", integers(users.clone())), ("time", integers(users))];
+        parquet(&batch(columns), WriterProperties::default())
+    };
+    for parts in [[1..3, 3..5], [1..3, 3..900], [1..200_000, 3..5], [1..3, 0..0], [0..0, 1..3]] {
+        let joined = parts.map(file).concat();
+        assert_fails("all.parquet", joined, json!({}), &["several Parquet files that were joined"]);
+    }
+    let [short, long] =
+        [&include_bytes!("../data/events.orc")[..], include_bytes!("../data/far-times.orc")];
+    for parts in [[short, short], [short, long], [long, short]] {
+        assert_fails("all.orc", parts.concat(), json!({}), &["several ORC files that were joined"]);
+    }
+}
+
+#[test]
+fn a_value_with_parquets_magic_number_is_no_end_of_a_file() {
+    assert_eq!(properties(StringArray::from(vec!["PAR1PAR1"])), ["v=PAR1PAR1"]);
 }

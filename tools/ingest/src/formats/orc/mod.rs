@@ -14,7 +14,7 @@ use orc_rust::reader::metadata::read_metadata;
 use orc_rust::stripe::Stripe;
 use stepdex::Result;
 
-use super::arrow;
+use super::{arrow, joined};
 use crate::arrow::map_schema;
 use crate::message::quoted;
 use crate::rows::{Context, Feed, WriterZone};
@@ -25,6 +25,7 @@ pub(super) fn read<'a>(file: File, context: &Arc<Context<'a>>, feed: &Feed<'a>) 
     arrow::read_file(file, "ORC", context, feed, |file, sender| {
         let mut source = Source::new(file);
         let metadata = read_metadata(&mut source).map_err(|error| sender.damaged(error))?;
+        joined::check_orc(&source.file, metadata.stripe_metadatas(), context)?;
         let is_from_spark = metadata.user_custom_metadata().keys().any(|key| arrow::is_sparks(key));
         let columns = metadata.root_data_type();
         let declared = Arc::new(columns.create_arrow_schema(&Default::default()));

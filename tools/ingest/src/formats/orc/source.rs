@@ -14,7 +14,7 @@ use prost::Message;
 const CHUNK_BYTES: usize = 1 << 16;
 
 pub(super) struct Source {
-    file: File,
+    pub file: File,
     /// The offset and length of a stripe's footer, and what is given in its place.
     footer: Option<((u64, u64), Bytes)>,
 }
