@@ -3,6 +3,9 @@
 /// What databases and their clients write for a null.
 pub(crate) const NULLS: [&str; 7] = ["\\N", "\\\\N", "NULL", "[NULL]", "(null)", "<null>", "ᴺᵁᴸᴸ"];
 
+/// R's missing value, which is also Namibia and North America.
+pub(crate) const NA: &str = "NA";
+
 const PLACEHOLDERS: [&str; 15] = [
     "na",
     "n/a",

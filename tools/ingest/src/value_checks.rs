@@ -6,7 +6,7 @@ use stepdex::Column;
 
 use crate::message::{argument, quoted};
 use crate::numbers::{from_decimal_comma, from_grouped};
-use crate::placeholders::NULLS;
+use crate::placeholders::{NA, NULLS};
 use crate::roles::Positions;
 use crate::rows::{NamedColumn, Origin, Rows};
 use crate::survey::{Shares, Survey};
@@ -127,13 +127,23 @@ fn numbers_with_commas(name: &str, column: &Column) -> Option<String> {
 fn written_nulls(name: &str, column: &Column, is_delimited: bool) -> Option<String> {
     // Where a format has a null of its own, this word was meant.
     let is_null = |text: &str| NULLS.contains(&text) || is_delimited && text == "null";
-    let (_, null) = column.iter().take(PROPERTY_SAMPLE_SIZE).find(|(_, text)| is_null(text))?;
+    let null = column.iter().take(PROPERTY_SAMPLE_SIZE).map(|it| it.1).find(|text| is_null(text));
+    let null = null.or_else(|| (is_delimited && has_na_among_numbers(column)).then_some(NA))?;
     Some(format!(
         "{} has the text {}; if it stands for a missing value, pass --null {}",
         quoted(name),
         quoted(null),
         argument(null)
     ))
+}
+
+/// Most rows may be `NA`, as those without a price are, so the sample is of the others.
+fn has_na_among_numbers(column: &Column) -> bool {
+    let texts = || column.iter().map(|(_, text)| text);
+    let mut others = texts().filter(|&text| text != NA).take(PROPERTY_SAMPLE_SIZE).peekable();
+    others.peek().is_some()
+        && others.all(|text| text.parse::<f64>().is_ok())
+        && texts().any(|text| text == NA)
 }
 
 /// Evenly spaced values from the whole of a column. When the sample fills, every other value is

@@ -94,3 +94,45 @@ fn ids_with_and_without_a_point_get_a_warning_where_they_are_told_apart() {
     sandbox.write("log.csv", &(log("7.0") + "bob,1767600002,view,8.1\n"));
     sandbox.ok("count log.csv --measure 'distinct(item)' --strict");
 }
+
+#[test]
+fn clickhouses_row_of_types_is_no_row() {
+    let csv = "\"user\",\"time\",\"price\"\n\"String\",\"DateTime64(3, 'UTC')\",\"Nullable(Decimal(9, 2))\"\n";
+    let tsv = "user\ttime\tprice\nLowCardinality(String)\tDateTime\tUInt64\n";
+    for (head, delimiter) in [(csv, ","), (tsv, "\t")] {
+        let file = |user| format!("{head}{}\n", [user, "2026-01-05", "3"].join(delimiter));
+        let sandbox = Sandbox::with_log(&(file("ann") + &file("String")));
+        assert_eq!(sandbox.json("build log.csv -o idx --strict")["rows_read"], 2, "{head}");
+        sandbox.write("tags.csv", &file("ann"));
+        let loaded = sandbox.json("tags load idx tags.csv --theme crm --date 2026-01-06 --strict");
+        assert_eq!(loaded["users_tagged"], 1, "{head}");
+    }
+}
+
+#[test]
+fn na_gets_a_warning_only_where_it_stands_for_a_missing_value() {
+    let quoted = |rows: &str| format!("\"user\",\"time\",\"x\"\n{rows}");
+    let plain = |rows: &str| format!("user,time,x\n{rows}");
+    let many = |row: &str| row.repeat(300);
+    for (log, missing) in [
+        (quoted("\"ann\",2026-01-05,NA\n\"bob\",2026-01-05,\"DE\"\n"), 1),
+        (plain(&(many("ann,2026-01-05,NA\n") + "bob,2026-01-05,1e+05\n")), 300),
+    ] {
+        let sandbox = Sandbox::with_log(&log);
+        sandbox.fails("count log.csv --strict", 1, "--null NA");
+        let counted = sandbox.json("count log.csv --strict --null NA --where 'x is null'");
+        assert_eq!(counted["events"], missing);
+        sandbox.ok("count log.csv --strict --drop x");
+    }
+    let rare_user = quoted(&(many("\"ann\",2026-01-05,\"a\"\n") + "NA,2026-01-05,\"a\"\n"));
+    Sandbox::with_log(&rare_user).fails("count log.csv --strict", 1, "--null NA");
+    for log in [
+        quoted("\"ann\",2026-01-05,\"NA\"\n\"bob\",2026-01-05,\"DE\"\n"),
+        quoted("ann,2026-01-05,NA\nbob,2026-01-05,DE\n"),
+        plain("\"ann, jr\",2026-01-05,NA\nbob,2026-01-05,DE\n"),
+        plain("ann,2026-01-05,NA\n"),
+    ] {
+        let counted = Sandbox::with_log(&log).json("count log.csv --strict --where 'x = NA'");
+        assert_eq!(counted["events"], 1, "{log}");
+    }
+}

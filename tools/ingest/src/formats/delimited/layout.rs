@@ -49,6 +49,8 @@ pub(super) struct Layout {
     /// What the names came from, for messages.
     pub named_by: &'static str,
     pub is_padded: bool,
+    /// Whether the header has quotes that it does not need, so that the writer quotes all text.
+    pub has_quoted_names: bool,
 }
 
 /// The first records, as one delimiter splits them.
@@ -61,6 +63,7 @@ struct Sample {
 struct Split {
     line: u64,
     end: usize,
+    quotes: usize,
     fields: Result<Vec<String>, String>,
 }
 
@@ -85,6 +88,7 @@ impl Layout {
                 names,
                 named_by: dialect.named_by,
                 is_padded: false,
+                has_quoted_names: false,
             }));
         }
 
@@ -103,7 +107,7 @@ impl Layout {
             )
         });
         let Some(((index, expected), mut sample)) = best else { return Ok(None) };
-        let Split { line, end, fields } = sample.records.swap_remove(index);
+        let Split { line, end, quotes, fields } = sample.records.swap_remove(index);
         let file = &lines.context.file;
         if end >= MAX_HEADER_BYTES - 1 {
             let limit = MAX_HEADER_BYTES >> 20;
@@ -140,8 +144,16 @@ impl Layout {
             && (inner[1..].iter().all(|name| name.starts_with(' '))
                 || inner[..inner.len() - 1].iter().all(|name| name.ends_with(' ')));
         let names = fields.iter().map(|name| clean_name(name).to_owned()).collect();
+        let has_quoted_names = quotes >= 2 * fields.len();
         let Sample { delimiter, framing, .. } = sample;
-        Ok(Some(Layout { delimiter, framing, names, named_by: "the header", is_padded }))
+        Ok(Some(Layout {
+            delimiter,
+            framing,
+            names,
+            named_by: "the header",
+            is_padded,
+            has_quoted_names,
+        }))
     }
 
     /// Whether a record has several lines, each with the delimiters of a row. One stray quote then
@@ -170,13 +182,14 @@ impl Sample {
         let records =
             lines.head(framing).filter(|it| !it.text.as_ref().is_ok_and(|it| is_frame(it)));
         let records = records.map(|record| {
+            let quotes = record.text.as_ref().map_or(0, |text| text.matches('"').count());
             let fields = record.text.and_then(|text| match record.quoting {
                 Quoting::Unclosed | Quoting::Stray => {
                     super::check_quoting(text, record.quoting).map(|_| Vec::new())
                 }
                 quoting => Ok(splitter.split(text, quoting).iter().map(String::from).collect()),
             });
-            Split { line: record.line, end: record.span.end as usize, fields }
+            Split { line: record.line, end: record.span.end as usize, quotes, fields }
         });
         let records = records.filter(|record| record.fields.is_err() || record.filled() > 0);
         Sample { delimiter, framing, records: records.take(SAMPLED_RECORDS).collect() }

@@ -7,6 +7,7 @@ mod header;
 mod hive;
 mod layout;
 pub(super) mod snowplow;
+mod type_row;
 
 use stepdex::Result;
 
@@ -16,15 +17,21 @@ use super::lines::Lines;
 use super::records::{Quoting, Record, Records, quotes_advice};
 use crate::Delimiter;
 use crate::message::quoted;
+use crate::options::is_missing;
+use crate::placeholders::NA;
 use crate::rows::{Feed, RowsBuilder};
-use fields::Splitter;
+use fields::{Fields, Splitter};
 use frame::{is_frame, is_rule};
 use header::Header;
 pub(super) use layout::Dialect;
 use layout::Layout;
+use type_row::is_type_row;
 
 const FIXED_WIDTHS: &str = "the columns have fixed widths, so an empty cell or a space in a value \
     would move the values after it; export the table as CSV";
+
+const BARE_NA: &str = "text is in quotes and NA is not, as R writes a missing value; pass --null NA, \
+    or if NA is also a real value, write the file with na = \"\"";
 
 pub(super) fn read<'a>(mut lines: Lines<'a, '_>, dialect: &Dialect, feed: &Feed<'a>) -> Result<()> {
     let Some(layout) = Layout::find(&mut lines, dialect)? else { return Ok(()) };
@@ -40,6 +47,7 @@ pub(super) fn read<'a>(mut lines: Lines<'a, '_>, dialect: &Dialect, feed: &Feed<
 
 fn decode(layout: &Layout, records: Records<'_>, rows: &mut RowsBuilder<'_>) {
     let mut doubts_quotes = rows.settings.options.quotes.is_none();
+    let mut doubts_na = layout.has_quoted_names && !is_missing(NA, &rows.settings.options.null);
     let columns: Vec<Option<usize>> = (layout.names.iter().enumerate())
         .map(|(index, name)| match name.as_str() {
             "" => rows.column(&format!("column_{}", index + 1)),
@@ -61,7 +69,7 @@ fn decode(layout: &Layout, records: Records<'_>, rows: &mut RowsBuilder<'_>) {
                  if quotes are ordinary text, or else --quotes double",
             );
         }
-        let fields = match text {
+        let (record, fields) = match text {
             Ok(text) if layout.delimiter == Delimiter::Whitespace && is_rule(text) => {
                 // To skip this row would not mend the others.
                 rows.warn(FIXED_WIDTHS);
@@ -70,7 +78,7 @@ fn decode(layout: &Layout, records: Records<'_>, rows: &mut RowsBuilder<'_>) {
                 continue;
             }
             Ok(text) if is_frame(text) => continue,
-            Ok(text) => splitter.split(text, quoting),
+            Ok(text) => (text, splitter.split(text, quoting)),
             Err(reason) => {
                 rows.start_row(line, span);
                 rows.reject(reason);
@@ -78,7 +86,10 @@ fn decode(layout: &Layout, records: Records<'_>, rows: &mut RowsBuilder<'_>) {
             }
         };
         let header = Header::of(&fields, &layout.names);
-        if fields.iter().all(str::is_empty) || header == Some(Header::Repeated) {
+        if fields.iter().all(str::is_empty)
+            || header == Some(Header::Repeated)
+            || is_type_row(&fields)
+        {
             continue;
         }
         rows.start_row(line, span);
@@ -111,12 +122,22 @@ fn decode(layout: &Layout, records: Records<'_>, rows: &mut RowsBuilder<'_>) {
             rows.reject(format!("the row has {found}, but {} names {least}", layout.named_by));
             continue;
         }
+        if doubts_na && quoting == Quoting::Sound && has_bare_na(record, &fields, &columns) {
+            doubts_na = false;
+            rows.warn(BARE_NA);
+        }
         for (column, field) in columns.iter().zip(fields.iter()) {
             if let Some(column) = *column {
                 rows.put(column, field);
             }
         }
     }
+}
+
+/// Whether one of the `columns` that are kept is `NA`, in a record that has no `NA` in quotes.
+fn has_bare_na(record: &str, fields: &Fields<'_>, columns: &[Option<usize>]) -> bool {
+    columns.iter().zip(fields.iter()).any(|(column, field)| column.is_some() && field == NA)
+        && !record.contains("\"NA\"")
 }
 
 fn check_quoting(text: &str, quoting: Quoting) -> Result<&str, String> {
