@@ -163,3 +163,14 @@ def test_a_sum_in_a_list_has_a_type_that_holds_every_row(sql, cli, tmp_path, pri
         call = "from stepdex_users(?, 'true', \"with\" := ['sum(price)'])"
         sums = dict(sql.execute(call, [path]).fetchall())
         assert sums == {it: read if it == user else type(read)(10) for it in users}
+
+
+def test_a_text_argument_goes_on_after_a_nul(sql, index_of):
+    path = index_of("user,time,event", "a,1767225600,pay", *["a\0b,1767225600,pay\0é"] * 2)
+    count = 'select events from stepdex_count(?, "where" := ?)'
+    assert sql.execute(count, [path, "event = 'pay\0é'"]).fetchall() == [(2,)]
+    events = "select user from stepdex_events(?, users := ?)"
+    assert sql.execute(events, [path, ["a\0b"]]).fetchall() == [("a\0b",)] * 2
+    for arguments in ([path, "pay\0 and false"], [path + "\0.old", "pay"]):
+        with pytest.raises(duckdb.Error):
+            sql.execute(count, arguments)

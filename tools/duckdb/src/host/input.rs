@@ -1,7 +1,7 @@
 //! DuckDB's arguments and settings, as JSON.
 
 use std::ffi::{CStr, c_char};
-use std::ptr;
+use std::{ptr, slice};
 
 use libduckdb_sys as ffi;
 use serde_json::Value;
@@ -87,6 +87,7 @@ unsafe fn json(value: ffi::duckdb_value) -> Result<Value> {
                     Ok((name, json(ffi::duckdb_get_struct_child(value, at))?))
                 })
                 .collect::<Result<_>>()?,
+            ffi::DUCKDB_TYPE_DUCKDB_TYPE_VARCHAR => whole_text(value).into(),
             // The C API cannot read its items, and its text would pass for one of them.
             ffi::DUCKDB_TYPE_DUCKDB_TYPE_ARRAY => {
                 return Err(Error::Query(
@@ -99,6 +100,20 @@ unsafe fn json(value: ffi::duckdb_value) -> Result<Value> {
                 number.map_or(Value::String(text), Value::Number)
             }
         })
+    }
+}
+
+/// The text of a live `VARCHAR`. Only a vector gives its length, and so what follows a NUL.
+unsafe fn whole_text(value: ffi::duckdb_value) -> String {
+    // SAFETY: the vector is ours, and holds one string of the value's type until it is destroyed.
+    unsafe {
+        let vector = ffi::duckdb_create_vector(ffi::duckdb_get_value_type(value), 1);
+        let _owner = Handle::new(vector, ffi::duckdb_destroy_vector);
+        ffi::duckdb_vector_reference_value(vector, value);
+        let string = ffi::duckdb_vector_get_data(vector).cast::<ffi::duckdb_string_t>();
+        let len = ffi::duckdb_string_t_length(*string) as usize;
+        let bytes = slice::from_raw_parts(ffi::duckdb_string_t_data(string).cast(), len);
+        String::from_utf8_lossy(bytes).into_owned()
     }
 }
 
