@@ -16,12 +16,14 @@ use crate::{Duration, Group, Index, Moment, Period, Result, Scope, TimeRange, Ti
 pub(crate) struct Coverage {
     pub from: Timestamp,
     pub before: Timestamp,
+    /// Any events before this time are only a few that came late.
+    expired_before: Option<Timestamp>,
 }
 
 impl Coverage {
     /// Whether some of the time from `start` until `end` is not covered.
     pub fn cuts(self, start: Timestamp, end: Timestamp) -> bool {
-        start < self.from || self.before < end
+        start < self.from || self.before < end || Some(start) < self.expired_before
     }
 }
 
@@ -58,7 +60,8 @@ impl Index {
         });
         let (start, end) = days.unwrap_or((Timestamp(i64::MIN), Timestamp(i64::MIN)));
         let from = range.from.map_or(start, |from| from.max(start));
-        Ok(Coverage { from, before: range.before.map_or(end, |before| before.min(end)).max(from) })
+        let before = range.before.map_or(end, |before| before.min(end)).max(from);
+        Ok(Coverage { from, before, expired_before: self.manifest().expired_before })
     }
 }
 

@@ -72,6 +72,12 @@ pub fn batch(events: &[Event]) -> EventBatch {
     batch
 }
 
+/// When its events start, if it has taken some deletion for an expiry.
+pub fn expiry(index: &Index) -> Option<i64> {
+    let answer = index.query(&stepdex::Count::default().into()).unwrap();
+    Some(answer.expired_before?.parse::<jiff::Timestamp>().unwrap().as_nanosecond() as i64)
+}
+
 /// The JSON result of a query document.
 pub fn ask(index: &Index, document: &str) -> stepdex::Result<Value> {
     let answer = index.query(&stepdex::Query::from_json(document)?)?;

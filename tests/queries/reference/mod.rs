@@ -34,6 +34,8 @@ pub struct Reference<'a> {
     users: Vec<User<'a>>,
     /// The zone of the build.
     pub zone: &'static str,
+    /// The log lacks most events before this time.
+    expired_before: Option<i64>,
 }
 
 struct User<'a> {
@@ -53,7 +55,11 @@ impl<'a> Reference<'a> {
             events.sort_by_key(|event| (event.time, event.sequence.is_none(), event.sequence));
             User { id, events }
         });
-        Reference { users: users.collect(), zone }
+        Reference { users: users.collect(), zone, expired_before: None }
+    }
+
+    pub fn with_expiry(self, expired_before: Option<i64>) -> Reference<'a> {
+        Reference { expired_before, ..self }
     }
 
     pub fn events(&self) -> impl Iterator<Item = &'a Event> {

@@ -96,6 +96,7 @@ impl Reference<'_> {
         let times = || self.events().map(|event| event.time);
         day(times().min(), 0).is_none_or(|first| start < first)
             || day(times().max(), 1).is_some_and(|after| after < end)
+            || self.expired_before.is_some_and(|expiry| start < expiry)
             || scope.from.is_some_and(|from| start < from.0)
             || scope.before.is_some_and(|before| before.0 < end)
     }

@@ -13,6 +13,7 @@ use crate::arbitrary::histories::{History, history};
 use crate::arbitrary::{Clock, clock, logs, measures, queries, values};
 use crate::check::{agree_on, seeded};
 use crate::model::*;
+use crate::product;
 use crate::reference::Reference;
 
 /// The values of some columns, and a condition that is added to the query's `where`.
@@ -75,7 +76,9 @@ fn check(
             columns.push((FLAG, Computed::Case(vec![(when, set)], None)));
         }
         let reshaped = original.reshaped(&query.scope, &columns);
-        let wanted = Reference::new(&reshaped, clock.zone).answer(&query);
+        let wanted = Reference::new(&reshaped, clock.zone)
+            .with_expiry(product::expiry(&index))
+            .answer(&query);
         // Steps and sums are named in the answer too.
         let wanted = spelt_out(&wanted.to_string(), &texts).parse()?;
         agree_on(&index, &original, &spelt_out(&query.document(), &texts), wanted)?;
@@ -137,7 +140,7 @@ proptest! {
             let count = MeasuredCount { measures, sum: Vec::new(), ..count };
             let texts = [("price", as_key(&value))];
             let reshaped = original.reshaped(&count.scope, &[("price", value)]);
-            let reference = Reference::new(&reshaped, clock.zone);
+            let reference = Reference::new(&reshaped, clock.zone).with_expiry(product::expiry(&index));
             for (document, wanted) in [
                 (json!(count), reference.measured_count(&count)),
                 (json!(trend), reference.trend(&trend)),

@@ -61,7 +61,7 @@ proptest! {
             .prop_flat_map(|it| (Just(it), crowd(), history(it), vec(queries::funnel(it), 12)))
     ) {
         let (index, survivors) = history.replay(&crowd.log(clock), clock.zone);
-        agree(&index, &Reference::new(&survivors, clock.zone), &queries)?;
+        agree(&index, &Reference::new(&survivors, clock.zone).with_expiry(product::expiry(&index)), &queries)?;
     }
 }
 

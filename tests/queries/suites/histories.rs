@@ -38,7 +38,7 @@ fn check(
     let (index, survivors) = history.replay(log, clock.zone);
     index.verify()?;
     prop_assert_eq!(index.inspect()?.events, survivors.len() as u64);
-    let reference = Reference::new(&survivors, clock.zone);
+    let reference = Reference::new(&survivors, clock.zone).with_expiry(product::expiry(&index));
     export_alike(&index, &reference, &export)?;
     keys.iter().try_for_each(|key| key_users_alike(&index, &reference, key))?;
     agree(&index, &reference, &queries)

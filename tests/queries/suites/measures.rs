@@ -141,7 +141,7 @@ proptest! {
             .prop_flat_map(|it| (Just(it), logs::short(it, 60), history(it), vec(case(it), 1..=12)))
     ) {
         let (index, survivors) = history.replay(&log, clock.zone);
-        let reference = Reference::new(&survivors, clock.zone);
+        let reference = Reference::new(&survivors, clock.zone).with_expiry(product::expiry(&index));
         cases.iter().try_for_each(|case| check(&index, &reference, case))?;
     }
 }
@@ -156,7 +156,7 @@ proptest! {
             .prop_flat_map(|it| (Just(it), crowd(), history(it), vec(case(it), 1..=6)))
     ) {
         let (index, survivors) = history.replay(&crowd.log(clock), clock.zone);
-        let reference = Reference::new(&survivors, clock.zone);
+        let reference = Reference::new(&survivors, clock.zone).with_expiry(product::expiry(&index));
         cases.iter().try_for_each(|case| check(&index, &reference, case))?;
     }
 

@@ -64,13 +64,16 @@ fn check(clock: Clock, log: Vec<Event>, case: Case) -> TestCaseResult {
     let (index, stored) = history.replay(&without_defined_columns(log), clock.zone);
     let Some(index) = defined(&index, &definitions)? else { return Ok(()) };
     let seen = definitions.apply(&stored);
-    let reference = Reference::new(&seen, clock.zone);
+    let reference = Reference::new(&seen, clock.zone).with_expiry(product::expiry(&index));
     agree(&index, &reference, &queries)?;
-    as_if_rebuilt(&index, &product::build(&seen, product::options(clock.zone)))?;
+    // A new index would not know which periods an expiry has cut.
+    if product::expiry(&index).is_none() {
+        as_if_rebuilt(&index, &product::build(&seen, product::options(clock.zone)))?;
+    }
     key_users_alike(&index, &reference, &key)?;
     prop_assert_eq!(index.inspect()?.filtered_events, (stored.len() - seen.len()) as u64);
 
-    let reference = Reference::new(&stored, clock.zone);
+    let reference = Reference::new(&stored, clock.zone).with_expiry(product::expiry(&index));
     let mut raw: Value = queries[0].document().parse()?;
     raw["raw"] = true.into();
     agree_on(&index, &reference, &raw.to_string(), reference.answer(&queries[0]))?;

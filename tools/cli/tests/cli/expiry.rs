@@ -1,6 +1,6 @@
 //! What queries say of the days that have expired.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::sandbox::Sandbox;
 
@@ -51,4 +51,23 @@ fn neither_wrong_clocks_nor_days_that_are_loaded_again_have_expired() {
     assert_eq!(expired(), Value::Null);
     sandbox.ok("delete idx --before 2026-01-01");
     assert_eq!(expired(), Value::Null);
+}
+
+#[test]
+fn a_period_that_has_expired_in_part_is_partial() {
+    let sandbox = with_ten_days();
+    // What is left starts on a Monday, so only the expiry cuts that day and its week.
+    sandbox.ok("delete idx --before 2026-01-05T08:00");
+    sandbox.write("late.csv", "user,time,event\nann,2026-01-11 09:00,pay\n");
+    sandbox.ok("append idx late.csv");
+    let days = sandbox.json("trend idx --before 2026-01-07");
+    assert_eq!(days["partial"], json!([true, false]));
+    assert_eq!(sandbox.json("count idx --by week")["groups"][0]["partial"], true);
+    assert_eq!(sandbox.json("retention idx")["cohorts"][0]["partial_cohort"], true);
+
+    sandbox.ok("delete idx --before 2026-01-06");
+    sandbox.write("late.csv", "user,time,event\nbob,2026-01-05 09:00,pay\n");
+    sandbox.ok("append idx late.csv");
+    let days = sandbox.json("trend idx --before 2026-01-07");
+    assert_eq!(days["partial"], json!([true, false]));
 }
