@@ -84,13 +84,12 @@ impl<'a> Binder<'a> {
             Expr::Test(value, _) if value.is_derived() && value.sole_tag().is_some() => {
                 self.condition(expr)?
             }
-            Expr::Test(measure @ Operand::Measure(aggregate), test) => {
-                let time = aggregate.typical_value().map(|it| self.value(it)).transpose()?;
-                let time = time.filter(Operand::is_time);
-                times::test_of_measure((measure, time), test, self.names.calendar)?
-            }
             Expr::Test(value, test) if value.is_measure() && value.is_time() => {
                 times::test(value.clone(), test, self.names.calendar)?
+            }
+            Expr::Test(measure, test) if measure.is_measure() => {
+                let time = measure.measured_time(&mut |it| self.value(it))?;
+                times::test_of_measure((measure, time), test, self.names.calendar)?
             }
             _ => expr.clone(),
         })

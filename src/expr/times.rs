@@ -2,7 +2,8 @@
 
 use std::ops::Bound;
 
-use super::{Expr, Literal, Operand, Test};
+use super::function::{Function, Reading};
+use super::{Expr, Literal, Operand, Statistic, Test};
 use crate::time::{Calendar, is_compact_date};
 use crate::{Duration, Error, Moment, Period, Result, Timestamp};
 
@@ -24,21 +25,64 @@ pub(super) fn test_of_measure(
     test: &Test,
     calendar: &Calendar,
 ) -> Result<Expr> {
-    let is_text = |literal: &Literal| matches!(literal, Literal::Text(_));
     match time {
-        Some(time)
-            if test.literals().any(|it| {
-                is_text(it)
-                    || time.is_period() && year_or_month(it.text()).is_some()
-                    || is_compact_date(it.text())
-            }) =>
-        {
-            compare(&time, Some(measure), test, calendar)
+        Some(time) if time.is_written_in(test) => compare(&time, Some(measure), test, calendar),
+        _ if measure.is_leaf() && test.literals().any(|it| matches!(it, Literal::Text(_))) => {
+            Err(Error::Query(
+                "a measure is a number; compare it with a number, or another measure".into(),
+            ))
         }
-        _ if test.literals().any(is_text) => Err(Error::Query(
-            "a measure is a number; compare it with a number, or another measure".into(),
-        )),
         _ => Ok(Expr::Test(measure.clone(), test.clone())),
+    }
+}
+
+type Bind<'a> = &'a mut dyn FnMut(&Operand) -> Result<Operand>;
+
+impl Operand {
+    /// The bound time that it picks or averages, if it is such a measure or a choice among them.
+    pub fn measured_time(&self, bind: Bind<'_>) -> Result<Option<Operand>> {
+        let mut times = Vec::new();
+        for source in self.sources() {
+            let Operand::Measure(aggregate) = source else { return Ok(None) };
+            let time = aggregate.typical_value().map(&mut *bind).transpose()?;
+            let Some(time) = time.filter(Operand::is_time) else { return Ok(None) };
+            times.push(time);
+        }
+        times.dedup();
+        Ok(if times.len() > 1 { Some(Operand::coalesce(&times)) } else { times.pop() })
+    }
+
+    /// If it is like `case max(day) when '2026-01-05' …`, the same with a time for its subject, in
+    /// place of epoch seconds.
+    pub fn with_time_for_subject(
+        &self,
+        calendar: &Calendar,
+        bind: Bind<'_>,
+    ) -> Result<Option<Operand>> {
+        let (Operand::Call(switch, arguments), Some(Expr::Test(subject, test))) =
+            (self, self.switch_test(usize::MAX))
+        else {
+            return Ok(None);
+        };
+        let time = subject.measured_time(bind)?.filter(|time| time.is_written_in(&test));
+        let Some(time) = time else { return Ok(None) };
+        // An average of days is not the start of one.
+        let averages = subject
+            .aggregates()
+            .any(|it| matches!(it.statistic, Statistic::Mean | Statistic::Median));
+        let reading = time.starts().filter(|_| !averages).map_or(Reading::Time, Reading::Start);
+        let mut arguments = arguments.clone();
+        arguments[0] = Operand::Call(Function::Clock(reading, calendar.clone()), vec![subject]);
+        Ok(Some(Operand::Call(switch.clone(), arguments)))
+    }
+
+    /// Whether a test of this time has a literal that is no count of seconds.
+    fn is_written_in(&self, test: &Test) -> bool {
+        test.literals().any(|it| {
+            matches!(it, Literal::Text(_))
+                || self.is_period() && year_or_month(it.text()).is_some()
+                || is_compact_date(it.text())
+        })
     }
 }
 

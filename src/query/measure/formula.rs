@@ -41,15 +41,8 @@ impl Program {
         tree: &Operand,
         place: impl Fn(&Aggregate) -> (Selection, Over),
     ) -> Result<Formula> {
-        // A `case` compares measures with written times as an audience does.
-        let tree = tree.rewrite(&mut |part| match part {
-            Operand::Truth(condition) => {
-                Ok(Some(Operand::Truth(plan.bind_audience(condition)?.into())))
-            }
-            _ => Ok(part.of_periods()),
-        })?;
         let mut readings = Vec::new();
-        let tree = tree.rewrite(&mut |part| {
+        let tree = with_times_read(plan, tree)?.rewrite(&mut |part| {
             let Operand::Measure(aggregate) = part else { return Ok(None) };
             readings.push(self.add(plan, aggregate, place(aggregate))?);
             Ok(Some(Operand::Input(readings.len() - 1)))
@@ -60,6 +53,20 @@ impl Program {
         // Its functions of times get the query's calendar.
         Ok(Formula { tree: plan.bind(&tree)?, readings })
     }
+}
+
+/// A `case` compares measures with written times as an audience does, however deep it lies.
+fn with_times_read(plan: &Plan, tree: &Operand) -> Result<Operand> {
+    let inside = &mut |part: &Operand| with_times_read(plan, part).map(Some);
+    tree.rewrite(&mut |part| match part {
+        Operand::Truth(condition) => {
+            Ok(Some(Operand::Truth(plan.bind_audience(condition)?.rewrite(inside)?.into())))
+        }
+        _ => match part.with_time_for_subject(&plan.calendar, &mut |it| plan.bind(it))? {
+            Some(switch) => inside(&switch),
+            None => Ok(part.of_periods()),
+        },
+    })
 }
 
 impl Reading {

@@ -20,10 +20,7 @@ impl Checks<'_> {
             Literal::Text(text) => Some(text),
             Literal::Number(_) => None,
         });
-        if let Operand::Measure(measure) = value
-            && let Some(Ok(time)) = measure.typical_value().map(|it| self.plan.bind(it))
-            && time.is_time()
-        {
+        if let Ok(Some(time)) = value.measured_time(&mut |it| self.plan.bind(it)) {
             self.add_measure_of_time(&time, test);
             return true;
         }

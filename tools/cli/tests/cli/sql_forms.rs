@@ -83,3 +83,29 @@ fn an_input_flag_reads_times_as_a_query_does() {
         assert_eq!(named, keyed, "{value}");
     }
 }
+
+#[test]
+fn a_measure_of_a_time_is_compared_with_a_date_in_any_form() {
+    let sandbox = Sandbox::with_log(LOG);
+    for (audience, users) in [
+        ("case max(day) when '2026-01-05' then 1 end = 1", 1),
+        ("case max(day) when '2026-01' then 1 when 20260203 then 1 end = 1", 2),
+        ("case min(year(ts)) when 2025 then 1 end = 1", 1),
+        ("case max(day) when min(day, pay) then 1 when '2026-02-03' then 1 end = 1", 2),
+        ("case max(ts) when '2026-01-05 10:00' then 1 end = 1", 1),
+        ("case mean(day) when '2026-01-01' then 1 end = 1", 1),
+        ("case coalesce(max(day, price > 20), min(day)) when '2026-01-12' then 1 end = 1", 1),
+        ("coalesce(max(day, price > 20), min(day)) < '2026-01-12'", 1),
+        ("case when count() > 1 then max(day) end = '2026-01-05'", 1),
+        ("case when (case when max(day) = '2026-01-05' then 1 end) = 1 then 1 end = 1", 1),
+        ("case when (case max(day) when '2026-01-05' then 1 end) = 1 then 1 end = 1", 1),
+    ] {
+        for zone in ["UTC", "Asia/Tokyo"] {
+            let answer = sandbox.strictly(&format!("audience log.csv --tz {zone}"), audience);
+            assert_eq!(answer.map(|it| it["users"].clone()), Ok(users.into()), "{audience}");
+        }
+    }
+    let measure = "last=case max(day) when '2026-02-03' then 1 else 0 end";
+    let counted = sandbox.strictly("count log.csv --measure", measure).unwrap();
+    assert_eq!(counted["measures"]["last"], 1);
+}
