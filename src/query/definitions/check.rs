@@ -2,11 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use roaring::RoaringBitmap;
+
 use super::query_of;
 use crate::definitions::Entry;
 use crate::expr::{Expr, Key, Operand};
 use crate::index::View;
-use crate::query::scan::{Plan, Selection, Span};
+use crate::query::executor::{Executor, Workers};
+use crate::query::scan::{Chunk, Plan, Selection, Span};
 use crate::time::Calendar;
 use crate::{
     Audience, Control, Count, Definitions, Error, Expression, Index, KeySpec, Query, Result, Scope,
@@ -183,19 +186,44 @@ impl Index {
     /// Warns of each event name that no event gets, though some meet its condition.
     fn hidden_names(&self, definitions: &Definitions, control: &Control) -> Result<Vec<String>> {
         let is_particular = |entry: &&Entry<Expression>| *entry.value.tree() != Expr::True;
-        let mut warnings = Vec::new();
+        let (mut warnings, mut given) = (Vec::new(), None);
         for entry in
             definitions.0.events.iter().skip(1).filter(is_particular).take(MAX_CHECKED_NAMES)
         {
-            let named = Expression::event(&entry.name);
-            if self.viewed(View::Unfiltered).has_event(&entry.value, control)?
-                && !self.viewed(View::Renamed).has_event(&named, control)?
-            {
+            if !self.viewed(View::Unfiltered).has_event(&entry.value, control)? {
+                continue;
+            }
+            let given = match &given {
+                Some(names) => names,
+                None => given.insert(self.viewed(View::Renamed).names_of_events(control)?),
+            };
+            if !given.contains(&entry.name) {
                 let warning =
                     "earlier entries take all of its events; if it is the narrower, move it up";
                 warnings.push(definitions.about(entry, warning));
             }
         }
         Ok(warnings)
+    }
+
+    /// One scan finds them all. To look for each name would test all the entries before it again.
+    fn names_of_events(&self, control: &Control) -> Result<BTreeSet<String>> {
+        let index = &self.under(control);
+        let mut plan = Plan::of(index, Calendar::new(index.zone()?), Span::ALL)?;
+        let key = plan.key(&Key::Value(Operand::Event))?;
+        let visit = |(): &mut (), chunk: &Chunk<'_>| {
+            let mut found = RoaringBitmap::new();
+            for batch in chunk.unordered_batches() {
+                found.extend(batch.ordinals_of(key, batch.selection(Selection::ALL)?)?);
+            }
+            Ok(Vec::from_iter(found))
+        };
+        let executor = Executor::new(index, 0..index.shards(), control);
+        let (keys, mut all) = (executor.keys(&plan), RoaringBitmap::new());
+        executor.scan((&plan, &keys), &mut Workers::new(|| ()), visit, |_, found| {
+            all.extend(found);
+            Ok(())
+        })?;
+        Ok(keys.labels(key, &Vec::from_iter(all))?.into_iter().flatten().collect())
     }
 }

@@ -269,7 +269,8 @@ impl<'a> Checks<'a> {
 
     /// The one property that an operand reads, if it has no value without that.
     fn property(&self, operand: &Operand) -> Option<&'a str> {
-        let bound = self.plan.bind(operand).ok()?;
+        // To bind the event's name would spell out every defined one.
+        let bound = self.bound(operand)?;
         let Operand::Column(name) = bound.sole_column()? else { return None };
         let property = self.plan.stored.properties.get(name)?;
         bound.apply(None).is_ok_and(|value| value.is_none()).then_some(property)
