@@ -1,10 +1,10 @@
 //! Dense numbers for the combinations of some keys' values.
 
-use super::{Grouped, Pairs};
+use super::{Grouped, MANY_GROUPS, Pairs};
 use crate::kernels::{Bits, RankedBits, Stretches, pick};
 use crate::query::executor::{Executor, HeapSize};
 use crate::query::scan::{Batch, GroupValue, KeyId, Keys, Unchanged};
-use crate::{Control, Result};
+use crate::{Control, Reservation, Result};
 
 type Values<'a> = &'a (dyn Fn(usize, &[u32]) -> Result<Vec<GroupValue>> + Sync);
 
@@ -13,6 +13,10 @@ pub(crate) struct Groups<'k> {
     pub keys: &'k [KeyId],
     /// Each pairs the group of the keys before it with the ordinal of its own.
     levels: Vec<Pairs>,
+    /// A worker's memory is reserved only after a chunk, which may add megabytes for each key. So the
+    /// levels reserve their own as they grow.
+    memory: Vec<Reservation>,
+    reserved: usize,
 }
 
 /// Some rows, cut into runs that each have one user and one group.
@@ -37,7 +41,8 @@ impl Runs {
 
 impl<'k> Groups<'k> {
     pub fn new(keys: &'k [KeyId]) -> Groups<'k> {
-        Groups { keys, levels: keys.iter().map(|_| Pairs::default()).collect() }
+        let levels = keys.iter().map(|_| Pairs::default()).collect();
+        Groups { keys, levels, memory: Vec::new(), reserved: 0 }
     }
 
     pub fn len(&self) -> usize {
@@ -63,12 +68,18 @@ impl<'k> Groups<'k> {
         mut ordinals: impl FnMut(usize) -> Result<Vec<u32>>,
     ) -> Result<Vec<u32>> {
         let mut groups = vec![0; len];
-        for (position, level) in self.levels.iter_mut().enumerate() {
-            let ordinals = ordinals(position)?;
+        for position in 0..self.levels.len() {
+            let (level, ordinals) = (&mut self.levels[position], ordinals(position)?);
             groups = match position == 0 && level.adopt(&ordinals) {
                 true => ordinals,
                 false => level.number_in_parts(groups, &ordinals, control)?,
             };
+            if let more @ 1.. = self.heap_bytes() {
+                let memory = control.reservation();
+                memory.grow(more as u64, MANY_GROUPS)?;
+                self.memory.push(memory);
+                self.reserved += more;
+            }
         }
         Ok(groups)
     }
@@ -97,6 +108,9 @@ impl<'k> Groups<'k> {
 
     /// Takes in another thread's groups, and returns the number that each has here.
     pub fn absorb(&mut self, other: Groups<'_>) -> Vec<u32> {
+        // Its own levels grow by about as much as the other's give up.
+        self.memory.extend(other.memory);
+        self.reserved += other.reserved;
         let levels = self.levels.iter_mut().zip(other.levels);
         levels.fold(vec![0], |before, (own, it)| own.absorb(&before, &it))
     }
@@ -142,8 +156,9 @@ impl<'k> Groups<'k> {
     }
 }
 
+/// Only what it has not reserved itself.
 impl HeapSize for Groups<'_> {
     fn heap_bytes(&self) -> usize {
-        self.levels.iter().map(Pairs::heap_bytes).sum()
+        self.levels.iter().map(Pairs::heap_bytes).sum::<usize>().saturating_sub(self.reserved)
     }
 }

@@ -151,3 +151,19 @@ fn a_thousand_terms_on_one_column_select_what_they_name() {
     assert_eq!(events(" and ", &|n| format!("url not like '/{n}/%'")), USERS * EVENTS_EACH - 1000);
     assert_eq!(events(" and ", &|n| format!("url != '/{n}/x'")), USERS * EVENTS_EACH - 1000);
 }
+
+#[test]
+fn many_keys_are_refused_before_they_have_taken_far_more_than_the_budget() {
+    let by = Vec::from_iter((0..32).map(|n| format!("concat(url, '{n}')")));
+    let document = json!({"kind": "count", "by": by});
+    let control = Control::new().with_max_memory(BUDGET);
+    // Only this thread's allocations are counted.
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+    pool.install(|| {
+        // The index keeps the values that it computes, and those are outside the budget.
+        ask(&document, &Control::new()).unwrap();
+        let refused = || assert_eq!(ask(&document, &control).unwrap_err().code(), "memory");
+        let most = allocation_counter::measure(refused).bytes_max;
+        assert!(most < 2 * BUDGET, "{most}");
+    });
+}
