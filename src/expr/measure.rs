@@ -24,7 +24,8 @@ use crate::{Error, Result};
 ///
 /// The aggregates are `count(E)`, `users(E)`, `active_days(E)`, `distinct(V, E)`, `sum(V, E)`,
 /// `mean(V, E)`, `min(V, E)`, `max(V, E)`, `median(V, E)` and `percentile(V, 90, E)`. Without the
-/// condition `E`, every event counts. In a count, `total(M)` is the measure `M` over all groups.
+/// condition `E`, every event counts. In a count or a trend, `total(M)` is the measure `M` over all
+/// groups.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Measure {
     source: String,

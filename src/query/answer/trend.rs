@@ -20,9 +20,9 @@ pub struct TrendFigures {
     pub partial: Vec<bool>,
     /// For each group, one for each measure.
     pub series: Vec<Series>,
-    /// Each measure, with its value where there are no events.
+    /// Each measure, with its values for a group that has no events: one for each period, or for all.
     #[serde(skip)]
-    pub(crate) over_nothing: Vec<(Arc<Heading>, Cell)>,
+    pub(crate) over_nothing: Vec<(Arc<Heading>, Vec<Cell>)>,
 }
 
 /// One measure of one group.
@@ -58,7 +58,9 @@ impl TrendFigures {
         let pairs = other.series.iter().zip(self.over_nothing.iter().cycle());
         self.series.extend(pairs.map(|(Series { key, measure, .. }, (_, nothing))| {
             let found = own.remove(&(key.clone(), measure.name.clone()));
-            let values = found.unwrap_or_else(|| vec![nothing.clone(); self.periods.len()]);
+            let values = found.unwrap_or_else(|| {
+                nothing.iter().cycle().take(self.periods.len()).cloned().collect()
+            });
             Series { key: key.clone(), measure: Arc::clone(measure), values }
         }));
     }

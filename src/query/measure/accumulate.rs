@@ -10,7 +10,7 @@ use super::occurrences::Occurrences;
 use super::sample::Sample;
 use super::sheet::{Column, Sheet};
 use super::visits::{FRESH, VisitCounter, VisitList};
-use super::{Layout, Pass, Program, Term};
+use super::{Counted, Layout, Pass, Program, Term};
 use crate::kernels::{Bits, RankedBits, Stretches};
 use crate::query::aggregate::{Groups, Runs, first, merge_at, update_at};
 use crate::query::executor::HeapSize;
@@ -131,7 +131,9 @@ impl<'p> Accumulator<'p> {
                 |to: &mut Accumulator<'_>, share| to.add_pass((number, share), chunk, &batches);
             match &mut self.split {
                 None => add(self, Share::All)?,
-                Some((_, others)) if pass.is_total => add(others, Share::All)?,
+                Some((_, others)) if pass.counted == Counted::InFirstCell => {
+                    add(others, Share::All)?
+                }
                 &mut Some((rows, ref mut others)) => {
                     add(others, Share::Outside(rows))?;
                     add(self, Share::Inside(rows))?;
@@ -153,7 +155,7 @@ impl<'p> Accumulator<'p> {
         let visited = own().find(|(_, term)| term.1 == Term::Visits).map(|(position, _)| position);
         // The users of groups do not add up, so nobody reads those of the others.
         let visited = visited.filter(|_| !matches!(share, Share::Outside(_)));
-        let is_plain_total = pass.is_total && pass.day.is_none();
+        let is_plain_total = pass.counted == Counted::InFirstCell && pass.day.is_none();
 
         let mut visits = Vec::new();
         for batch in batches.iter().filter(|_| !is_plain_total) {
@@ -221,6 +223,11 @@ impl<'p> Accumulator<'p> {
             first(&mut counter.cells, 1)[0][FRESH] += users;
         } else if let Some(visits) = VisitList::joined(visits, chunk.room()) {
             match (layout, self.groups.last_level()) {
+                (Layout::Series { reach, .. }, Some(cells))
+                    if pass.counted == Counted::AcrossGroups =>
+                {
+                    counter.count_in_one_series(&visits, &cells.seconds, *reach);
+                }
                 (Layout::Series { reach, .. }, Some(cells)) => {
                     counter.add_series(&visits, cells, *reach);
                 }
@@ -232,7 +239,7 @@ impl<'p> Accumulator<'p> {
 
     /// Cuts `rows`, which has some, into runs that each have one cell.
     fn runs(&mut self, batch: &Batch<'_>, rows: &Bits, pass: Pass) -> Result<Runs> {
-        let keys = if pass.is_total { &[] } else { self.groups.keys };
+        let keys = if pass.counted == Counted::InFirstCell { &[] } else { self.groups.keys };
 
         let starts = if keys.is_empty() && pass.day.is_none() && self.users.is_none() {
             Stretches { joined: &batch.all_rows() }.firsts(rows)

@@ -1,7 +1,7 @@
 //! Finding the groups that may be among the `top`, with no cell for any group.
 
 use super::estimate::{Estimate, contenders};
-use super::{Formula, Pass, Program, Reading, Term};
+use super::{Counted, Formula, Pass, Program, Reading, Term};
 use crate::expr::Statistic;
 use crate::kernels::{Bits, RankedBits, Stretches, greatest, map};
 use crate::query::aggregate::{
@@ -220,7 +220,11 @@ impl Program {
         let mut rankers = Workers::new(|| Ranker { is_met: Vec::new(), sides: sides() });
         let visit = |ranker: &mut Ranker, chunk: &Chunk<'_>| {
             let batches = chunk.unordered_batches();
-            let mut passes = self.passes.iter().enumerate().filter(|(_, pass)| !pass.is_total);
+            let mut passes = self
+                .passes
+                .iter()
+                .enumerate()
+                .filter(|(_, pass)| pass.counted != Counted::InFirstCell);
             passes.try_for_each(|pass| self.rank(ranker, (&batches, contest.key), pass))
         };
         let executor = executor.apart();

@@ -75,8 +75,17 @@ struct Pass {
     rows: Selection,
     /// The key of the day, if a user counts once for each day.
     day: Option<KeyId>,
-    /// Whether every row goes to the first cell. Distinct users of groups do not add up to a total.
-    is_total: bool,
+    counted: Counted,
+}
+
+/// Where a pass counts its users. Distinct users of groups do not add up to a total.
+#[derive(Clone, Copy, PartialEq)]
+enum Counted {
+    ByGroup,
+    /// Every row goes to the first cell.
+    InFirstCell,
+    /// In a series, a user counts once for each period, in the cell of their first row there.
+    AcrossGroups,
 }
 
 /// What a cell holds.
@@ -117,7 +126,7 @@ pub(crate) enum Over {
     Group,
     /// Those of every group.
     Total,
-    /// It does not matter: the value is that of the program's `totals` at this position.
+    /// It does not matter: the value is that of the window's `totals` at this position.
     Fixed(usize),
 }
 
@@ -151,19 +160,22 @@ impl Program {
         if !aggregate.is_total {
             return self.add_over(plan, aggregate, (among, over));
         }
-        if !matches!(self.layout, Layout::Groups(_)) {
-            let remedy =
-                "elsewhere, leave out `by` and write each share like users(os = ios) / users()";
-            return Err(Error::Query(format!("total(…) is over the groups of a count; {remedy}")));
-        }
-        let total = self.add_over(plan, aggregate, (among, Over::Total))?;
+        let over = match self.layout {
+            Layout::Groups(_) => Over::Total,
+            Layout::Series { .. } => over,
+            Layout::Users => {
+                let fault = "total(…) is over the groups of a count or a trend, and not over users";
+                return Err(Error::Query(fault.into()));
+            }
+        };
+        let total = self.add_over(plan, aggregate, (among, over))?;
         Ok(Reading { over: Over::Fixed(position_or_push(&mut self.totals, total)), ..total })
     }
 
     fn add_over(
         &mut self,
         plan: &mut Plan,
-        Aggregate { statistic, value, events, .. }: &Aggregate,
+        Aggregate { statistic, value, events, is_total }: &Aggregate,
         (among, over): (Selection, Over),
     ) -> Result<Reading> {
         use Statistic::*;
@@ -196,9 +208,13 @@ impl Program {
         };
         let day = (*statistic == ActiveDays).then(|| plan.key(&Key::Period(Period::Day)));
         let is_one_group = over == Over::Total || self.layout == Layout::Groups(Vec::new());
-        let is_total = is_one_group && term == Term::Visits;
+        let counted = match term {
+            Term::Visits if is_one_group => Counted::InFirstCell,
+            Term::Visits if *is_total => Counted::AcrossGroups,
+            _ => Counted::ByGroup,
+        };
         let pass =
-            position_or_push(&mut self.passes, Pass { rows, day: day.transpose()?, is_total });
+            position_or_push(&mut self.passes, Pass { rows, day: day.transpose()?, counted });
         Ok(Reading { term: self.position_of(pass, term), statistic: *statistic, over })
     }
 
@@ -213,6 +229,10 @@ impl Program {
             }
             _ => position_or_push(&mut self.terms, (pass, term)),
         }
+    }
+
+    pub fn has_totals(&self) -> bool {
+        !self.totals.is_empty()
     }
 
     /// The rows that every term reads, if they are the same.

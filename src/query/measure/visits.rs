@@ -90,8 +90,8 @@ impl VisitCounter {
         }
     }
 
-    /// With one group, the visit before is the one before in the list, so all are classed at once.
-    fn count_in_one_series(&mut self, visits: &VisitList, periods: &[u32], reach: u32) {
+    /// As if there were one group. The visit before is the one before in the list, so all are classed at once.
+    pub fn count_in_one_series(&mut self, visits: &VisitList, periods: &[u32], reach: u32) {
         let VisitList { users, days, cells: visited } = visits;
         let cells = first(&mut self.cells, periods.len());
         let Some((&head, later)) = visited.split_first() else { return };

@@ -26,8 +26,10 @@ pub(crate) struct Window<'s> {
     control: &'s Control,
     /// One for each term.
     running: Vec<Running<'s>>,
-    /// The values of the program's `totals`.
+    /// The values of the program's `totals`: those of the whole sheet, until a period's are chosen.
     totals: Vec<Cell>,
+    /// In a series, the same for each period that is reported. Whoever knows the periods fills it.
+    pub totals_by_period: Vec<Vec<Cell>>,
     work: usize,
     _memory: Reservation,
 }
@@ -50,6 +52,11 @@ struct Users {
 }
 
 impl Program {
+    /// The aggregates inside `total(…)`, when the window holds the cells of every group.
+    pub fn read_totals(&self, window: &Window<'_>) -> Result<Vec<Cell>> {
+        self.totals.iter().map(|&total| window.read(total)).collect()
+    }
+
     /// A sheet with no events, for a tally that no shard has added to.
     pub fn or_blank(&self, sheet: Sheet) -> Sheet {
         if sheet.columns.is_empty() { Accumulator::new(self).finish().1 } else { sheet }
@@ -72,13 +79,21 @@ impl<'s> Window<'s> {
             })
         });
         let running = running.collect::<Result<_>>()?;
+        let (totals, totals_by_period) = Default::default();
         let mut window =
-            Window { sheet, control, running, totals: Vec::new(), work: 0, _memory: memory };
-        if !program.totals.is_empty() {
-            let read = |window: &Self| program.totals.iter().map(|&it| window.read(it)).collect();
+            Window { sheet, control, running, totals, totals_by_period, work: 0, _memory: memory };
+        if program.has_totals() {
+            let read = |window: &Self| program.read_totals(window);
             window.totals = window.over(&Vec::from_iter(0..sheet.cells as u32), read)?;
         }
         Ok(window)
+    }
+
+    /// Makes `total(…)` that of the period at some position, if periods have their own.
+    pub fn choose_totals(&mut self, period: usize) {
+        if let Some(totals) = self.totals_by_period.get(period) {
+            self.totals.clone_from(totals);
+        }
     }
 
     /// Adds some cells, and then takes some away. Cells must leave in the order that they entered.
@@ -178,9 +193,10 @@ impl Users {
         if sign > 0 {
             add(&mut self.present, own[FRESH] + own[FAR], sign);
         } else {
-            let lasts = own[FRESH] + own[FAR] + own[NEAR] - own[CONTINUED];
+            // Across groups, a visit may start in one cell and go on from another of its period.
+            let lasts = (own[FRESH] + own[FAR] + own[NEAR]).wrapping_sub(own[CONTINUED]);
             add(&mut self.present, lasts, sign);
-            self.departed += lasts;
+            add(&mut self.departed, lasts, 1);
         }
     }
 }

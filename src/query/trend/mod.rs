@@ -130,10 +130,38 @@ impl<'a> TrendEvaluator<'a> {
             window.slide(&cells[held.end..next.end], &cells[held.start..next.start])?;
             held = next;
             if period >= *lead {
+                window.choose_totals(period - lead);
                 read(window)?;
             }
         }
         window.slide(&[], &cells[held])
+    }
+
+    /// Gives the window each period's totals, if the measures read any and it lacks them. It must
+    /// not have held a group yet, whose part of the users of all groups does not cancel out on leaving.
+    fn find_totals(&self, window: &mut Window<'_>) -> Result<()> {
+        if self.program.has_totals() && window.totals_by_period.is_empty() {
+            let (all, mut totals) = (Vec::from_iter(0..window.sheet.cells as u32), Vec::new());
+            self.walk(window, &all, 0..self.timeline.starts.len(), |window| {
+                self.program.read_totals(window).map(|it| totals.push(it))
+            })?;
+            window.totals_by_period = totals;
+        }
+        Ok(())
+    }
+
+    /// Each measure's values for a group that has no events. Only totals make them differ by period.
+    fn over_nothing(&self, window: &mut Window<'_>) -> Result<Vec<(Arc<Heading>, Vec<Cell>)>> {
+        let mut all = Vec::new();
+        for (heading, formula) in &self.measures {
+            let periods = if formula.has_totals() { self.timeline.len() } else { 1 };
+            let values = (0..periods).map(|period| {
+                window.choose_totals(period);
+                window.over(&[], |it| formula.figure(it, heading.kind))
+            });
+            all.push((Arc::clone(heading), values.collect::<Result<_>>()?));
+        }
+        Ok(all)
     }
 
     /// A series for each measure, of the group with some key and cells.
@@ -165,14 +193,16 @@ impl Ranking for TrendEvaluator<'_> {
     }
 
     fn formula(&self) -> Option<&Formula> {
-        self.standing.as_ref()
+        self.standing.as_ref().filter(|formula| !formula.has_totals())
     }
 
     fn contest<'c>(&'c self, executor: &Executor<'c>) -> Result<Option<Contest<'c>>> {
         let by = (&self.plan, &self.query.by[..], &self.by[..]);
         let contest = Contest::new((self.context, executor), by, self.query.top)?;
-        // A lifecycle measure reads events that are too early to count.
-        Ok(contest.filter(|_| !self.query.measures.iter().any(Measure::has_lifecycle)))
+        // A lifecycle measure reads events that are too early to count, and a total needs the periods
+        // of the groups that lose.
+        let has_lifecycle = self.query.measures.iter().any(Measure::has_lifecycle);
+        Ok(contest.filter(|_| !has_lifecycle && !self.program.has_totals()))
     }
 
     fn standing(&self, window: &mut Window<'_>, cells: &[u32]) -> Result<Cell> {
@@ -182,25 +212,32 @@ impl Ranking for TrendEvaluator<'_> {
         }
         // A lifecycle measure has a value only for a period, so its values are added up.
         if first.adds_over_periods()
+            && !first.has_totals()
             && let Some(&start) = self.timeline.starts.get(self.timeline.lead)
         {
             let is_reported = |&cell: &u32| window.sheet.periods[cell as usize] >= start;
             let reported = Vec::from_iter(cells.iter().copied().filter(is_reported));
             return window.over(&reported, |window| first.value(window));
         }
-        // Every group has the same in a period that neither has nor follows a cell, so only the
-        // excess counts.
         let value = |window: &Window<'_>| {
             let value = first.figure(window, heading.kind)?;
             Ok(Formula::text(&value).and_then(|it| Sum::parse(&it)).unwrap_or_default())
         };
+        let mut total = Sum::default();
+        if first.has_totals() {
+            self.find_totals(window)?;
+            let periods = 0..self.timeline.starts.len();
+            self.walk(window, cells, periods, |window| value(window).map(|it| total.merge(&it)))?;
+            return Ok(total.to_decimal().into());
+        }
+        // Every group has the same in a period that neither has nor follows a cell, so only the
+        // excess counts.
         let (usual, starts, sheet) =
             (window.over(&[], value)?, &self.timeline.starts, window.sheet);
         let own =
             cells.iter().filter_map(|&it| starts.binary_search(&sheet.periods[it as usize]).ok());
         let periods =
             BTreeSet::from_iter(own.flat_map(|it| it..starts.len().min(it + LIFECYCLE_REACH)));
-        let mut total = Sum::default();
         self.walk(window, cells, periods, |window| {
             total.merge(&value(window)?);
             total.add_signed(&usual, -1);
@@ -224,6 +261,7 @@ impl Evaluator for TrendEvaluator<'_> {
     fn answer(&self, Tally { groups, sheet }: Tally, control: &Control) -> Result<Answer> {
         let sheet = self.program.or_blank(sheet);
         let window = &mut Window::new(&self.program, &sheet, control)?;
+        self.find_totals(window)?;
         let sized = self.sized(window, groups, control)?;
         let (mut ranked, left_off) = sized.ranked(self.query.top, |&(size, _)| size);
         sort::by(&mut ranked, |a, b| self.plan.order(&self.by, &a.0, &b.0));
@@ -241,14 +279,11 @@ impl Evaluator for TrendEvaluator<'_> {
 
         let (covered, period) = (self.context.coverage()?, self.query.period);
         let reported = || self.timeline.reported();
-        let over_nothing = self.measures.iter().map(|(heading, formula)| {
-            Ok((Arc::clone(heading), window.over(&[], |it| formula.figure(it, heading.kind))?))
-        });
         let figures = TrendFigures {
             periods: reported().map(|(start, _)| self.plan.calendar.label(period, start)).collect(),
             partial: reported().map(|(start, end)| covered.cuts(start, end)).collect(),
             series,
-            over_nothing: over_nothing.collect::<Result<_>>()?,
+            over_nothing: self.over_nothing(window)?,
         };
         let range = self.context.range.clone();
         let answer = Answer::new(self.context.query, range, Figures::Trend(figures));

@@ -48,12 +48,15 @@ pub fn of_one_user() -> impl Strategy<Value = Measure> {
     prop_oneof![8 => measure(), 4 => rounded, 1 => online]
 }
 
+fn share() -> impl Strategy<Value = Measure> {
+    (exact(), select(&['/', '/', '-']), exact()).prop_map(|(own, operator, all)| {
+        Measure::Arithmetic(own.into(), operator, Measure::Total(all.into()).into())
+    })
+}
+
 pub fn count(clock: Clock) -> impl Strategy<Value = MeasuredCount> {
     let (sum, grouping) = (subsequence(&["price"], 0..=1), exprs::grouping(0.7, exprs::key()));
-    let share = (exact(), select(&['/', '/', '-']), exact()).prop_map(|(own, operator, all)| {
-        Measure::Arithmetic(own.into(), operator, Measure::Total(all.into()).into())
-    });
-    (vec(prop_oneof![4 => measure(), 1 => share], 1..=3), sum, flag(0.5), grouping, scope(clock))
+    (vec(prop_oneof![4 => measure(), 1 => share()], 1..=3), sum, flag(0.5), grouping, scope(clock))
         .prop_map(|(measures, sum, is_sorted, grouping, scope)| MeasuredCount {
             measures: Measures(measures),
             sum,
@@ -65,11 +68,15 @@ pub fn count(clock: Clock) -> impl Strategy<Value = MeasuredCount> {
 
 pub fn trend(clock: Clock) -> impl Strategy<Value = Trend> {
     let stage = aggregate(select(&STAGES).prop_map(Statistic::OfEvents));
-    let plain = || vec(measure(), 1..=3);
+    // Groups are ranked by the sum of such values, which floats would round if they were quotients.
+    let others = (stage.clone(), stage.clone()).prop_map(|(own, all)| {
+        Measure::Arithmetic(Measure::Total(all.into()).into(), '-', own.into())
+    });
+    let plain = || vec(prop_oneof![4 => measure(), 1 => share()], 1..=3);
     let measures = prop_oneof![
         2 => (plain(), Just(None), flag(0.4)),
         2 => (plain(), (1..5i64).prop_map(Some), Just(false)),
-        2 => (vec(prop_oneof![3 => stage, 1 => measure()], 1..=4), Just(None), Just(false)),
+        2 => (vec(prop_oneof![6 => stage, 2 => measure(), 1 => others, 1 => share()], 1..=4), Just(None), Just(false)),
     ];
     let by = exprs::key().prop_filter("no period", |key| !matches!(key, Key::Period(_)));
     // The reference takes time for each period, so a long log is not cut into hours.

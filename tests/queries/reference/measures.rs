@@ -70,18 +70,21 @@ impl Reference<'_> {
         if query.grouping.by.is_empty() {
             members.entry(Vec::new()).or_default();
         }
-        for event in self.events().filter(|event| view.passes_where(event)) {
-            if view.in_range(event) || view.is_early(event) {
-                members.entry(view.values(&query.grouping.by, event)).or_default().push(event);
-            }
+        let is_read = |event: &&Event| view.in_range(event) || view.is_early(event);
+        let read = Vec::from_iter(self.events().filter(|it| view.passes_where(it)).filter(is_read));
+        for &event in &read {
+            members.entry(view.values(&query.grouping.by, event)).or_default().push(event);
         }
+        let group = |events| Group { view: &view, query, starts: &starts, events };
+        let all = &group(read);
         let groups = members.into_iter().filter_map(|(key, events)| {
-            let group = Group { view: &view, query, starts: &starts, events };
+            let group = group(events);
             let named = query.measures.named();
-            let series = named
-                .map(|(name, it)| json!({"key": key, "measure": name, "values": group.values(it)}));
+            let series = named.map(
+                |(name, it)| json!({"key": key, "measure": name, "values": group.values(it, all)}),
+            );
             (key.is_empty() || group.is_read())
-                .then(|| (size(group.standing()), key.clone(), series.collect()))
+                .then(|| (size(group.standing(all)), key.clone(), series.collect()))
         });
         let (groups, left_off) = largest(groups.collect(), query.grouping.top, &query.grouping.by);
         let is_partial = |&start: &i64| self.is_partial(&query.scope, query.period, start);
@@ -137,9 +140,13 @@ impl<'a> Group<'a> {
         })
     }
 
-    fn values(&self, measure: &Measure) -> Vec<Option<f64>> {
-        let value =
-            |&start: &i64| measure.value(&|statistic, events| self.at(start, statistic, events));
+    /// `all` has the events of every group.
+    fn values(&self, measure: &Measure, all: &Group) -> Vec<Option<f64>> {
+        let value = |&start: &i64| {
+            measure.beside(&|it, events| self.at(start, it, events), &|it, events| {
+                all.at(start, it, events)
+            })
+        };
         self.starts.iter().map(value).collect()
     }
 
@@ -166,13 +173,15 @@ impl<'a> Group<'a> {
         Some(users.len() as f64)
     }
 
-    fn standing(&self) -> Option<f64> {
+    fn standing(&self, all: &Group<'a>) -> Option<f64> {
         let first = &self.query.measures.0[0];
         if first.aggregates().iter().any(|(statistic, _)| statistic.is_lifecycle()) {
-            return Some(self.values(first).into_iter().flatten().sum());
+            return Some(self.values(first, all).into_iter().flatten().sum());
         }
-        let visible = self.events.iter().copied().filter(|event| self.view.in_range(event));
-        self.view.measure(first, &Vec::from_iter(visible))
+        let [own, all] = [self, all].map(|group| {
+            Vec::from_iter(group.events.iter().copied().filter(|event| self.view.in_range(event)))
+        });
+        self.view.in_group(first, &own, &all)
     }
 }
 

@@ -60,7 +60,21 @@ fn a_group_that_the_previous_range_lacks_had_no_share_of_its_total() {
     };
     assert_eq!(shares(&answer), [Some(0.5), Some(0.5)]);
     assert_eq!(shares(&answer["previous"]), [Some(1.0), Some(0.0)]);
-    sandbox.fails(&format!("trend log.csv {share}"), 2, "is over the groups of a count");
     sandbox.fails("audience log.csv 'total(count()) > 1'", 2, "is over the groups of a count");
     sandbox.fails("count log.csv --measure 'total(os)'", 2, "takes a measure");
+}
+
+#[test]
+fn a_trends_total_is_that_of_each_period() {
+    let sandbox = Sandbox::with_log(
+        "user,time,os\nann,2026-01-05,ios\nann,2026-01-06,ios\nbob,2026-01-06,ios\n\
+         ann,2026-01-07,ios\nann,2026-01-07,web\nbob,2026-01-08,web\ncy,2026-01-08,web\n",
+    );
+    let measures = "'share=users() / total(users())' 'all=total(users())'";
+    let trend = format!("trend log.csv {measures} --by os --top 1 --last 2d --compare previous");
+    assert_eq!(
+        sandbox.ok(&format!("{trend} --format csv")),
+        "os,period,partial,share,all,previous_period,previous_share,previous_all\n\
+         web,2026-01-07,false,1,1,2026-01-05,0,1\nweb,2026-01-08,false,1,2,2026-01-06,0,2\n"
+    );
 }
