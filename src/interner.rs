@@ -147,7 +147,7 @@ impl Interner {
     }
 
     /// Makes room for `more` texts, with a quarter of the slots still vacant.
-    pub fn reserve(&mut self, more: usize) {
+    fn reserve(&mut self, more: usize) {
         let len = ((self.len() + more) * 4 / 3 + 1).next_power_of_two();
         if len > self.slots.len() {
             let old = std::mem::replace(&mut self.slots, vec![Slot::default(); len]);

@@ -86,7 +86,7 @@ impl Pipeline {
     /// Starts making runs of the buffer, once those of the last are made.
     fn flush(&mut self) -> Result<()> {
         self.wait()?;
-        let (buffer, writer) = (self.buffer.take(), Arc::clone(&self.writer));
+        let (buffer, writer) = (std::mem::take(&mut self.buffer), Arc::clone(&self.writer));
         // All the cores, since nothing else has a use for them once the input has ended.
         let threads = rayon::current_num_threads().min(MAX_BACKGROUND_THREADS);
         let pool = match &mut self.background {

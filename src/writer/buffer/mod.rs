@@ -32,17 +32,9 @@ pub(crate) struct Buffer {
     pub times: Vec<Timestamp>,
     /// Only columns that have a value. Every row has a [`Name::User`].
     pub columns: BTreeMap<Name, BufferColumn>,
-    /// How many texts each column is likely to get.
-    expected: BTreeMap<Name, usize>,
 }
 
 impl Buffer {
-    /// Moves the rows out. Those that follow are likely to have as many texts.
-    pub fn take(&mut self) -> Buffer {
-        let expected = self.columns.iter().map(|(name, it)| (name.clone(), it.texts.len()));
-        std::mem::replace(self, Buffer { expected: expected.collect(), ..Buffer::default() })
-    }
-
     pub fn len(&self) -> usize {
         self.times.len()
     }
@@ -72,8 +64,7 @@ impl Buffer {
             let first = source.rows.partition_point(|&row| row < range.start);
             let has_value = source.rows.get(first).is_some_and(|&row| row < range.end);
             if has_value && !self.columns.contains_key(name) {
-                let column = self.columns.entry(name.clone()).or_default();
-                column.texts.reserve(self.expected.remove(name).unwrap_or(0));
+                self.columns.insert(name.clone(), BufferColumn::default());
             }
         }
         let columns = self.columns.iter_mut();

@@ -102,7 +102,7 @@ impl RunWriter {
 /// time, and the last instant that is sure to be in it too.
 pub(super) fn write_runs(
     scratch: &Scratch,
-    Buffer { times, columns, .. }: Buffer,
+    Buffer { times, columns }: Buffer,
     (owners, groups): (&[Owner<'_>], Vec<u32>),
     partition_at: impl Fn(usize, Timestamp) -> (u32, Timestamp),
 ) -> Vec<Run> {
