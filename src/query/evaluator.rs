@@ -99,7 +99,7 @@ impl Context<'_> {
         let users = Vec::from_iter(rows.iter().map(|(user, _)| user.0));
         for key in self.about_users() {
             let cells = self.of_users(key, (shard, &users), control)?;
-            rows.iter_mut().zip(cells).for_each(|((_, row), cell)| row.push(cell));
+            rows.iter_mut().zip(cells.each()).for_each(|((_, row), cell)| row.push(cell));
         }
         Ok(())
     }

@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use roaring::RoaringBitmap;
 
 use super::Context;
+use super::aggregate::Pairs;
 use super::audience::UserMeasure;
 use super::executor::{Executor, Workers};
 use super::scan::{Chunk, Selection};
@@ -13,6 +14,19 @@ use crate::expr::Operand;
 use crate::format::UserNumber;
 use crate::kernels::{Bits, map};
 use crate::{Cell, CellKind, Control, Heading, IdKind, KeySpec, Result};
+
+/// A cell for each of some users, many of whom may share one.
+pub(super) struct Coded {
+    pub cells: Vec<Cell>,
+    /// For each user, a position in `cells`.
+    pub codes: Vec<u32>,
+}
+
+impl Coded {
+    pub fn each(&self) -> impl Iterator<Item = Cell> {
+        self.codes.iter().map(|&code| self.cells[code as usize].clone())
+    }
+}
 
 /// The kind of the cells that a key adds.
 pub(super) fn kind_of(key: &KeySpec) -> CellKind {
@@ -30,10 +44,11 @@ impl Context<'_> {
         key: &KeySpec,
         (shard, users): (usize, &[u32]),
         control: &Control,
-    ) -> Result<Vec<Cell>> {
+    ) -> Result<Coded> {
         if key.is_anonymous() {
             let ids = self.index.ids_of(shard, users.iter().copied().map(UserNumber))?;
-            return Ok(map(ids, |id| (id.kind == IdKind::Device).into()));
+            let codes = map(ids, |id| (id.kind == IdKind::Device).into());
+            return Ok(Coded { cells: vec![false.into(), true.into()], codes });
         }
         let admit = |_| Ok(Some(RoaringBitmap::from_iter(users)));
         let mut executor = Executor::new(self.index, shard..shard + 1, control).admitting(&admit);
@@ -41,11 +56,11 @@ impl Context<'_> {
         if let Some(tree) = key.measure() {
             return UserMeasure::new(self.plan(), tree)?.cells(&executor, users, kind_of(key));
         }
-        let texts = match key.key().of_one_tag() {
-            Some(value) => self.of_tag(value, shard, users)?,
-            None => self.on_last_events(&executor, key, (shard, users))?,
+        let Some(value) = key.key().of_one_tag() else {
+            return self.on_last_events(&executor, key, (shard, users));
         };
-        Ok(map(texts, Cell::from))
+        let cells = map(self.of_tag(value, shard, users)?, Cell::from);
+        Ok(Coded { codes: Vec::from_iter(0..cells.len() as u32), cells })
     }
 
     fn of_tag(
@@ -71,7 +86,7 @@ impl Context<'_> {
         executor: &Executor<'_>,
         spec: &KeySpec,
         (shard, users): (usize, &[u32]),
-    ) -> Result<Vec<Option<String>>> {
+    ) -> Result<Coded> {
         let mut plan = self.plan();
         plan.span.from = None;
         let (events, key) = (plan.select_span(Selection::ALL, plan.span), plan.key(spec.key())?);
@@ -86,12 +101,15 @@ impl Context<'_> {
             found.extend(ordinals);
             Ok(())
         })?;
-        let ordinals = users.iter().map(|user| found.get(user).copied().unwrap_or(0));
-        let mut texts = keys.labels(key, &Vec::from_iter(ordinals))?;
-        let absent = Bits::of(users, |user| !found.contains_key(&user));
-        let others = self.without_events(&spec.value(), shard, &absent.select(users))?;
-        absent.iter().zip(others).for_each(|(place, text)| texts[place] = text);
-        Ok(texts)
+        let ordinals = map(users, |user| found.get(user).copied());
+        let mut distinct = Pairs::default();
+        let mut codes =
+            distinct.number(&vec![0; users.len()], &map(&ordinals, |it| it.unwrap_or(0)));
+        let mut texts = keys.labels(key, &distinct.seconds)?;
+        let absent = Bits::of(&ordinals, |ordinal| ordinal.is_none());
+        absent.iter().zip(texts.len() as u32..).for_each(|(place, code)| codes[place] = code);
+        texts.extend(self.without_events(&spec.value(), shard, &absent.select(users))?);
+        Ok(Coded { cells: map(texts, Cell::from), codes })
     }
 
     /// A value for some users who have no touches, but may have tags.

@@ -7,6 +7,7 @@ use crate::query::aggregate::MANY_GROUPS;
 use crate::query::executor::{Executor, HeapSize};
 use crate::query::measure::{Classes, Formula, UserMeasures, UserSheet};
 use crate::query::scan::{Chunk, Plan};
+use crate::query::with::Coded;
 use crate::{Cell, CellKind, Control, Index, Reservation, Result};
 
 /// About what a distinct value takes, with its text.
@@ -96,24 +97,19 @@ impl UserMeasure {
     }
 
     /// A cell of some `kind` for each of some `users`, who are all that the executor admits.
-    pub fn cells(
-        &self,
-        executor: &Executor<'_>,
-        users: &[u32],
-        kind: CellKind,
-    ) -> Result<Vec<Cell>> {
+    pub fn cells(&self, executor: &Executor<'_>, users: &[u32], kind: CellKind) -> Result<Coded> {
         let visit = |chunk: &Chunk<'_>, found: UserSheet<'_>| self.values(chunk, found, kind);
         // Rising user numbers, each with a position in `all`.
         let (mut listed, mut all) =
             (Vec::new(), vec![self.measures.of_nobody(kind, executor.control)?]);
         self.measures.scan(executor, visit, |Values { numbers, codes, cells }| {
-            listed.extend(numbers.into_iter().zip(map(codes, |it| all.len() + it as usize)));
+            listed.extend(numbers.into_iter().zip(map(codes, |it| all.len() as u32 + it)));
             all.extend(cells);
             Ok(())
         })?;
         let position =
             |user| listed.binary_search_by_key(user, |it| it.0).map_or(0, |at| listed[at].1);
-        Ok(map(users, |user| all[position(user)].clone()))
+        Ok(Coded { codes: map(users, position), cells: all })
     }
 
     fn values(&self, chunk: &Chunk<'_>, found: UserSheet<'_>, kind: CellKind) -> Result<Values> {
