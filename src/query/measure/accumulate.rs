@@ -221,18 +221,18 @@ impl<'p> Accumulator<'p> {
         if is_plain_total {
             let users = chunk.users_with(pass.rows)?.count() as u64;
             first(&mut counter.cells, 1)[0][FRESH] += users;
-        } else if let Some(visits) = VisitList::joined(visits, chunk.room()) {
-            match (layout, self.groups.last_level()) {
-                (Layout::Series { reach, .. }, Some(cells))
-                    if pass.counted == Counted::AcrossGroups =>
-                {
-                    counter.count_in_one_series(&visits, &cells.seconds, *reach);
+        } else if let (Layout::Series { reach, .. }, Some(cells)) =
+            (layout, self.groups.last_level())
+        {
+            let Some(visits) = VisitList::joined(visits, chunk.room()) else { return Ok(()) };
+            match pass.counted {
+                Counted::AcrossGroups => {
+                    counter.count_in_one_series(&visits, &cells.seconds, *reach)
                 }
-                (Layout::Series { reach, .. }, Some(cells)) => {
-                    counter.add_series(&visits, cells, *reach);
-                }
-                _ => counter.add(&visits, self.cells),
+                _ => counter.add_series(&visits, cells, *reach),
             }
+        } else {
+            counter.add(visits, (chunk.room(), self.cells));
         }
         Ok(())
     }
@@ -267,7 +267,7 @@ impl<'p> Accumulator<'p> {
     pub fn finish(self) -> (Groups<'p>, Sheet) {
         let columns = self.states.into_iter().map(|state| match state {
             State::Counts(counts) => Column::Counts(counts),
-            State::Visits(counter) => Column::Visits(counter.cells),
+            State::Visits(counter) => Column::Visits(counter.finish()),
             State::Sums(totals) => Column::Sums(totals),
             State::Values(all) => Column::Values(Histogram::new(all.finish(self.cells))),
             State::Numbers(sample) => Column::Values(sample.finish(self.cells)),

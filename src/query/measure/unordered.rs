@@ -14,6 +14,9 @@ use crate::expr::Statistic;
 use crate::kernels::{LOOKAHEAD, prefetch};
 use crate::parallel;
 
+/// So few, such as a user's least and greatest, are quicker to compare each with each.
+const FEW_ENTRIES: usize = 4;
+
 /// A sample pays only for more numbers than this.
 const MIN_SAMPLED: u64 = 1 << 10;
 
@@ -46,9 +49,35 @@ impl<'s> Unordered<'s> {
     pub fn find(self, cells: &[u32], statistic: Statistic) -> Option<[u32; 2]> {
         let len = cells.iter().map(|&cell| count(self.entries.get(cell))).sum();
         let wanted = places(statistic, len)?;
+        if let &[cell] = cells
+            && self.entries.get(cell).len() <= FEW_ENTRIES
+        {
+            return Some(self.among_few(self.entries.get(cell), wanted));
+        }
         let near = (len > MIN_SAMPLED).then(|| self.bounds(cells, len, wanted[0]));
         let found = near.and_then(|bounds| self.select((cells, len), bounds, wanted));
         found.or_else(|| self.select((cells, len), EVERYTHING, wanted))
+    }
+
+    /// The codes at the `wanted` places. Each entry is compared with all, for which there is no branch.
+    fn among_few(self, entries: &[Entry], wanted: [u64; 2]) -> [u32; 2] {
+        let mut numbers = [0; FEW_ENTRIES];
+        numbers
+            .iter_mut()
+            .zip(entries)
+            .for_each(|(it, entry)| *it = self.numbers[entry.0 as usize]);
+        let mut found = [0; 2];
+        for (&own, &(code, _)) in numbers.iter().zip(entries) {
+            let (mut below, mut through) = (0, 0);
+            for (&other, &(_, count)) in numbers.iter().zip(entries) {
+                below += u64::from(other < own) * u64::from(count);
+                through += u64::from(other <= own) * u64::from(count);
+            }
+            for (found, place) in found.iter_mut().zip(wanted) {
+                *found = select_unpredictable((below <= place) & (place < through), code, *found);
+            }
+        }
+        found
     }
 
     /// Bounds that very likely hold the `n`-th of the cells' `len` numbers, and the next.
@@ -159,17 +188,19 @@ mod tests {
         #[test]
         fn selection_agrees_with_sorting(
             values in vec((0..3u32, any::<i128>(), prop_oneof![9 => Just(1), 1 => 1..400u32]), 0..3000),
+            (cells_read, len) in prop::sample::select(vec![(vec![2, 0], 3000), (vec![0], 16)]),
             shift in 0..128u32,
         ) {
+            let values = &values[..values.len() % len];
             let cells = Vec::from_iter(values.iter().map(|it| it.0));
             let numbers = Vec::from_iter(values.iter().map(|it| it.1 >> shift));
             let entries = Lists::new(&cells, (0..).zip(values.iter().map(|it| it.2)), 3);
-            let held = values.iter().filter(|it| it.0 != 1);
+            let held = values.iter().filter(|it| cells_read.contains(&it.0));
             let mut sorted = Vec::from_iter(held.flat_map(|it| vec![it.1 >> shift; it.2 as usize]));
             sorted.sort();
             for statistic in [Statistic::Min, Statistic::Median, Statistic::Max] {
                 let all = Unordered { entries: &entries, numbers: &numbers };
-                let found = all.find(&[2, 0], statistic).map(|it| it.map(|it| numbers[it as usize]));
+                let found = all.find(&cells_read, statistic).map(|it| it.map(|it| numbers[it as usize]));
                 let places = places(statistic, sorted.len() as u64);
                 prop_assert_eq!(found, places.map(|it| it.map(|it| sorted[it as usize])));
             }

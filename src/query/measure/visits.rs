@@ -8,7 +8,7 @@ use std::hint::select_unpredictable;
 
 use super::lists::Lists;
 use crate::kernels::{Bits, accelerated, greatest, map, pick, prefetch};
-use crate::query::aggregate::{Pairs, ahead, first};
+use crate::query::aggregate::{Distinct, Pairs, Visits, ahead, first};
 use crate::query::executor::HeapSize;
 
 /// A cell's visits in each of the classes below. The first place takes repeats, and means nothing.
@@ -47,6 +47,17 @@ impl VisitList {
         let [users, cells] = [all.users, all.cells].map(|it| pick(&it, &order));
         Some(VisitList { users, days: all.days.map(|days| pick(&days, &order)), cells })
     }
+
+    /// With days, it numbers the users afresh.
+    fn into_visits(self) -> Visits {
+        let VisitList { mut users, days, cells: groups } = self;
+        let (mut latest, mut number) = ((u32::MAX, 0), 0);
+        for (user, day) in users.iter_mut().zip(days.into_iter().flatten()) {
+            number += u32::from(std::mem::replace(&mut latest, (*user, day)) != (*user, day));
+            *user = number;
+        }
+        Visits { users, groups }
+    }
 }
 
 /// A group's latest visit.
@@ -60,6 +71,8 @@ struct Stamp {
 #[derive(Default)]
 pub(super) struct VisitCounter {
     pub cells: Vec<VisitCounts>,
+    /// For cells that have no periods.
+    distinct: Distinct,
     stamps: Vec<Stamp>,
     /// How many users there have been, which numbers them from 1.
     users: u64,
@@ -67,15 +80,27 @@ pub(super) struct VisitCounter {
 
 impl HeapSize for VisitCounter {
     fn heap_bytes(&self) -> usize {
-        self.cells.heap_bytes() + self.stamps.heap_bytes()
+        self.cells.heap_bytes() + self.distinct.heap_bytes() + self.stamps.heap_bytes()
     }
 }
 
 impl VisitCounter {
-    /// Counts users who are in no other call, in so many `cells` that are each a group.
-    pub fn add(&mut self, visits: &VisitList, cells: usize) {
-        first(&mut self.stamps, cells);
-        self.count(visits, cells, 0, |cell| (cell, 0));
+    /// Each cell's counts.
+    pub fn finish(mut self) -> Vec<VisitCounts> {
+        let counts = self.distinct.counts();
+        let cells = first(&mut self.cells, counts.len());
+        cells.iter_mut().zip(counts).for_each(|(cell, users)| cell[FRESH] += users);
+        self.cells
+    }
+
+    /// Counts users who are in no other call, in so many `cells` that are each a group. The `lists` are
+    /// in time order, and have so many `users`.
+    pub fn add(&mut self, lists: Vec<VisitList>, (users, cells): (usize, usize)) {
+        let lists = match lists.iter().any(|list| list.days.is_some()) {
+            true => Vec::from_iter(VisitList::joined(lists, users)),
+            false => lists,
+        };
+        self.distinct.add(cells, &Vec::from_iter(lists.into_iter().map(VisitList::into_visits)));
     }
 
     /// The same for `cells` that each pair a group with a period, and windows of `reach` periods.
@@ -85,8 +110,7 @@ impl VisitCounter {
         first(&mut self.stamps, of_new_cells.map_or(0, |group| group as usize + 1));
         match self.stamps.len() {
             1 => self.count_in_one_series(visits, periods, reach),
-            _ => self
-                .count(visits, cells.len(), reach, |cell| (groups[cell] as usize, periods[cell])),
+            _ => self.count_in_series(visits, (groups, periods), reach),
         }
     }
 
@@ -114,15 +138,14 @@ impl VisitCounter {
         }
     }
 
-    #[inline(always)]
-    fn count(
+    /// Each cell has one of the `groups` and one of the `periods`.
+    fn count_in_series(
         &mut self,
         VisitList { users, days, cells: visited }: &VisitList,
-        cells: usize,
+        (groups, periods): (&[u32], &[u32]),
         reach: u32,
-        place: impl Fn(usize) -> (usize, u32),
     ) {
-        let (cells, stamps) = (first(&mut self.cells, cells), &mut self.stamps[..]);
+        let (cells, stamps) = (first(&mut self.cells, periods.len()), &mut self.stamps[..]);
         let identities = users.iter().zip(days.as_ref().unwrap_or(users));
         let (mut user, ahead) = (self.users, ahead(visited, cells));
         self.users = accelerated!(|_| {
@@ -130,11 +153,11 @@ impl VisitCounter {
             for (position, ((&number, &day), &cell)) in identities.zip(visited).enumerate() {
                 if let Some(&later) = ahead.get(position) {
                     prefetch(cells, later as usize);
-                    prefetch(stamps, place(later as usize).0);
+                    prefetch(stamps, groups[later as usize] as usize);
                 }
                 user += u64::from((number != latest.0) | (day != latest.1));
                 latest = (number, day);
-                let (group, period) = place(cell as usize);
+                let (group, period) = (groups[cell as usize] as usize, periods[cell as usize]);
                 let last = std::mem::replace(&mut stamps[group], Stamp { user, cell, period });
                 let class = class(last.user == user, period.wrapping_sub(last.period), reach);
                 cells[cell as usize][class] += 1;
