@@ -77,6 +77,14 @@ impl Bits {
         )
     }
 
+    /// The positions of the items that pass `test` together with the next. It has room for all.
+    #[inline(always)]
+    pub fn of_neighbours<T: Copy>(items: &[T], test: impl Fn(T, T) -> bool) -> Bits {
+        let mut passed = Bits::none(items.len());
+        passed |= &Bits::of_pairs(items, items.get(1..).unwrap_or_default(), test);
+        passed
+    }
+
     /// The positions of those of `rows` that are members.
     pub fn at(&self, rows: &[u32]) -> Bits {
         let words = &*self.words;

@@ -60,9 +60,9 @@ pub(crate) struct RowUsers {
 impl RowUsers {
     /// `pieces` has a user and the first of some consecutive rows. Neither may fall.
     pub fn new(pieces: &[(UserNumber, u32)], rows: usize) -> RowUsers {
-        let later = pieces.get(1..).unwrap_or_default();
-        let mut firsts = Vec::from_iter(pieces.first().copied());
-        firsts.extend(Bits::of_pairs(pieces, later, |a, b| a.0 != b.0).select(later));
+        let mut firsts = Bits::of_neighbours(pieces, |own, next| own.0 != next.0).shifted_up();
+        firsts.insert(0);
+        let firsts = firsts.select(pieces);
         let mut starts = Bits::none(rows);
         firsts.iter().for_each(|&(_, row)| starts.insert(row as usize));
         RowUsers { starts: RankedBits::new(starts), users: map(firsts, |(user, _)| user.0) }
@@ -71,8 +71,7 @@ impl RowUsers {
     /// The users of some rising `rows` of the file, for a block that starts at `first_row`.
     fn of(&self, rows: &[u32], first_row: u32) -> Vec<u32> {
         let owners = self.starts.stretches_of(&map(rows, move |row| row - first_row));
-        let mut lasts =
-            Bits::of_pairs(&owners, &owners[1..], |own, next| own != next).compress(&owners);
+        let mut lasts = Bits::of_neighbours(&owners, |own, next| own != next).compress(&owners);
         lasts.extend(owners.last());
         pick(&self.users, &lasts)
     }
@@ -357,9 +356,9 @@ impl Merged {
 
 /// If the block's values come in long runs of rows, the index at which each starts, and their count.
 fn long_runs(block: &ColumnBlock<'_>) -> Option<Vec<u32>> {
-    let mut ends = Bits::of_pairs(block.values, block.values.get(1..)?, |key, next| key != next);
+    let mut ends = Bits::of_neighbours(block.values, |key, next| key != next);
     if let Some(rows) = block.rows {
-        ends |= &Bits::of_pairs(rows, &rows[1..], |row, next| row + 1 != next);
+        ends |= &Bits::of_neighbours(rows, |row, next| row + 1 != next);
     }
     ((ends.count() + 1) * MIN_RUN_ROWS <= block.values.len()).then(|| {
         let later = ends.iter().map(|last| last as u32 + 1);

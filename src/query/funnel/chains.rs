@@ -1,6 +1,6 @@
 //! Chains, known by their first and last rows.
 
-use crate::kernels::{Direction, RankedBits, pick, update_some};
+use crate::kernels::{Bits, Direction, RankedBits, pick, update_some};
 use crate::query::aggregate::first;
 use crate::query::scan::Batch;
 use crate::{Control, Result};
@@ -29,7 +29,8 @@ impl Chains {
     }
 
     /// The position of each unit's first chain in each group: of those that end earliest, the one
-    /// that starts last. `units` has the first row of each user, session or attempt. `places` is scratch that may hold anything.
+    /// that starts last. `units` has the first row of each user, session or attempt. `places` is
+    /// scratch that may hold anything.
     pub fn firsts(
         &self,
         (batch, units): (&Batch<'_>, &RankedBits),
@@ -43,8 +44,9 @@ impl Chains {
             ties.complement().move_to_nearest(Direction::Backward, it)
         });
         batch.check()?;
-        let mut firsts: Vec<u32> = Vec::with_capacity(groups.len());
-        for (position, (&group, &unit)) in groups.iter().zip(&units).enumerate() {
+        let mut firsts: Vec<u32> = Vec::new();
+        for position in unbeaten((groups, &units), &instants).iter() {
+            let (group, unit) = (groups[position], units[position]);
             let place = &mut first(places, group as usize + 1)[group as usize];
             match firsts.get_mut(*place as usize) {
                 Some(best) if (groups[*best as usize], units[*best as usize]) == (group, unit) => {
@@ -65,4 +67,13 @@ impl Chains {
     pub fn durations(&self, batch: &Batch<'_>) -> Result<Vec<u64>> {
         batch.durations(&self.starts, &self.ends)
     }
+}
+
+/// The chains that no neighbour of the same group and unit comes before, which are few.
+fn unbeaten((groups, units): (&[u32], &[u32]), instants: &[u32]) -> Bits {
+    let same = |list| Bits::of_neighbours(list, |own, next| own == next);
+    let rivals = same(groups).intersection(&same(units));
+    let winners = Bits::of_neighbours(instants, |own, next| own < next).intersection(&rivals);
+    Bits::filled(0..groups.len())
+        .difference(&rivals.difference(&winners).union(&winners.shifted_up()))
 }

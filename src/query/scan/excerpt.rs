@@ -63,9 +63,7 @@ impl Excerpt {
 
         let (owners, mut users) = (stored.users_of(&firsts), stored.users.cleared());
         users.insert_all(&owners);
-        let mut new_users = Bits::none(owners.len());
-        new_users |= &Bits::of_pairs(&owners, &owners[1..], |a, b| a != b);
-        let mut new_users = new_users.shifted_up();
+        let mut new_users = Bits::of_neighbours(&owners, |a, b| a != b).shifted_up();
         new_users.insert(0);
         let user_rows = UserRows::new(0..rows, users, new_users.deposit(&burst_starts));
 
@@ -103,9 +101,7 @@ impl Excerpt {
 
     /// Its rows that come after another row here than they do in the segment.
     pub fn seams(&self) -> Bits {
-        let mut seams = Bits::none(self.shifts.len());
-        seams |= &Bits::of_pairs(&self.shifts, &self.shifts[1..], |a, b| a != b);
-        seams.shifted_up().deposit(&self.burst_starts)
+        Bits::of_neighbours(&self.shifts, |a, b| a != b).shifted_up().deposit(&self.burst_starts)
     }
 
     /// The stored row for each of `rows`.
