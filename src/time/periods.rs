@@ -9,6 +9,8 @@ const HOUR_ZEROS: u32 = 13;
 /// Consecutive periods of one kind, numbered from 0. A time outside them belongs to the nearest.
 #[derive(Debug)]
 pub(crate) struct Periods {
+    /// Whether many sessions end in another period than they start in.
+    pub are_short: bool,
     starts: Vec<Timestamp>,
     lookup: Lookup,
 }
@@ -55,11 +57,12 @@ impl Periods {
             }
         }
 
+        let are_short = period == Period::Hour;
         let span = last.max(first).since(starts[0]);
         let is_even = starts.array_windows().all(|[start, next]| next.since(*start) == usual)
             && span.0 < 1 << 62;
         if is_even {
-            return Periods { starts, lookup: Lookup::Even(usual) };
+            return Periods { are_short, starts, lookup: Lookup::Even(usual) };
         }
         let (shift, mut number) = (usual.0.ilog2(), 0);
         let numbers = (0..=span.0 >> shift).map(|step| {
@@ -67,7 +70,7 @@ impl Periods {
             number += starts[number + 1..].iter().take_while(|&&start| start <= time).count();
             number as u32
         });
-        Periods { lookup: Lookup::Table { shift, numbers: numbers.collect() }, starts }
+        Periods { are_short, lookup: Lookup::Table { shift, numbers: numbers.collect() }, starts }
     }
 
     pub fn start(&self, number: u32) -> Timestamp {

@@ -182,6 +182,28 @@ impl<'a> SlabTimes<'a> {
         Ok(times)
     }
 
+    /// The time of every row in some bursts.
+    pub fn times_in(&self, chosen: &Bits) -> Result<Vec<Timestamp>> {
+        let [starts, stops] = self.burst_starts.stretches(chosen, self.rows.end as u32);
+        let lens = map(starts.iter().zip(stops), |(start, stop)| (stop - start) as usize);
+        let mut bursts = chosen.to_vec();
+        if let Some((stored, _)) = &self.excerpt {
+            bursts = pick(stored, &bursts);
+        }
+        self.stored.prefetch(&bursts);
+        self.gaps.prefetch(bursts.iter().copied())?;
+        let mut times = vec![Timestamp(0); lens.iter().sum()];
+        let mut rest = &mut times[..];
+        accelerated!(|_| {
+            for (&burst, len) in bursts.iter().zip(lens) {
+                let own = rest.split_off_mut(..len).expect("there is room for every burst");
+                self.gaps.decode(burst as usize, &mut own[..len.min(MAX_BURST_ROWS)])?;
+            }
+            Result::Ok(())
+        })?;
+        Ok(times)
+    }
+
     /// Most of the rows that are at most `limit` after the row before, but no burst's first or last.
     /// An excerpt's gaps lie too far apart for that, and it finds none.
     pub fn soon_after(&self, limit: Duration) -> Result<Bits> {

@@ -12,6 +12,9 @@ use crate::query::scan::{KeyId, cached};
 use crate::sum::Amounts;
 use crate::time::Periods;
 
+/// Looking up one row's hour costs about as much as a pass over this many rows, of which it decodes many.
+const ROWS_PER_LOOKUP: usize = 5;
+
 /// Names an entry of a key's column in some segment, or the ordinal of a computed key. Rows with the
 /// same one have the same text.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -169,13 +172,14 @@ impl<'a> Batch<'a> {
 
     /// The periods of all rows, if the key is a period and that is quicker than so many `lookups`.
     fn periods_for(&self, key: KeyId, lookups: usize) -> Result<Option<&RowPeriods>> {
-        let cell = &self.periods[key.0];
-        match self.scan.keys.periods(key) {
-            Some(periods) if cell.get().is_some() || self.is_worth_a_pass(lookups)? => {
-                cached(cell, || self.row_periods(periods)).map(Some)
-            }
-            _ => Ok(None),
+        let (cell, Some(periods)) = (&self.periods[key.0], self.scan.keys.periods(key)) else {
+            return Ok(None);
+        };
+        let are_few = periods.are_short && lookups * ROWS_PER_LOOKUP < self.rows.len();
+        if cell.get().is_none() && (are_few || !self.is_worth_a_pass(lookups)?) {
+            return Ok(None);
         }
+        cached(cell, || self.row_periods(periods)).map(Some)
     }
 
     fn row_periods(&self, periods: &Periods) -> Result<RowPeriods> {
@@ -184,9 +188,14 @@ impl<'a> Batch<'a> {
         let mut changes = steps(&ends, &starts).deposit(burst_starts);
 
         // Only the few bursts that end in another period need their gaps.
-        let cut = Bits::of_pairs(&starts, &ends, |start, end| start != end).deposit(burst_starts);
+        let cut_bursts = Bits::of_pairs(&starts, &ends, |start, end| start != end);
+        let cut = cut_bursts.deposit(burst_starts);
         let rows = Stretches { joined: &self.same_burst()? }.onward(&cut).to_vec();
-        let numbers = periods.numbers(&self.times(&rows)?, |time| time);
+        let times = match self.source {
+            Source::InPlace(slab, _) => slab.times()?.times_in(&cut_bursts)?,
+            Source::Gathered(_) => self.times(&rows)?,
+        };
+        let numbers = periods.numbers(&times, |time| time);
         let (mut all_starts, mut copied) = (Bits::clone(burst_starts), 0);
         let mut ordinals = Vec::with_capacity(starts.len() + rows.len());
         for position in steps(&numbers, &numbers).iter() {
