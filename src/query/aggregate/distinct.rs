@@ -168,3 +168,32 @@ impl HeapSize for Distinct {
         self.cells.heap_bytes()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(64))]
+
+        #[test]
+        fn a_user_counts_once_in_each_group_however_many_lists_have_them(
+            calls in vec(vec(vec((0..70u32, 0..5u32), 0..60), 0..2 * FEW_LISTS), 1..3),
+            groups in prop::sample::select(&[5, 500][..]),
+        ) {
+            let (mut distinct, mut expected) = (Distinct::default(), vec![0; groups]);
+            for mut lists in calls {
+                lists.iter_mut().for_each(|list| list.sort_by_key(|&(user, _)| user));
+                BTreeSet::from_iter(lists.concat()).iter().for_each(|it| expected[it.1 as usize] += 1);
+                let lists = lists.into_iter().map(|list| list.into_iter().unzip());
+                distinct.add(groups, &Vec::from_iter(lists.map(|(users, groups)| Visits { users, groups })));
+            }
+            prop_assert_eq!(distinct.counts(), expected);
+        }
+    }
+}
