@@ -8,7 +8,7 @@ use crate::message::{argument, quoted};
 use crate::numbers::{from_decimal_comma, from_grouped};
 use crate::placeholders::{NA, NULLS};
 use crate::roles::Positions;
-use crate::rows::{NamedColumn, Origin, Rows};
+use crate::rows::{NamedColumn, Rows};
 use crate::survey::{Shares, Survey};
 
 const SAMPLE_SIZE: usize = 4096;
@@ -43,7 +43,7 @@ impl ValueChecks {
         {
             at.into_iter().for_each(|at| sample.add(&rows.columns[at]));
         }
-        let is_delimited = rows.has_all_columns && matches!(rows.origin, Origin::Text { .. });
+        let is_delimited = rows.has_header();
         for (at, column) in rows.columns.iter().enumerate() {
             let is_new =
                 column.text.iter().len() > 0 && !self.properties.contains_key(&column.name);

@@ -5,7 +5,7 @@ use stepdex::{Result, RowValue, Zone};
 use super::advice;
 use super::formula::{Formula, Join};
 use crate::message::{listed, no_header, quoted};
-use crate::rows::{NamedColumn, Origin, Rows, Selection, fold};
+use crate::rows::{NamedColumn, Rows, Selection, fold};
 
 /// Usual names, in tiers. A lower tier counts only if the input has no name of a higher one.
 pub(super) type Tiers = &'static [&'static [&'static str]];
@@ -215,8 +215,9 @@ impl Role {
                 )
             }
         };
-        let has_header = rows.has_all_columns && matches!(rows.origin, Origin::Text { .. });
-        if let Some(at) = names.iter().position(|name| has_header && crate::time::is_time(name)) {
+        if let Some(at) =
+            names.iter().position(|name| rows.has_header() && crate::time::is_time(name))
+        {
             message = format!("{message}; {}", no_header(&names, at));
         } else if names
             .iter()

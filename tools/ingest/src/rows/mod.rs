@@ -119,6 +119,11 @@ impl Rows {
         self.numbers.len()
     }
 
+    /// Whether they are from text whose columns a header has named, such as CSV.
+    pub fn has_header(&self) -> bool {
+        self.has_all_columns && matches!(self.origin, Origin::Text { .. })
+    }
+
     /// Whether there are no rows. There may still be columns.
     pub fn is_empty(&self) -> bool {
         self.numbers.is_empty()
