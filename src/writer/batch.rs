@@ -7,7 +7,7 @@ use super::{columns, files};
 use crate::draft::Draft;
 use crate::draft::options::Source;
 use crate::draft::rows::Rows;
-use crate::format::manifest::{BatchEntry, ColumnCounts, to_json};
+use crate::format::manifest::{BatchEntry, ColumnCounts, SegmentEntry, to_json};
 use crate::limits::{MAX_COLUMNS, MAX_NAME_BYTES};
 use crate::{Error, EventBatch, Field, Result};
 
@@ -157,7 +157,9 @@ impl OpenBatch {
         draft.describe(source);
         let manifest = &mut draft.manifest;
         // So many did not just come late: the expired days are being loaded again.
-        if self.times.expired > manifest.daily_events() / 2 {
+        let earlier = manifest.segments().filter(|it| Some(it.last) < manifest.expired_before);
+        let expired = self.times.expired + earlier.map(SegmentEntry::live_rows).sum::<u64>();
+        if expired > manifest.daily_events() / 2 {
             manifest.expired_before = None;
         }
         match manifest.batches.binary_search_by_key(&number, |batch| batch.number) {

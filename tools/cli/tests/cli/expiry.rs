@@ -54,6 +54,18 @@ fn neither_wrong_clocks_nor_days_that_are_loaded_again_have_expired() {
 }
 
 #[test]
+fn days_that_are_loaded_again_in_small_batches_have_not_expired() {
+    let sandbox = with_ten_days();
+    sandbox.ok("delete idx --before 2026-01-06");
+    let is_expired = (10..13).map(|hour| {
+        sandbox.write("hour.csv", &format!("user,time,event\nann,2026-01-05 {hour}:00,pay\n"));
+        sandbox.ok("append idx hour.csv");
+        sandbox.json("count idx")["expired_before"] != Value::Null
+    });
+    assert_eq!(Vec::from_iter(is_expired), [true, true, false]);
+}
+
+#[test]
 fn a_period_that_has_expired_in_part_is_partial() {
     let sandbox = with_ten_days();
     // What is left starts on a Monday, so only the expiry cuts that day and its week.
