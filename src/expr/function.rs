@@ -8,6 +8,7 @@ use super::relation::Relation;
 use super::url;
 use crate::limits::MAX_VALUE_BYTES;
 use crate::time::Calendar;
+use crate::value::Number;
 use crate::{Error, Moment, Period, Result};
 
 /// What a condition gives where it stands for a value. It is compared as a number.
@@ -45,6 +46,8 @@ pub(crate) enum Function {
     Arithmetic(Vec<Operator>),
     /// Compares the first argument with the others.
     Is(Relation),
+    /// Whether a number lies between some pair of numbers, ends included. It has no syntax.
+    Within(Vec<[String; 2]>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -157,6 +160,9 @@ impl Function {
             }
             Function::Abs => arithmetic::abs(text)?.map(Cow::from),
             Function::Clock(reading, calendar) => reading.of(text, calendar).map(Cow::from),
+            Function::Within(ranges) => {
+                is_within(text, ranges).map(|it| if it { TRUE } else { FALSE }.into())
+            }
             _ => unreachable!("it has several arguments"),
         };
         check_length(result.as_ref().map_or(0, |result| result.len()))?;
@@ -180,6 +186,13 @@ impl Reading {
             Reading::Start(period) => calendar.label(period, calendar.period_start(period, time)),
         })
     }
+}
+
+fn is_within(text: &str, ranges: &[[String; 2]]) -> Option<bool> {
+    let number = Some(Number::parse(text.as_bytes())?);
+    Some(ranges.iter().any(|[low, high]| {
+        Number::parse(low.as_bytes()) <= number && number <= Number::parse(high.as_bytes())
+    }))
 }
 
 fn split_part<'t>(text: &'t str, separator: &str, number: i32) -> Option<&'t str> {

@@ -163,7 +163,7 @@ fn literals_apart(left: &Operand, function: &Function, others: &[Side]) -> Optio
     }
 }
 
-fn holds(function: Function, arguments: Vec<Operand>) -> Expr {
+pub(super) fn holds(function: Function, arguments: Vec<Operand>) -> Expr {
     Expr::Test(Operand::Call(function, arguments), Test::In(vec![Literal::Number(TRUE.to_owned())]))
 }
 

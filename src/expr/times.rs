@@ -3,6 +3,7 @@
 use std::ops::Bound;
 
 use super::function::{Function, Reading};
+use super::relation::holds;
 use super::{Expr, Literal, Operand, Statistic, Test};
 use crate::time::{Calendar, is_compact_date};
 use crate::{Duration, Error, Moment, Period, Result, Timestamp};
@@ -103,7 +104,8 @@ fn compare(
             Bound::Unbounded => Bound::Unbounded,
         })
     };
-    let seconds = |time: Timestamp| Literal::Number(format!("{}e-9", time.as_nanos()));
+    let in_decimal = |time: Timestamp| format!("{}e-9", time.as_nanos());
+    let seconds = |time| Literal::Number(in_decimal(time));
     let number = || measure.cloned().unwrap_or_else(|| time.clone().in_seconds(calendar));
     let in_seconds = |test| Expr::Test(number(), test);
     let between = |[low, high]: [Bound<Timestamp>; 2]| match is_own {
@@ -115,7 +117,12 @@ fn compare(
         Test::In(literals) => {
             let spans = literals.iter().map(instants).collect::<Result<Vec<_>>>()?;
             let is_few = is_own && spans.len() <= MAX_RANGES;
-            if is_few || spans.iter().any(|[first, last]| first < last) {
+            let has_periods = spans.iter().any(|[first, last]| first < last);
+            // Copies of a `case` could multiply.
+            if has_periods && spans.len() > 1 && measure.unwrap_or(time).has_case() {
+                let ends = spans.into_iter().map(|ends| ends.map(in_decimal));
+                holds(Function::Within(ends.collect()), vec![number()])
+            } else if is_few || has_periods {
                 Expr::Or(spans.into_iter().map(|it| between(it.map(Bound::Included))).collect())
             } else {
                 in_seconds(Test::one_of(spans.into_iter().map(|[it, _]| seconds(it)).collect()))

@@ -109,3 +109,28 @@ fn a_measure_of_a_time_is_compared_with_a_date_in_any_form() {
     let counted = sandbox.strictly("count log.csv --measure", measure).unwrap();
     assert_eq!(counted["measures"]["last"], 1);
 }
+
+#[test]
+fn cases_that_are_tested_against_many_months_may_be_nested() {
+    let sandbox = Sandbox::with_log(LOG);
+    let months = Vec::from_iter((2..=12).map(|it| format!("'2026-{it:02}'"))).join(", ");
+    let nested = |value: &str| {
+        (0..9).fold(value.to_owned(), |inner, _| {
+            format!("case when ({inner}) in ('2026-01-05', {months}) then {value} end")
+        })
+    };
+    let measure = format!("m={}", nested("max(day)"));
+    let counted = sandbox.strictly("count log.csv --measure", &measure).unwrap();
+    assert_eq!(counted["measures"]["m"], 1_770_076_800);
+    for (value, users) in [("max(day)", 2), ("min(day)", 0), ("day(max(ts, pay))", 1)] {
+        let answer =
+            sandbox.strictly("audience log.csv", &format!("{} is not null", nested(value)));
+        assert_eq!(answer.unwrap()["users"], users, "{value}");
+    }
+    for (condition, events) in [
+        (format!("{} is not null", nested("day")), 2),
+        (format!("case when pay then day end not in ('2026-01-05', {months})"), 1),
+    ] {
+        assert_eq!(sandbox.strictly(COUNT, &condition).unwrap()["events"], events);
+    }
+}
