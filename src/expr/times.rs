@@ -13,8 +13,7 @@ const MAX_RANGES: usize = 32;
 
 /// A test of a bound operand. One of the event's own time becomes ranges, which need no text.
 pub(super) fn test(operand: Operand, test: &Test, calendar: &Calendar) -> Result<Expr> {
-    let is_unreadable = |literal| instants(&operand, literal, calendar).is_err();
-    if !operand.is_time() || operand.has_case() && test.literals().any(is_unreadable) {
+    if !operand.is_time() || operand.has_case() && !operand.can_read(test, calendar) {
         return Ok(Expr::Test(operand, test.clone()));
     }
     compare(&operand, None, test, calendar)
@@ -26,7 +25,8 @@ pub(super) fn test_of_measure(
     test: &Test,
     calendar: &Calendar,
 ) -> Result<Expr> {
-    match time {
+    // A choice among measures may be compared with a word, and is then only a number.
+    match time.filter(|time| measure.is_leaf() || time.can_read(test, calendar)) {
         Some(time) if time.is_written_in(test) => compare(&time, Some(measure), test, calendar),
         _ if measure.is_leaf() && test.literals().any(|it| matches!(it, Literal::Text(_))) => {
             Err(Error::Query(
@@ -65,8 +65,8 @@ impl Operand {
         else {
             return Ok(None);
         };
-        let time = subject.measured_time(bind)?.filter(|time| time.is_written_in(&test));
-        let Some(time) = time else { return Ok(None) };
+        let is_read = |time: &Operand| time.is_written_in(&test) && time.can_read(&test, calendar);
+        let Some(time) = subject.measured_time(bind)?.filter(is_read) else { return Ok(None) };
         // An average of days is not the start of one.
         let averages = subject
             .aggregates()
@@ -75,6 +75,11 @@ impl Operand {
         let mut arguments = arguments.clone();
         arguments[0] = Operand::Call(Function::Clock(reading, calendar.clone()), vec![subject]);
         Ok(Some(Operand::Call(switch.clone(), arguments)))
+    }
+
+    /// Whether every literal in a test of this time is a time too.
+    pub fn can_read(&self, test: &Test, calendar: &Calendar) -> bool {
+        test.literals().all(|literal| instants(self, literal, calendar).is_ok())
     }
 
     /// Whether a test of this time has a literal that is no count of seconds.

@@ -42,7 +42,7 @@ impl Program {
         place: impl Fn(&Aggregate) -> (Selection, Over),
     ) -> Result<Formula> {
         let mut readings = Vec::new();
-        let tree = with_times_read(plan, tree)?.rewrite(&mut |part| {
+        let tree = with_times_read(plan, tree, false)?.rewrite(&mut |part| {
             let Operand::Measure(aggregate) = part else { return Ok(None) };
             readings.push(self.add(plan, aggregate, place(aggregate))?);
             Ok(Some(Operand::Input(readings.len() - 1)))
@@ -56,17 +56,32 @@ impl Program {
 }
 
 /// A `case` compares measures with written times as an audience does, however deep it lies.
-fn with_times_read(plan: &Plan, tree: &Operand) -> Result<Operand> {
-    let inside = &mut |part: &Operand| with_times_read(plan, part).map(Some);
+fn with_times_read(plan: &Plan, tree: &Operand, is_in_condition: bool) -> Result<Operand> {
     tree.rewrite(&mut |part| match part {
         Operand::Truth(condition) => {
-            Ok(Some(Operand::Truth(plan.bind_audience(condition)?.rewrite(inside)?.into())))
+            let read = match is_in_condition {
+                true => with_readable_times(plan, condition),
+                false => plan.bind_audience(condition)?,
+            };
+            let read = read.rewrite(&mut |part| with_times_read(plan, part, true).map(Some))?;
+            Ok(Some(Operand::Truth(read.into())))
         }
         _ => match part.with_time_for_subject(&plan.calendar, &mut |it| plan.bind(it))? {
-            Some(switch) => inside(&switch),
+            Some(switch) => with_times_read(plan, &switch, is_in_condition).map(Some),
             None => Ok(part.of_periods()),
         },
     })
+}
+
+/// Inside another condition, a measure may be compared with any text, so such a test stays as it is.
+fn with_readable_times(plan: &Plan, condition: &Expr) -> Expr {
+    let each = |parts: &[Expr]| parts.iter().map(|it| with_readable_times(plan, it)).collect();
+    match condition {
+        Expr::And(parts) => Expr::And(each(parts)),
+        Expr::Or(parts) => Expr::Or(each(parts)),
+        Expr::Not(inner) => with_readable_times(plan, inner).negated(),
+        test => plan.bind_audience(test).unwrap_or_else(|_| test.clone()),
+    }
 }
 
 impl Reading {

@@ -1,5 +1,6 @@
 //! Computed values that are compared with text: numbers, and those that hand on a column's value.
 
+use super::times::{is_date, is_month};
 use super::values::{ValueCheck, other_form};
 use super::{Checks, MAX_CHECKS};
 use crate::Duration;
@@ -20,7 +21,11 @@ impl Checks<'_> {
             Literal::Text(text) => Some(text),
             Literal::Number(_) => None,
         });
-        if let Ok(Some(time)) = value.measured_time(&mut |it| self.plan.bind(it)) {
+        // Beside a word, a date is only text too.
+        let has_date = || test.literals().any(|it| is_date(it.text()) || is_month(it.text()));
+        if let Ok(Some(time)) = value.measured_time(&mut |it| self.plan.bind(it))
+            && (time.can_read(test, &self.plan.calendar) || value.is_leaf() && !has_date())
+        {
             self.add_measure_of_time(&time, test);
             return true;
         }

@@ -134,3 +134,29 @@ fn cases_that_are_tested_against_many_months_may_be_nested() {
         assert_eq!(sandbox.strictly(COUNT, &condition).unwrap()["events"], events);
     }
 }
+
+#[test]
+fn a_measure_of_a_time_is_a_number_beside_a_word() {
+    let sandbox = Sandbox::with_log(LOG);
+    let either = "coalesce(max(day), min(day))";
+    let nested = |test: &str| format!("case when (case when {test} then 1 end) = 1 then 1 end = 1");
+    for (audience, users, warns) in [
+        (format!("{either} in ('1767571200', 'none')"), 1, true),
+        (format!("{either} != ''"), 2, true),
+        (format!("{either} != 'never'"), 2, true),
+        (format!("{either} != '5'"), 2, false),
+        (format!("case when {either} != 'never' then 1 end = 1"), 2, true),
+        ("case max(day) when 'foo' then 1 else 2 end = 2".into(), 2, false),
+        ("case max(day) when 'foo' then 1 when 1767571200 then 2 end = 2".into(), 1, false),
+        ("case max(day) when 'foo' then 1 when '2026-01-05' then 2 end = 2".into(), 0, true),
+        (nested("count() = '2'"), 2, false),
+        (nested("count() != 'foo'"), 2, true),
+        (nested("max(day) != 'foo' and max(day) = '2026-01-05'"), 1, false),
+    ] {
+        let run = sandbox.command("audience log.csv --format json").arg(&audience).output();
+        let answer: Value = serde_json::from_slice(&run.unwrap().stdout).expect(&audience);
+        let found = (&answer["users"], answer["warnings"] != json!([]));
+        assert_eq!(found, (&users.into(), warns), "{audience}");
+    }
+    sandbox.fails("audience log.csv 'max(day) != never'", 2, "is not a time");
+}
