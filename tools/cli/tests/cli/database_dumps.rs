@@ -110,6 +110,33 @@ fn clickhouses_row_of_types_is_no_row() {
 }
 
 #[test]
+fn a_row_is_kept_unless_it_has_real_types_just_under_a_header() {
+    let sandbox = Sandbox::with_index();
+    let load = "tags load idx tags.csv --theme crm --date 2026-01-06";
+    for (rows, read) in [
+        ("Point,Dynamic\nann,pro", 2),
+        ("Int7,Dynamic\nann,pro", 2),
+        ("String,Array\nann,pro", 2),
+        ("ann,pro\nString,String\nPoint7,Dynamic", 3),
+        ("String,String\nString,Date", 1),
+    ] {
+        sandbox.write("tags.csv", &format!("user,plan\n{rows}\n"));
+        assert_eq!(sandbox.json(load)["rows_read"], read, "{rows}");
+    }
+    sandbox.write("tags.csv", "String,String\nann,pro\n");
+    assert_eq!(sandbox.json(&format!("{load} --columns user,plan"))["rows_read"], 2);
+
+    // Text is decoded a mebibyte at a time, and here the first of them ends between the two rows.
+    let long = String::from_iter((0..1024).map(|user| format!("{user:04},{}\n", "x".repeat(1018))));
+    for (above, read) in [("user,plan", 1025), ("carl,plus", 1027)] {
+        let start = &long[..long.len() - 16];
+        sandbox
+            .write("tags.csv", &format!("user,plan\n{start}\n{above}\nString,String\nann,pro\n"));
+        assert_eq!(sandbox.json(load)["rows_read"], read, "{above}");
+    }
+}
+
+#[test]
 fn na_gets_a_warning_only_where_it_stands_for_a_missing_value() {
     let quoted = |rows: &str| format!("\"user\",\"time\",\"x\"\n{rows}");
     let plain = |rows: &str| format!("user,time,x\n{rows}");

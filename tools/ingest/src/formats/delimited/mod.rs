@@ -9,6 +9,9 @@ mod layout;
 pub(super) mod snowplow;
 mod type_row;
 
+use std::mem;
+use std::sync::Arc;
+
 use stepdex::Result;
 
 pub(super) use hive::read as read_hive;
@@ -42,10 +45,33 @@ pub(super) fn read<'a>(mut lines: Lines<'a, '_>, dialect: &Dialect, feed: &Feed<
         );
     }
     lines.delimiter = Some(layout.delimiter);
-    lines.decode(layout.framing, feed, move |records, rows| decode(&layout, records, rows))
+    let layout = Arc::new(layout);
+    let (shared, mut is_under_header) = (layout.clone(), dialect.columns.is_empty());
+    let scan = |chunk: &[u8]| {
+        let next = ends_with_header(&layout, chunk).unwrap_or(is_under_header);
+        mem::replace(&mut is_under_header, next)
+    };
+    lines.decode_with(layout.framing, feed, scan, move |is_under_header, records, rows| {
+        decode(&shared, is_under_header, records, rows);
+    })
 }
 
-fn decode(layout: &Layout, records: Records<'_>, rows: &mut RowsBuilder<'_>) {
+/// `None` if the chunk is blank.
+fn ends_with_header(layout: &Layout, chunk: &[u8]) -> Option<bool> {
+    let mut lines = chunk.rsplit(|&byte| byte == layout.framing.newline);
+    let Record { quoting, text, .. } =
+        lines.find_map(|line| Records::new(line, layout.framing, 0, None).next())?;
+    let mut splitter = Splitter::new(layout.delimiter, layout.framing, layout.is_padded);
+    let text = text.and_then(|text| check_quoting(text, quoting));
+    Some(text.is_ok_and(|it| Header::of(&splitter.split(it, quoting), &layout.names).is_some()))
+}
+
+fn decode(
+    layout: &Layout,
+    mut is_under_header: bool,
+    records: Records<'_>,
+    rows: &mut RowsBuilder<'_>,
+) {
     let mut doubts_quotes = rows.settings.options.quotes.is_none();
     let mut doubts_na = layout.has_quoted_names && !is_missing(NA, &rows.settings.options.null);
     let columns: Vec<Option<usize>> = (layout.names.iter().enumerate())
@@ -58,6 +84,7 @@ fn decode(layout: &Layout, records: Records<'_>, rows: &mut RowsBuilder<'_>) {
     let mut splitter = Splitter::new(layout.delimiter, layout.framing, layout.is_padded);
 
     for Record { line, span, quoting, text } in records {
+        let may_be_types = mem::take(&mut is_under_header);
         let text = text.and_then(|text| check_quoting(text, quoting));
         if doubts_quotes
             && quoting == Quoting::Sound
@@ -86,9 +113,10 @@ fn decode(layout: &Layout, records: Records<'_>, rows: &mut RowsBuilder<'_>) {
             }
         };
         let header = Header::of(&fields, &layout.names);
+        is_under_header = header.is_some();
         if fields.iter().all(str::is_empty)
             || header == Some(Header::Repeated)
-            || is_type_row(&fields)
+            || may_be_types && is_type_row(&fields, layout.names.len())
         {
             continue;
         }

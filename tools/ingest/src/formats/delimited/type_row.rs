@@ -2,23 +2,27 @@
 
 use super::fields::Fields;
 
-/// These may end with their bits, as `UInt64` does, and then have arguments in brackets.
-const TYPES: &str = "AggregateFunction Array BFloat Bool Date DateTime Decimal Dynamic Enum \
-    FixedString Float Int IPv JSON LineString LowCardinality Map MultiLineString MultiPolygon Nested \
-    Nothing Nullable Object Point Polygon Ring SimpleAggregateFunction String Time Tuple UInt UUID \
-    Variant";
+/// The types that an id may have. A name that ends in `(` has arguments.
+const OF_IDS: &str = "String FixedString( UUID IPv4 IPv6 LowCardinality( Nullable( Decimal( Float64 \
+    Int8 Int16 Int32 Int64 Int128 Int256 UInt8 UInt16 UInt32 UInt64 UInt128 UInt256 Enum8( Enum16(";
 
-/// It is looked for in every row, since files that were joined have one each.
-#[inline]
-pub(super) fn is_type_row(fields: &Fields<'_>) -> bool {
-    let is_capital = |field: &str| field.starts_with(|c: char| c.is_ascii_uppercase());
+const OTHERS: &str = "AggregateFunction( Array( BFloat16 Bool Date Date32 DateTime DateTime( \
+    DateTime64( Dynamic Dynamic( Float32 JSON JSON( LineString Map( MultiLineString MultiPolygon \
+    Nested( Nothing Object( Point Polygon Ring SimpleAggregateFunction( Time Time64( Tuple( Variant(";
+
+/// Whether the row just under a header of some `width` is one. Every table has an id, so words such as
+/// `Point` and `Dynamic` are not enough.
+#[cold]
+pub(super) fn is_type_row(fields: &Fields<'_>, width: usize) -> bool {
     // A lone value may well be such a word.
-    fields.len() > 1 && fields.iter().all(is_capital) && fields.iter().all(is_type)
+    width > 1
+        && fields.len() == width
+        && fields.iter().any(|field| is_among(field, OF_IDS))
+        && fields.iter().all(|field| is_among(field, OF_IDS) || is_among(field, OTHERS))
 }
 
-#[cold]
-fn is_type(field: &str) -> bool {
-    let call = field.strip_suffix(')').and_then(|it| it.split_once('('));
-    let name = call.map_or(field, |(name, _)| name).trim_end_matches(|c: char| c.is_ascii_digit());
-    TYPES.split(' ').any(|known| known == name)
+fn is_among(field: &str, types: &str) -> bool {
+    let bracket = field.find('(').filter(|_| field.ends_with(')'));
+    let name = bracket.map_or(field, |at| &field[..=at]);
+    types.split(' ').any(|known| known == name && known.ends_with('(') == bracket.is_some())
 }
