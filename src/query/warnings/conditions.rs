@@ -277,7 +277,7 @@ impl<'a> Checks<'a> {
     }
 
     /// The stored name, if `operand` is the event's name under any spelling.
-    fn stored_name(&self, operand: &Operand) -> Option<Operand> {
+    pub(super) fn stored_name(&self, operand: &Operand) -> Option<Operand> {
         let input = self.index.manifest().schema.event_column.as_ref();
         let is_name = match operand {
             Operand::Column(name) if name == "event" || input == Some(name) => {

@@ -1,5 +1,6 @@
 //! Conditions and values that cannot mean what they seem to, whatever the log holds.
 
+use std::collections::BTreeSet;
 use std::ops::Bound::Included;
 
 use foldhash::HashMap;
@@ -13,6 +14,7 @@ use crate::value::Number;
 impl Checks<'_> {
     pub(super) fn add_slips(&mut self, expr: &Expr, leaves: &[(&Expr, bool)]) {
         self.settle(self.two_values(expr));
+        self.settle(self.idle_negation(expr));
         for &(leaf, verdict) in leaves.iter().take(MAX_CHECKS) {
             let Expr::Test(operand, test) = leaf else { continue };
             let wants_empty = verdict
@@ -124,6 +126,47 @@ impl Checks<'_> {
             }
         };
         both.map(warning).or_else(|| parts.iter().find_map(|it| self.two_values(it)))
+    }
+
+    /// A warning if some part of a condition takes events by name, and rules out another name.
+    fn idle_negation(&self, expr: &Expr) -> Option<String> {
+        let parts = match expr {
+            Expr::And(parts) | Expr::Or(parts) => parts,
+            Expr::Not(inner) => return self.idle_negation(inner),
+            _ => return None,
+        };
+        let joined = || parts.iter().take(MAX_CHECKS).filter(|_| matches!(expr, Expr::And(_)));
+        let idle = joined().find_map(|part| {
+            let Expr::Not(inner) = part else { return None };
+            // A list of unwanted names may well be added to every condition.
+            let is_list = matches!(&**inner, Expr::Test(_, Test::In(all)) if all.len() > 1);
+            let unwanted = self.names_taken(inner).filter(|_| !is_list)?;
+            let wanted = joined().find_map(|it| self.names_taken(it))?;
+            wanted.is_disjoint(&unwanted).then_some((*wanted.first()?, *unwanted.first()?))
+        });
+        let warning = |(wanted, unwanted)| {
+            format!(
+                "an event that is {wanted:?} is never {unwanted:?}, so ruling that out changes \
+                 nothing; for users who did only the first, write did(…) and not did(…), or in a \
+                 funnel use `exclude`"
+            )
+        };
+        idle.map(warning).or_else(|| parts.iter().find_map(|it| self.idle_negation(it)))
+    }
+
+    /// [`Expr::event_names`], under any spelling of the event's column.
+    fn names_taken<'e>(&self, expr: &'e Expr) -> Option<BTreeSet<&'e str>> {
+        match expr {
+            Expr::Test(operand, Test::In(names)) if self.stored_name(operand).is_some() => {
+                names.iter().map(|it| matches!(it, Literal::Text(_)).then(|| it.text())).collect()
+            }
+            Expr::And(parts) => parts.iter().find_map(|it| self.names_taken(it)),
+            Expr::Or(parts) => {
+                let each = parts.iter().map(|it| self.names_taken(it));
+                Some(each.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect())
+            }
+            _ => None,
+        }
     }
 }
 

@@ -294,3 +294,25 @@ fn a_day_that_is_cut_off_at_its_midnight_gets_a_warning() {
     assert_eq!(matching(&sandbox, "day() between 2026-01-01 and 2026-01-31"), 2);
     assert_eq!(matching(&sandbox, "time() > 2026-01-05 and time() < 2026-01-31"), 1);
 }
+
+#[test]
+fn ruling_out_another_name_for_one_event_gets_a_warning() {
+    let sandbox = Sandbox::with_index();
+    for query in [
+        "audience idx 'did(item and not pay)'",
+        "audience idx 'did(event = item and event != pay)'",
+        "count idx --measure 'users(not (pay and price > 0) and (home or item))'",
+        "funnel idx home 'item and os = ios and not pay'",
+    ] {
+        sandbox.fails(&format!("{query} --strict"), 1, "is never \"pay\", so ruling that out");
+    }
+    for (condition, events) in [
+        ("not item and not pay", 3),
+        ("item or not pay", 5),
+        ("(item or pay) and not (pay and os = ios)", 3),
+        ("item and not (pay or os = ios)", 1),
+        ("item and event not in (home, pay)", 2),
+    ] {
+        assert_eq!(matching(&sandbox, condition), events, "{condition}");
+    }
+}
