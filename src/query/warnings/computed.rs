@@ -1,5 +1,6 @@
 //! Computed values that are compared with text: numbers, and those that hand on a column's value.
 
+use super::near::is_also_in_brackets;
 use super::times::{is_date, is_month};
 use super::values::{ValueCheck, other_form};
 use super::{Checks, MAX_CHECKS};
@@ -58,7 +59,7 @@ impl Checks<'_> {
             is_last: false,
             names_column: self.names_column(text),
             names_audience: false,
-            suggests: !is_ordered,
+            suggests: !is_ordered && !is_also_in_brackets(text, condition),
             defined: Vec::new(),
             span,
         });

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use super::columns::{ColumnCheck, Reader};
+use super::near::is_also_in_brackets;
 use super::rewrite::{around, replaced, signed, signed_leaves};
 use super::values::{ValueCheck, other_form};
 use super::{Checks, MAX_CHECKS};
@@ -222,7 +223,7 @@ impl<'a> Checks<'a> {
                         is_last: test.takes_as_last(literal),
                         names_column,
                         names_audience: is_name && self.names_audience(text),
-                        suggests,
+                        suggests: suggests && !is_also_in_brackets(text, expr),
                         defined: if is_name { self.defined_names().collect() } else { Vec::new() },
                         span,
                     };

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::MAX_QUOTED_BYTES;
 use super::survey::Survey;
-use crate::expr::Operand;
+use crate::expr::{Expr, Operand};
 use crate::format::StoredColumn;
 use crate::query::scan::Span;
 use crate::value::{self, Number};
@@ -16,6 +16,9 @@ const WHOLE_KEYS: u32 = 4096;
 
 /// In other dictionaries, the keys read on each side of where a spelling would stand.
 const NEIGHBOURS: u32 = 16;
+
+/// What analytics tools put around their own values, as in `(direct)` and `<Other>`.
+const BRACKETS: [(char, char); 3] = [('(', ')'), ('<', '>'), ('[', ']')];
 
 /// The live value of one shard that is nearest to `wanted`, if any is near.
 pub(super) fn search(
@@ -80,7 +83,16 @@ fn worth_reading(
         Ok(place.saturating_sub(NEIGHBOURS)..place.saturating_add(NEIGHBOURS))
     };
     let spellings = BTreeSet::from([wanted.to_owned(), wanted.to_uppercase(), capital, lower]);
-    spellings.into_iter().map(neighbours).collect()
+    let bracketed = |it: &String| BRACKETS.map(|(open, close)| format!("{open}{it}{close}"));
+    spellings.iter().flat_map(bracketed).chain(spellings.iter().cloned()).map(neighbours).collect()
+}
+
+/// Whether a `condition` that has `text` also has it in brackets, and so means to take both.
+pub(super) fn is_also_in_brackets(text: &str, condition: &Expr) -> bool {
+    let spelling = Spelling::new(text);
+    condition.leaves().into_iter().any(|leaf| {
+        matches!(leaf, Expr::Test(_, test) if test.literals().any(|it| spelling.is_inside(it.text())))
+    })
 }
 
 struct Spelling<'a> {
@@ -93,12 +105,23 @@ impl Spelling<'_> {
         Spelling { number: Number::parse(text.as_bytes()), letters: letters(text).collect() }
     }
 
+    /// Whether this is a word, and `other` is the same in brackets.
+    fn is_inside(&self, other: &str) -> bool {
+        let inside = |&(open, close): &(char, char)| other.strip_prefix(open)?.strip_suffix(close);
+        BRACKETS.iter().find_map(inside).is_some_and(|word| {
+            self.number.is_none() && letters(word).eq(self.letters.iter().copied())
+        })
+    }
+
     /// How many slips of the finger lie between this and `other`, if few enough to be slips.
     ///
     /// Codes and ids are close to each other by nature, so `DE` is not near `DK`, nor `A17` `A18`.
     fn distance(&self, other: &str) -> Option<usize> {
         if let Some((ours, theirs)) = self.number.zip(Number::parse(other.as_bytes())) {
             return (ours == theirs).then_some(0);
+        }
+        if self.is_inside(other) {
+            return Some(1);
         }
         let ours = &self.letters;
         let is_digit = |c: &char| c.is_numeric();

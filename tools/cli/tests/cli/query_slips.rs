@@ -316,3 +316,24 @@ fn ruling_out_another_name_for_one_event_gets_a_warning() {
         assert_eq!(matching(&sandbox, condition), events, "{condition}");
     }
 }
+
+#[test]
+fn a_value_that_occurs_only_in_brackets_is_suggested() {
+    let few =
+        "user,ts,source\na,2026-01-05,(direct)\na,2026-01-05,<Other>\na,2026-01-05,(not set)\n";
+    let many = String::from_iter((0..5000).map(|it| format!("a,2026-01-05,A{it}\n")));
+    for log in [few.to_owned(), format!("{few}{many}")] {
+        let sandbox = Sandbox::with_log(&log);
+        let count = |condition| sandbox.strictly("count log.csv --where", condition);
+        for (condition, meant) in [
+            ("source not in (direct)", "(direct)"),
+            ("source != other", "<Other>"),
+            ("source = 'not set'", "(not set)"),
+        ] {
+            let warning = count(condition).unwrap_err();
+            assert!(warning.contains(&format!("did you mean {meant:?}?")), "{warning}");
+        }
+        assert_eq!(count("source in (direct, '(direct)')").unwrap()["events"], 1);
+        assert_eq!(count("source = set").unwrap()["events"], 0);
+    }
+}
