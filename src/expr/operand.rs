@@ -176,6 +176,12 @@ impl Operand {
         function.regex().map(|regex| &*regex.source)
     }
 
+    /// The value and the regular expression, if it is the truth of a `~`.
+    pub fn regex_test(&self) -> Option<(&Operand, &str)> {
+        let Operand::Call(Function::Matches(regex), of) = self else { return None };
+        Some((&of[0], &regex.source))
+    }
+
     pub fn constant(&self) -> Option<&str> {
         if let Operand::Constant(text) = self { text.as_deref() } else { None }
     }

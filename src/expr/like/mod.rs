@@ -21,6 +21,8 @@ pub(crate) struct Pattern {
     ignore_case: bool,
     /// Whether it looks like a shell's pattern, such as `view*`.
     is_glob: bool,
+    /// Whether it has a space or a slash, which no time is written with.
+    fits_no_time: bool,
     /// The literal text before the first wildcard, and the longest literal text anywhere.
     prefix: String,
     longest_literal: String,
@@ -100,6 +102,7 @@ impl Pattern {
         Some(Pattern {
             ignore_case,
             is_glob,
+            fits_no_time: text.contains([' ', '/']),
             prefix,
             longest_literal,
             first: pieces.remove(0),

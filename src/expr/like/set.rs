@@ -43,6 +43,10 @@ impl Patterns {
         self.each.iter().any(|pattern| pattern.is_glob)
     }
 
+    pub fn fits_no_time(&self) -> bool {
+        self.each.iter().all(|pattern| pattern.fits_no_time)
+    }
+
     /// A text that every match starts with.
     pub fn prefix(&self) -> &str {
         match &*self.each {

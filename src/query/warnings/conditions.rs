@@ -136,6 +136,7 @@ impl<'a> Checks<'a> {
         let nodes = value.nodes();
         self.add_even_days(&nodes);
         self.add_days_as_seconds(&nodes);
+        self.add_units(&nodes, span);
         // Any branch of a `case` may see to the missing values.
         for node in &nodes {
             if let Operand::Truth(condition) = node {

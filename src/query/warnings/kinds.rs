@@ -140,6 +140,7 @@ impl<'a> Checks<'a> {
 
     /// Checks the values that a measure reads from events.
     fn add_measured(&mut self, tree: &Operand, filter: Option<&Expression>, span: Span) {
+        self.add_units(&tree.nodes(), span);
         for Aggregate { statistic, value, events, .. } in tree.aggregates() {
             self.settled.extend(statistic.percent_for_fraction().map(|percent| {
                 format!(

@@ -24,6 +24,7 @@ mod spellings;
 mod split_ids;
 mod survey;
 mod times;
+mod units;
 mod unreadable;
 mod values;
 
@@ -46,6 +47,7 @@ use flags::FlagCheck;
 use numbers::NumberCheck;
 use spellings::SpellingCheck;
 use survey::Survey;
+use units::UnitCheck;
 use unreadable::TimeCheck;
 use values::ValueCheck;
 
@@ -77,6 +79,7 @@ pub(super) struct Checks<'a> {
     flags: Vec<FlagCheck>,
     columns: Vec<ColumnCheck<'a>>,
     spellings: Vec<SpellingCheck>,
+    units: Vec<UnitCheck>,
     /// Warnings that need no evidence.
     settled: Vec<String>,
     /// The names whose values have been looked into.
@@ -97,12 +100,14 @@ pub(super) struct Evidence {
     columns: Vec<Vec<columns::Evidence>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     spellings: Vec<spellings::Evidence>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    units: Vec<units::Evidence>,
 }
 
 impl<'a> Checks<'a> {
     fn new(index: &'a Index, tags: &'a TagView<'a>, plan: &'a Plan) -> Checks<'a> {
         let (values, numbers, times, flags, columns, settled) = Default::default();
-        let (spellings, names, tested_for_null, copied) = Default::default();
+        let (spellings, units, names, tested_for_null, copied) = Default::default();
         Checks {
             index,
             tags,
@@ -113,6 +118,7 @@ impl<'a> Checks<'a> {
             flags,
             columns,
             spellings,
+            units,
             settled,
             names,
             tested_for_null,
@@ -133,6 +139,7 @@ impl<'a> Checks<'a> {
             flags: each(&self.flags, &survey)?,
             columns: each(&self.columns, &survey)?,
             spellings: each(&self.spellings, &survey)?,
+            units: each(&self.units, &survey)?,
         })
     }
 
@@ -153,6 +160,7 @@ impl<'a> Checks<'a> {
             .chain(each(&self.flags, &evidence.flags))
             .chain(each(&self.columns, &evidence.columns))
             .chain(each(&self.spellings, &evidence.spellings))
+            .chain(each(&self.units, &evidence.units))
             .chain(self.settled.iter().cloned())
             .filter(|warning| said.insert(warning.clone()))
             .collect()
@@ -172,6 +180,7 @@ impl Merge for Evidence {
         merge_each(&mut self.flags, other.flags);
         merge_each(&mut self.columns, other.columns);
         merge_each(&mut self.spellings, other.spellings);
+        merge_each(&mut self.units, other.units);
     }
 }
 

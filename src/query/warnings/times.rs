@@ -38,7 +38,7 @@ impl Checks<'_> {
             }
             _ => None,
         });
-        self.settle(warning);
+        self.settle(warning.or_else(|| pattern_warning(operand, test)));
     }
 
     /// The same for a measure that picks or averages a bound `time`. Any number passes for its
@@ -119,6 +119,21 @@ impl Index {
             Ok(is_found)
         })
     }
+}
+
+/// A warning if a time is matched with a pattern for the form that its input had.
+fn pattern_warning(operand: &Operand, test: &Test) -> Option<String> {
+    let needs_space = |regex: &str| regex.contains(' ') && !regex.contains(['|', '[', '?', '*']);
+    let time = match (test, operand.regex_test()) {
+        (_, Some((time, regex))) if needs_space(regex) => time,
+        (Test::Like(patterns), _) if patterns.fits_no_time() => operand,
+        _ => return None,
+    };
+    time.sources().into_iter().all(Operand::is_time).then(|| {
+        "a time's text is like 2026-01-11T09:30:00Z, whatever the input had, so the pattern matches \
+         none; compare day() or hour() with a time, as in hour() = 2026-01-11T09:00"
+            .to_owned()
+    })
 }
 
 fn clock_warning(reading: ClockReading, test: &Test, literal: &Literal) -> Option<String> {

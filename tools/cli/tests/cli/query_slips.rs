@@ -337,3 +337,32 @@ fn a_value_that_occurs_only_in_brackets_is_suggested() {
         assert_eq!(count("source = set").unwrap()["events"], 0);
     }
 }
+
+#[test]
+fn a_time_is_in_seconds_and_has_a_t_whatever_the_input_had() {
+    let sandbox = accounts();
+    for query in [
+        "count idx --where 'ts - ms < 86400000'",
+        "count idx --by 'bucket(first_touch(ms) - day, 1000)'",
+        "count idx --measure 'mean(case when pay then ts - ms end)'",
+        "count idx --measure 'max(ts) - min(ms)'",
+        "audience idx 'max(ts) - min(ms) > 0'",
+    ] {
+        sandbox.fails(&format!("{query} --strict"), 1, "write ms / 1000, which");
+    }
+    let count = |condition| sandbox.strictly("count idx --where", condition);
+    for condition in ["ts like '2024-03-02 10%'", "day not like '2024/03%'", "ts ~ '-02 10'"] {
+        assert!(count(condition).unwrap_err().contains("the pattern matches none"), "{condition}");
+    }
+    for (condition, events) in [
+        ("ts - ms / 1000 < 604800", 2),
+        ("ts * 1000 - ms < 604800000", 2),
+        ("case when ms > 1e11 then ts - ms / 1000 else ts - ms end < 604800", 2),
+        ("ts like '2024-03-02T10%'", 1),
+        ("ts ~ '-02[T ]10'", 1),
+        ("regexp_replace(ts, ' ', 'T') like '2024-03-02T%'", 1),
+        ("us like '03/%'", 1),
+    ] {
+        assert_eq!(count(condition).unwrap()["events"], events, "{condition}");
+    }
+}
