@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::twins::{Form, are_unlike, twins};
 use crate::draft::Draft;
 use crate::format::{ColumnName, IdKind, StoredColumn};
+use crate::identity::Links;
 use crate::{Column, EventBatch, Field, Link, Result, Timestamp, sort};
 
 /// The ids that are looked at in each part of the input, that a task sends, and that are kept
@@ -36,6 +37,9 @@ pub(crate) struct Spellings {
     event_ids: Sample,
     /// The rows of a table of tags that have a user.
     tagged: usize,
+    /// What that table calls their column.
+    #[serde(skip)]
+    pub user_column: Option<String>,
     /// The latest time in the first part that has events.
     first_times: Option<Timestamp>,
 }
@@ -177,14 +181,21 @@ impl Spellings {
             && unknown.len() >= MANY_IDS
             && draft.manifest.segments().next().is_some()
             && known.iter().all(|it| it.is_empty());
-        Ok(match unknown.first().filter(|_| are_strangers && warnings.is_empty()) {
-            Some(id) => vec![format!(
-                "the index has none of {} ids from all over the table, such as {id:?}; check that \
-                 the user column has the ids that the events have",
-                unknown.len()
-            )],
-            None => warnings,
-        })
+        let Some(id) = unknown.first().filter(|_| are_strangers && warnings.is_empty()) else {
+            return Ok(warnings);
+        };
+        let ids = format!("{} ids from all over the table, such as {id:?}", unknown.len());
+        Ok(vec![match draft.count_devices(&Vec::from_iter(unknown))? {
+            0 => format!(
+                "the index has none of {ids}; check that the user column has the ids that the \
+                 events have"
+            ),
+            devices => format!(
+                "the index has no user with any of {ids}, but has {devices} of them as devices; if \
+                 the table is of devices, pass --device {}",
+                self.user_column.as_deref().unwrap_or("COLUMN")
+            ),
+        }])
     }
 
     /// A warning if links spell a device otherwise than events do. The draft must have the links.
@@ -219,6 +230,15 @@ impl Spellings {
 }
 
 impl Draft {
+    /// How many of some `ids` are devices, with events of their own or with a link.
+    fn count_devices(&self, ids: &[&str]) -> Result<usize> {
+        let (_, unknown) = self.look_up(IdKind::Device, ids.iter().copied())?;
+        let files = self.files();
+        let histories =
+            Links::new(&files, &self.manifest.shards).histories(&Vec::from_iter(unknown))?;
+        Ok(ids.len() - histories.iter().filter(|it| it.intervals.is_empty()).count())
+    }
+
     /// An id of the `sample` that is written otherwise in the latest segment with ids of some shard.
     fn unlike_event_id<'s>(&self, sample: &'s Sample) -> Result<Option<&'s String>> {
         let ids = self.manifest.event_ids.as_ref().filter(|_| !sample.ids.is_empty());

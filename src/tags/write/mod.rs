@@ -121,9 +121,13 @@ impl TagWriter {
         Ok(())
     }
 
-    /// The warnings about all the rows, which are then not in the commit's summary.
+    /// The warnings about all the rows, which are then not in the commit's summary. They may name the
+    /// input's `user_column`.
     #[doc(hidden)]
-    pub fn take_warnings(&mut self) -> Result<Vec<String>> {
+    pub fn take_warnings(&mut self, user_column: Option<String>) -> Result<Vec<String>> {
+        if let Some(spellings) = &mut self.spellings {
+            spellings.user_column = user_column;
+        }
         self.check()?;
         Ok(std::mem::take(&mut self.draft.summary.warnings))
     }

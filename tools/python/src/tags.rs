@@ -44,7 +44,7 @@ pub fn load_tags(
         let reader = TagReader::new(input::find(sources)?, input, layout, &theme, date)?;
         let reader = reader.threads(rayon::current_num_threads());
         let mut report = reader.read(|batch| writer.push(batch), drop)?;
-        report.warnings.extend(writer.take_warnings()?);
+        report.warnings.extend(writer.take_warnings(report.user_column.take())?);
         strict.check(&report.warnings)?;
         Ok(json::write(&(report, writer.commit()?)))
     })

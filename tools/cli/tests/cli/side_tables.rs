@@ -171,3 +171,16 @@ fn folders_of_the_users_own_dates_get_a_warning() {
     let load = "tags load idx tags --theme crm --date 2026-01-05 --strict";
     sandbox.fails(load, 1, "were taken for snapshots");
 }
+
+#[test]
+fn a_table_of_devices_that_is_read_as_users_is_told_the_flag() {
+    let rows = |row: &dyn Fn(u32) -> String| String::from_iter((0..30).map(row));
+    let user = |number| if number < 10 { "ann" } else { "" };
+    let log = rows(&|it| format!("{},d{it},2026-01-05\n", user(it)));
+    let sandbox = Sandbox::with_log(&format!("user,cookie,ts\n{log}"));
+    sandbox.ok("build log.csv -o idx --device cookie");
+    sandbox.write("arms.csv", &format!("uid,arm\n{}", rows(&|it| format!("d{it},a\n"))));
+    let load = "tags load idx arms.csv --theme test --date 2026-01-05 --strict";
+    sandbox.fails(load, 1, "30 of them as devices; if the table is of devices, pass --device uid");
+    assert_eq!(sandbox.json(&format!("{load} --device uid"))["users_tagged"], 21);
+}

@@ -41,6 +41,10 @@ pub struct TagReport {
     pub notes: Vec<String>,
     /// What may be wrong with it.
     pub warnings: Vec<String>,
+    /// The column that the users were read from.
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub user_column: Option<String>,
     /// For a part of the input, what the other parts must help to settle.
     #[serde(skip_serializing_if = "Option::is_none")]
     survey: Option<Survey>,
@@ -87,7 +91,7 @@ impl TagReader {
         progress: impl FnMut(Progress),
     ) -> Result<TagReport> {
         let TagReader { table, roles, cells, mut notes, warnings } = self;
-        let (positions, row_of_totals, unread_user) = Default::default();
+        let (positions, row_of_totals, unread_user, user_column) = Default::default();
         let values = ValueChecks::of_tags();
         let mut sink = TagSink {
             roles,
@@ -98,6 +102,7 @@ impl TagReader {
             values,
             row_of_totals,
             unread_user,
+            user_column,
         };
         let is_part = table.is_part;
         let table = table.read(&mut sink, progress)?;
@@ -115,7 +120,8 @@ impl TagReader {
         }
         notes.extend(table.notes.into_iter().chain(sink.cells.note()));
         warnings.extend(sink.cells.unread_values);
-        Ok(TagReport { rows_read, rows_rejected, notes, warnings, survey })
+        let user_column = sink.user_column;
+        Ok(TagReport { rows_read, rows_rejected, notes, warnings, user_column, survey })
     }
 }
 
@@ -130,6 +136,7 @@ struct TagSink<F> {
     /// The warning for the first row that looks like one.
     row_of_totals: Option<String>,
     unread_user: Option<String>,
+    user_column: Option<String>,
 }
 
 impl<F: FnMut(TagBatch) -> Result<()>> RowSink for TagSink<F> {
@@ -137,6 +144,8 @@ impl<F: FnMut(TagBatch) -> Result<()>> RowSink for TagSink<F> {
         self.roles.compute(rows, &[])?;
         let positions = self.roles.locate(rows, &mut self.warnings)?;
         self.positions = positions;
+        let name = || positions.user.map(|at| rows.columns[at].name.clone());
+        self.user_column = self.user_column.take().or_else(name);
         self.unread_user = self.unread_user.take().or_else(|| Roles::unread_user(rows, positions));
         self.roles.reject_rows_without_owner(rows, positions);
         self.cells.check(rows, [positions.user, positions.device])

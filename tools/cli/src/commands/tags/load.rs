@@ -75,7 +75,7 @@ pub fn run(flags: Flags, messages: Messages) -> Result {
         TagReader::new(load::inputs(&flags.inputs)?, flags.input, flags.layout, &theme, date)?;
     let reader = reader.threads(rayon::current_num_threads());
     let mut input = reader.read(|batch| writer.push(batch), |it| load::show_reading(&bar, it))?;
-    input.warnings.extend(writer.take_warnings()?);
+    input.warnings.extend(writer.take_warnings(input.user_column.take())?);
     bar.suspend(|| messages.warn(&input.warnings))?;
     bar.set_prefix("Writing");
     let summary = interrupt::deferred(|| writer.commit())?;
