@@ -14,6 +14,16 @@ const NARROWEST: usize = 24;
 /// Longer text sticks out, so that one huge value does not pad every other row.
 const WIDEST: usize = 120;
 
+/// What a key or node is shown as. A value that looks like one of a table's own labels gets quotes.
+pub fn label(value: Option<&str>) -> &str {
+    match value {
+        None => "(none)",
+        Some("(none)") => "'(none)'",
+        Some("(all)") => "'(all)'",
+        Some(text) => text,
+    }
+}
+
 /// The content of one cell.
 #[derive(Clone, Default)]
 pub struct Text {
@@ -44,7 +54,12 @@ impl Text {
 
     /// A key or node, which may be missing.
     pub fn value(value: Option<&str>) -> Text {
-        value.map_or_else(|| Text::left("(none)").dim(), Text::left)
+        let shown = Text::left(label(value));
+        match value {
+            Some(text) if text != shown.text => Text { exact: Some(text.to_owned()), ..shown },
+            Some(_) => shown,
+            None => shown.dim(),
+        }
     }
 
     /// A number that is rounded or grouped for people.

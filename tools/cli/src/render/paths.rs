@@ -6,6 +6,7 @@ use std::io::{self, Write};
 
 use stepdex::{PathCount, Paths, Transition};
 
+use super::grid::label;
 use super::number::{count, or_dash, percentage};
 use super::{Bar, Grid, Text, footnote};
 use crate::output::Output;
@@ -70,7 +71,7 @@ impl Node<'_> {
                 Some(_) => ("├─ ", "│  "),
             };
             let indent = indent.unwrap_or("");
-            let text = format!("{indent}{branch}{}", name.unwrap_or("(none)"));
+            let text = format!("{indent}{branch}{}", label(**name));
             lines.push(Line {
                 text,
                 users: child.users,
@@ -91,7 +92,7 @@ pub fn routes(out: &mut Output, paths: &[PathCount]) -> io::Result<()> {
     };
     let mut grid = Grid::new(["path", "users", "ended here"]);
     for PathCount { path, users, ended, .. } in &paths {
-        let names = Vec::from_iter(path.iter().map(|name| name.as_deref().unwrap_or("(none)")));
+        let names = Vec::from_iter(path.iter().map(|name| label(name.as_deref())));
         grid.push([Text::left(names.join(" → ")), count(*users), count(*ended)]);
     }
     grid.add_bars(out, paths.iter().map(|path| Bar::share(path.users, most)));

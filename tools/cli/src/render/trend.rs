@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use stepdex::{Answer, Figures, Series, TrendFigures};
 
+use super::grid::label;
 use super::number::{change, figure, places, value};
 use super::periods::PARTIAL;
 use super::{Grid, Text, chart, footnote, heading};
@@ -58,7 +59,7 @@ pub fn write(out: &mut Output, trend: &TrendFigures, answer: &Answer) -> io::Res
 
 /// Its key and, unless that tells it from the others, its measure.
 fn name(series: &Series, measures: usize) -> String {
-    let key = series.key.iter().map(|value| value.as_deref().unwrap_or("(none)"));
+    let key = series.key.iter().map(|value| label(value.as_deref()));
     let measure = (measures > 1 || series.key.is_empty()).then_some(series.measure.name.as_str());
     Vec::from_iter(key.chain(measure)).join(", ")
 }

@@ -125,3 +125,21 @@ fn a_trend_is_a_chart_that_fits_the_terminal() {
     assert!(long.lines().all(|line| measure_text_width(line) <= 80), "{long}");
     assert!(!sandbox.ok("trend idx").contains('█'));
 }
+
+#[test]
+fn a_value_that_looks_like_a_label_is_quoted_in_tables_alone() {
+    let sandbox = Sandbox::with_log(
+        "user,ts,event,medium\na,2026-01-05,x,(none)\nb,2026-01-05,x,(all)\nc,2026-01-05,x,\n",
+    );
+    for query in [
+        "count log.csv --by medium",
+        "trend log.csv --by medium",
+        "paths log.csv --start x --node medium",
+    ] {
+        let table = sandbox.ok(query);
+        let counts = ["'(none)'", "'(all)'"].map(|label| table.matches(label).count());
+        assert_eq!(counts, [1, 1], "{table}");
+        let csv = sandbox.ok(&format!("{query} --format csv"));
+        assert!(csv.contains("(none)") && !csv.contains('\''), "{csv}");
+    }
+}
