@@ -2,10 +2,10 @@
 
 use std::io::{self, Write};
 
-use stepdex::{Answer, Cell, Figures};
+use stepdex::{Answer, Cell, Figures, Funnel, RangeRule};
 
-use super::number::{change, count, figure, or_dash, percent, places, seconds, value};
-use super::{Grid, Text, heading, key_cells, title};
+use super::number::{change, count, figure, or_dash, percent, percentage, places, seconds, value};
+use super::{Grid, Text, footnote, heading, key_cells, title};
 use crate::output::Output;
 
 struct Figure {
@@ -46,6 +46,33 @@ pub fn write(out: &mut Output, answer: &Answer) -> io::Result<()> {
     }
     writeln!(out)?;
     grid.write(out)
+}
+
+/// Says so if the previous range's entrants have had longer to convert. Most may convert in minutes
+/// whatever the window is, so it is no warning.
+pub fn unequal_time(out: &mut Output, query: &Funnel, answer: &Answer) -> io::Result<()> {
+    const MORE_OPEN: f64 = 0.05;
+    let open = |figures: &Figures| {
+        let Figures::Funnel { steps, still_open, .. } = figures else { return None };
+        let entered = steps.first().map(|step| step.count).filter(|&count| count > 0)?;
+        Some(*still_open as f64 / entered as f64)
+    };
+    let then = answer.previous.as_ref().and_then(|previous| open(&previous.total));
+    let Some((now, then)) = open(&answer.total).zip(then) else { return Ok(()) };
+    let note = match query.window {
+        _ if query.range != RangeRule::Entry => return Ok(()),
+        None if then > 0.0 => {
+            "Without --window, the previous range's entrants have had longer to convert.".to_owned()
+        }
+        _ if now - then > MORE_OPEN => format!(
+            "This range's conversion may yet rise: {} of its entrants still have time, against {} \
+             in the previous range. To compare whole windows, set an earlier --before.",
+            percentage(now),
+            percentage(then)
+        ),
+        _ => return Ok(()),
+    };
+    footnote(out, &note)
 }
 
 /// The sums and measures, with their names.

@@ -56,6 +56,9 @@ pub fn answer(
         _ => summary::write(out, answer)?,
     }
     compare::write(out, answer)?;
+    if let Query::Funnel(query) = query {
+        compare::unequal_time(out, query, answer)?;
+    }
     if answer.groups.iter().flatten().any(|group| group.partial == Some(true)) {
         footnote(out, periods::PARTIAL)?;
     }

@@ -40,3 +40,24 @@ fn a_partial_period_is_marked_but_csv_keeps_its_rows() {
         "week,events,users\n2026-01-05,7,3\n"
     );
 }
+
+#[test]
+fn a_comparison_says_when_only_the_previous_range_has_had_its_window() {
+    let sandbox = Sandbox::with_log(
+        "user,ts,event\nz,2026-01-01,home\na,2026-01-03,home\na,2026-01-04,pay\nb,2026-01-05,home\n\
+         z,2026-01-06,pay\n",
+    );
+    let funnel = |flags: &str| {
+        sandbox
+            .ok(&format!("funnel log.csv home pay --last 2d --compare previous --strict {flags}"))
+    };
+    let note = "100.0% of its entrants still have time, against 0.0% in the previous range";
+    assert!(funnel("--range entry --window 2d").contains(note));
+    for flags in ["--range entry --window 1h", "--range entry --window 2d --before 2026-01-05"] {
+        assert!(!funnel(flags).contains("still have time"), "{flags}");
+    }
+    let endless = funnel("--range entry --before 2026-01-05");
+    assert!(!endless.contains("had longer"), "everyone before has converted: {endless}");
+    let endless = sandbox.ok("funnel log.csv home home --last 2d --compare previous --range entry");
+    assert!(endless.contains("entrants have had longer to convert"), "{endless}");
+}
