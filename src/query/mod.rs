@@ -23,6 +23,7 @@ mod retention;
 mod run;
 mod scan;
 mod sessions;
+mod shared_ids;
 mod statistics;
 pub(crate) mod tags;
 mod trend;

@@ -66,6 +66,15 @@ impl Printing<'_> {
                     let note = format!("{count} smaller series left off; --top 0 shows all.");
                     render::footnote(out, &note)?;
                 }
+                // The answer stands even if no time or memory is left for this.
+                if let Ok(count @ 1..) = index.shared_ids(query, control) {
+                    let note = format!(
+                        "Shared by a user and a device, and taken as one value: {}. \
+                         --audience 'not anonymous' leaves out devices.",
+                        render::number::counted(count, "id")
+                    );
+                    render::footnote(out, &note)?;
+                }
             }
         }
         out.flush()?;

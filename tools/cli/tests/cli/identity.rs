@@ -188,3 +188,27 @@ fn an_audience_is_grouped_by_who_is_anonymous() {
         [("true", 2), ("false", 1)].map(|(key, users)| json!({"key": [key], "users": users}));
     assert_eq!(answer["groups"], json!(groups));
 }
+
+#[test]
+fn a_table_says_when_it_takes_a_user_and_a_device_for_one_id() {
+    let sandbox = Sandbox::with_log(
+        "user_id,sid,ts,event\n2,7,2026-01-05,pay\n,2,2026-01-06,home\n3,8,2026-01-05,home\n,9,2026-01-05,pay\n",
+    );
+    sandbox.ok("build log.csv -o idx --device sid --shards 3");
+    for (query, is_shared) in [
+        ("count idx --measure distinct(user_id)", true),
+        ("count idx --where 'user_id = 2'", true),
+        ("count idx --by user_id", true),
+        ("trend idx --measure 'count(user_id = 2)'", true),
+        ("funnel idx 'user() = 2' pay", true),
+        ("count idx --by event", false),
+        ("count idx --where 'user_id = 3'", false),
+        ("count idx --where 'user_id = 2 and pay'", false),
+        ("count idx --measure 'distinct(user_id, pay)'", false),
+        ("count idx --by user_id --before 2026-01-06", false),
+        ("count idx --by user_id --audience 'not anonymous'", false),
+    ] {
+        let table = sandbox.ok(&format!("{query} --strict"));
+        assert_eq!(table.contains("taken as one value: 1 id."), is_shared, "{query}: {table}");
+    }
+}
