@@ -296,3 +296,13 @@ fn files_that_were_joined_are_refused() {
 fn a_value_with_parquets_magic_number_is_no_end_of_a_file() {
     assert_eq!(properties(StringArray::from(vec!["PAR1PAR1"])), ["v=PAR1PAR1"]);
 }
+
+#[test]
+fn every_row_that_shares_too_long_a_value_is_a_bad_row() {
+    let long = "x".repeat(stepdex::limits::MAX_VALUE_BYTES + 1);
+    let blobs = DictionaryArray::<Int8Type>::from_iter([&*long, "short", &long, "short", &long]);
+    let columns = [("user", integers(1..6)), ("time", integers(1..6)), ("blob", Arc::new(blobs))];
+    let log = read_all(vec![stream(vec![batch(columns.into())])], json!({"bad_rows": "skip"}));
+    let Log { events, report } = log.unwrap();
+    assert_eq!((events.len(), report.rows_rejected), (2, 3));
+}
