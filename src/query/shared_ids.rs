@@ -56,7 +56,8 @@ fn events_read(query: &Query, is_id: &dyn Fn(&Operand) -> bool) -> Vec<Expr> {
     };
     let aggregates = || measures.iter().flat_map(|it| it.tree().aggregates());
     let grouped = query.by().iter().any(|key| is_id(&key.value()));
-    let grouped = grouped.then(|| places.first().copied().unwrap_or(&Expr::True));
+    let place = if let Query::Funnel(it) = query { it.grouped_step() } else { 0 };
+    let grouped = grouped.then(|| places.get(place).copied().unwrap_or(&Expr::True));
     let counted = aggregates()
         .filter(|it| it.statistic == Statistic::Distinct && it.value.as_ref().is_some_and(is_id));
     let conditions = places.iter().copied().chain(aggregates().map(|it| &it.events));

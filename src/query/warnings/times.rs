@@ -123,7 +123,8 @@ impl Index {
 
 /// A warning if a time is matched with a pattern for the form that its input had.
 fn pattern_warning(operand: &Operand, test: &Test) -> Option<String> {
-    let needs_space = |regex: &str| regex.contains(' ') && !regex.contains(['|', '[', '?', '*']);
+    let needs_space =
+        |regex: &str| regex.contains(' ') && !regex.contains(['|', '[', '{', '?', '*']);
     let time = match (test, operand.regex_test()) {
         (_, Some((time, regex))) if needs_space(regex) => time,
         (Test::Like(patterns), _) if patterns.fits_no_time() => operand,

@@ -201,6 +201,8 @@ fn a_table_says_when_it_takes_a_user_and_a_device_for_one_id() {
         ("count idx --by user_id", true),
         ("trend idx --measure 'count(user_id = 2)'", true),
         ("funnel idx 'user() = 2' pay", true),
+        ("funnel idx true pay --by user_id", true),
+        ("funnel idx true pay --by user_id --by-step 2", false),
         ("count idx --by event", false),
         ("count idx --where 'user_id = 3'", false),
         ("count idx --where 'user_id = 2 and pay'", false),

@@ -360,6 +360,7 @@ fn a_time_is_in_seconds_and_has_a_t_whatever_the_input_had() {
         ("case when ms > 1e11 then ts - ms / 1000 else ts - ms end < 604800", 2),
         ("ts like '2024-03-02T10%'", 1),
         ("ts ~ '-02[T ]10'", 1),
+        ("ts ~ '-02 {0,1}T10'", 1),
         ("regexp_replace(ts, ' ', 'T') like '2024-03-02T%'", 1),
         ("us like '03/%'", 1),
     ] {
