@@ -111,11 +111,12 @@ impl Column {
         Column { rows, codes, ..self }
     }
 
-    /// Makes room to define more texts, of a usual length.
+    /// Makes room to define more texts, each as long as an integer can be.
     #[doc(hidden)]
     pub fn reserve_texts(&mut self, count: usize) {
+        const MAX_DIGITS: usize = 20;
         self.ends.reserve(count);
-        self.text.reserve(count * 20);
+        self.text.reserve(count * MAX_DIGITS);
     }
 
     /// The text of the value that has `index` values before it.

@@ -14,7 +14,7 @@ pub(super) fn width_for(greatest: u64) -> u32 {
     u64::BITS - greatest.leading_zeros()
 }
 
-/// The whole bytes that they need, of which there is at least one.
+/// The same in whole bytes, of which there is at least one.
 pub(super) fn bytes_for(greatest: u64) -> u8 {
     width_for(greatest).div_ceil(8).max(1) as u8
 }

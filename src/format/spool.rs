@@ -194,6 +194,7 @@ impl SpoolReader<'_> {
         Ok(self.take()? as u32)
     }
 
+    /// The next few numbers.
     #[inline(always)]
     pub fn take_array<const N: usize>(&mut self) -> Result<[u32; N]> {
         // Most are small, and then no number waits for the length of the one before.

@@ -22,10 +22,8 @@ use roaring::RoaringBitmap;
 use super::{ColumnBlock, ColumnName, EncodedKeys};
 use crate::Result;
 use crate::format::rising::RisingEncoder;
-use crate::format::{
-    Scratch, Section, SectionKind, Spool, SpoolReader, UserNumber, bitmap, varint,
-};
-use crate::kernels::{Bits, RankedBits, map, pick};
+use crate::format::{Scratch, Section, SectionKind, Spool, SpoolReader, bitmap, varint};
+use crate::kernels::{Bits, map, pick};
 
 /// A list is decoded whole, so a longer one would slow a selective query.
 const MAX_LIST_ROWS: usize = 16_384;
@@ -50,42 +48,6 @@ const MAX_KEYS_WITH_USERS: u32 = 1024;
 
 /// A counting sort has a counter for each key, so it suits blocks with a value for every few keys.
 const MAX_COUNTERS_PER_VALUE: usize = 8;
-
-/// Whose each row of a block is.
-pub(crate) struct RowUsers {
-    starts: RankedBits,
-    users: Vec<u32>,
-}
-
-impl RowUsers {
-    /// `pieces` has a user and the first of some consecutive rows. Neither may fall.
-    pub fn new(pieces: &[(UserNumber, u32)], rows: usize) -> RowUsers {
-        let mut firsts = Bits::of_neighbours(pieces, |own, next| own.0 != next.0).shifted_up();
-        firsts.insert(0);
-        let firsts = firsts.select(pieces);
-        let mut starts = Bits::none(rows);
-        firsts.iter().for_each(|&(_, row)| starts.insert(row as usize));
-        RowUsers { starts: RankedBits::new(starts), users: map(firsts, |(user, _)| user.0) }
-    }
-
-    /// The users of some rising `rows` of the file, for a block that starts at `first_row`.
-    fn of(&self, rows: &[u32], first_row: u32) -> Vec<u32> {
-        let owners = self.starts.stretches_of(&map(rows, move |row| row - first_row));
-        let mut lasts = Bits::of_neighbours(&owners, |own, next| own != next).compress(&owners);
-        lasts.extend(owners.last());
-        pick(&self.users, &lasts)
-    }
-
-    /// The same for some rising runs of rows, each given by its start and its end.
-    fn of_runs(&self, runs: &[[u32; 2]], first_row: u32) -> Vec<u32> {
-        let rank = |row: u32| self.starts.rank((row - first_row) as usize);
-        let owners =
-            runs.iter().flat_map(|&[start, end]| &self.users[rank(start) - 1..rank(end - 1)]);
-        let mut users = Vec::from_iter(owners.copied());
-        users.dedup();
-        users
-    }
-}
 
 pub(super) struct PostingsEncoder {
     scratch: Scratch,
@@ -388,7 +350,7 @@ fn push_if_list(lists: &mut Vec<u8>, rows: &[u32]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::format::KeysEncoder;
+    use crate::format::{KeysEncoder, RowUsers, UserNumber};
 
     /// The sections for some `values`, of which 0 is missing. A user has seven rows.
     fn encoded(values: &[u32], block_rows: usize) -> Vec<Vec<u8>> {

@@ -10,6 +10,7 @@
 mod invert;
 mod pack;
 mod postings;
+mod row_users;
 mod values;
 
 use std::ops::Range;
@@ -17,10 +18,11 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use invert::PostingsEncoder;
-pub(crate) use invert::{RowUsers, counted_keys};
+pub(crate) use invert::counted_keys;
 use pack::ValuesEncoder;
 use postings::KeyOffsets;
 pub(crate) use postings::Postings;
+pub(crate) use row_users::RowUsers;
 pub(crate) use values::{ValueSlice, Values};
 
 use super::dictionary::DictionaryEncoder;
