@@ -16,6 +16,7 @@ use crate::kernels::{Bits, map};
 use crate::{Cell, CellKind, Control, Heading, IdKind, KeySpec, Result};
 
 /// A cell for each of some users, many of whom may share one.
+#[derive(Default)]
 pub(super) struct Coded {
     pub cells: Vec<Cell>,
     /// For each user, a position in `cells`.

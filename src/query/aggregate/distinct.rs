@@ -4,7 +4,7 @@
 
 use std::hint::select_unpredictable;
 
-use super::{Merge, first, merge_at, update_each};
+use super::{Merge, NO_GROUP, first, merge_at, update_each};
 use crate::kernels::{Bits, accelerated, greatest, pick};
 use crate::query::executor::HeapSize;
 
@@ -18,8 +18,6 @@ const FLAGS_AT_ONCE: usize = 16;
 
 /// Taking a block from each of more lists than this is slow, since each has only a few of its users.
 const FEW_LISTS: usize = 4;
-
-const NO_GROUP: u32 = u32::MAX;
 
 /// Some users, who never fall, each with a group that they are in.
 pub(crate) struct Visits {
@@ -107,8 +105,7 @@ impl Distinct {
 
     /// Counts a user for each of `visited`, where no user has a group twice or is in another call.
     pub fn add_distinct(&mut self, groups: usize, visited: &[u32]) {
-        let cells = first(&mut self.cells, groups);
-        update_each(cells, visited, visited, |cell, _| cell.count += 1);
+        count_each(first(&mut self.cells, groups), visited);
     }
 
     /// [`Distinct::add_distinct`], for a caller who does not know how many groups there are.
@@ -130,6 +127,11 @@ impl Distinct {
     }
 }
 
+/// Counts a new user for each of `visited`.
+fn count_each(cells: &mut [Cell], visited: &[u32]) {
+    update_each(cells, visited, visited, |cell, _| cell.count += 1);
+}
+
 /// Counts each of the `users` in the first group that they visit, and returns their visits to others.
 /// Most keys, such as a city, seldom change for a user.
 fn count_first_groups(cells: &mut [Cell], lists: &[Visits], users: usize) -> Vec<Visits> {
@@ -138,7 +140,7 @@ fn count_first_groups(cells: &mut [Cell], lists: &[Visits], users: usize) -> Vec
         users.iter().zip(groups).for_each(|(&user, &group)| firsts[user as usize] = group);
     }
     let visited = Bits::of(&firsts, |group| group != NO_GROUP).compress(&firsts);
-    update_each(cells, &visited, &visited, |cell, _| cell.count += 1);
+    count_each(cells, &visited);
     let others = lists.iter().map(|Visits { users, groups }| {
         let differs = Bits::of_pairs(&pick(&firsts, users), groups, |first, it| first != it);
         Visits { users: differs.compress(users), groups: differs.compress(groups) }

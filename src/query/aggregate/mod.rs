@@ -25,6 +25,9 @@ use crate::kernels::{LOOKAHEAD, greatest, prefetch};
 pub(crate) const MANY_GROUPS: &str =
     "it has too many groups; set `top`, use fewer keys in `by`, or narrow the range or `where`";
 
+/// The group of a user who has none yet.
+pub(crate) const NO_GROUP: u32 = u32::MAX;
+
 /// Cells that take more than this are each asked for before they are needed.
 const CACHED_BYTES: usize = 256 << 10;
 

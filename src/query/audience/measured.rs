@@ -2,7 +2,7 @@
 
 use crate::expr::{Expr, Operand};
 use crate::interner::Interner;
-use crate::kernels::{Bits, map};
+use crate::kernels::{Bits, map, pick};
 use crate::query::aggregate::MANY_GROUPS;
 use crate::query::executor::{Executor, HeapSize};
 use crate::query::measure::{Classes, Formula, UserMeasures, UserSheet};
@@ -22,14 +22,12 @@ pub(in crate::query) struct UserMeasure {
 #[derive(Default)]
 struct Values {
     numbers: Vec<u32>,
-    /// For each of them, a position in `cells`.
-    codes: Vec<u32>,
-    cells: Vec<Cell>,
+    coded: Coded,
 }
 
 impl HeapSize for Values {
     fn heap_bytes(&self) -> usize {
-        2 * self.numbers.heap_bytes() + self.cells.len() * BYTES_PER_VALUE
+        2 * self.numbers.heap_bytes() + self.coded.cells.len() * BYTES_PER_VALUE
     }
 }
 
@@ -66,9 +64,9 @@ impl UserMeasure {
                 let users = Bits::of(&verdicts, differs).select(&found.users);
                 return Ok(map(users, |user| chunk.number(user as usize).0));
             }
-            let Values { numbers, codes, cells } = self.values(chunk, found, CellKind::Text)?;
-            let differs = map(&cells, |cell| differs(judge(cell)));
-            Ok(Bits::of(&codes, |code| differs[code as usize]).select(&numbers))
+            let Values { numbers, coded } = self.values(chunk, found, CellKind::Text)?;
+            let differs = map(&coded.cells, |cell| differs(judge(cell)));
+            Ok(Bits::of(&coded.codes, |code| differs[code as usize]).select(&numbers))
         };
         let mut users = Vec::new();
         self.measures.scan(&Executor::new(index, shard..shard + 1, control), visit, |found| {
@@ -89,9 +87,7 @@ impl UserMeasure {
         let visit =
             |chunk: &Chunk<'_>, found: UserSheet<'_>| self.values(chunk, found, CellKind::Text);
         self.measures.scan(&Executor::new(index, shard..shard + 1, control), visit, |values| {
-            let Values { numbers, codes, cells } = values;
-            let ordinals = ordinals_of(&cells, names)?;
-            all.extend(&numbers, map(codes, |it| ordinals[it as usize]))
+            all.extend(&values.numbers, &values.coded, names)
         })?;
         Ok(all)
     }
@@ -102,11 +98,15 @@ impl UserMeasure {
         // Rising user numbers, each with a position in `all`.
         let (mut listed, mut all) =
             (Vec::new(), vec![self.measures.of_nobody(kind, executor.control)?]);
-        self.measures.scan(executor, visit, |Values { numbers, codes, cells }| {
-            listed.extend(numbers.into_iter().zip(map(codes, |it| all.len() as u32 + it)));
-            all.extend(cells);
-            Ok(())
-        })?;
+        self.measures.scan(
+            executor,
+            visit,
+            |Values { numbers, coded: Coded { cells, codes } }| {
+                listed.extend(numbers.into_iter().zip(map(codes, |it| all.len() as u32 + it)));
+                all.extend(cells);
+                Ok(())
+            },
+        )?;
         let position =
             |user| listed.binary_search_by_key(user, |it| it.0).map_or(0, |at| listed[at].1);
         Ok(Coded { codes: map(users, position), cells: all })
@@ -125,7 +125,7 @@ impl UserMeasure {
                 codes.push(cells.len() as u32);
                 cells.push(window.over(&[cell], |window| formula.figure(window, kind))?);
             }
-            Ok(Values { numbers, codes, cells })
+            Ok(Values { numbers, coded: Coded { cells, codes } })
         })
     }
 }
@@ -134,7 +134,7 @@ impl UserMeasure {
 pub(super) type Names<'a> = (&'a mut Interner, &'a Reservation);
 
 /// The ordinal of each of some `cells`.
-pub(super) fn ordinals_of(cells: &[Cell], (names, held): &mut Names<'_>) -> Result<Vec<u32>> {
+fn ordinals_of(cells: &[Cell], (names, held): &mut Names<'_>) -> Result<Vec<u32>> {
     let texts = Vec::from_iter(cells.iter().map(Formula::text));
     let present = Vec::from_iter(texts.iter().flatten().map(|text| &**text));
     let known = names.len();
@@ -150,8 +150,9 @@ impl UserOrdinals {
         UserOrdinals { listed: Vec::new(), others, memory: control.reservation() }
     }
 
-    /// Lists some `users`, who come after those so far.
-    pub fn extend(&mut self, users: &[u32], ordinals: Vec<u32>) -> Result<()> {
+    /// Lists some `users`, who come after those so far, with their `values`.
+    pub fn extend(&mut self, users: &[u32], values: &Coded, names: &mut Names<'_>) -> Result<()> {
+        let ordinals = pick(&ordinals_of(&values.cells, names)?, &values.codes);
         self.memory.grow(2 * size_of_val(users) as u64, MANY_GROUPS)?;
         self.listed.extend(users.iter().copied().zip(ordinals));
         Ok(())

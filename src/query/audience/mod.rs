@@ -12,7 +12,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 pub(super) use measured::UserMeasure;
-use measured::{Names, UserOrdinals, ordinals_of};
+use measured::{Names, UserOrdinals};
 pub(crate) use members::Members;
 use members::ShardMembers;
 
@@ -21,11 +21,9 @@ use super::evaluator::{Context, Evaluator};
 use super::executor::{Executor, HeapSize, Workers};
 use super::list::{Emit, ListRows};
 use super::scan::{GroupValue, KeyColumn, KeyId, Keys, Plan};
-use super::with::Coded;
 use crate::expr::{Key, Operand};
 use crate::format::UserNumber;
 use crate::interner::Interner;
-use crate::kernels::pick;
 use crate::tags::tag_of;
 use crate::{
     Answer, Audience, CellKind, Control, Figures, Group, KeySpec, Result, Table, UserId, sort,
@@ -151,8 +149,7 @@ impl<'a> AudienceEvaluator<'a> {
         }
         let mut all = UserOrdinals::new(0, control);
         for users in listed.chunks(DESCRIBED_AT_ONCE) {
-            let Coded { cells, codes } = self.context.of_users(key, (shard, users), control)?;
-            all.extend(users, pick(&ordinals_of(&cells, names)?, &codes))?;
+            all.extend(users, &self.context.of_users(key, (shard, users), control)?, names)?;
         }
         Ok(all)
     }

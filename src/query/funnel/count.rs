@@ -12,12 +12,9 @@ use super::pattern::Pattern;
 use super::tally::Worker;
 use super::unordered;
 use crate::kernels::{Bits, RankedBits, Stretches, map, pick};
-use crate::query::aggregate::{Runs, Summed, Visits};
+use crate::query::aggregate::{NO_GROUP, Runs, Summed, Visits};
 use crate::query::scan::{Batch, Chunk};
 use crate::{Counted, Duration, EntryRule, Order, Result};
-
-/// The group of a user who has no entry yet.
-const NO_GROUP: u32 = u32::MAX;
 
 /// If more than one user in this many may have a chain across segments, it pays to see who could gain.
 const MANY_CROSSING: usize = 16;
